@@ -1,0 +1,1 @@
+"""Motion to key poses and holds."""

@@ -1,0 +1,138 @@
+"""Choose the keys of a motion, and put them on the project's frames."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from refpipe.blocking.events import Event, Pause
+from refpipe.blocking.extremes import find_extremes
+from refpipe.blocking.gait import Gait, find_gaits
+from refpipe.core.arrays import Array, Seconds
+from refpipe.core.blocking import Action, Blocking, Hold, Key, Timeline
+from refpipe.core.caution import Caution
+from refpipe.core.motion import Motion
+from refpipe.errors import UsageError
+
+# A stretch shorter than this, before or after a walk, is only the end of a step.
+SHORTEST_ACTION: Seconds = 0.45
+# A key may sit this many frames from its time. If it cannot, a lesser key gives way.
+FURTHEST_FRAMES = 1.45
+GIVES_WAY_FIRST = ("down", "up", "passing", "hold", "extreme", "contact")
+# Below this detail a step keeps only its contact and passing.
+FULL_STEP_DETAIL = 0.75
+
+
+def _events(motion: Motion, action: Action | None, detail: float, even: bool) -> tuple[list[Event], list[Pause], list[Gait]]:
+    gaits = [] if action == "other" else find_gaits(motion, action, even)
+    events = [e for gait in gaits for e in gait.events if detail >= FULL_STEP_DETAIL or e.kind not in ("down", "up")]
+    pauses = [pause for gait in gaits for pause in gait.pauses]
+    first, last = float(motion.times[0]), float(motion.times[-1])
+    edges = [first, *(edge for gait in gaits for edge in (gait.start, gait.end)), last]
+    taken = np.array([event.time for event in events])
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        if end - start >= SHORTEST_ACTION or not gaits:
+            inset = 0.1 if gaits else 0.0
+            samples = slice(*np.searchsorted(motion.times, (start + inset * (start > first), end + 1e-6 - inset * (end < last))))
+            found, holds = find_extremes(motion.part(samples), detail, start == first, end == last)
+            events += [event for event in found if not (abs(taken - event.time) < 0.06).any()]
+            pauses += holds
+    return events, pauses, gaits
+
+
+def on_frames(places: Array) -> Array:
+    """Return whole frames, rising and all different, that are as near these places as can be."""
+    steps = np.arange(len(places))
+    rounded = np.floor(places + 0.5)
+    if (np.diff(rounded) > 0).all():
+        return rounded.astype(int)
+    return np.asarray(np.floor(isotonic_regression(places - steps).x + 0.5).astype(int) + steps)
+
+
+def _keys(events: list[Event], motion: Motion, timeline: Timeline) -> tuple[list[Key], int]:
+    events, dropped = sorted(events, key=lambda event: event.time), 0
+    lowest = timeline.nearest_frame(float(motion.times[0]))
+    while True:
+        places = timeline.frame(np.array([event.time for event in events]))
+        frames = np.maximum(on_frames(places), lowest + np.arange(len(events)))
+        off = abs(frames - places)
+        if not len(off) or off.max() <= FURTHEST_FRAMES:
+            break
+        crowd = range(max(off.argmax() - 3, 0), min(off.argmax() + 4, len(events)))
+        del events[min(crowd, key=lambda i: GIVES_WAY_FIRST.index(events[i].kind))]
+        dropped += 1
+    keys = []
+    for frame, event in zip(frames, events, strict=True):
+        posed = event.time if event.repeats is None else event.repeats
+        confidence = float(np.interp(posed, motion.times, motion.confidence))
+        keys.append(Key(int(frame), event.time, event.kind, event.side, posed, confidence))
+    return keys, dropped
+
+
+def _holds(pauses: list[Pause], keys: Sequence[Key], timeline: Timeline) -> tuple[Hold, ...]:
+    frames = {key.time: key.frame for key in keys}
+    holds = []
+    for pause in sorted(pauses, key=lambda pause: pause.start):
+        start, end = (frames.get(time, timeline.nearest_frame(time)) for time in (pause.start, pause.end))
+        if end > start and (pause.kind == "double-support" or pause.end in frames):
+            holds.append(Hold(start, end, pause.kind))
+    return tuple(holds)
+
+
+def segment(
+    motion: Motion, timeline: Timeline, action: Action | None = None, detail: float = 1.0, even: bool = False
+) -> tuple[Blocking, list[Caution]]:
+    """Block a motion. `action` overrides the guess, and `even` spaces a step's keys evenly."""
+    events: list[Event] = []
+    pauses: list[Pause] = []
+    seconds: dict[Action, float] = {"other": 0.0, "walk": 0.0, "run": 0.0}
+    for stretch in motion.stretches:
+        part = motion.part(stretch)
+        found, held, gaits = _events(part, action, detail, even)
+        events, pauses = events + found, pauses + held
+        seconds["other"] += float(np.ptp(part.times)) - sum(gait.end - gait.start for gait in gaits)
+        for gait in gaits:
+            seconds[gait.action] += gait.end - gait.start
+    keys, dropped = _keys(events, motion, timeline)
+    cautions = []
+    if dropped:
+        cautions.append(
+            Caution(
+                "keys-crowded",
+                f"{dropped} keys did not fit between their neighbours at {timeline.fps:g} fps, and were left out.",
+                "Use a higher --fps, or slow the action with --retime.",
+                dropped,
+            )
+        )
+    if action in ("walk", "run") and not seconds[action]:
+        cautions.append(Caution("no-steps", f"No steps were found, so this {action} was keyed by its extremes.", "Film at least two steps, with the feet in view."))
+        action = "other"
+    mostly = action or max(seconds, key=lambda name: seconds[name])
+    return Blocking(timeline, mostly, tuple(keys), _holds(pauses, keys, timeline)), cautions
+
+
+def amended(blocking: Blocking, motion: Motion, add: Sequence[int], drop: Sequence[int]) -> Blocking:
+    """Apply the animator's own choice of frames."""
+    keys = {key.frame: key for key in blocking.keys}
+    for frame in drop:
+        if frame not in keys:
+            nearest = min(keys, key=lambda other: abs(other - frame), default=frame)
+            raise UsageError(f"There is no key to drop on frame {frame}.", f"The nearest is on frame {nearest}.")
+        del keys[frame]
+    for frame in add:
+        time = float(blocking.timeline.time(frame))
+        if abs(motion.times - time).min() > 0.6 / blocking.timeline.fps / blocking.timeline.retime + motion.step:
+            first, last = (blocking.timeline.nearest_frame(float(t)) for t in motion.times[[0, -1]])
+            raise UsageError(f"A key cannot be added on frame {frame}: nobody was seen there.", f"The action runs from frame {first} to {last}.")
+        if frame not in keys or keys[frame].kind == "hold":
+            keys[frame] = Key(frame, time, "extreme", None, time, float(np.interp(time, motion.times, motion.confidence)))
+    if not keys:
+        raise UsageError("That would drop every key.", "Keep at least one.")
+    ordered = [keys[frame] for frame in sorted(keys)]
+    for i, key in enumerate(ordered):  # a hold repeats the key before it, or it is no hold
+        if key.kind == "hold" and (i == 0 or ordered[i - 1].pose_time != key.pose_time):
+            ordered[i] = replace(key, kind="extreme", pose_time=key.time)
+    ends = {key.frame for key in ordered if key.kind == "hold"}
+    holds = tuple(hold for hold in blocking.holds if hold.kind == "double-support" or hold.end in ends)
+    return replace(blocking, keys=tuple(ordered), holds=holds)

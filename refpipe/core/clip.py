@@ -1,0 +1,75 @@
+"""A clip as it should be seen: upright, with square pixels, in real time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from refpipe.core.arrays import Array, Seconds
+
+
+@dataclass(frozen=True)
+class Clip:
+    path: Path
+    times: Array  # of each frame: real seconds from the first
+    stored_size: tuple[int, int]  # as decoded
+    stream: int = 0
+    stamps: Array | None = None  # each frame's timestamp in the file; None where it has none
+    keyframes: Array | None = None  # indices of the frames that decoding can start from
+    images: tuple[Path, ...] = ()  # for numbered images
+    pixel_aspect: float = 1.0
+    bars: tuple[int, int] = (0, 0)  # stored pixels of black at each side, and at top and bottom
+    turns: int = 0  # quarter turns clockwise that stand the picture upright
+    mirrored: bool = False  # after turning
+    slowmo: float = 1.0  # how many times slower than life the file plays
+    missing_seconds: Seconds = 0.0  # declared by the file, but not in it
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The upright picture's width and height."""
+        width = round((self.stored_size[0] - 2 * self.bars[0]) * self.pixel_aspect)
+        height = self.stored_size[1] - 2 * self.bars[1]
+        return (height, width) if self.turns % 2 else (width, height)
+
+    @property
+    def fps(self) -> float:
+        """Frames in a second of real time. A rare long pause does not count."""
+        steps = np.diff(self.times)
+        return float(1 / steps[steps <= 4 * np.median(steps)].mean())
+
+    @property
+    def duration(self) -> Seconds:
+        return float(self.times[-1]) + 1 / self.fps
+
+    def turned(self, quarters: int) -> "Clip":
+        """Turn the picture clockwise, as it is now seen."""
+        return replace(self, turns=(self.turns + (-quarters if self.mirrored else quarters)) % 4)
+
+    def nearest(self, times: Array) -> Array:
+        """Return the index of the frame nearest to each time; the earlier one, in a tie."""
+        return np.searchsorted((self.times[1:] + self.times[:-1]) / 2 + 1e-6, times)
+
+
+class Picture(Protocol):
+    """One decoded frame. Converting it is the costly part, so that is done on request."""
+
+    @property
+    def index(self) -> int: ...
+
+    @property
+    def time(self) -> Seconds: ...
+
+    def rgb(self, size: tuple[int, int]) -> Array:
+        """Return the upright picture at this width and height."""
+
+
+# Decodes the frames with these rising indices.
+type Reader = Callable[[Iterable[int]], Iterator[Picture]]
+
+
+def fitted(size: tuple[int, int], longest: float) -> tuple[int, int]:
+    """Shrink a size until its longer side fits, keeping both sides even, as encoders need."""
+    scale = min(1.0, longest / max(size))
+    return max(2, round(size[0] * scale / 2) * 2), max(2, round(size[1] * scale / 2) * 2)

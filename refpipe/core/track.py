@@ -1,0 +1,61 @@
+"""One person's landmarks through a clip."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from refpipe.core.arrays import Array, Seconds
+
+LANDMARKS = 33
+# MediaPipe's numbering. A right landmark follows its left one.
+NOSE = 0
+_LEFT = {
+    "ear": 7, "shoulder": 11, "elbow": 13, "wrist": 15, "pinky": 17, "index": 19, "thumb": 21,
+    "hip": 23, "knee": 25, "ankle": 27, "heel": 29, "toe": 31,
+}  # fmt: skip
+MIRRORED = np.array([0, 4, 5, 6, 1, 2, 3] + [i + 1 if i % 2 else i - 1 for i in range(7, 33)])
+
+
+def pairs(*names: str) -> list[int]:
+    """Return the left and right landmark of each name, in order."""
+    return [_LEFT[name] + side for name in names for side in (0, 1)]
+
+
+def body_height(points: Array) -> Array:
+    """Return how tall the body would stand, in the units of `points`, whatever its pose."""
+    chain = points[..., pairs("ear", "shoulder", "hip", "knee", "ankle"), :]
+    chain = chain.reshape(*chain.shape[:-2], 5, 2, -1)
+    links = np.linalg.norm(np.diff(chain, axis=-3), axis=-1)
+    neck = np.linalg.norm(chain[..., 0, :, :].mean(-2) - chain[..., 1, :, :].mean(-2), axis=-1)
+    # Ear to ankle is 88% of a person's height.
+    return np.asarray((neck + links[..., 1:, :].max(-1).sum(-1)) / 0.88)
+
+
+@dataclass(frozen=True)
+class Track:
+    """Landmarks in the upright picture. Rows in which the person was not seen hold NaN."""
+
+    times: Array  # (n,) real seconds from the first frame of the file
+    points: Array  # (n, 33, 2) pixels
+    visibility: Array  # (n, 33) from 0 to 1
+    world: Array  # (n, 33, 3) MediaPipe's own 3D guess: metres from the hips; right, down, away
+    size: tuple[int, int]  # the picture's width and height
+    fps: float  # different pictures a second; repeated frames don't count
+    # (n, k, 2, 2) points of the background, in the row before and in this one. None: a tripod.
+    background: Array | None = None
+    # (n, 6) edge widths at the wrists and ankles as shares of the body's height; contrast; noise.
+    clarity: Array | None = None
+    cuts: tuple[Seconds, ...] = ()  # the first moment of each shot after the first
+    people: int = 1  # how many were found in the clip
+    subject: int = 1  # which of them this is
+
+    def __post_init__(self) -> None:
+        count = len(self.times)
+        if self.points.shape != (count, LANDMARKS, 2) or self.world.shape != (count, LANDMARKS, 3):
+            raise ValueError(f"a track of {count} times cannot hold points {self.points.shape}")
+        if (np.diff(self.times) <= 0).any():
+            raise ValueError("a track's times must rise")
+
+    @property
+    def seen(self) -> Array:
+        return np.asarray(np.isfinite(self.points[:, 0, 0]))

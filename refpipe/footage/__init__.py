@@ -1,0 +1,1 @@
+"""Video files to upright pictures with true timestamps."""

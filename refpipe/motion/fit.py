@@ -1,0 +1,182 @@
+"""One robust fit of a whole shot: to the picture, the prior, the floor and gravity. In legs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from refpipe.core.arrays import Array, across, dot, norm, smooth, unit
+from refpipe.core.rotations import UP
+from refpipe.core.skeleton import LEG_METRES
+from refpipe.motion.banded import Problem, Term
+from refpipe.motion.observe import Shot
+from refpipe.motion.prior import BONES, RATE, READS, Guess
+
+JOINTS = [f"{joint}.{side}" for joint in ("hip", "knee", "ankle", "shoulder", "elbow", "wrist") for side in "LR"]
+CAMERA = len(JOINTS)
+# Where each joint is among the landmarks that the prior reads.
+LANDMARK = [2 * READS.index(joint[:-2]) + (joint[-1] == "R") for joint in JOINTS]
+GRAVITY = 9.81 / LEG_METRES
+
+# How far each kind of evidence is expected to be off.
+IMAGE = 0.022
+# MediaPipe puts a joint up to this far from its true place, steadily. More than that is pose.
+PLACEMENT = 0.05
+PRIOR = 1.3  # times the prior's own doubt
+CORRECTION_JOLT = 0.008  # in the change from the prior, so that the prior's sharp peaks survive
+LENGTH, TRUNK_LENGTH = 0.003, 0.025
+HIP_JOLT, FLIGHT_JOLT = 0.006, 0.003
+SPEED = 0.25  # legs a second
+SLIP, FLOOR = 0.004, 0.012
+
+
+def _span(start: str, end: str) -> list[Term]:
+    return [(JOINTS.index(end), 0, 1.0), (JOINTS.index(start), 0, -1.0)]
+
+
+HIPS: list[Term] = [(0, 0, 0.5), (1, 0, 0.5)]
+SPANS: dict[str, list[Term]] = {
+    "hips": _span("hip.R", "hip.L"),
+    "shoulders": _span("shoulder.R", "shoulder.L"),
+    "trunk": [(6, 0, 0.5), (7, 0, 0.5), (0, 0, -0.5), (1, 0, -0.5)],
+} | {
+    f"{bone}.{side}": _span(f"{start}.{side}", f"{end}.{side}")
+    for bone, start, end in (
+        ("thigh", "hip", "knee"), ("shin", "knee", "ankle"),
+        ("upper_arm", "shoulder", "elbow"), ("forearm", "elbow", "wrist"),
+    )
+    for side in "LR"
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Evidence:
+    shot: Shot
+    rays: Array  # (n, joints, 3)
+    guess: Guess
+    lengths: dict[str, float]
+    planted: Array  # (n, 2)
+    ankle_over_ball: Array  # (n, 2, 3)
+    travelling: bool
+    level: bool  # whether planted feet are drawn to a floor at Z = 0
+
+
+def bone_lengths(guesses: list[Guess]) -> dict[str, float]:
+    """Return one length for each bone, the same on both sides, with a leg of 1."""
+    sizes = np.median(norm(np.concatenate([guess.bones for guess in guesses])), 0)
+    stems = np.array([name.split(".")[0] for name in BONES])
+    mean = {stem: float(sizes[stems == stem].mean()) for stem in stems}
+    return {name: mean[name.split(".")[0]] / (mean["thigh"] + mean["shin"]) for name in BONES}
+
+
+def total(points: Array, terms: list[Term]) -> Array:
+    count = len(points) - max(lag for _, lag, _ in terms)
+    return np.asarray(sum(factor * points[lag : lag + count, point] for point, lag, factor in terms))
+
+
+def prior_points(guess: Guess, lengths: dict[str, float]) -> Array:
+    """Return the joints of the prior's pose, from the middle of the hips."""
+
+    def bones(*names: str) -> Array:
+        return np.stack([unit(guess.bone(name)) * lengths[name] for name in names], 1)
+
+    sides = np.array([[0.5], [-0.5]])
+    hip, shoulder = bones("hips") * sides, bones("trunk") + bones("shoulders") * sides
+    knee, elbow = hip + bones("thigh.L", "thigh.R"), shoulder + bones("upper_arm.L", "upper_arm.R")
+    ankle, wrist = knee + bones("shin.L", "shin.R"), elbow + bones("forearm.L", "forearm.R")
+    return np.concatenate([hip, knee, ankle, shoulder, elbow, wrist], 1)
+
+
+def _differenced(terms: list[Term], pattern: tuple[float, ...]) -> list[Term]:
+    return [(point, lag, factor * by) for point, _, factor in terms for lag, by in enumerate(pattern)]
+
+
+def _robust(error: Array, spread: Array | float) -> Array:
+    """Return a stiffness that fades for evidence that is far off, as a Cauchy loss would."""
+    return np.asarray(1 / (spread**2 + error**2 / 4))
+
+
+def _outer(directions: Array) -> Array:
+    return np.asarray(directions[..., :, None] * directions[..., None, :])
+
+
+def image_errors(evidence: Evidence, points: Array) -> Array:
+    """Return each joint's offset from the ray through its landmark."""
+    return across(points[:, :CAMERA] - points[:, CAMERA:], evidence.rays)
+
+
+class _Fit:
+    def __init__(self, evidence: Evidence, start: Array) -> None:
+        self.evidence, shot = evidence, evidence.shot
+        self.linked = np.ones(len(shot.times))  # does the next frame follow on?
+        self.linked[[stretch.stop - 1 for stretch in shot.stretches]] = 0
+        self.twice_linked = self.linked * np.roll(self.linked, -1)
+        visibility = shot.read(shot.visibility)[:, LANDMARK]
+        self.spread = IMAGE / (0.15 + 0.85 * visibility**2) / (0.1 + 0.9 * shot.seen[:, None])
+        errors = image_errors(evidence, start)
+        trust = _robust(norm(errors), self.spread)
+        steady = np.stack([smooth(errors[:, j], RATE, trust[:, j]) for j in range(CAMERA)], 1)
+        self.placement = unit(steady) * np.minimum(norm(steady), PLACEMENT)[..., None]
+
+    def image(self, problem: Problem, points: Array) -> None:
+        errors = norm(image_errors(self.evidence, points) - self.placement)
+        stiffness = _robust(errors, self.spread)[..., None, None] * (np.eye(3) - _outer(self.evidence.rays))
+        for joint in range(CAMERA):
+            problem.add([(joint, 0, 1), (CAMERA, 0, -1)], self.placement[:, joint], stiffness[:, joint])
+
+    def bones(self, problem: Problem, points: Array) -> None:
+        guess = self.evidence.guess
+        depth = _outer(unit(self.evidence.rays[:, :2].mean(1)))
+        for name, terms in SPANS.items():
+            length = self.evidence.lengths[name]
+            expected, now = unit(guess.bone(name)) * length, unit(total(points, terms))
+            doubt = PRIOR * length * guess.doubt[:, list(BONES).index(name), :, None, None]
+            problem.add(terms, expected, (np.eye(3) - depth) / doubt[:, 0] ** 2 + depth / doubt[:, 1] ** 2)
+            give = TRUNK_LENGTH if name in ("trunk", "shoulders") else LENGTH
+            problem.add(terms, now * length, _outer(now) / give**2)
+            if name != "trunk":  # its ends are too far apart in the band, and the rest hold it
+                jolt = np.diff(expected, 2, axis=0)
+                problem.add(_differenced(terms, (1, -2, 1)), jolt, self.twice_linked / CORRECTION_JOLT**2)
+
+    def hips(self, problem: Problem, points: Array) -> None:
+        evidence, velocity = self.evidence, self.evidence.guess.velocity
+        mean = (velocity[1:] + velocity[:-1]) / 2
+        step = _differenced(HIPS, (-RATE, RATE))
+        problem.add(step, mean, self.linked[:-1] * _robust(norm(total(points, step) - mean), SPEED))
+        jolt = _differenced(HIPS, (1, -2, 1))
+        now, expected = total(points, jolt), np.diff(mean, axis=0) / RATE
+        problem.add(jolt, expected, self.twice_linked[:-2] * _robust(norm(now - expected), HIP_JOLT))
+        aloft = evidence.guess.planted.max(1) < 0.2
+        # Feet are off the ground on a bicycle too, so only a body that is falling is held to the arc.
+        falling = smooth(dot(now, UP), 1.5) < -0.4 * GRAVITY / RATE**2
+        flight = aloft[:-2] & aloft[2:] & falling
+        problem.add(jolt, -UP * GRAVITY / RATE**2, self.twice_linked[:-2] * flight / FLIGHT_JOLT**2)
+
+    def feet(self, problem: Problem, points: Array) -> None:
+        evidence = self.evidence
+        for side in (0, 1):
+            ankle, offset = JOINTS.index("ankle.L") + side, evidence.ankle_over_ball[:, side]
+            firm = evidence.planted[:, side] * (2 * evidence.guess.planted[:, side] - 1).clip(0.2, 1)
+            ball = points[:, ankle] - offset
+            still = self.linked[:-1] * firm[1:] * firm[:-1] * _robust(norm(np.diff(ball, axis=0)), SLIP)
+            problem.add([(ankle, 0, -1), (ankle, 1, 1)], np.diff(offset, axis=0), still)
+            if evidence.level:
+                near = firm * _robust(ball[:, 2], FLOOR) / (1 + (ball[:, 2] / 0.08) ** 4)
+                problem.add([(ankle, 0, 1)], offset, near[:, None] * UP)
+
+    def camera(self, problem: Problem, points: Array) -> None:
+        count, eye = len(points), [(CAMERA, 0, 1.0)]
+        problem.add(eye, points[:, CAMERA], np.full(count, 1e-2 / count))
+        loose = np.array([1e-2, 1e-2, 1e7]) if self.evidence.travelling else np.full(3, 1e9)
+        problem.add(_differenced(eye, (-1, 1)), 0.0, np.tile(loose, (count, 1)))
+        problem.add(_differenced(eye, (1, -2, 1)), 0.0, self.twice_linked / 0.0004**2)
+
+
+def fit(evidence: Evidence, start: Array, rounds: int) -> Array:
+    """Return (n, joints + 1, 3): the joints and then the camera, refined from `start`."""
+    terms, points = _Fit(evidence, start), start
+    for _ in range(rounds):
+        problem = Problem(len(points), CAMERA + 1)
+        for add in (terms.image, terms.bones, terms.hips, terms.feet, terms.camera):
+            add(problem, points)
+        points = problem.solve()
+    return points

@@ -1,0 +1,111 @@
+"""Put a track on an even clock: legs unswapped, short gaps bridged, long ones left out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from refpipe.core.arrays import Array, Seconds, interpolate, norm, runs, smooth
+from refpipe.core.track import MIRRORED, Track, body_height, pairs
+from refpipe.motion.prior import RATE, READS
+
+LONGEST_BRIDGE: Seconds = 0.35
+SHORTEST_STRETCH: Seconds = 0.4
+LEGS = pairs("knee", "ankle", "heel", "toe")
+# What it costs to overrule MediaPipe's left and right for one frame, in heights of jolt.
+OVERRULE = 0.012
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One camera's view of the subject, at the prior's rate."""
+
+    times: Array  # (n,)
+    points: Array  # (n, 33, 2) from the centre of the picture, in widths of it
+    visibility: Array
+    world: Array
+    seen: Array  # (n,) 1 where a frame was near, 0 in a bridged gap
+    stretches: list[slice]
+
+    def read(self, values: Array) -> Array:
+        """Pick the landmarks that the prior reads."""
+        return np.concatenate([values[:, pairs(*READS)], values[:, pairs("ear")].mean(1, keepdims=True)], 1)
+
+    def with_legs_swapped(self, where: Array) -> "Shot":
+        swapped = {name: _swapped(getattr(self, name), where) for name in ("points", "visibility", "world")}
+        return replace(self, **swapped)
+
+
+def _swapped(values: Array, where: Array) -> Array:
+    values = values.copy()
+    values[np.ix_(where, LEGS)] = values[np.ix_(where, MIRRORED[LEGS])]
+    return values
+
+
+def leg_swaps(times: Array, points: Array) -> Array:
+    """Find the frames whose legs are swapped, as the labelling under which they move most smoothly."""
+    if len(times) < 3:
+        return np.zeros(len(times), bool)
+    legs = points[:, LEGS].reshape(len(times), 4, 2, 2)
+    gap = (legs[:, :, 0] - legs[:, :, 1]) / np.median(body_height(points))
+    steps, sign = np.diff(times), np.array([1, -1])
+    share = (steps[:-1] / (steps[:-1] + steps[1:]))[:, None, None]
+    # jolt[frame, a, b, c]: how far a frame is from the line between its neighbours, under each labelling.
+    before, now, after = gap[:-2] * (1 - share), gap[1:-1], gap[2:] * share
+    off = (
+        before[:, None, None, None] * sign[:, None, None, None, None]
+        - now[:, None, None, None] * sign[:, None, None, None]
+        + after[:, None, None, None] * sign[:, None, None]
+    )
+    trust = np.minimum(2 / RATE / (steps[:-1] + steps[1:]), 1) ** 2
+    jolt = norm(off).mean(-1) * trust[:, None, None, None]
+    overrule = np.array([0, OVERRULE])
+    cost, choices = overrule[:, None] + overrule, []
+    for table in jolt:
+        total = cost[:, :, None] + table + overrule
+        choices.append(total.argmin(0))
+        cost = total.min(0)
+    path = list(np.unravel_index(cost.argmin(), cost.shape))[::-1]
+    for choice in reversed(choices):
+        path.append(choice[path[-1], path[-2]])
+    return np.array(path[::-1], bool)
+
+
+def _stretch_rows(track: Track) -> list[Array]:
+    """Split the rows in which the subject was seen at long gaps, cuts and leaps."""
+    rows = np.flatnonzero(track.seen)
+    times, points = track.times[rows], track.points[rows]
+    steps, hips = np.diff(times), points[:, pairs("hip")].mean(1)
+    leap = norm(np.diff(hips, axis=0)) / body_height(points[1:]) > 0.3 + 6 * steps
+    same_shot = np.diff(np.searchsorted(track.cuts, times, "right")) == 0
+    joined = (steps <= max(LONGEST_BRIDGE, 2.2 / track.fps)) & same_shot & ~leap
+    return [rows[a : b + 1] for a, b in runs(joined) if times[b] - times[a] >= SHORTEST_STRETCH]
+
+
+def _on_clock(track: Track, rows: Array) -> tuple[Array, ...]:
+    times = track.times[rows]
+    swaps = leg_swaps(times, track.points[rows])
+    clock = times[0] + np.arange(int((times[-1] - times[0]) * RATE + 0.3) + 1) / RATE
+    columns = []
+    for values in (track.points, track.visibility, track.world):
+        values = _swapped(values[rows].astype(float), swaps)
+        if np.median(np.diff(times)) < 0.7 / RATE:  # average in the frames between ticks
+            values = smooth(values, 0.55)
+        columns.append(interpolate(clock, times, values))
+    after = np.searchsorted(times, clock).clip(1, len(times) - 1)
+    seen = np.minimum(abs(times[after] - clock), abs(clock - times[after - 1])) < 0.65 / RATE
+    columns[0] = (columns[0] - np.array(track.size) / 2) / track.size[0]
+    return clock, *columns, seen.astype(float)
+
+
+def shots(track: Track) -> list[Shot]:
+    by_shot: dict[int, list[tuple[Array, ...]]] = {}
+    for rows in _stretch_rows(track):
+        number = int(np.searchsorted(track.cuts, track.times[rows[0]], "right"))
+        by_shot.setdefault(number, []).append(_on_clock(track, rows))
+    found = []
+    for parts in by_shot.values():
+        stops = np.cumsum([len(part[0]) for part in parts]).tolist()
+        stretches = [slice(a, b) for a, b in zip([0, *stops], stops, strict=False)]
+        times, points, visibility, world, seen = (np.concatenate(column) for column in zip(*parts, strict=True))
+        found.append(Shot(times, points, visibility, world, seen, stretches))
+    return found

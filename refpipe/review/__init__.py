@@ -1,0 +1,1 @@
+"""Overlay frames, the pose sheet and the report."""

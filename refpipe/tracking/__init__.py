@@ -1,0 +1,1 @@
+"""Pictures to one person's landmarks."""

@@ -1,0 +1,196 @@
+"""MediaPipe's detector and landmark networks, run directly through LiteRT.
+
+Running them ourselves lets the caller say where to look. That keeps the track on one person,
+avoids MediaPipe's causal smoothing, and skips the segmentation mask, which nothing here reads.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+from scipy.special import expit
+
+from refpipe.core.arrays import Array
+from refpipe.core.track import LANDMARKS, MIRRORED, body_height, pairs
+
+DETECTOR_PX = 224
+LANDMARK_PX = 256
+MASK_OUTPUT = 2
+# The networks were trained on crops this much wider than the circle around the body.
+MARGIN = 1.25
+
+
+@dataclass(frozen=True)
+class Region:
+    """A square around a person: centred on the hips, and turned so that the body is upright."""
+
+    centre: Array
+    side: float
+    lean: float = 0.0
+
+    @classmethod
+    def around(cls, hips: Array, top: Array) -> "Region":
+        x, y = top - hips
+        return cls(hips, max(2 * MARGIN * float(np.hypot(x, y)), 8.0), float(np.arctan2(x, -y)))
+
+    def moved(self, by: Array) -> "Region":
+        return replace(self, centre=self.centre + by)
+
+    def to_picture(self, pixels: int) -> Array:
+        """Return the affine map from a crop of this many pixels to the picture."""
+        cos, sin = np.cos(self.lean), np.sin(self.lean)
+        linear = np.array([[cos, -sin], [sin, cos]]) * self.side / pixels
+        return np.column_stack([linear, self.centre - linear @ np.full(2, pixels / 2)])
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One reading of one person in one picture."""
+
+    points: Array  # (33, 2) pixels
+    visibility: Array  # (33,)
+    world: Array  # (33, 3) metres from the hips: right, down, away
+    presence: float
+    region: Region  # where to look next
+
+    @property
+    def height(self) -> float:
+        return float(body_height(self.points))
+
+    @property
+    def hips(self) -> Array:
+        return np.asarray(self.points[pairs("hip")].mean(0))
+
+    def inside(self, size: tuple[int, int]) -> Array:
+        """Say which landmarks are in a picture of this size."""
+        return np.asarray(((self.points >= 0) & (self.points <= size)).all(1))
+
+
+def crop(image: Array, scale: float, region: Region, pixels: int = LANDMARK_PX) -> Array:
+    """Cut a region out of an image that holds the picture at `scale`."""
+    affine = region.to_picture(pixels) * scale
+    step = region.side * scale / pixels
+    if step > 1.6:  # shrink first, or fine patterns alias
+        reach = region.side * scale * 0.71
+        low = np.maximum(region.centre * scale - reach, 0).astype(int)
+        high = np.maximum(region.centre * scale + reach, 0).astype(int)
+        part, times = image[low[1] : high[1], low[0] : high[0]], round(step)
+        if min(part.shape[:2]) > times:
+            image = cv2.resize(part, None, fx=1 / times, fy=1 / times, interpolation=cv2.INTER_AREA)
+            affine[:, 2] -= low
+            affine /= times
+    affine[:, 2] += affine[:, :2].sum(1) / 2 - 0.5  # OpenCV counts from pixel centres
+    return cv2.warpAffine(
+        image, affine, (pixels, pixels), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    )
+
+
+@cache
+def _without_mask(path: Path) -> bytes:
+    """Return a landmark model without the layers that only draw the mask."""
+    model = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
+    graph = model.subgraphs[0]
+    graph.outputs = [t for i, t in enumerate(graph.outputs) if i != MASK_OUTPUT]
+    needed, kept = set(graph.outputs), []
+    for layer in reversed(graph.operators):
+        if needed.intersection(layer.outputs):
+            kept.append(layer)
+            needed.update(layer.inputs)
+    graph.operators, model.signatureDefs = kept[::-1], None
+    builder = flatbuffers.Builder(path.stat().st_size)
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+class _Network:
+    def __init__(self, model: bytes) -> None:
+        self._interpreter = Interpreter(model_content=model, num_threads=1)
+        self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+
+    def __call__(self, image: Array) -> list[Array]:
+        self._interpreter.set_tensor(self._input, image[None])
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+
+def _anchors() -> Array:
+    grids = []
+    for cells, repeats in ((28, 2), (14, 2), (7, 6)):
+        y, x = np.mgrid[:cells, :cells]
+        grids.append(np.repeat(np.column_stack([x.ravel(), y.ravel()]) + 0.5, repeats, 0) / cells)
+    return np.concatenate(grids) * DETECTOR_PX
+
+
+class Detector:
+    """Proposes regions that may hold a person."""
+
+    def __init__(self, model: Path) -> None:
+        self._network, self._anchors = _Network(model.read_bytes()), _anchors()
+
+    def propose(self, image: Array, scale: float, tile: Region, least: float) -> list[Region]:
+        """Return the regions in this tile that score above `least`, best first."""
+        pixels = crop(image, scale, tile, DETECTOR_PX).astype(np.float32) / 127.5 - 1
+        boxes, logits = self._network(pixels)
+        scores = expit(logits[:, 0])
+        left = np.flatnonzero(scores > least)
+        faces, affine, found = boxes[:, :2] + self._anchors, tile.to_picture(DETECTOR_PX), []
+        while len(left):
+            best = left[scores[left].argmax()]
+            near = np.linalg.norm(faces[left] - faces[best], axis=1) <= abs(boxes[best, 2]) * 0.6
+            same, left = left[near], left[~near]
+            points = boxes[same, 4:8].reshape(-1, 2, 2) + self._anchors[same, None]
+            hips, top = np.average(points, 0, scores[same]) @ affine[:, :2].T + affine[:, 2]
+            found.append(Region.around(hips, top))
+        return found
+
+
+def _refine(points: Array, heatmaps: Array) -> Array:
+    """Move each point to the centre of its heatmap's blob, where there is a clear one."""
+    cells, steps = len(heatmaps), np.arange(-3, 4)
+    cell = (points * cells / LANDMARK_PX).astype(int)
+    x, y = cell[:, 0, None, None] + steps, cell[:, 1, None, None] + steps[:, None]
+    inside = (x >= 0) & (x < cells) & (y >= 0) & (y < cells)
+    which = np.arange(len(points))[:, None, None]
+    heat = expit(heatmaps[y.clip(0, cells - 1), x.clip(0, cells - 1), which]) * inside
+    total = heat.sum((1, 2))[:, None] + 1e-9
+    centres = np.column_stack([(heat * x).sum((1, 2)), (heat * y).sum((1, 2))]) / total
+    return np.where(heat.max((1, 2))[:, None] > 0.5, centres * LANDMARK_PX / cells, points)
+
+
+class PoseReader(Protocol):
+    def look(self, image: Array, scale: float, region: Region, mirrored: bool = False) -> Sighting:
+        """Read the pose in a region of an image that holds the picture at `scale`."""
+
+
+class Landmarker:
+    """Reads a pose from a crop."""
+
+    def __init__(self, model: Path) -> None:
+        self._network = _Network(_without_mask(model))
+
+    def look(self, image: Array, scale: float, region: Region, mirrored: bool = False) -> Sighting:
+        return self.read(crop(image, scale, region), region, mirrored)
+
+    def read(self, pixels: Array, region: Region, mirrored: bool = False) -> Sighting:
+        """Read the crop of this region. A mirrored reading errs differently, so two average well."""
+        image = (pixels[:, ::-1] if mirrored else pixels).astype(np.float32) / 255
+        raw, presence, heatmaps, world = self._network(image)
+        raw, world = raw.reshape(-1, 5), world.reshape(-1, 3)[:LANDMARKS].astype(float)
+        points, visibility = _refine(raw[:, :2], heatmaps), expit(raw[:LANDMARKS, 3]).astype(float)
+        if mirrored:
+            points[:, 0] = LANDMARK_PX - points[:, 0]
+            points[:LANDMARKS] = points[MIRRORED]
+            visibility, world = visibility[MIRRORED], world[MIRRORED] * [-1, 1, 1]
+        affine = region.to_picture(LANDMARK_PX)
+        points = points @ affine[:, :2].T + affine[:, 2]
+        world[:, :2] = world[:, :2] @ affine[:, :2].T * LANDMARK_PX / region.side
+        following = Region.around(points[LANDMARKS], points[LANDMARKS + 1])
+        return Sighting(points[:LANDMARKS], visibility, world, float(presence[0]), following)

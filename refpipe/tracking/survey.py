@@ -1,0 +1,131 @@
+"""Who is in a clip? A look at a few frames, before following one person through all of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from refpipe.core.arrays import Array, Seconds, norm
+from refpipe.core.clip import Picture, fitted
+from refpipe.core.track import pairs
+from refpipe.tracking.appearance import OTHER_OUTFIT, clarity, outfit, unlikeness
+from refpipe.tracking.networks import Sighting
+from refpipe.tracking.search import BODY, Finder, apart
+
+SURVEY_PX = 1920
+THUMBNAIL_PX = 640
+# Somebody with less than this share of the lead's presence in the clip is a passer-by.
+MINOR = 0.08
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    index: int
+    time: Seconds
+    sighting: Sighting
+    outfit: Array
+    clarity: Array
+
+
+@dataclass
+class Person:
+    glimpses: list[Glimpse] = field(default_factory=list)
+
+    @property
+    def outfit(self) -> Array:
+        return np.asarray(np.median([glimpse.outfit for glimpse in self.glimpses], 0))
+
+    def prominence(self, size: tuple[int, int]) -> float:
+        """Add up how large they are in each look. Being cut by the frame counts heavily against."""
+        shares = [g.sighting.inside(size)[[0, *BODY, *pairs("toe")]].mean() for g in self.glimpses]
+        return float(sum(g.sighting.height * share**8 for g, share in zip(self.glimpses, shares, strict=True)))
+
+
+@dataclass(frozen=True)
+class Survey:
+    people: list[Person]  # the most prominent first
+    thumbnails: dict[int, Array]  # of the frames looked at, by index
+
+
+def _strangeness(person: Person, glimpse: Glimpse) -> float:
+    """Score how unlikely it is that a glimpse is of this person; above 1, it is not."""
+    last = person.glimpses[-1]
+    elapsed, expected = glimpse.time - last.time, last.sighting.hips
+    if len(person.glimpses) > 1 and elapsed < 1.5:
+        before = person.glimpses[-2]
+        expected = expected + (expected - before.sighting.hips) / (last.time - before.time) * elapsed * 0.7
+    reach = last.sighting.height * (0.4 + 3.0 * elapsed)
+    growth = abs(np.log(glimpse.sighting.height / last.sighting.height)) / (0.5 + 0.6 * elapsed)
+    clothes = min(unlikeness(glimpse.outfit, known) for known in (last.outfit, person.outfit))
+    return float(norm(np.array([norm(glimpse.sighting.hips - expected) / reach, growth, clothes / OTHER_OUTFIT])))
+
+
+def _assign(people: list[Person], glimpses: list[Glimpse]) -> None:
+    costs = np.array([[_strangeness(person, glimpse) for person in people] for glimpse in glimpses])
+    owners = {}
+    if costs.size:
+        rows, columns = linear_sum_assignment(np.minimum(costs, 1.2))
+        owners = {row: people[column] for row, column in zip(rows, columns, strict=True) if costs[row, column] < 1.2}
+    for row, glimpse in enumerate(glimpses):
+        if row in owners:
+            owners[row].glimpses.append(glimpse)
+        else:
+            people.append(Person([glimpse]))
+
+
+def _reunite(people: list[Person]) -> list[Person]:
+    """Join those who dress alike and were never seen at once: one person, before and after a cut."""
+    joined: list[Person] = []
+    for person in sorted(people, key=lambda person: -len(person.glimpses)):
+        times = [glimpse.time for glimpse in person.glimpses]
+        for other in joined:
+            clear = min(times) > other.glimpses[-1].time or max(times) < other.glimpses[0].time
+            stray = len(times) == 1 and all(glimpse.time != times[0] for glimpse in other.glimpses)
+            if (clear or stray) and unlikeness(person.outfit, other.outfit) < 0.6 * OTHER_OUTFIT:
+                other.glimpses = sorted(other.glimpses + person.glimpses, key=lambda g: g.time)
+                break
+        else:
+            joined.append(person)
+    return joined
+
+
+def survey(pictures: Iterable[Picture], finder: Finder, smallest: float) -> Survey:
+    """Find and rank the people in these pictures, down to `smallest` pixels tall."""
+    people: list[Person] = []
+    thumbnails, size = {}, finder.size
+    working = fitted(size, max(SURVEY_PX, 150 * max(size) / smallest))
+    scale = working[0] / size[0]
+    for picture in pictures:
+        image = picture.rgb(working)
+        known: list[Sighting] = []
+        for person in people:  # the detector misses many whom the landmarker can hold on to
+            last = person.glimpses[-1]
+            again = finder.confirm(image, scale, last.sighting.region) if picture.time - last.time < 1.1 else None
+            if again and all(apart(again, other) > 0.12 for other in known):
+                known.append(again)
+        heights = [np.median([g.sighting.height for g in p.glimpses]) for p in people if len(p.glimpses) > 1]
+        found = finder.everyone(image, scale, known, max([smallest, *(0.7 * h for h in heights)]))
+        glimpses = [Glimpse(picture.index, picture.time, s, outfit(image, scale, s), clarity(image, scale, s)) for s in found]
+        _assign(people, glimpses)
+        thumbnails[picture.index] = picture.rgb(fitted(size, THUMBNAIL_PX))
+    people = sorted(_reunite(people), key=lambda person: -person.prominence(size))
+    if people and len(people[0].glimpses) > 2:
+        least = MINOR * sum(glimpse.sighting.height for glimpse in people[0].glimpses)
+        people = [
+            person
+            for person in people
+            if len(person.glimpses) > 1 and sum(g.sighting.height for g in person.glimpses) >= least
+        ]
+    return Survey(people, thumbnails)
+
+
+def quarter_turns(person: Person) -> int:
+    """Return the clockwise turns that stand someone up, if they lie the same way in every look."""
+    ends = np.array([g.sighting.points[pairs("shoulder", "ankle")] for g in person.glimpses])
+    x, y = (ends[:, :2].mean(1) - ends[:, 2:].mean(1)).T
+    angles = np.arctan2(-x, -y) / (np.pi / 2)
+    for turns in (1, 2, 3):
+        if (abs((angles - turns + 2) % 4 - 2) < 0.22).mean() > 0.7:
+            return turns
+    return 0

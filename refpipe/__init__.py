@@ -1,0 +1,22 @@
+"""Turn reference footage, or a few words, into a blocking pass on a Rigify rig."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from refpipe.api import Verdict, block, check, cycle
+    from refpipe.core.result import Result, load_result
+    from refpipe.errors import RefpipeError
+    from refpipe.pipeline.saved import export
+
+__all__ = ["RefpipeError", "Result", "Verdict", "block", "check", "cycle", "export", "load_result"]
+# Imported on first use, so that the command starts quickly and the add-on needs only numpy.
+_HOMES = {"Result": "core.result", "load_result": "core.result", "RefpipeError": "errors", "export": "pipeline.saved"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)

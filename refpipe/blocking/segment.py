@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from refpipe.blocking.events import Event, Pause
 from refpipe.blocking.extremes import find_extremes
@@ -44,10 +43,13 @@ def _events(motion: Motion, action: Action | None, detail: float, even: bool) ->
 def on_frames(places: Array) -> Array:
     """Return whole frames, rising and all different, that are as near these places as can be."""
     steps = np.arange(len(places))
-    rounded = np.floor(places + 0.5)
-    if (np.diff(rounded) > 0).all():
-        return rounded.astype(int)
-    return np.asarray(np.floor(isotonic_regression(places - steps).x + 0.5).astype(int) + steps)
+    # Less one frame for each key before it, the frames need only not fall: pool those that do.
+    pools: list[list[float]] = []
+    for place in (places - steps).tolist():
+        pools.append([place])
+        while len(pools) > 1 and np.mean(pools[-2]) > np.mean(pools[-1]):
+            pools[-2:] = [pools[-2] + pools[-1]]
+    return np.array([np.floor(np.mean(pool) + 0.5 + 1e-6) for pool in pools for _ in pool], int) + steps
 
 
 def _keys(events: list[Event], motion: Motion, timeline: Timeline) -> tuple[list[Key], int]:
@@ -112,9 +114,36 @@ def segment(
     return Blocking(timeline, mostly, tuple(keys), _holds(pauses, keys, timeline)), cautions
 
 
+def cycle_keys(motion: Motion, timeline: Timeline, frames: int, action: Action, detail: float, even: bool) -> Blocking:
+    """Key the cycle that starts at time zero. Its keys hold the poses of their own frames."""
+    first, seconds = int(timeline.first_frame), frames / timeline.fps
+    if action == "other":
+        events, pauses = [Event(time, "extreme") for time in np.linspace(0, seconds, 5).tolist()], list[Pause]()
+    else:
+        events, pauses, _ = _events(motion, action, detail, even)
+    inside = [event for event in events if -1e-6 < event.time < seconds + 1e-6]
+    keys: list[Key] = []
+    anchors = [i for i, event in enumerate(inside) if event.kind in ("contact", "extreme")]
+    for start, end in zip(anchors, anchors[1:], strict=False):  # contacts stay on their frames
+        low, high = (timeline.nearest_frame(inside[i].time) for i in (start, end))
+        between = sorted(inside[start + 1 : end], key=lambda e: -GIVES_WAY_FIRST.index(e.kind))[: high - low - 1]
+        between.sort(key=lambda event: event.time)
+        steps = np.arange(len(between))
+        places = on_frames(timeline.frame(np.array([event.time for event in between]))).clip(low + 1 + steps, high - len(between) + steps)
+        for frame, event in zip([low, *places.tolist()], [inside[start], *between], strict=True):
+            time = float(timeline.time(frame))
+            keys.append(Key(frame, time, event.kind, event.side, time))
+    keys.append(replace(keys[0], frame=first + frames, time=seconds, pose_time=seconds))
+    holds = _holds([pause for pause in pauses if -1e-6 < pause.start < seconds - 1e-6], [], timeline)
+    return Blocking(timeline, action, tuple(keys), holds, frames)
+
+
 def amended(blocking: Blocking, motion: Motion, add: Sequence[int], drop: Sequence[int]) -> Blocking:
     """Apply the animator's own choice of frames."""
     keys = {key.frame: key for key in blocking.keys}
+    ends = blocking.keys[0].frame, blocking.keys[-1].frame
+    if blocking.cycle_frames and any(not ends[0] < frame < ends[1] for frame in (*add, *drop)):
+        raise UsageError(f"Only keys between the ends of a cycle can be changed: frames {ends[0] + 1} to {ends[1] - 1}.")
     for frame in drop:
         if frame not in keys:
             nearest = min(keys, key=lambda other: abs(other - frame), default=frame)
@@ -133,6 +162,6 @@ def amended(blocking: Blocking, motion: Motion, add: Sequence[int], drop: Sequen
     for i, key in enumerate(ordered):  # a hold repeats the key before it, or it is no hold
         if key.kind == "hold" and (i == 0 or ordered[i - 1].pose_time != key.pose_time):
             ordered[i] = replace(key, kind="extreme", pose_time=key.time)
-    ends = {key.frame for key in ordered if key.kind == "hold"}
-    holds = tuple(hold for hold in blocking.holds if hold.kind == "double-support" or hold.end in ends)
+    held = {key.frame for key in ordered if key.kind == "hold"}
+    holds = tuple(hold for hold in blocking.holds if hold.kind == "double-support" or hold.end in held)
     return replace(blocking, keys=tuple(ordered), holds=holds)

@@ -7,7 +7,7 @@ import numpy as np
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, smooth, unit
 from refpipe.core.motion import Motion, Plant, joined
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, from_vector, heading, inverse, to_vector
-from refpipe.core.skeleton import SIDES, Body, Side, bend_limb, joints
+from refpipe.core.skeleton import SIDES, Body, Side, bend_limb
 
 # A leg is never quite straight: there an IK knee loses its direction, and pops.
 LONGEST_REACH = 0.9985
@@ -36,7 +36,7 @@ def ankle_over_ball(body: Body, flat: Array, roll: Array) -> Array:
 class _Foot:
     """One foot through a stretch: where the draft has it, and where its plants pin it."""
 
-    def __init__(self, motion: Motion, side: Side) -> None:
+    def __init__(self, motion: Motion, side: Side, ankle: Array | None) -> None:
         self.body, self.times, self.side = motion.body, motion.times, side
         self.plants = [plant for plant in motion.plants if plant.side == side]
         self.down, self.ball = np.zeros(len(self.times), bool), np.zeros((len(self.times), 3))
@@ -46,7 +46,7 @@ class _Foot:
             inside = slice(*np.searchsorted(self.times, (plant.start - reach, plant.end + reach)))
             self.down[inside], self.ball[inside], slope[inside] = True, plant.ball, plant.slope
         at = motion.joints()
-        self.hip, self.free_ankle = at[f"hip.{side}"], at[f"ankle.{side}"]
+        self.hip, self.free_ankle = at[f"hip.{side}"], at[f"ankle.{side}"] if ankle is None else ankle
         self.free, self.hinge = motion.pose[f"foot.{side}"], motion.pose[f"thigh.{side}"][..., 0]
         self.reach = np.minimum(norm(self.hip - self.free_ankle), LONGEST_REACH * self.body.leg)
         self.flat = flat_foot(self.free, slope)
@@ -130,9 +130,9 @@ def _sink(feet: list[_Foot], shift: Array, step: Seconds) -> Array:
     return sink
 
 
-def _plant_stretch(draft: Motion) -> Motion:
-    feet = [_Foot(draft, side) for side in SIDES]
-    shift = _hip_shift(feet, draft.step)
+def _plant_stretch(draft: Motion, ankles: Array | None) -> Motion:
+    feet = [_Foot(draft, side, None if ankles is None else ankles[:, column]) for column, side in enumerate(SIDES)]
+    shift = _hip_shift(feet, draft.step) if ankles is None else np.zeros_like(draft.pose.hips)
     for foot in feet:
         foot.roll_to_reach(foot.hip + shift)
     shift = shift - UP * _sink(feet, shift, draft.step)[:, None]
@@ -145,22 +145,31 @@ def _plant_stretch(draft: Motion) -> Motion:
     return replace(draft, pose=draft.pose.moved(shift).with_parts(parts))
 
 
-def plant_feet(draft: Motion) -> Motion:
-    """Pin each foot to its plants, changing the draft's hips and knees as little as that allows."""
-    planted = joined([_plant_stretch(draft.part(stretch)) for stretch in draft.stretches])
+def ankles_of(motion: Motion) -> Array:
+    at = motion.joints()
+    return np.stack([at[f"ankle.{side}"] for side in SIDES], 1)
+
+
+def plant_feet(draft: Motion, ankles: Array | None = None) -> Motion:
+    """Pin each foot to its plants, changing the draft as little as that allows.
+
+    The hips move so that the knees keep their bend. Given (n, 2, 3) `ankles`, the feet go there
+    instead, the knees bend to suit, and the hips only sink if a planted foot is out of reach.
+    """
+    planted = joined([_plant_stretch(draft.part(s), None if ankles is None else ankles[s]) for s in draft.stretches])
     return replace(planted, plants=draft.plants)
 
 
-def settle_plants(motion: Motion) -> tuple[Plant, ...]:
+def settle_plants(motion: Motion, ankles: Array | None = None) -> tuple[Plant, ...]:
     """Move each plant over the ground to where the motion has that foot, on average."""
-    at, plants = joints(motion.body, motion.pose), []
+    ankles, plants = ankles_of(motion) if ankles is None else ankles, []
     for plant in motion.plants:
         inside = plant.covers(motion.times)
         if inside.any():
             foot = motion.pose[f"foot.{plant.side}"][inside]
             flat = flat_foot(foot, plant.slope)
             roll = roll_of(foot, flat)
-            balls = at[f"ankle.{plant.side}"][inside] - ankle_over_ball(motion.body, flat, roll)
+            balls = ankles[inside, SIDES.index(plant.side)] - ankle_over_ball(motion.body, flat, roll)
             x, y, _ = np.average(balls, 0, 1.1 - ease(abs(roll) / 0.5))
             plant = plant.placed(np.array([x, y, plant.ball[2]]))
         plants.append(plant)

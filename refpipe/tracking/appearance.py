@@ -24,12 +24,13 @@ def outfit(image: Array, scale: float, sighting: Sighting) -> Array:
     ]
     x, y = (np.reshape(parts, (4, -1, 2)) * scale).astype(int).transpose(2, 0, 1)
     colours = image[y.clip(0, image.shape[0] - 1), x.clip(0, image.shape[1] - 1)]
-    return np.asarray(np.median(cv2.cvtColor(colours.astype(np.float32) / 255, cv2.COLOR_RGB2Lab), 1))
+    return np.asarray(cv2.cvtColor(colours.astype(np.float32) / 255, cv2.COLOR_RGB2Lab).mean(1))
 
 
 def unlikeness(one: Array, other: Array) -> float:
     """Compare two outfits. Lightness counts for less, since people walk through shadows."""
-    return float(np.linalg.norm((one - other) * [0.7, 1, 1], axis=1) @ [0.3, 0.3, 0.25, 0.15])
+    # One part alone proves little: an arm or a hem may lie across it.
+    return float(np.minimum(np.linalg.norm((one - other) * [0.7, 1, 1], axis=1), 38) @ [0.3, 0.3, 0.25, 0.15])
 
 
 def clarity(image: Array, scale: float, sighting: Sighting) -> Array:

@@ -43,7 +43,9 @@ class Repeats:
 
     def fps(self, declared: float) -> float:
         steps = np.array([step for step in self._steps if step[0] < LONGEST_REPEAT]).reshape(-1, 2)
-        padded = len(steps) > 4 and (steps[:, 1] > 0).mean() > 0.15
+        if len(steps):  # only sampled frames that follow each other say anything of repeats
+            steps = steps[steps[:, 0] / (steps[:, 1] + 1) < 1.6 * np.min(steps[:, 0] / (steps[:, 1] + 1))]
+        padded = len(steps) > 3 and (steps[:, 1] > 0).mean() > 0.15
         return float(1 / steps[:, 0].mean()) if padded else declared
 
 

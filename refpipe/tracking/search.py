@@ -1,6 +1,7 @@
 """Find the people in one picture, however small or off-centre."""
 
 from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
 
@@ -49,6 +50,12 @@ class Finder:
     def __init__(self, models: Models, size: tuple[int, int]) -> None:
         self.size = size
         self.detector, self.landmarker = Detector(models.detector), Landmarker(models.full)
+
+    def of_size(self, size: tuple[int, int]) -> "Finder":
+        """Return a finder for pictures of another size, with the same networks."""
+        finder = copy(self)
+        finder.size = size
+        return finder
 
     def confirm(self, image: Array, scale: float, region: Region) -> Sighting | None:
         """Settle on the person in a region. A pose that is imagined fails to repeat in a mirror."""

@@ -81,8 +81,9 @@ def _reunite(people: list[Person]) -> list[Person]:
         times = [glimpse.time for glimpse in person.glimpses]
         for other in joined:
             clear = min(times) > other.glimpses[-1].time or max(times) < other.glimpses[0].time
-            stray = len(times) == 1 and all(glimpse.time != times[0] for glimpse in other.glimpses)
-            if (clear or stray) and unlikeness(person.outfit, other.outfit) < 0.6 * OTHER_OUTFIT:
+            together = any(glimpse.time in times for glimpse in other.glimpses)
+            # Two people who took turns to be missed are less likely than two who came one after the other.
+            if not together and unlikeness(person.outfit, other.outfit) < (0.6 if clear else 1) * OTHER_OUTFIT:
                 other.glimpses = sorted(other.glimpses + person.glimpses, key=lambda g: g.time)
                 break
         else:

@@ -23,6 +23,7 @@ from refpipe.tracking.survey import Survey
 
 # The networks see a body about 200 px tall, so a larger picture only costs time.
 WORKING_HEIGHT_PX = 300
+SAMPLED_FRAMES = 50
 LEGS = pairs("knee", "ankle", "heel", "toe")
 
 
@@ -43,6 +44,14 @@ def frames_to_track(clip: Clip, start: Seconds, end: Seconds, effort: Effort) ->
     if stride == 1 or not len(inside):
         return inside
     return np.unique(clip.nearest(np.arange(clip.times[inside[0]], clip.times[inside[-1]] + 1e-6, stride / clip.fps)))
+
+
+def frames_to_sample(clip: Clip, start: Seconds, end: Seconds) -> Array:
+    """Choose enough frames to judge a clip by: some all through it, and a burst that shows repeats."""
+    end = min(end, float(clip.times[-1]))
+    spread = frames_to_track(clip, start, end, Effort(min(10, SAMPLED_FRAMES / max(end - start, 0.1)), 0, 0))
+    middle = (start + end) / 2
+    return np.union1d(spread, frames_to_track(clip, max(start, middle - 0.4), min(end, middle + 0.4), EFFORTS["standard"]))
 
 
 def _ahead[T](items: Iterator[T], count: int = 3) -> Iterator[T]:

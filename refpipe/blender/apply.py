@@ -1,0 +1,80 @@
+"""Put a result on a rig. The command and the add-on both go through here."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from refpipe.blender import shot
+from refpipe.blender.bone_map import BoneMap, load_table
+from refpipe.blender.curves import assign
+from refpipe.blender.keying import key_action
+from refpipe.blender.measure import measure
+from refpipe.blender.performance import Performance
+from refpipe.blender.poser import Poser
+from refpipe.blender.prop import add_prop
+from refpipe.core.caution import Caution
+from refpipe.core.load import Load
+from refpipe.core.result import FOOTAGE, Result
+
+REPEATS = 8
+STIFFENED = Caution(
+    "ik-stretch-off",
+    "IK Stretch was set to 0 on the rig's IK chains, so that knees and elbows land where they were keyed.",
+    "To have it back, set Bone > Inverse Kinematics > IK Stretch to 0.1 on those bones.",
+)
+
+
+@dataclass(frozen=True)
+class Keyed:
+    poser: Poser
+    performance: Performance  # of the first take
+    actions: list[bpy.types.Action]
+    stiffened: bool
+
+
+def poser_for(rig: bpy.types.Object, settings: dict[str, Any]) -> Poser:
+    names = BoneMap(rig, load_table(settings.get("bone_map")))
+    return Poser(rig, names, measure(rig, names), settings["hands"])
+
+
+def _stash(rig: bpy.types.Object, action: bpy.types.Action, mute: bool) -> None:
+    """Lay a cycle on an NLA track. Its curves repeat, not the strip, which would snap the travel back."""
+    track = rig.animation_data.nla_tracks.new()
+    track.name, track.mute = action.name, mute
+    first, last = action.frame_range
+    strip = track.strips.new(action.name, int(first), action)
+    strip.use_sync_length, strip.action_frame_end = False, first + (last - first) * REPEATS
+
+
+def key_rig(rig: bpy.types.Object, result: Result) -> Keyed:
+    """Key every take as a new action. The rig's other actions are kept."""
+    poser = poser_for(rig, result.settings)
+    bpy.context.view_layer.update()
+    stiffened = poser.stiffen()
+    if rig.animation_data and (old := rig.animation_data.action) and not old.library:
+        old.use_fake_user = True
+    performances = [Performance.of(result.motion(n), take.blocking, poser.rest, result.settings) for n, take in enumerate(result.takes)]
+    actions = [key_action(poser, performance, take.name) for performance, take in zip(performances, result.takes, strict=True)]
+    if result.blocking.cycle_frames:
+        for action in actions:
+            _stash(rig, action, mute=action is not actions[0])
+    animation = rig.animation_data
+    animation.action_blend_type, animation.action_influence = "REPLACE", 1
+    assign(rig, actions[0])
+    if load := Load.of(result.settings):
+        add_prop(poser, performances[0], load)
+    return Keyed(poser, performances[0], actions, stiffened)
+
+
+def add_camera(scene: bpy.types.Scene, keyed: Keyed, result: Result) -> bpy.types.Object:
+    """Add the matched camera and the centre of gravity, in a collection of their own."""
+    collection = bpy.data.collections.new("Reference")
+    scene.collection.children.link(collection)
+    shot.add_gravity_track(collection, keyed.performance, result)
+    return shot.add_camera(collection, keyed.performance, result)
+
+
+def add_footage(camera: bpy.types.Object, keyed: Keyed, result: Result) -> None:
+    if (result.folder / FOOTAGE).exists():
+        shot.add_reference(camera.users_collection[0], camera, keyed.performance, result)

@@ -1,0 +1,29 @@
+"""Each key as a pose asset."""
+
+import bpy
+import numpy as np
+
+from refpipe.blender.curves import Channel, Point, curves_of, write
+from refpipe.core.arrays import Array
+from refpipe.core.blocking import Key
+
+
+def add_pose_asset(rig: bpy.types.Object, source: bpy.types.Action, key: Key, preview: Array, travelling: set[str], root: str) -> None:
+    """Mark one key's pose. The `travelling` paths are moved back over the origin, so it applies anywhere."""
+    values: dict[str, list[float]] = {}
+    groups = {}
+    for curve in (curve for curve in curves_of(source) if curve.group.name != root):
+        values.setdefault(curve.data_path, []).append(curve.evaluate(key.frame))
+        groups[curve.data_path] = curve.group.name
+    places = {path: np.array(rig.data.bones[groups[path]].matrix_local.to_3x3()) for path in travelling}
+    ground = np.mean([axes @ values[path] for path, axes in places.items()], 0) * [1, 1, 0]
+    for path, axes in places.items():
+        values[path] = list(values[path] - axes.T @ ground)
+    action = bpy.data.actions.new(f"{source.name} {key.frame:03} {key.name}")
+    action.slots.new("OBJECT", rig.name)
+    write(action, [Channel(path, groups[path], points={1: Point(np.array(row))}) for path, row in values.items()])
+    action.asset_mark()
+    action.asset_data.tags.new(key.kind)
+    picture = action.preview_ensure()
+    picture.image_size = preview.shape[1], preview.shape[0]
+    picture.image_pixels_float = (preview[::-1] / 255).ravel().tolist()

@@ -1,0 +1,113 @@
+"""What the Blender process can be asked to do. Arguments and answers are plain JSON."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from refpipe.blender import apply, edit, shot, workspaces
+from refpipe.blender.assets import add_pose_asset
+from refpipe.blender.bone_map import BoneMap, load_table
+from refpipe.blender.curves import bone_path
+from refpipe.blender.generate import enable_rigify, performer_rig
+from refpipe.blender.mannequin import add_mannequin
+from refpipe.blender.measure import measure
+from refpipe.blender.meshes import write_figures
+from refpipe.blender.soles import inspect_rig
+from refpipe.blender.user_rig import load_rig
+from refpipe.core.result import Result, load_result
+from refpipe.core.rotations import UP
+from refpipe.core.storage import save_motion
+from refpipe.errors import RefpipeError
+
+
+class Session:
+    """One file, built in steps so that the caller can work between them."""
+
+    rig: bpy.types.Object
+    scene: bpy.types.Scene
+    camera: bpy.types.Object
+    keyed: apply.Keyed
+
+    def start(self, rig_file: str | None, armature: str | None, bone_map: str | None) -> dict[str, Any]:
+        """Start a file, with the user's character if there is one. Return what is known of it."""
+        workspaces.start_file()
+        self.own_rig = rig_file is None
+        if rig_file is None:
+            self.scene = bpy.context.window.scene = bpy.data.scenes.new("Blocking")
+            enable_rigify()
+            return {"notes": []}
+        self.rig, self.scene, notes = load_rig(Path(rig_file), armature)
+        body = measure(self.rig, BoneMap(self.rig, load_table(bone_map))).body
+        fps = self.scene.render.fps / self.scene.render.fps_base
+        return {"fps": fps, "leg": body.leg, "notes": [asdict(note) for note in notes]}
+
+    def key(self, folder: str, scratch: str) -> dict[str, Any]:
+        """Key the rig, and leave its skin at each key and its motion in the scratch folder."""
+        result = load_result(folder)
+        if self.own_rig:
+            body = result.motion().body
+            self.rig = performer_rig(body)
+            add_mannequin(self.rig, body)
+        self.keyed = apply.key_rig(self.rig, result)
+        shot.set_timing(self.scene, result)
+        self.camera = apply.add_camera(self.scene, self.keyed, result)
+        write_figures(Path(scratch) / "figures.npz", self.rig, self.camera, [key.frame for key in result.keys])
+        save_motion(Path(scratch) / "performed.npz", self.keyed.performance.motion)
+        notes = [asdict(apply.STIFFENED)] * (self.keyed.stiffened and not self.own_rig)
+        return {"rig": self.rig.name, "names": [action.name for action in self.keyed.actions], "measured": inspect_rig(self.keyed.poser, self.keyed.performance), "notes": notes, "blender": bpy.app.version_string}
+
+    def _add_pose_assets(self, result: Result, previews: str) -> None:
+        roles = [role for role in self.keyed.poser.names.controls if role.startswith(("torso", "hand_ik", "foot_ik", "elbow_pole", "knee_pole"))]
+        travelling = {bone_path(self.keyed.poser.names.controls[role], ".location") for role in roles}
+        for key, preview in zip(result.keys, np.load(previews), strict=True):
+            if key.kind != "hold":
+                add_pose_asset(self.rig, self.keyed.actions[0], key, preview, travelling, self.keyed.poser.names.controls["root"])
+
+    def save(self, folder: str, previews: str | None) -> dict[str, Any]:
+        """Add the review, which needs the media to be written, and save."""
+        result, performance = load_result(folder), self.keyed.performance
+        apply.add_footage(self.camera, self.keyed, result)
+        self.scene.camera = self.camera
+        self.scene.frame_set(result.keys[0].frame)
+        shot.add_markers(self.scene, result)
+        if self.own_rig:
+            shot.set_picture(self.scene, result)
+        else:
+            self.scene.render.resolution_x, self.scene.render.resolution_y = result.stage.size
+        review = bpy.data.scenes[workspaces.REVIEW]
+        edit.build_edit(review, self.rig, self.camera, result, self.scene)
+        edit.add_warning_text(result)
+        if previews:
+            self._add_pose_assets(result, previews)
+        centre, radius = shot.action_bounds(performance, result)
+        leg = performance.motion.body.leg
+        workspaces.arrange(review, self.scene, centre + UP * 1.2 * leg, max(2.4 * radius, 10 * leg), centre - np.array(self.camera.location))
+        workspaces.select_rig(self.rig, self.keyed.poser.names.controls["torso"])
+        bpy.ops.wm.save_as_mainfile(filepath=str(result.blend), compress=True, relative_remap=False)
+        bpy.ops.file.make_paths_relative()
+        bpy.ops.wm.save_mainfile(compress=True)
+        return {}
+
+    def _open(self, folder: str) -> Result:
+        """Open a result as the animator last saved it, without running its scripts."""
+        result = load_result(folder)
+        try:
+            bpy.ops.wm.open_mainfile(filepath=str(result.blend), use_scripts=False, load_ui=False)
+        except RuntimeError as error:
+            raise RefpipeError(f"{result.blend} cannot be opened.", "Block the clip again.") from error
+        if result.rig not in bpy.data.objects:
+            raise RefpipeError(f"{result.blend} no longer has the rig '{result.rig}'.", "Give the rig that name again, and save.")
+        self.rig = bpy.data.objects[result.rig]
+        self.scene = bpy.context.window.scene = self.rig.users_scene[0]
+        return result
+
+    def skin(self, folder: str, scratch: str, frames: list[int]) -> dict[str, Any]:
+        self._open(folder)
+        camera = bpy.data.objects.get("Matched camera") or self.scene.camera
+        if camera is None:
+            raise RefpipeError("The file has no camera to review through.", "Add one to the rig's scene, and save.")
+        write_figures(Path(scratch) / "figures.npz", self.rig, camera, frames)
+        return {}

@@ -1,0 +1,77 @@
+"""Key a performance as an animator would have: every control on every key, stepped or splined."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+
+from refpipe.blender import spline
+from refpipe.blender.curves import Channel, Point, assign, bone_path, new_action, switch_path, write
+from refpipe.blender.performance import Performance
+from refpipe.blender.poser import Controls, Poser, Setting, rotation_path, rotation_values
+from refpipe.core.blocking import Key
+
+KEY_TYPES = {"contact": "EXTREME", "down": "EXTREME", "passing": "BREAKDOWN", "up": "EXTREME", "extreme": "EXTREME", "hold": "MOVING_HOLD"}
+
+
+def marker_name(key: Key) -> str:
+    return key.name + ("?" if key.doubtful else "")
+
+
+def _key_poses(poser: Poser, performance: Performance) -> dict[int, Controls]:
+    root, poses, solved = poser.names.controls["root"], {}, {}
+    for key in performance.blocking.keys:
+        carried = performance.carried(key.frame)
+        if key.pose_time not in solved:
+            solved[key.pose_time] = poser.solve(*performance.pose(key.pose_time, carried))
+        on_root = poser.shift(root, carried - performance.removed(key.frame))
+        poses[key.frame] = solved[key.pose_time] | {root: Setting(np.eye(3), on_root)}
+    if performance.blocking.cycle_frames:
+        poses[max(poses)] = poses[min(poses)] | {root: poses[max(poses)][root]}
+    return poses
+
+
+def _channels(poser: Poser, poses: dict[int, Controls], kinds: dict[int, str], interpolation: str) -> dict[str, Channel]:
+    channels: dict[str, Channel] = {}
+    before: dict[str, np.ndarray] = {}
+    for frame in sorted(poses):
+        for name, setting in poses[frame].items():
+            bone, values = poser.rig.pose.bones[name], {}
+            if setting.location is not None:
+                values["location"] = setting.location
+            if setting.rotation is not None:
+                values[rotation_path(bone)] = before[name] = rotation_values(bone, setting.rotation, before.get(name))
+            for attribute, value in values.items():
+                path = bone_path(name, f".{attribute}")
+                channel = channels.setdefault(path, Channel(path, name, interpolation))
+                channel.points[frame] = Point(value, kinds.get(frame, "BREAKDOWN"))
+    return channels
+
+
+def key_action(poser: Poser, performance: Performance, name: str) -> bpy.types.Action:
+    """Key a new action, and make it the rig's own."""
+    blocking, cyclic = performance.blocking, bool(performance.blocking.cycle_frames)
+    kinds = {key.frame: KEY_TYPES[key.kind] for key in blocking.keys}
+    switches = poser.switches(performance.arms, performance.legs)
+    with poser.posing(switches):
+        poses = _key_poses(poser, performance)
+        planted = spline.add_foot_breakdowns(poser, performance, poses) if performance.spline else []
+        channels = _channels(poser, poses, kinds, "BEZIER" if performance.spline else "CONSTANT")
+        for (bone, switch), value in switches.items():
+            points = {frame: Point(np.array([value]), kind) for frame, kind in kinds.items()}
+            channels[switch_path(bone, switch)] = Channel(switch_path(bone, switch), bone, points=points)
+        if performance.spline:
+            root = bone_path(poser.names.controls["root"], ".location")
+            channels[root] = replace(channels[root], interpolation="LINEAR")
+            spline.set_slopes(poser, performance, channels, planted)
+        action = new_action(poser.rig, name)
+        write(action, list(channels.values()), cyclic)
+        if performance.spline:
+            spline.keep_in_reach(poser, performance, action, channels, planted)
+    for key in blocking.keys:
+        action.pose_markers.new(marker_name(key)).frame = key.frame
+    if cyclic:
+        action.use_frame_range = action.use_cyclic = True
+        action.frame_start, action.frame_end = blocking.keys[0].frame, blocking.keys[-1].frame
+    assign(poser.rig, action)
+    return action

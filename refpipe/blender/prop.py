@@ -1,0 +1,34 @@
+"""The box that stands for a load."""
+
+import bmesh
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from refpipe.blender.mannequin import material
+from refpipe.blender.performance import Performance
+from refpipe.blender.poser import Poser
+from refpipe.core.load import HAND, Load
+
+COLOUR = (200, 60, 50)
+
+
+def add_prop(poser: Poser, performance: Performance, load: Load) -> None:
+    """Hang a box from the bone that carries it, where it is at the first key."""
+    mesh, shape, body = bpy.data.meshes.new("Load"), bmesh.new(), performance.motion.body
+    bmesh.ops.create_cube(shape, size=1, matrix=Matrix.Diagonal((*load.size(body), 1)))
+    shape.to_mesh(mesh)
+    shape.free()
+    mesh.materials.append(material("Load", COLOUR))
+    box, key, rig = bpy.data.objects.new("Load", mesh), performance.blocking.keys[0], poser.rig
+    home = next((c for c in rig.users_collection if not (c.library or c.override_library)), bpy.context.scene.collection)
+    home.objects.link(box)
+    if load.grip in HAND:
+        carrier = poser.names.joints[f"hand.{HAND[load.grip]}"]
+    else:
+        carrier = rig.data.bones[poser.names.controls["shoulder.L"]].parent.name
+    box.parent, box.parent_type, box.parent_bone = rig, "BONE", carrier
+    bpy.context.scene.frame_set(key.frame)
+    placed = np.eye(4)
+    placed[:3, 3], placed[:3, :3] = load.place(body, performance.pose(key.pose_time, performance.removed(key.frame))[0])
+    box.matrix_world = Matrix(placed.tolist())

@@ -1,0 +1,46 @@
+"""Measure the keyed rig as Blender evaluates it."""
+
+import bpy
+import numpy as np
+
+from refpipe.blender.performance import Performance
+from refpipe.blender.poser import Poser
+from refpipe.blender.spline import planted_frames
+from refpipe.core.arrays import Array, norm
+from refpipe.core.rotations import FORWARD, UP
+from refpipe.core.skeleton import LEG_METRES, SIDES
+
+# A long shot is measured on its first frames only.
+MOST_FRAMES = 60
+
+
+def _soles(poser: Poser, frame: int) -> Array:
+    """Return the heel and the ball of each foot, in the world: (side, point, 3)."""
+    bpy.context.scene.frame_set(frame)
+    posed, rest = poser.rig.evaluated_get(bpy.context.evaluated_depsgraph_get()), poser.rest
+    points = []
+    for side in SIDES:
+        foot = posed.pose.bones[poser.names.joints[f"foot.{side}"]]
+        move = np.array(posed.matrix_world @ foot.matrix @ foot.bone.matrix_local.inverted())
+        offsets = np.array([-FORWARD * rest.body.heel - UP * rest.body.ankle_height, FORWARD * rest.body.ball - UP * (rest.body.ankle_height - rest.body.ball_height)])
+        points.append((np.array(foot.bone.head_local) + offsets @ rest.parts[f"foot.{side}"].T / rest.scale) @ move[:3, :3].T + move[:3, 3])
+    return np.array(points)
+
+
+def inspect_rig(poser: Poser, performance: Performance) -> dict[str, float]:
+    """Return how far a planted foot moves, and for a cycle how far its two ends differ."""
+    keys, scale = [key.frame for key in performance.blocking.keys], LEG_METRES / poser.rest.body.leg
+    frames = list(range(keys[0], keys[-1] + 1)) if performance.spline else keys
+    frames = frames if performance.blocking.cycle_frames else frames[:MOST_FRAMES]
+    soles = {frame: _soles(poser, frame) + performance.removed(frame) for frame in frames}
+    slide = 0.0
+    for plant in performance.motion.plants:
+        if span := planted_frames(performance, plant):
+            track = np.array([soles[frame][SIDES.index(plant.side)] for frame in frames if span.first <= frame <= span.last])
+            if len(track) > 1:  # the foot rolls, so whichever point stays is the planted one
+                slide = max(slide, float(norm(np.diff(track, axis=0)).min(1).max()))
+    figures = {"slide_cm": round(100 * slide * scale, 2)}
+    if performance.blocking.cycle_frames:
+        seam = soles[keys[-1]] - performance.carried(keys[-1]) - soles[keys[0]] + performance.carried(keys[0])
+        figures["seam_mm"] = round(1000 * float(norm(seam).max()) * scale, 2)
+    return figures

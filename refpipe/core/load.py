@@ -1,0 +1,48 @@
+"""Something heavy that the body carries."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from refpipe.core.arrays import Array
+from refpipe.core.rotations import FORWARD, UP, apply
+from refpipe.core.skeleton import LEG_METRES, Body, Pose, Side, centre_of_gravity, joints
+
+type Grip = Literal["left", "right", "both", "back"]
+
+BODY_KG = 70.0
+HAND: dict[str, Side] = {"left": "L", "right": "R"}
+
+
+@dataclass(frozen=True)
+class Load:
+    kilograms: float
+    grip: Grip
+
+    @classmethod
+    def of(cls, settings: dict[str, Any]) -> "Load | None":
+        return cls(*settings["load"]) if settings.get("load") else None
+
+    def size(self, body: Body) -> Array:
+        """Return the box's width, depth and height: a toolbox's, for 10 kg."""
+        shape = {"both": (0.36, 0.26, 0.24), "back": (0.3, 0.18, 0.4)}.get(self.grip, (0.15, 0.4, 0.2))
+        return np.asarray(np.array(shape) * np.clip(self.kilograms / 10, 0.2, 3) ** 0.25 * body.leg / LEG_METRES)
+
+    def place(self, body: Body, pose: Pose) -> tuple[Array, Array]:
+        """Return the box's centre and its rotation."""
+        at, (_, depth, height) = joints(body, pose), self.size(body)
+        if self.grip == "back":
+            return at["waist"] + apply(pose["chest"], UP * 0.3 * body.ribs - FORWARD * (body.trunk_depth + depth) / 2), pose["chest"]
+        if self.grip == "both":
+            return (at["grip.L"] + at["grip.R"]) / 2, pose["chest"]
+        hand = pose[f"hand.{HAND[self.grip]}"]
+        return at[f"grip.{HAND[self.grip]}"] - apply(hand, UP * 0.6 * height), hand
+
+
+def loaded_centre(body: Body, pose: Pose, load: Load | None) -> Array:
+    """Return the centre of gravity of the body and its load together."""
+    centre = centre_of_gravity(joints(body, pose))
+    if load is None:
+        return centre
+    return np.asarray((centre * BODY_KG + load.place(body, pose)[0] * load.kilograms) / (BODY_KG + load.kilograms))

@@ -1,0 +1,163 @@
+"""An output folder, and its `blocking.json`. docs/output.md describes the format."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from refpipe.core.blocking import Blocking, Hold, Key, Timeline, exact_rate
+from refpipe.core.caution import Caution
+from refpipe.core.motion import Motion
+from refpipe.core.storage import load_motion
+from refpipe.errors import RefpipeError
+
+FORMAT = 1
+BLEND, JSON, SHEET, REPORT, PEOPLE, REVIEW = (
+    "blocking.blend", "blocking.json", "poses.png", "report.html", "people.png", "review.mp4",
+)  # fmt: skip
+FOOTAGE, SKELETON, ARCS = "media/footage.mp4", "media/skeleton.mov", "media/arcs.mov"
+TRACK, SOLVED, MOTION = "data/track.npz", "data/solved.npz", "data/motion.npz"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What the review shows: a span of frames, with both ends inside it, in a picture of this size."""
+
+    first: int
+    last: int
+    size: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Take:
+    """One action on the rig."""
+
+    name: str
+    blocking: Blocking
+    motion_file: str = MOTION
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished blocking."""
+
+    folder: Path
+    takes: tuple[Take, ...]  # the first is the one under review; only `cycle --set` makes more
+    stage: Stage
+    settings: dict[str, Any]
+    rig: str = "rig"
+    warnings: tuple[Caution, ...] = ()
+    notes: tuple[Caution, ...] = ()  # worth knowing, but no fault
+    unreadable: tuple[int, ...] = ()  # frames of the keys whose silhouette does not read
+    measurements: dict[str, Any] = field(default_factory=dict)
+    source: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def blocking(self) -> Blocking:
+        return self.takes[0].blocking
+
+    @property
+    def keys(self) -> tuple[Key, ...]:
+        return self.blocking.keys
+
+    @property
+    def blend(self) -> Path:
+        return self.folder / BLEND
+
+    def motion(self, take: int = 0) -> Motion:
+        return load_motion(self.folder / self.takes[take].motion_file)
+
+    def frames_of(self, caution: Caution) -> tuple[int, int]:
+        """Return the first and last frame that a warning is about."""
+        if caution.start is None or caution.end is None or self.blocking.cycle_frames:
+            return self.stage.first, self.stage.last
+        first, last = (
+            min(max(self.blocking.timeline.nearest_frame(time), self.stage.first), self.stage.last)
+            for time in (caution.start, caution.end)
+        )
+        return first, last
+
+    def _take_json(self, take: Take) -> dict[str, Any]:
+        blocking = take.blocking
+        keys = [
+            {"frame": key.frame, "time": round(key.time, 5), "kind": key.kind}
+            | ({"side": key.side} if key.side else {})
+            | {"pose_time": round(key.pose_time, 5), "confidence": round(key.confidence, 2), "doubtful": key.doubtful}
+            | {"reads": take is not self.takes[0] or key.frame not in self.unreadable}
+            for key in blocking.keys
+        ]
+        return {
+            "fps": round(blocking.timeline.fps, 6) if blocking.timeline.fps % 1 else int(blocking.timeline.fps),
+            "action": blocking.action,
+            "name": take.name,
+            "motion": take.motion_file,
+            "timeline": {"first_frame": blocking.timeline.first_frame, "retime": blocking.timeline.retime},
+            "keys": keys,
+            "holds": [asdict(hold) for hold in blocking.holds],
+        } | ({"cycle": {"frames": blocking.cycle_frames}} if blocking.cycle_frames else {})
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "rig": self.rig,
+            **self._take_json(self.takes[0]),
+            "other_takes": [self._take_json(take) for take in self.takes[1:]],
+            "warnings": [asdict(caution) | {"frames": self.frames_of(caution)} for caution in self.warnings],
+            "notes": [asdict(note) for note in self.notes],
+            "stage": asdict(self.stage),
+            "measurements": self.measurements,
+            "source": self.source,
+            "settings": self.settings,
+            "versions": self.versions,
+        }
+
+    def save(self) -> None:
+        text = json.dumps(self.to_json(), indent=1, ensure_ascii=True, default=float)
+        (self.folder / JSON).write_text(text + "\n", "utf-8")
+
+
+def _take(data: dict[str, Any]) -> Take:
+    keys = (Key(k["frame"], k["time"], k["kind"], k.get("side"), k["pose_time"], k["confidence"]) for k in data["keys"])
+    blocking = Blocking(
+        Timeline(float(exact_rate(data["fps"])), **data["timeline"]),
+        data["action"],
+        tuple(keys),
+        tuple(Hold(**hold) for hold in data["holds"]),
+        data.get("cycle", {}).get("frames"),
+    )
+    return Take(data["name"], blocking, data["motion"])
+
+
+def load_result(folder: str | Path) -> Result:
+    """Read an output folder."""
+    folder = Path(folder)
+    folder = folder.parent if folder.name in (BLEND, JSON) else folder
+    try:
+        data = json.loads((folder / JSON).read_text("utf-8-sig"))
+        if data["format"] > FORMAT:
+            raise RefpipeError(f"{folder} was written by a newer refpipe (format {data['format']}).", "Upgrade refpipe.")
+        warnings, notes = (
+            tuple(Caution(**{name: value for name, value in item.items() if name != "frames"}) for item in data[kind])
+            for kind in ("warnings", "notes")
+        )
+        return Result(
+            folder,
+            tuple(_take(take) for take in (data, *data["other_takes"])),
+            Stage(**data["stage"] | {"size": tuple(data["stage"]["size"])}),
+            data["settings"],
+            data["rig"],
+            warnings,
+            notes,
+            tuple(key["frame"] for key in data["keys"] if not key["reads"]),
+            data["measurements"],
+            data["source"],
+            data["versions"],
+        )
+    except OSError as error:
+        raise RefpipeError(
+            f"{folder} is not a refpipe result: it has no {JSON}.",
+            "Give the folder that `refpipe block` wrote, such as walk.refpipe.",
+        ) from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise RefpipeError(f"{folder / JSON} is damaged ({error}).", "Block the clip again.") from error

@@ -1,0 +1,43 @@
+"""Travel over the ground, apart from the motion on top of it."""
+
+import numpy as np
+
+from refpipe.core.arrays import Array, interpolate, smooth
+from refpipe.core.blocking import Blocking
+from refpipe.core.motion import Camera, Motion
+from refpipe.core.rotations import UP, from_forward, about, LEFT
+
+# Slower changes of place than this, in seconds, are travel; quicker ones are sway.
+SWAY = 0.45
+
+
+def cycle_span(blocking: Blocking) -> tuple[float, float]:
+    return blocking.keys[0].time, blocking.keys[-1].time
+
+
+def travel(motion: Motion, blocking: Blocking, when: Array) -> Array:
+    """Return how far the body has been carried by each time: evenly in a cycle, smoothly in a shot."""
+    if blocking.cycle_frames:
+        start, end = cycle_span(blocking)
+        stride = motion.at(end).hips - motion.at(start).hips
+        return np.multiply.outer((when - start) / (end - start), stride)
+    paths = []
+    for stretch in motion.stretches:
+        hips = motion.pose.hips[stretch] * [1, 1, 0]
+        # Reflected through its ends, a steady walk stays a straight line when it is smoothed.
+        padded = np.pad(hips, ((len(hips) - 1,) * 2, (0, 0)), "reflect", reflect_type="odd")
+        paths.append(smooth(padded, SWAY / motion.step)[len(hips) - 1 : 2 * len(hips) - 1])
+    path = np.concatenate(paths)
+    return interpolate(when, motion.times, path - path[0])
+
+
+def showcase_camera(motion: Motion, blocking: Blocking) -> Camera:
+    """Return a camera for a motion that has none: from the side and a little ahead, keeping pace."""
+    start = cycle_span(blocking)[0]
+    around = about(UP, np.radians(72))
+    look = around @ about(LEFT, np.radians(-4)) @ np.array([0.0, 1, 0])
+    axes = from_forward(-look, around @ LEFT) @ np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+    ground = min((plant.ball[2] for plant in motion.plants if plant.end > start), default=0.0)
+    centre = motion.at(start).hips * [1, 1, 0] + UP * (ground + 1.05 * motion.body.leg)
+    position = centre - look * 7 * motion.body.leg + travel(motion, blocking, motion.times)
+    return Camera(position, np.tile(axes, (len(position), 1, 1)), np.full(len(position), 1.55))

@@ -1,0 +1,1 @@
+"""Loops from footage or from words, and the weight that any motion can be given."""

@@ -1,0 +1,134 @@
+"""One stride as a closed loop, and how it is laid out over the ground."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy.interpolate import CubicSpline, PchipInterpolator
+
+from refpipe.core import rotations
+from refpipe.core.arrays import Array, Seconds
+from refpipe.core.feet import plant_feet, settle_plants
+from refpipe.core.motion import Motion, Plant
+from refpipe.core.rotations import FORWARD
+from refpipe.core.skeleton import SIDES, Body, Pose
+
+PHASES = 48
+# Cycles laid out before and after the one that is keyed, so that smoothing sees no end.
+SPARE_CYCLES = 3
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A stride at even phases from the left foot's contact, facing -Y, with its travel taken out."""
+
+    body: Body
+    pose: Pose
+    ankles: Array  # (phases, 2, 3)
+    # The phases at which the left foot lifts, the right lands, and the right lifts (past 1, in a walk).
+    footfalls: tuple[float, float, float]
+    seconds: Seconds
+    stride: float  # metres
+
+    @property
+    def action(self) -> Literal["walk", "run"]:
+        left_lifts, right_lands, right_lifts = self.footfalls
+        return "run" if left_lifts + right_lifts - right_lands < 1.02 else "walk"
+
+    def at(self, phases: Array) -> "Loop":
+        def sample(values: Array) -> Array:
+            closed = np.concatenate([values, values[:1]])
+            return np.asarray(CubicSpline(np.linspace(0, 1, len(closed)), closed, bc_type="periodic")(phases % 1))
+
+        pose = Pose(sample(self.pose.hips), rotations.nearest(sample(self.pose.rotations)))
+        return replace(self, pose=pose, ankles=sample(self.ankles))
+
+    def mirrored(self) -> "Loop":
+        """Swap left and right, and start on what is now the left foot's contact."""
+        left_lifts, right_lands, right_lifts = self.footfalls
+        later = self.at(even_phases(len(self.ankles)) + right_lands)
+        return replace(
+            self,
+            pose=later.pose.mirrored(),
+            ankles=later.ankles[:, ::-1] * [-1, 1, 1],
+            footfalls=(right_lifts - right_lands, 1 - right_lands, 1 + left_lifts - right_lands),
+        )
+
+    def timed(self, footfalls: tuple[float, float, float]) -> "Loop":
+        """Move the footfalls to other phases. The body still travels evenly."""
+        phases = even_phases(len(self.ankles))
+        source = warp(phases, np.array([0, *footfalls]), np.array([0, *self.footfalls]))
+        warped = self.at(source)
+        # Each foot keeps its own timing, and its place on the ground under the body.
+        ankles = []
+        for column, (new, old) in enumerate((([0, footfalls[0]], [0, self.footfalls[0]]), (footfalls[1:], self.footfalls[1:]))):
+            own = warp(phases, np.array(new), np.array(old))
+            drift = own - phases + (np.mean(new) - np.mean(old))
+            ankles.append(self.at(own).ankles[:, column] + np.outer(drift * self.stride, FORWARD))
+            side = SIDES[column]
+            warped = replace(warped, pose=warped.pose.with_parts({f"{part}.{side}": self.at(own).pose[f"{part}.{side}"] for part in ("thigh", "foot", "toe")}))
+        return replace(warped, ankles=np.stack(ankles, 1), footfalls=footfalls)
+
+    def stretched(self, stride: float) -> "Loop":
+        """Take longer or shorter steps."""
+        ankles = self.ankles.copy()
+        centre = ankles[..., 1].mean(0)
+        ankles[..., 1] = centre + (ankles[..., 1] - centre) * stride / self.stride
+        return replace(self, ankles=ankles, stride=stride)
+
+
+def even_phases(count: int = PHASES) -> Array:
+    return np.arange(count) / count
+
+
+def warp(phases: Array, knots: Array, targets: Array) -> Array:
+    """Map phases smoothly, so that each knot lands on its target. Both repeat every cycle."""
+    order = np.argsort(knots % 1)
+    knots, targets = (knots % 1)[order], (targets - np.floor(knots))[order]
+    rising = (np.diff(knots, prepend=-1) > 1e-3) & (targets > np.maximum.accumulate(np.r_[-1, targets[:-1]]) + 1e-3) & (targets < targets[0] + 1)
+    laps = np.arange(-1, 3)[:, None]
+    return np.asarray(PchipInterpolator((knots[rising] + laps).ravel(), (targets[rising] + laps).ravel())(phases))
+
+
+def mean_of(loops: list[Loop]) -> Loop:
+    left_lifts, right_lands, right_lifts = np.mean([loop.footfalls for loop in loops], 0).tolist()
+    timed = [loop.timed((left_lifts, right_lands, right_lifts)) for loop in loops]
+    pose = Pose(np.mean([t.pose.hips for t in timed], 0), rotations.nearest(np.mean([t.pose.rotations for t in timed], 0)))
+    seconds, stride = np.mean([(loop.seconds, loop.stride) for loop in loops], 0).tolist()
+    return Loop(loops[0].body, pose, np.mean([t.ankles for t in timed], 0), timed[0].footfalls, seconds, stride)
+
+
+def symmetric(loop: Loop) -> Loop:
+    return mean_of([loop, loop.mirrored()])
+
+
+def on_frames(loop: Loop, frames: int) -> Loop:
+    """Nudge each landing and lift-off onto a whole frame. A run keeps a frame in the air."""
+    left_lifts, right_lands, right_lifts = loop.footfalls
+    lands = int(right_lands * frames + 0.5)
+
+    def lift(landed: int, stance: float, other_lands: int, flies: bool) -> float:
+        frame = landed + max(1, int(stance * frames + 0.5))
+        return (max(min(frame, other_lands - 2), landed + 1) if flies else max(frame, other_lands + 1)) / frames
+
+    flies = loop.action == "run"
+    return loop.timed((lift(0, left_lifts, lands, flies), lands / frames, lift(lands, right_lifts - right_lands, frames, flies)))
+
+
+def lay_out(loop: Loop, frames: int, fps: float, lead: str) -> Motion:
+    """Repeat a loop over the ground. At time zero the leading foot lands, with the hips over the origin."""
+    loop = on_frames(loop, frames)
+    left_lifts, right_lands, right_lifts = loop.footfalls
+    count, seconds = frames * max(2, 2 * int(np.ceil(40 / fps))), frames / fps
+    start = right_lands if lead == "R" else 0.0
+    phases = np.arange(-SPARE_CYCLES * count, (SPARE_CYCLES + 1) * count + 1) / count
+    laid, travel = loop.at(phases + start), np.outer(phases * loop.stride, FORWARD)
+    plants = [
+        Plant(side, (lap + lands - start) * seconds, (lap + lifts - start) * seconds, (0, 0, 0))
+        for lap in range(-SPARE_CYCLES - 1, SPARE_CYCLES + 3)
+        for side, lands, lifts in (("L", 0, left_lifts), ("R", right_lands, right_lifts))
+        if lap + lifts - start > phases[0] and lap + lands - start < phases[-1]
+    ]
+    draft = Motion(loop.body, phases * seconds, laid.pose.moved(travel), tuple(plants), np.ones(len(phases)))
+    ankles = laid.ankles + travel[:, None]
+    return plant_feet(replace(draft, plants=settle_plants(draft, ankles)), ankles)

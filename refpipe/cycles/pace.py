@@ -1,0 +1,45 @@
+"""Agree a cycle's length, its stride and its speed, or say what would work."""
+
+import numpy as np
+
+from refpipe.cycles.loop import Loop
+from refpipe.errors import UsageError
+
+# What legs can do: strides in legs, and the top speed as a Froude number.
+STRIDES = {"walk": (0.3, 2.25), "run": (0.9, 5.2)}
+FASTEST = {"walk": 0.75, "run": 12.0}
+SLOWEST = {"walk": 0.003, "run": 0.2}
+# A stride this near the gait's own keeps the gait's own timing.
+COMFORTABLE = (0.8, 1.15)
+
+
+def _kmh(speed: float, rounding: np.ufunc) -> str:
+    return f"{rounding(speed * 36) / 10:g} km/h"
+
+
+def fitted_pace(loop: Loop, stride: float, frames: int, fps: float, speed: float | None, rig_leg: float | None, may_retime: bool = False) -> tuple[int, float]:
+    """Return the frames and the stride, in the loop's metres, with which the rig goes at `speed`."""
+    action, leg = loop.action, rig_leg or loop.body.leg
+    shortest, longest = np.array(STRIDES[action]) * loop.body.leg
+    if speed is None:
+        return frames, float(np.clip(stride, shortest, max(longest, loop.stride)))
+    slowest, fastest = (np.sqrt(limit[action] * 9.81 * leg) for limit in (SLOWEST, FASTEST))
+    if speed > fastest:
+        raise UsageError(f"Nobody can {action} at {_kmh(speed, np.rint)}.", f"The fastest {action} is {_kmh(fastest, np.floor)}" + ("; or make it a run." if action == "walk" else "."))
+    if speed < slowest:
+        raise UsageError(f"{_kmh(speed, np.rint)} is too slow for a {action}.", f"The slowest is {_kmh(slowest, np.ceil)}; or make it {'a walk' if action == 'run' else 'an idle'}.")
+    own = speed * loop.body.leg / leg
+    stretch = own * frames / fps / stride
+    if may_retime and not COMFORTABLE[0] <= stretch <= COMFORTABLE[1]:
+        # People go faster by quickening and by lengthening their steps, about equally.
+        seconds = np.clip(stride * stretch**0.6, shortest * 1.1, longest * 0.92) / own
+        frames = max(8, 2 * round(seconds * fps / 2))
+    wanted = own * frames / fps
+    if not shortest <= wanted <= longest:
+        reachable = float(np.clip(wanted, shortest, longest))
+        up = np.ceil if wanted < shortest else np.floor
+        raise UsageError(
+            f"A {frames}-frame {action} at {_kmh(speed, np.rint)} needs a stride of {wanted / loop.body.leg * leg:.2f} m, which these legs cannot take.",
+            f"At that speed use {up(reachable / own * fps):.0f} frames; in {frames} frames, go at {_kmh(speed * reachable / wanted, up)}.",
+        )
+    return frames, wanted

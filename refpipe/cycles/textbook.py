@@ -1,0 +1,96 @@
+"""The textbook step: four evenly spaced keys, the hips lowest on `down` and highest on `up`."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from refpipe.core.arrays import Array, dot, ease, interpolate, smooth
+from refpipe.core.blocking import Blocking, Key
+from refpipe.core.feet import LONGEST_REACH, ankle_over_ball, ankles_of, flat_foot, plant_feet, roll_of
+from refpipe.core.motion import Motion
+from refpipe.core.rotations import UP, about
+from refpipe.core.skeleton import SIDES, Pose
+
+STEP = ("contact", "down", "passing", "up", "contact")
+# Hip height at each key of a walk, from `down` (0) to `up` (1).
+HEIGHTS = np.array([0.42, 0.0, 0.62, 1.0, 0.42])
+LEAST_BOUNCE = 0.045  # legs
+HEEL_ON_UP = np.radians(14)
+
+
+def _steps(blocking: Blocking) -> list[tuple[Key, ...]]:
+    keys = blocking.keys
+    return [keys[i : i + 5] for i in range(len(keys)) if tuple(key.kind for key in keys[i : i + 5]) == STEP]
+
+
+def _evened(motion: Motion, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array]:
+    """Slide the limbs in time until each step's keys are evenly spaced. The hips travel as before."""
+    knots = {float(time): float(time) for time in motion.times[[0, -1]]}
+    for step in steps:
+        knots |= dict(zip(np.linspace(step[0].time, step[4].time, 5).tolist(), (key.time for key in step), strict=True))
+    new, old = np.array(sorted(knots.items())).T
+    source = PchipInterpolator(new, old)(motion.times)
+    plants = tuple(
+        replace(plant, end=float(np.interp(plant.end, source, motion.times))) if plant.end < motion.times[-1] else plant
+        for plant in motion.plants
+    )
+    pose = Pose(motion.pose.hips, motion.at(source).rotations)
+    return replace(motion, pose=pose, plants=plants), interpolate(source, motion.times, ankles_of(motion))
+
+
+def _heels_up(motion: Motion, ankles: Array, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array]:
+    """Start each heel rising before `up`, which is what lifts the body there."""
+    pose = motion.pose
+    for column, side in enumerate(SIDES):
+        least = np.full(len(motion.times), -np.pi)
+        for step in steps:
+            if step[0].side == side and (plant := motion.plant_at(side, step[0].time)):
+                share = (motion.times - step[0].time) / (step[4].time - step[0].time)
+                rising = (share > 0.5) & plant.covers(motion.times)
+                least[rising] = HEEL_ON_UP * (ease((share[rising] - 0.5) / 0.3) + (share[rising] - 0.75).clip(0) * 2)
+        foot = pose[f"foot.{side}"]
+        flat = flat_foot(foot, 0.0)
+        roll = roll_of(foot, flat)
+        raised = np.maximum(roll, least)
+        ankles[:, column] += ankle_over_ball(motion.body, flat, raised) - ankle_over_ball(motion.body, flat, roll)
+        pose = pose.with_parts({f"foot.{side}": about(flat[..., 0], raised - roll) @ foot})
+    return replace(motion, pose=pose), ankles
+
+
+def _ceiling(motion: Motion, ankles: Array) -> Array:
+    """Return how high the hips can be at each sample, with every planted foot in reach."""
+    at, highest = motion.joints(), np.full(len(motion.times), np.inf)
+    for column, side in enumerate(SIDES):
+        span = at[f"hip.{side}"] - ankles[:, column]
+        room = np.sqrt(np.maximum((0.997 * LONGEST_REACH * motion.body.leg) ** 2 - dot(span[:, :2], span[:, :2]), 0)) - span[:, 2]
+        highest = np.where(motion.planted(side), np.minimum(highest, at["hips"][:, 2] + room), highest)
+    return highest
+
+
+def textbook(motion: Motion, blocking: Blocking) -> Motion:
+    """Restyle every whole step of a motion on level ground."""
+    steps = _steps(blocking)
+    if not steps:
+        return motion
+    motion, ankles = _evened(motion, steps)
+    walking = [step for step in steps if motion.plant_at(step[0].side or "L", step[4].time - 1e-3)]
+    motion, ankles = _heels_up(motion, ankles, walking)
+    height, ceiling = motion.pose.hips[:, 2], _ceiling(motion, ankles)
+    knots: dict[float, list[float]] = {}
+    inside = np.zeros(len(height), bool)
+    for step in steps:
+        times = np.linspace(step[0].time, step[4].time, 5)
+        now = (motion.times > times[0] - motion.step / 2) & (motion.times < times[4] + motion.step / 2)
+        ground = np.linspace(*(getattr(motion.plant_at(key.side or "L", key.time), "ball", (0, 0, 0))[2] for key in step[::4]), 5)
+        level = height[now] - np.interp(motion.times[now], times, ground)
+        heights = (HEIGHTS - 1) * max(float(np.ptp(level)), LEAST_BOUNCE * motion.body.leg) + level.max() + ground
+        over = PchipInterpolator(times, heights)(motion.times[now]) - ceiling[now]
+        # A trailing heel can lift further, so the very ends of the step are let off.
+        for time, knot in zip(times.tolist(), heights - max(over[1:-1].max(initial=0), 0), strict=True):
+            knots.setdefault(time, []).append(knot)
+        inside |= now
+    times = np.array(sorted(knots))
+    wanted = PchipInterpolator(times, [np.mean(knots[time]) for time in times])(motion.times.clip(times[0], times[-1]))
+    share = np.maximum(inside, (2 * smooth(inside.astype(float), 0.1 / motion.step)).clip(0, 1))
+    return plant_feet(replace(motion, pose=motion.pose.moved(np.outer((wanted - height) * share, UP))), ankles)

@@ -1,0 +1,73 @@
+"""Write the movies that the review edit shows, one picture for each frame of the stage."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from refpipe.core import result as files
+from refpipe.core.arrays import Array
+from refpipe.core.blocking import exact_rate
+from refpipe.core.load import Load, loaded_centre
+from refpipe.core.motion import Camera, Motion
+from refpipe.core.result import Result
+from refpipe.core.travel import showcase_camera, travel
+from refpipe.footage.encode import conformed, movie
+from refpipe.pipeline.capture import Capture
+from refpipe.review.overlays import arc_frames, skeleton_frames
+from refpipe.review.sheet import Framing
+
+
+def stage_times(result: Result) -> Array:
+    return result.blocking.timeline.time(np.arange(result.stage.first, result.stage.last + 1))
+
+
+def camera_at(result: Result, motion: Motion, times: Array) -> Camera:
+    return (motion.camera or showcase_camera(motion, result.blocking)).at(times, motion.times)
+
+
+def framing_of(result: Result, motion: Motion) -> Framing:
+    times = np.array([key.pose_time for key in result.keys])
+    at = np.stack(list(replace(motion, times=times, pose=motion.at(times)).joints().values()), 1)
+    camera = camera_at(result, motion, result.blocking.timeline.time(np.array([key.frame for key in result.keys])))
+    return Framing.around(np.array([camera.project(n, points, result.stage.size)[:, :2] for n, points in enumerate(at)]))
+
+
+def _write(result: Result, name: str, frames: Iterable[Array]) -> None:
+    path: Path = result.folder / name
+    path.parent.mkdir(exist_ok=True)
+    with movie(path, result.stage.size, exact_rate(result.blocking.timeline.fps), alpha=path.suffix == ".mov") as add:
+        for frame in frames:
+            add(frame)
+
+
+def write_overlays(result: Result, motion: Motion, filmed: tuple[Capture, Motion] | None) -> None:
+    """Write the arcs of the motion as keyed, and the skeleton as it was tracked and solved."""
+    times, size = stage_times(result), result.stage.size
+    camera = camera_at(result, motion, times)
+    if result.settings["in_place"]:
+        camera = replace(camera, position=camera.position - travel(motion, result.blocking, times))
+        motion = replace(motion, pose=motion.pose.moved(-travel(motion, result.blocking, motion.times)))
+    _write(result, files.ARCS, arc_frames(motion, loaded_centre(motion.body, motion.pose, Load.of(result.settings)), camera, times, size))
+    if filmed:
+        capture, solved = filmed
+        _write(result, files.SKELETON, skeleton_frames(capture.track, solved, capture.clip.times[capture.clip.nearest(times)], size))
+
+
+def write_footage(result: Result, capture: Capture, framing: Framing, advance: Callable[[float], None]) -> list[Array]:
+    """Conform the footage to the project's rate. Return each key's cut of the picture at its own time."""
+    wanted = np.concatenate([stage_times(result), [key.time for key in result.keys]])
+    order, frames = np.argsort(wanted, kind="stable"), len(wanted) - len(result.keys)
+    cuts: list[Array] = []
+
+    def stage_pictures() -> Iterable[Array]:
+        for done, (place, image) in enumerate(zip(order, conformed(capture.clip, wanted[order], result.stage.size), strict=True)):
+            advance(done / len(order))
+            if place < frames:
+                yield image
+            else:
+                cuts.append(framing.cut(place - frames, image))
+
+    _write(result, files.FOOTAGE, stage_pictures())
+    return cuts

@@ -1,0 +1,116 @@
+"""From a motion to the motion that is keyed: style, loop, weight and overlap, then its keys."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from refpipe.blocking.segment import cycle_keys, segment
+from refpipe.core.blocking import Action, Blocking, Timeline
+from refpipe.core.caution import Caution
+from refpipe.core.load import Load
+from refpipe.core.motion import Motion
+from refpipe.core.style import DIALS, Style
+from refpipe.settings import EXAGGERATED, Common, Settings
+
+CYCLE_PICTURE = (960, 540)
+# Under an overall --exaggerate the stride grows only by this power of it: legs have a limit.
+STRIDE_POWER = 0.2
+LONGEST_STRIDE = 1.45
+
+
+@dataclass(frozen=True)
+class Shaped:
+    motion: Motion
+    blocking: Blocking
+    warnings: list[Caution] = field(default_factory=list)
+    notes: list[Caution] = field(default_factory=list)
+
+
+def recorded(settings: Common, cyclic: bool, usual_style: str) -> dict[str, Any]:
+    """Return settings as they are stored in a result, with the defaults that depend on the job filled in."""
+    interpolation = settings.interpolation or ("spline" if cyclic or settings.overlap else "stepped")
+    return settings.model_dump(mode="json", exclude={"out", "model_dir"}) | {"interpolation": interpolation, "style": settings.style or usual_style}
+
+
+def exaggeration(settings: Common, style: Style | None = None) -> tuple[Style, list[Caution]]:
+    """Multiply a style by --exaggerate, as far as each dial goes."""
+    asked, style = settings.exaggerate or {}, style or Style()
+    overall = asked.get("all", 1.0)
+    factors = {dial: overall**STRIDE_POWER if dial == "step_length" else overall for dial in EXAGGERATED.values()}
+    factors |= {EXAGGERATED[name]: factor for name, factor in asked.items() if name != "all"}
+    values, warnings = {}, []
+    for dial, factor in factors.items():
+        low, high = DIALS[dial].metadata["range"]
+        wanted = getattr(style, dial) * factor
+        values[dial] = float(np.clip(wanted, low, max(LONGEST_STRIDE, style.step_length) if dial == "step_length" else high))
+        if values[dial] != wanted:
+            message = f"The {dial.replace('_', ' ')} cannot be {wanted:.3g} times as large with the feet planted, so it is {values[dial]:.3g} times."
+            warnings.append(Caution("exaggeration-limited", message, "Push it further by hand.", values[dial]))
+    return replace(style, **values), warnings
+
+
+def _finished(motion: Motion, settings: Common, timeline: Timeline, action: Action | None, textbook_style: bool, load_shown: bool | None) -> tuple[Motion, list[Caution]]:
+    """Apply what comes after the style. The modules are slow to import, and mostly not needed."""
+    notes = []
+    if textbook_style:
+        from refpipe.cycles.textbook import textbook
+
+        motion = textbook(motion, segment(motion, replace(timeline, fps=1000), action)[0])
+    if settings.incline:
+        from refpipe.cycles.weight import inclined
+
+        motion = inclined(motion, settings.incline)
+    if settings.overlap:
+        from refpipe.cycles.restyle import overlapped
+
+        gaps = np.diff([key.time for key in segment(motion, timeline, action)[0].keys if key.kind not in ("down", "up")])
+        motion = overlapped(motion, min(float(gaps.mean()), 0.4) if len(gaps) else 0.25, settings.overlap)
+    if settings.load:
+        from refpipe.cycles.weight import loaded, shows_load
+
+        load = Load(*settings.load)
+        if load_shown is None and shows_load(motion, load):
+            load_shown = True
+            notes.append(Caution("load-shown", "The performer already moves as if carrying this, so the box was added and the pose left alone.", "Pass --no-load-shown to lean them into it."))
+        motion = motion if load_shown else loaded(motion, load)
+    return motion, notes
+
+
+def shaped_shot(motion: Motion, settings: Settings, timeline: Timeline) -> Shaped:
+    style, warnings = exaggeration(settings)
+    if style != Style():
+        from refpipe.cycles.restyle import restyled
+
+        motion = restyled(motion, style)
+    even = settings.style == "textbook"
+    motion, notes = _finished(motion, settings, timeline, settings.action, even, settings.load_shown)
+    blocking, more = segment(motion, timeline, settings.action, settings.detail, even)
+    return Shaped(motion, blocking, warnings + more, notes)
+
+
+def shaped_cycle(motion: Motion, frames: int, fps: float, action: Action, settings: Common, usual_style: str, load_shown: bool | None) -> Shaped:
+    """Finish a loop that is laid out over the ground, and key the cycle that starts at time zero."""
+    timeline = Timeline(fps, 1 if settings.frame_start is None else settings.frame_start)
+    even = (settings.style or usual_style) == "textbook" and action != "other"
+    motion, notes = _finished(motion, settings, timeline, action, even, load_shown)
+    motion = motion.placed(offset=-motion.at(0.0).hips * [0, 1, 0])
+    return Shaped(motion, cycle_keys(motion, timeline, frames, action, settings.detail, even), notes=notes)
+
+
+def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float | None) -> Shaped:
+    from refpipe.cycles.loop import lay_out, symmetric
+    from refpipe.cycles.pace import fitted_pace
+    from refpipe.cycles.restyle import restyled
+    from refpipe.cycles.strides import loop_from
+
+    loop, lead, strides = loop_from(motion, segment(motion, Timeline(1000), settings.action)[0], settings.stride, settings.lead)
+    style, warnings = exaggeration(settings)
+    filmed_frames = loop.seconds * settings.retime * fps
+    frames = max(8, 2 * round(filmed_frames / 2) if settings.symmetric else round(filmed_frames)) if settings.cycle is True else int(settings.cycle or 0)
+    loop = symmetric(loop) if settings.symmetric else loop
+    _, stride = fitted_pace(loop, loop.stride * style.step_length, frames, fps, settings.speed, rig_leg)
+    laid = restyled(lay_out(loop.stretched(stride), frames, fps, lead), replace(style, step_length=1))
+    shaped = shaped_cycle(laid, frames, fps, loop.action, settings, "filmed", settings.load_shown)
+    made = Caution("cycle-strides", f"The loop is made from {strides} stride{'s' * (strides > 1)}, and starts on contact.{lead}.", "", strides)
+    return replace(shaped, warnings=warnings, notes=[made, *shaped.notes])

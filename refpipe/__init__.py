@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from refpipe.api import Verdict, block, check, cycle
+    from refpipe.api import Exported, Verdict, block, check, cycle, export
     from refpipe.core.result import Result, load_result
     from refpipe.errors import RefpipeError
-    from refpipe.pipeline.saved import export
 
-__all__ = ["RefpipeError", "Result", "Verdict", "block", "check", "cycle", "export", "load_result"]
+__all__ = ["Exported", "RefpipeError", "Result", "Verdict", "block", "check", "cycle", "export", "load_result"]
 # Imported on first use, so that the command starts quickly and the add-on needs only numpy.
-_HOMES = {"Result": "core.result", "load_result": "core.result", "RefpipeError": "errors", "export": "pipeline.saved"}
+_HOMES = {"Result": "core.result", "load_result": "core.result", "RefpipeError": "errors"}
 
 
 def __getattr__(name: str) -> Any:

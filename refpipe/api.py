@@ -2,17 +2,21 @@
 
 import os
 import re
+import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from refpipe.blender_process import BlenderProcess
 from refpipe.core.caution import Caution
-from refpipe.core.result import Result
-from refpipe.errors import FootageError
+from refpipe.core.result import Result, load_result
+from refpipe.errors import FootageError, RefpipeError
 from refpipe.folders import SUFFIX, claim, publish
+from refpipe.footage.files import fingerprint, source_files
 from refpipe.jobs import Job
 from refpipe.progress import Listener, Progress
+from refpipe.settings import Common, resolve_flags
 from refpipe.studio import DEFAULT_FPS, Studio
 
 
@@ -26,9 +30,9 @@ def _published(result: Result, home: Path, source: str) -> Result:
 
 def run_job(job: Job, listener: Listener | None = None, verbose: bool = False, only_if_new: bool = False) -> Result | None:
     """Block one clip. With `only_if_new`, return None if it is done already, and never wait for another run."""
+    settings = job.settings()
     if not job.clip.exists():
         raise FootageError(f"{job.clip} does not exist.", "Check the path.")
-    settings = job.settings()
     while True:
         home = job.home(settings)
         with claim(home, wait=not only_if_new) as workshop:
@@ -36,11 +40,15 @@ def run_job(job: Job, listener: Listener | None = None, verbose: bool = False, o
                 continue
             if only_if_new and job.finished(settings):
                 return None
+            before = fingerprint(source_files(job.clip))
             with BlenderProcess(verbose) as blender:
                 studio = Studio(blender, settings)
                 from refpipe.pipeline.block import block as build  # slow to import, so Blender starts first
 
-                return _published(build(job, settings, home, workshop, studio, Progress(listener)), home, job.clip.name)
+                result = build(job, settings, home, workshop, studio, Progress(listener))
+            if fingerprint(source_files(job.clip)) != before:
+                raise FootageError(f"{job.clip} changed while it was being blocked.", "Let its copy finish, and run again.")
+            return _published(result, home, job.clip.name)
 
 
 def block(clip: str | Path, *, on_progress: Listener | None = None, verbose: bool = False, **options: Any) -> Result:
@@ -81,10 +89,31 @@ def check(clip: str | Path, *, on_progress: Listener | None = None, **options: A
 
 def cycle(brief: str = "", *, on_progress: Listener | None = None, verbose: bool = False, **options: Any) -> Result:
     """Make a walk, a run or an idle from words."""
-    from refpipe.pipeline.words import build_cycle, understand
+    from refpipe.pipeline.order import understand
 
     order = understand(brief, options)
-    name = "-".join(re.findall(r"\w+", brief.lower())[:6])[:60] or order.gait
+    name = "-".join(re.findall(r"\w+", brief.lower())[:14])[:80] or order.settings.gait or "cycle"
     home = order.settings.out or Path.cwd() / f"{name}{SUFFIX}"
     with claim(home) as workshop, BlenderProcess(verbose) as blender:
-        return _published(build_cycle(order, workshop, Studio(blender, order.settings), Progress(on_progress)), home, brief)
+        studio = Studio(blender, order.settings)
+        from refpipe.pipeline.words import build_cycle  # slow to import, so Blender starts first
+
+        return _published(build_cycle(order, workshop, studio, Progress(on_progress)), home, brief)
+
+
+@dataclass(frozen=True)
+class Exported:
+    files: list[Path]
+    notes: list[Caution]
+
+
+def export(out: str | Path, formats: str | Sequence[str] = "glb", *, fps: float | str | None = None, in_place: bool = False, verbose: bool = False) -> Exported:
+    """Bake a result's .blend as it was last saved. `formats` are any of glb, fbx and bvh."""
+    asked, folder = resolve_flags(Common, {"export": formats, "fps": fps}, {"export": "format"}), load_result(os.path.abspath(out)).folder
+    try:
+        with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as scratch, BlenderProcess(verbose) as blender:
+            answer = blender.ask("export", folder=folder, to=scratch, formats=asked.export, fps=asked.fps, in_place=in_place)
+            files = [(Path(scratch) / name).replace(folder / name) for name in answer["files"]]
+    except OSError as error:
+        raise RefpipeError(f"Nothing can be written to {folder}: {error.strerror}.", "Free some space, or check its permissions.") from error
+    return Exported(files, [Caution(**note) for note in answer["notes"]])

@@ -19,7 +19,8 @@ SUFFIX = ".refpipe"
 # Says which clip a folder is for, and which .blend files refpipe itself wrote there.
 RECEIPT = "data/receipt.json"
 EXPORTS = tuple(f"blocking.{kind}" for kind in ("glb", "fbx", "bvh"))
-OWN_FILES = (files.BLEND, files.SHEET, files.REPORT, files.PEOPLE, files.REVIEW, files.FOOTAGE, files.SKELETON, files.ARCS, files.TRACK, files.SOLVED, files.MOTION, *EXPORTS)
+OWN_FILES = (files.BLEND, files.SHEET, files.REPORT, files.PEOPLE, files.REVIEW, files.FOOTAGE, files.SKELETON, files.ARCS, files.TRACK, files.SOLVED, files.MOTION, files.LOOP, *EXPORTS)
+OF_TAKES = ("data/motion-*.npz", *(f"blocking.{gait}.bvh" for gait in ("idle", "walk", "run")))
 
 
 class Busy(RefpipeError):
@@ -132,8 +133,8 @@ def publish(workshop: Path, home: Path, source: str) -> Path:
     old = Receipt.read(folder) or Receipt(source, [])
     Receipt(source, [*old.blends, *receipt.blends]).write(folder)
     (folder / files.JSON).unlink(missing_ok=True)
-    motions = [path.relative_to(folder).as_posix() for path in folder.glob("data/motion-*.npz")]
-    for stale in {*OWN_FILES, *motions}.difference(made):
+    of_takes = [path.relative_to(folder).as_posix() for pattern in OF_TAKES for path in folder.glob(pattern)]
+    for stale in {*OWN_FILES, *of_takes}.difference(made):
         (folder / stale).unlink(missing_ok=True)
     for name in sorted(made, key=lambda name: name == files.JSON):
         (folder / name).parent.mkdir(exist_ok=True)

@@ -46,7 +46,7 @@ class Job:
 
     def signature(self, settings: Settings) -> str:
         """Return a name for all that goes into the result."""
-        used = [digest(path) for path in (settings.rig_file[0], settings.bone_map) if path and path.is_file()]
+        used = [digest(path) for path in settings.files]
         values = settings.model_dump(mode="json", exclude=INCIDENTAL, exclude_defaults=True)
         return hashlib.sha256(json.dumps([self.content, used, values], sort_keys=True).encode()).hexdigest()[:24]
 

@@ -31,7 +31,7 @@ def _exaggeration(value: Any) -> Any:
 
 
 def _overlap(value: Any) -> Any:
-    return (60, 30, 10) if value is True else None if value is False else units.listed(value)
+    return (60, 30, 10) if value is True or value == "true" else None if value is False else units.listed(value)
 
 
 def _cycle(value: Any) -> Any:
@@ -93,6 +93,11 @@ class Common(BaseModel):
             return None, None
         name, colon, armature = self.rig.partition(".blend:")
         return (Path(f"{name}.blend"), armature) if colon else (Path(self.rig), None)
+
+    @property
+    def files(self) -> list[Path]:
+        """The user's files, other than footage, that go into the result."""
+        return [path for path in (self.rig_file[0], self.bone_map) if path and path.is_file()]
 
 
 class Settings(Common):
@@ -156,7 +161,7 @@ def choices(model: type[Common], name: str) -> list[str]:
     return _choices(model.model_fields[name].annotation)
 
 
-def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Make paths absolute: from the settings file that names them, or from where the command runs."""
     paths = [name for name in (*PATHS, "rig") if isinstance(values.get(name), str | Path) and (name, values[name]) != ("rig", "rigify")]
     return values | {name: os.path.abspath(folder / Path(values[name]).expanduser()) for name in paths}
@@ -184,7 +189,7 @@ def _file_values(path: Path, model: type[Common]) -> dict[str, Any]:
             raise UsageError(f"{path}: there is no setting called `{key}`.", hint)
         if name in model.model_fields:
             values[name] = value
-    return _anchored(values, path.parent)
+    return anchored(values, path.parent)
 
 
 def settings_files(source: Path | None) -> list[Path]:
@@ -195,7 +200,7 @@ def settings_files(source: Path | None) -> list[Path]:
     return [path for path in (nearest, own) if path and path.is_file()]
 
 
-def _explain(error: ValidationError, model: type[Common], values: dict[str, Any], origins: dict[str, Path]) -> UsageError:
+def _explain(error: ValidationError, model: type[Common], values: dict[str, Any], origins: dict[str, str]) -> UsageError:
     problems = error.errors()
     problem = next((p for p in problems if p["type"] != "literal_error"), problems[0]) if problems[0]["loc"][:1] == ("cycle",) else problems[0]
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
@@ -204,10 +209,21 @@ def _explain(error: ValidationError, model: type[Common], values: dict[str, Any]
     name = str(problem["loc"][0])
     if name not in model.model_fields:
         return UsageError(f"There is no setting called `{name}`.", f"Did you mean `{difflib.get_close_matches(name, model.model_fields, 1, 0)[0]}`?")
-    where = f"{origins[name]}: `{name}`" if name in origins else f"--{name.replace('_', '-')}"
+    where = origins.get(name, f"--{name.replace('_', '-')}")
     nearest = difflib.get_close_matches(str(problem["input"]).lower(), choices(model, name), 1, 0.4) if problem["type"] == "literal_error" else []
     shown = ",".join(map(str, values[name])) if isinstance(values[name], list) else values[name]
     return UsageError(f"{where} cannot be {shown!r}: {reason[0].lower()}{reason[1:]}.", f"Did you mean `{nearest[0]}`?" if nearest else "")
+
+
+def resolve_flags[S: Common](model: type[S], flags: dict[str, Any], spelt: dict[str, str] | None = None) -> S:
+    """Read flags over the defaults alone. `spelt` names the flags that are not called as their settings are."""
+    values = _file_values(shipped("configs/defaults.toml"), model) | anchored(flags, Path.cwd())
+    return _validated(model, values, {name: f"--{flag}" for name, flag in (spelt or {}).items()})
+
+
+def check_flags(flags: dict[str, Any]) -> None:
+    """Refuse a flag that is wrong whatever the clip, before many clips each fail on it."""
+    resolve_flags(Settings, {"cycle": True} | flags)
 
 
 def resolve[S: Common](model: type[S], source: Path | None, flags: dict[str, Any], spoken: dict[str, Any] | None = None) -> S:
@@ -215,9 +231,13 @@ def resolve[S: Common](model: type[S], source: Path | None, flags: dict[str, Any
     values, origins = _file_values(shipped("configs/defaults.toml"), model), {}
     for path in settings_files(source):
         found = _file_values(path, model)
-        values, origins = values | found, origins | dict.fromkeys(found, path)
-    given = (spoken or {}) | _anchored({name: value for name, value in flags.items() if value is not None}, Path.cwd())
-    values, origins = values | given, {name: path for name, path in origins.items() if name not in given}
+        values, origins = values | found, origins | {name: f"{path}: `{name}`" for name in found}
+    origins |= {name: f"The brief's {name.replace('_', ' ')}" for name in spoken or {}}
+    given = anchored({name: value for name, value in flags.items() if value is not None}, Path.cwd())
+    return _validated(model, values | (spoken or {}) | given, {name: where for name, where in origins.items() if name not in given})
+
+
+def _validated[S: Common](model: type[S], values: dict[str, Any], origins: dict[str, str]) -> S:
     try:
         settings = model(**values)
     except ValidationError as error:

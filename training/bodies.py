@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from refpipe.core.arrays import Array, across, interpolate, norm, unit
+from refpipe.core.arrays import Array, across, dot, interpolate, norm, smooth, unit
 from refpipe.motion.prior import BONE_LENGTHS, BONES, RATE
 from training.corpus import INDEX, MOCAP_RATE, Take, best_stride, looped
 
@@ -13,6 +13,9 @@ OTHER_SIDE = [i ^ 1 if "." in name else i for i, name in enumerate(BONES)]
 ARMS = [[INDEX[f"{bone}.{side}"] for bone in ("upper_arm", "forearm")] for side in "LR"]
 LEGS = [[INDEX[f"{bone}.{side}"] for bone in ("thigh", "shin", "foot")] for side in "LR"]
 UPPER_BODY = [INDEX[bone] for bone in ("trunk", "shoulders", "head", "belly", "ribs")]
+# How much lengths differ between people. Arms differ most, since no two skeletons agree on
+# where the shoulder is.
+LENGTH_SPREAD = {"thigh": 0.04, "shin": 0.04, "foot": 0.04, "upper_arm": 0.11, "forearm": 0.06}
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Sampler:
 
     def _stretch(self, count: int) -> tuple[Array, Array, Array]:
         rng = self.rng
-        pace = np.exp(rng.normal(0, 0.13))
+        pace = np.exp(rng.normal(0, 0.15))
         steps = np.arange(count) * pace * MOCAP_RATE / RATE
         odds = self.odds * (self.lengths > steps[-1] * 0.9)
         take = self.takes[rng.choice(len(odds), p=odds / odds.sum())]
@@ -68,6 +71,24 @@ class Sampler:
         turn = Rotation.from_rotvec(np.radians(degrees)).as_matrix()
         return np.asarray(vectors @ frame.swapaxes(1, 2) @ turn.T @ frame)
 
+    def _gesture(self, directions: Array, chest: Array) -> None:
+        """Swing the shoulders and work the elbows at random, beyond what the corpus holds."""
+        rng, count = self.rng, len(directions)
+
+        def wave(size: float, columns: int) -> Array:
+            frames = rng.uniform(3, 12)
+            noise = smooth(rng.normal(0, 1, (count + 48, columns)), frames)[24:-24]
+            return np.asarray(noise * np.sqrt(3.5 * frames) * size)
+
+        for upper, lower in ARMS:
+            hinge = unit(np.cross(directions[:, upper], directions[:, lower]))
+            bend = np.arccos(dot(directions[:, upper], directions[:, lower]).clip(-1, 1))[:, None]
+            more = (bend + wave(0.4, 1)).clip(0.05, 2.55) - bend
+            directions[:, lower] = Rotation.from_rotvec(hinge * more).apply(directions[:, lower])
+            swing = np.einsum("ni,nij->nj", wave(0.22, 3) - [0, rng.uniform(0, 0.6), 0], chest)
+            for bone in (upper, lower):
+                directions[:, bone] = Rotation.from_rotvec(swing).apply(directions[:, bone])
+
     def _vary_arms(self, directions: Array) -> None:
         rng, chest = self.rng, _chest(directions)
         if rng.random() < 0.22:  # somebody else's arms: carrying, folded, waving
@@ -75,6 +96,8 @@ class Sampler:
             donor = donor[:1] if rng.random() < 0.4 else donor
             arms = [ARMS[0], ARMS[1], ARMS[0] + ARMS[1], ARMS[0] + ARMS[1]][rng.integers(4)]
             directions[:, arms] = donor[:, arms] @ _chest(donor).swapaxes(1, 2) @ chest
+        if rng.random() < 0.15:
+            self._gesture(directions, chest)
         whole, lower = rng.normal(0, [4, 5, 7]), rng.normal(0, [4, 7, 4])
         for arm, mirror in zip(ARMS, ([1, 1, 1], [-1, 1, -1]), strict=True):
             turn = whole * mirror + rng.normal(0, 2, 3)
@@ -101,7 +124,7 @@ class Sampler:
             self._vary_posture(directions)
             self._vary_arms(directions)
         directions, velocity, planted = (np.stack(part) for part in zip(*stretches, strict=True))
-        spread = np.array([0.04 if "." in name else 0.07 for name in BONES])
+        spread = np.array([LENGTH_SPREAD.get(name.split(".")[0], 0.07) for name in BONES])
         scale = self.rng.normal(0, 1, (batch, len(BONES)))
         lengths = BONE_LENGTHS * np.exp(spread * (scale + scale[:, OTHER_SIDE]) / 2 * 1.2)
         bones = unit(directions) * lengths[:, None, :, None]

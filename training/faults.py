@@ -178,7 +178,8 @@ def film(bodies: Bodies, rng: np.random.Generator) -> Filmed:
         drift[:, :, joint : joint + 2] *= 0.8
         drift[:, :, joint : joint + 2] += 0.6 * drift[:, :, parent : parent + 2]
     lean = rng.normal(0, 0.15, (batch, 1, 1)) + rng.normal(0, 0.15, (batch, 1, 1)) * np.sign(points[..., 2])
-    depth = dot(points, look) * each(0.55, 1.1) + points[..., 2] * lean + drift * depth_error * each(0.7, 1.4)
+    depth = dot(points, look) * each(0.4, 1.05) + points[..., 2] * lean + drift * depth_error * each(0.7, 1.4)
+    depth[:, :, ARM_POINTS] -= each(0, 6) * CM  # it brings arms towards the camera
     depth = (depth - depth[:, :, :2].mean(2, keepdims=True)) * 0.85
 
     rays, seen = unit(points + hips[:, :, None]), np.ones((batch, count))

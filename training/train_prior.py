@@ -23,7 +23,7 @@ FRAMES_A_STEP = 2048
 # Never trained on, so their figures show what a stranger gets.
 HELD_OUT = {"02", "03"}
 # How much each vector's error counts: the bones, then up, then velocity.
-IMPORTANCE = np.array([1, 1.5, 1, 0.3, 0.3, 0.3] + [1.3] * 4 + [0.6] * 2 + [1] * 4 + [2, 1.5], np.float32)
+IMPORTANCE = np.array([1, 1.5, 1, 0.3, 0.3, 0.3] + [1.3] * 4 + [0.6] * 2 + [1.3] * 4 + [2, 1.5], np.float32)
 
 
 def examples(sampler: Sampler, count: int) -> tuple[Array, Array, Array]:
@@ -142,7 +142,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mocap", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=8000)
+    parser.add_argument("--steps", type=int, default=11000)
     parser.add_argument("--check", action="store_true", help="only validate the shipped weights")
     args = parser.parse_args()
     takes, rng = corpus.load(args.mocap), np.random.default_rng(SEED)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import bpy
 
-from refpipe.blender.keying import marker_name
 from refpipe.blender.measure import skinned_meshes
 from refpipe.blender.shot import add_markers, set_picture, set_timing
 from refpipe.core import palette
@@ -57,7 +56,7 @@ class _Builder:
         """Add a muted strip that holds others over a plain colour."""
         group = self.editor.strips.new_meta(name, _channel(name), self.first)
         group.strips.new_effect(f"{name} backdrop", "COLOR", 1, self.first, length=self.length).color = colour
-        group.mute = True
+        group.mute, group.right_handle = True, self.first + self.length
         return group.strips
 
     def text(self, words: str, channel: int, frames: tuple[int, int], place: tuple[float, float], size: float) -> bpy.types.Strip:
@@ -72,7 +71,7 @@ class _Builder:
         result, last = self.result, self.result.stage.last
         for key, following in zip(result.keys, [*(key.frame for key in result.keys[1:]), last + 1], strict=True):
             if key.frame <= last:
-                words = marker_name(key) + ("  (weak silhouette)" if key.frame in result.unreadable else "")
+                words = key.marker + ("  (weak silhouette)" if key.frame in result.unreadable else "")
                 self.text(words, _channel("Key names"), (key.frame, following - 1), (0.02, 0.03), 0.055)
         free_from = self.first
         for hold in result.blocking.holds:

@@ -11,6 +11,7 @@ from refpipe.blender import apply, edit, shot, workspaces
 from refpipe.blender.assets import add_pose_asset
 from refpipe.blender.bone_map import BoneMap, load_table
 from refpipe.blender.curves import bone_path
+from refpipe.blender.export import export
 from refpipe.blender.generate import enable_rigify, performer_rig
 from refpipe.blender.mannequin import add_mannequin
 from refpipe.blender.measure import measure
@@ -91,7 +92,7 @@ class Session:
         bpy.ops.wm.save_mainfile(compress=True)
         return {}
 
-    def _open(self, folder: str) -> Result:
+    def open(self, folder: str) -> dict[str, Any]:
         """Open a result as the animator last saved it, without running its scripts."""
         result = load_result(folder)
         try:
@@ -102,12 +103,17 @@ class Session:
             raise RefpipeError(f"{result.blend} no longer has the rig '{result.rig}'.", "Give the rig that name again, and save.")
         self.rig = bpy.data.objects[result.rig]
         self.scene = bpy.context.window.scene = self.rig.users_scene[0]
-        return result
+        return {}
 
-    def skin(self, folder: str, scratch: str, frames: list[int]) -> dict[str, Any]:
-        self._open(folder)
-        camera = bpy.data.objects.get("Matched camera") or self.scene.camera
+    def skin(self, scratch: str, frames: list[int]) -> dict[str, Any]:
+        """Leave the open file's character, at these frames, in the scratch folder."""
+        camera = bpy.data.objects.get(shot.CAMERA) or self.scene.camera
         if camera is None:
             raise RefpipeError("The file has no camera to review through.", "Add one to the rig's scene, and save.")
         write_figures(Path(scratch) / "figures.npz", self.rig, camera, frames)
         return {}
+
+    def export(self, folder: str, to: str, formats: list[str], fps: float | None, in_place: bool) -> dict[str, Any]:
+        self.open(folder)
+        files, notes = export(self.rig, load_result(folder), Path(to), formats, fps, in_place)
+        return {"files": files, "notes": [asdict(note) for note in notes]}

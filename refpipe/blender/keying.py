@@ -9,13 +9,8 @@ from refpipe.blender import spline
 from refpipe.blender.curves import Channel, Point, assign, bone_path, new_action, switch_path, write
 from refpipe.blender.performance import Performance
 from refpipe.blender.poser import Controls, Poser, Setting, rotation_path, rotation_values
-from refpipe.core.blocking import Key
 
 KEY_TYPES = {"contact": "EXTREME", "down": "EXTREME", "passing": "BREAKDOWN", "up": "EXTREME", "extreme": "EXTREME", "hold": "MOVING_HOLD"}
-
-
-def marker_name(key: Key) -> str:
-    return key.name + ("?" if key.doubtful else "")
 
 
 def _key_poses(poser: Poser, performance: Performance) -> dict[int, Controls]:
@@ -69,7 +64,7 @@ def key_action(poser: Poser, performance: Performance, name: str) -> bpy.types.A
         if performance.spline:
             spline.keep_in_reach(poser, performance, action, channels, planted)
     for key in blocking.keys:
-        action.pose_markers.new(marker_name(key)).frame = key.frame
+        action.pose_markers.new(key.marker).frame = key.frame
     if cyclic:
         action.use_frame_range = action.use_cyclic = True
         action.frame_start, action.frame_end = blocking.keys[0].frame, blocking.keys[-1].frame

@@ -4,24 +4,28 @@ import bpy
 import numpy as np
 
 from refpipe.blender.curves import Channel, Point, new_action, write
-from refpipe.blender.keying import marker_name
 from refpipe.blender.performance import Performance
 from refpipe.core.arrays import Array, unit
 from refpipe.core.blocking import exact_rate
 from refpipe.core.load import Load, loaded_centre
 from refpipe.core.motion import Camera
 from refpipe.core.result import FOOTAGE, Result
-from refpipe.core.rotations import UP, from_up, to_quaternion
+from refpipe.core.rotations import UP, continuous, from_up, to_quaternion
 
+CAMERA = "Matched camera"
 SENSOR_MM = 36.0
 # From the motion's camera axes (right, down, ahead) to Blender's (right, up, behind).
 TO_BLENDER = np.diag([1.0, -1, -1])
 
 
-def set_timing(scene: bpy.types.Scene, result: Result) -> None:
-    rate = exact_rate(result.blocking.timeline.fps)
+def set_rate(scene: bpy.types.Scene, fps: float) -> None:
+    rate = exact_rate(fps)
     scene.render.fps = max(1, round(rate))
     scene.render.fps_base = float(scene.render.fps / rate)
+
+
+def set_timing(scene: bpy.types.Scene, result: Result) -> None:
+    set_rate(scene, result.blocking.timeline.fps)
     scene.frame_start, scene.frame_end = result.stage.first, result.stage.last
     scene.frame_current = min(result.keys[0].frame, result.stage.last)
 
@@ -37,7 +41,7 @@ def set_picture(scene: bpy.types.Scene, result: Result) -> None:
 
 def add_markers(scene: bpy.types.Scene, result: Result) -> None:
     for key in result.keys:
-        scene.timeline_markers.new(marker_name(key), frame=key.frame).select = False
+        scene.timeline_markers.new(key.marker, frame=key.frame).select = False
 
 
 def stage_frames(result: Result) -> Array:
@@ -74,12 +78,11 @@ def _add(collection: bpy.types.Collection, name: str, data: bpy.types.ID | None 
 
 def add_camera(collection: bpy.types.Collection, performance: Performance, result: Result) -> bpy.types.Object:
     camera, frames, cyclic = stage_camera(performance, result), stage_frames(result), bool(result.blocking.cycle_frames)
-    thing = _add(collection, "Matched camera", bpy.data.cameras.new("Matched camera"))
+    thing = _add(collection, CAMERA, bpy.data.cameras.new(CAMERA))
     lens = thing.data
     lens.sensor_fit, lens.sensor_width, lens.display_size = "HORIZONTAL", SENSOR_MM, 0.4 * performance.motion.body.leg
     lens.clip_start, lens.clip_end = 0.05 * performance.motion.body.leg, 1000 * performance.motion.body.leg
-    turns = to_quaternion(camera.rotation @ TO_BLENDER)
-    turns[1:] *= np.cumprod(np.where((turns[1:] * turns[:-1]).sum(1) < 0, -1, 1))[:, None]
+    turns = continuous(to_quaternion(camera.rotation @ TO_BLENDER))
     _animate(thing, "Camera move", frames, {"location": camera.position, "rotation_quaternion": turns}, cyclic)
     _animate(lens, "Camera lens", frames, {"lens": camera.focal[:, None] * SENSOR_MM}, cyclic)
     return thing

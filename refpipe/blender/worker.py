@@ -7,7 +7,8 @@ import sys
 import threading
 import traceback
 
-from refpipe.errors import RefpipeError, SetupError
+from refpipe.errors import RefpipeError
+from refpipe.system import as_error
 
 
 def _listen(requests: "queue.Queue[str]") -> None:
@@ -26,7 +27,7 @@ def main() -> None:
 
         session = Session()
     except ImportError as error:
-        broken = SetupError(f"Blender's Python module cannot be loaded: {error}.", "Run `refpipe doctor` for the remedy.")
+        broken = as_error(error)
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     while True:
         request = json.loads(requests.get())

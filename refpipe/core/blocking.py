@@ -60,6 +60,10 @@ class Key:
     def doubtful(self) -> bool:
         return self.confidence < DOUBTFUL
 
+    @property
+    def marker(self) -> str:
+        return self.name + "?" * self.doubtful
+
 
 @dataclass(frozen=True)
 class Hold:

@@ -17,6 +17,7 @@ BLEND, JSON, SHEET, REPORT, PEOPLE, REVIEW = (
 )  # fmt: skip
 FOOTAGE, SKELETON, ARCS = "media/footage.mp4", "media/skeleton.mov", "media/arcs.mov"
 TRACK, SOLVED, MOTION = "data/track.npz", "data/solved.npz", "data/motion.npz"
+LOOP = "data/loop.npz"  # the stride that a cycle from words started from
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,12 @@ def to_quaternion(rotation: Array) -> Array:
     return np.where(quaternion[..., :1] < 0, -quaternion, quaternion)
 
 
+def continuous(quaternions: Array) -> Array:
+    """Flip signs along a run of quaternions, so that each is the short way from the one before."""
+    flips = np.where(dot(quaternions[1:], quaternions[:-1]) < 0, -1, 1)
+    return quaternions * np.cumprod(np.concatenate([[1], flips]))[:, None]
+
+
 def to_vector(rotation: Array) -> Array:
     quaternion = to_quaternion(rotation)
     angle = 2 * np.arctan2(norm(quaternion[..., 1:]), quaternion[..., 0])

@@ -14,25 +14,25 @@ from refpipe.core.skeleton import Body, Pose
 from refpipe.core.track import Track
 
 
-def _save(path: Path, values: dict[str, Any]) -> None:
+def save_values(path: Path, values: dict[str, Any]) -> None:
     arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
     rest = {name: value for name, value in values.items() if name not in arrays}
     path.parent.mkdir(parents=True, exist_ok=True)
     np.savez(path, allow_pickle=False, json=np.array(json.dumps(rest, default=float)), **arrays)
 
 
-def _load(path: Path) -> dict[str, Any]:
+def load_values(path: Path) -> dict[str, Any]:
     with np.load(path) as stored:
         arrays: dict[str, Array] = {name: stored[name] for name in stored.files}
     return dict(json.loads(str(arrays.pop("json"))) | arrays)
 
 
 def save_track(path: Path, track: Track) -> None:
-    _save(path, {field.name: getattr(track, field.name) for field in fields(track)})
+    save_values(path, {field.name: getattr(track, field.name) for field in fields(track)})
 
 
 def load_track(path: Path) -> Track:
-    values = _load(path)
+    values = load_values(path)
     return Track(**values | {"size": tuple(values["size"]), "cuts": tuple(values["cuts"])})
 
 
@@ -48,11 +48,11 @@ def save_motion(path: Path, motion: Motion) -> None:
     }
     if camera := motion.camera:
         values |= {f"camera_{field.name}": getattr(camera, field.name) for field in fields(camera)}
-    _save(path, values)
+    save_values(path, values)
 
 
 def load_motion(path: Path) -> Motion:
-    values = _load(path)
+    values = load_values(path)
     filmed = "camera_focal" in values
     return Motion(
         Body(**values["body"]),

@@ -1,6 +1,6 @@
 """How a gait differs from the one that it starts from. Every default changes nothing."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 
@@ -35,3 +35,14 @@ class Style:
 
 
 DIALS = {dial.name: dial for dial in fields(Style)}
+
+
+def pushed(style: Style, dials: dict[str, float], amount: float) -> Style:
+    """Apply this much of a change: a multiple is raised to that power, and anything else is added."""
+    values = {}
+    for name, change in dials.items():
+        now = getattr(style, name)
+        wanted = now * max(change, 1e-3) ** amount if DIALS[name].default == 1 else now + change * amount
+        low, high = DIALS[name].metadata["range"]
+        values[name] = min(max(wanted, low), high)
+    return replace(style, **values)

@@ -1,6 +1,7 @@
 """One stride as a closed loop, and how it is laid out over the ground."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from refpipe.core.feet import plant_feet, settle_plants
 from refpipe.core.motion import Motion, Plant
 from refpipe.core.rotations import FORWARD
 from refpipe.core.skeleton import SIDES, Body, Pose
+from refpipe.core.storage import load_values, save_values
 
 PHASES = 48
 # Cycles laid out before and after the one that is keyed, so that smoothing sees no end.
@@ -77,6 +79,17 @@ class Loop:
         return replace(self, ankles=ankles, stride=stride)
 
 
+def save_loop(path: Path, loop: Loop) -> None:
+    values = vars(loop) | vars(loop.pose) | {"body": asdict(loop.body)}
+    save_values(path, {name: value for name, value in values.items() if name != "pose"})
+
+
+def load_loop(path: Path) -> Loop:
+    values = load_values(path)
+    pose = Pose(values.pop("hips"), values.pop("rotations"))
+    return Loop(**values | {"body": Body(**values["body"]), "pose": pose, "footfalls": tuple(values["footfalls"])})
+
+
 def even_phases(count: int = PHASES) -> Array:
     return np.arange(count) / count
 
@@ -115,13 +128,18 @@ def on_frames(loop: Loop, frames: int) -> Loop:
     return loop.timed((lift(0, left_lifts, lands, flies), lands / frames, lift(lands, right_lifts - right_lands, frames, flies)))
 
 
+def laid_phases(frames: int, fps: float) -> Array:
+    """Return the phases at which a cycle and its spares are sampled. Every frame is among them."""
+    count = frames * max(2, 2 * int(np.ceil(40 / fps)))
+    return np.arange(-SPARE_CYCLES * count, (SPARE_CYCLES + 1) * count + 1) / count
+
+
 def lay_out(loop: Loop, frames: int, fps: float, lead: str) -> Motion:
     """Repeat a loop over the ground. At time zero the leading foot lands, with the hips over the origin."""
     loop = on_frames(loop, frames)
     left_lifts, right_lands, right_lifts = loop.footfalls
-    count, seconds = frames * max(2, 2 * int(np.ceil(40 / fps))), frames / fps
+    phases, seconds = laid_phases(frames, fps), frames / fps
     start = right_lands if lead == "R" else 0.0
-    phases = np.arange(-SPARE_CYCLES * count, (SPARE_CYCLES + 1) * count + 1) / count
     laid, travel = loop.at(phases + start), np.outer(phases * loop.stride, FORWARD)
     plants = [
         Plant(side, (lap + lands - start) * seconds, (lap + lifts - start) * seconds, (0, 0, 0))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from refpipe.core.skeleton import LEG_METRES
 from refpipe.cycles.loop import Loop
 from refpipe.errors import UsageError
 
@@ -9,12 +10,17 @@ from refpipe.errors import UsageError
 STRIDES = {"walk": (0.3, 2.25), "run": (0.9, 5.2)}
 FASTEST = {"walk": 0.75, "run": 12.0}
 SLOWEST = {"walk": 0.003, "run": 0.2}
+BREAKS_INTO_A_RUN = 0.55
 # A stride this near the gait's own keeps the gait's own timing.
 COMFORTABLE = (0.8, 1.15)
 
 
 def _kmh(speed: float, rounding: np.ufunc) -> str:
     return f"{rounding(speed * 36) / 10:g} km/h"
+
+
+def is_running_speed(speed: float, rig_leg: float | None) -> bool:
+    return speed**2 / 9.81 / (rig_leg or LEG_METRES) > BREAKS_INTO_A_RUN
 
 
 def fitted_pace(loop: Loop, stride: float, frames: int, fps: float, speed: float | None, rig_leg: float | None, may_retime: bool = False) -> tuple[int, float]:

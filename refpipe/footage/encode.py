@@ -16,7 +16,7 @@ BT709 = 1
 
 
 @contextmanager
-def movie(path: Path, size: tuple[int, int], fps: Fraction, alpha: bool = False) -> Iterator[Callable[[Array], None]]:
+def movie(path: Path, size: tuple[int, int], fps: Fraction, alpha: bool = False, for_sharing: bool = False) -> Iterator[Callable[[Array], None]]:
     """Open a movie, and give a function that adds one RGB image to it (RGBA, with `alpha`)."""
     with av.open(f"file:{path}", "w", format="mov" if alpha else "mp4") as container:
         if alpha:
@@ -25,7 +25,8 @@ def movie(path: Path, size: tuple[int, int], fps: Fraction, alpha: bool = False)
             stream.cctx.pix_fmt = "argb"
         else:
             # A short group of pictures keeps scrubbing quick.
-            stream = container.add_stream("libx264", fps, {"preset": "ultrafast", "crf": "22", "g": "8"})
+            options = {"preset": "veryfast"} if for_sharing else {"preset": "ultrafast", "g": "8"}
+            stream = container.add_stream("libx264", fps, options | {"crf": "22"})
             assert isinstance(stream, av.VideoStream)
             stream.cctx.pix_fmt = "yuv420p"
             stream.cctx.colorspace = stream.cctx.color_primaries = BT709

@@ -53,6 +53,11 @@ def source_files(clip: Path) -> list[Path]:
     return [clip]
 
 
+def fingerprint(files: list[Path]) -> list[tuple[Path, int, int, int]]:
+    """Return something that differs once any of these files is written or replaced."""
+    return [(path, (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ino) for path in files]
+
+
 def find_clips(folder: Path) -> Iterator[Path]:
     """Yield the clips in and below a folder. Hidden files and refpipe's results are left out."""
     try:
@@ -63,7 +68,7 @@ def find_clips(folder: Path) -> Iterator[Path]:
         if is_hidden(path):
             continue
         if not path.is_dir():
-            if path.suffix.lower() in VIDEO_SUFFIXES:
+            if path.suffix.lower() in VIDEO_SUFFIXES and path.is_file():
                 yield path
         elif not (path.is_symlink() or is_result(path)):
             try:

@@ -22,8 +22,8 @@ BLACK = 22
 RESEND = "Check that it plays, and copy it from the phone again."
 
 
-def probe(path: Path, image_fps: float, slowmo: float | None = None, mirror: bool = False) -> Clip:
-    """Describe a video file, or the numbered images that `path` holds or belongs to."""
+def probe(path: Path, image_fps: float, slowmo: float | None = None, mirror: bool = False, bars: bool = True) -> Clip:
+    """Describe a video file, or the numbered images that `path` holds or belongs to. `bars` crops black ones."""
     if not path.exists():
         raise FootageError(f"{path} does not exist.", "Check the path.")
     try:
@@ -45,7 +45,15 @@ def probe(path: Path, image_fps: float, slowmo: float | None = None, mirror: boo
     elif slowmo >= LOWEST_CAPTURE_FPS:
         slowmo = max(1.0, slowmo / clip.fps)
     clip = replace(clip, times=clip.times / slowmo, slowmo=float(slowmo))
-    return replace(clip, bars=_black_bars(clip), mirrored=clip.mirrored != mirror)
+    return replace(clip, bars=_black_bars(clip) if bars else (0, 0), mirrored=clip.mirrored != mirror)
+
+
+def looks_whole(path: Path) -> bool:
+    """Say whether a video file opens, and is as long as it says."""
+    try:
+        return path.is_dir() or not _probe_video(path)[0].missing_seconds
+    except (FootageError, OSError, av.FFmpegError):
+        return False
 
 
 def _check_limits(path: Path, size: tuple[int, int], seconds: float) -> None:

@@ -1,0 +1,33 @@
+BIN := .venv/bin
+# Footage with 3D truth and its scorer. Benchmarks need it, and tests that need it skip without it.
+export REFPIPE_SHARED ?= $(abspath ../shared)
+
+.PHONY: setup demo test lint wheel addon bench docs
+
+setup:
+	@sh tools/setup.sh
+
+demo: setup
+	$(BIN)/refpipe block data/walk-side.mp4 --rig rigify --out demo.refpipe
+
+test: setup
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel: setup
+	sh tools/check_install.sh
+
+addon: setup
+	$(BIN)/python -m tools.build_addon dist
+
+bench: setup
+	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.speed
+
+docs: setup
+	$(BIN)/python -m tools.write_reference docs/reference.md

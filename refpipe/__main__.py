@@ -1,0 +1,3 @@
+from refpipe.cli.main import main
+
+main()

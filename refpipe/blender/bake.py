@@ -1,0 +1,113 @@
+"""A plain skeleton that engines can read: the root and the deform bones, in one tree, keyed on every frame."""
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from refpipe.blender.curves import Channel, Point, bone_path, new_action, write
+from refpipe.blender.measure import skinned_meshes
+from refpipe.core.arrays import Array, unit
+from refpipe.core.rotations import continuous, nearest, to_quaternion
+
+
+def _deforming_ancestor(bone: bpy.types.Bone, kept: Sequence[str], below: Sequence[str] = ()) -> str | None:
+    """Rigify hangs deform bones from ORG- bones, each of which stands for the DEF- bone of its name."""
+    for ancestor in bone.parent_recursive:
+        for name in (ancestor.name, f"DEF-{ancestor.name.removeprefix('ORG-')}"):
+            if name in kept and name not in below:
+                return str(name)
+    return None
+
+
+def deform_tree(rig: bpy.types.Object, root: str) -> dict[str, str | None]:
+    """Return each exported bone's parent, with parents before their children."""
+    kept = [bone.name for bone in rig.data.bones if bone.use_deform and bone.name != root]
+    parents: dict[str, str] = {}
+
+    def below(name: str) -> list[str]:
+        return [name, *(lower for child, parent in parents.items() if parent == name for lower in below(child))]
+
+    for name in kept:
+        parents[name] = _deforming_ancestor(rig.data.bones[name], kept, below(name)) or root
+    return {name: parents.get(name) for name in below(root)}
+
+
+def _rigid(matrices: Array) -> Array:
+    """Drop scale, which BVH lacks and which shears the children of a stretched bone in an engine."""
+    rigid = matrices.copy()
+    along = unit(matrices[..., :3, 1])
+    rigid[..., :3, :3] = nearest(np.stack([matrices[..., :3, 0], along, along], -1))[..., [0, 2, 1]] * [1, 1, -1]
+    return rigid
+
+
+def sample(rig: bpy.types.Object, names: Sequence[str], frames: Array) -> Array:
+    """Return these bones' matrices in the world: (frames, bones, 4, 4)."""
+    rows = []
+    for frame in frames:
+        bpy.context.scene.frame_set(int(np.floor(frame + 1e-6)), subframe=max(0.0, frame - np.floor(frame + 1e-6)))
+        posed = rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        rows.append([np.array(posed.matrix_world @ posed.pose.bones[name].matrix) for name in names])
+    return _rigid(np.array(rows))
+
+
+class Skeleton:
+    """Built in the current scene, at the rig's size in the world, with `space` turning the world's axes."""
+
+    def __init__(self, rig: bpy.types.Object, tree: dict[str, str | None], space: Array) -> None:
+        self._rig, self._tree, self._space = rig, tree, space
+        self._sized = Matrix(space.tolist()) @ Matrix.Scale(rig.matrix_world.median_scale, 4)
+        self.thing = bpy.data.objects.new("Armature", bpy.data.armatures.new("Armature"))
+        bpy.context.scene.collection.objects.link(self.thing)
+        bpy.context.view_layer.objects.active = self.thing
+        bpy.ops.object.mode_set(mode="EDIT")
+        for name, parent in tree.items():
+            bone, source = self.thing.data.edit_bones.new(name), rig.data.bones[name]
+            bone.head, bone.tail = self._sized @ source.head_local, self._sized @ source.tail_local
+            bone.align_roll(self._sized.to_3x3() @ source.matrix_local.col[2].xyz)
+            bone.parent = self.thing.data.edit_bones[parent] if parent else None
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+    def key(self, name: str, matrices: Array) -> bpy.types.Action:
+        """Key sampled matrices from frame 0."""
+        names, channels = list(self._tree), []
+        rests = np.array([self.thing.data.bones[bone].matrix_local for bone in names])
+        moves = self._space @ matrices @ np.linalg.inv(rests)
+        for number, (bone, parent) in enumerate(self._tree.items()):
+            carried = moves[:, names.index(parent)] @ rests[number] if parent else rests[number]
+            local = np.linalg.inv(carried) @ moves[:, number] @ rests[number]
+            for path, rows in (("location", local[:, :3, 3]), ("rotation_quaternion", continuous(to_quaternion(local[:, :3, :3])))):
+                channels.append(Channel(bone_path(bone, f".{path}"), bone, "LINEAR", dict(enumerate(map(Point, rows)))))
+        action = new_action(self.thing, name)
+        write(action, channels)
+        return action
+
+    def add_skins(self) -> None:
+        """Copy the character's meshes onto the skeleton. One that hangs from a bone is skinned to it."""
+        rig, names = self._rig, list(self._tree)
+        for source in skinned_meshes(rig):
+            if source.hide_render:
+                continue
+            skin, name = source.copy(), source.name
+            skin.data = source.data.copy()
+            skin.data.transform(self._sized @ rig.matrix_world.inverted() @ source.matrix_world, shape_keys=True)
+            skin.animation_data_clear()
+            skin.constraints.clear()
+            skin.parent, skin.parent_type, skin.hide_viewport = self.thing, "OBJECT", False
+            skin.matrix_parent_inverse = skin.matrix_basis = Matrix()
+            bpy.context.scene.collection.objects.link(skin)
+            if not (source.library or source.override_library):
+                source.name, skin.name = f"{name} source", name
+            modifiers = [modifier for modifier in skin.modifiers if modifier.type == "ARMATURE" and modifier.object == rig]
+            if not modifiers:
+                while source.parent != rig:
+                    source = source.parent
+                bone = rig.data.bones.get(source.parent_bone) if source.parent_type == "BONE" else None
+                own = bone and next((n for n in (bone.name, f"DEF-{bone.name.removeprefix('ORG-')}") if n in names), None)
+                carrier = own or (bone and _deforming_ancestor(bone, names)) or names[0]
+                skin.vertex_groups.clear()
+                skin.vertex_groups.new(name=carrier).add(range(len(skin.data.vertices)), 1, "REPLACE")
+                modifiers = [skin.modifiers.new("Armature", "ARMATURE")]
+            for modifier in modifiers:
+                modifier.object = self.thing

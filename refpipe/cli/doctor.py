@@ -1,0 +1,87 @@
+"""`refpipe doctor`: what is installed, what is missing, and how to get it."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from refpipe.cli.flags import Json
+from refpipe.cli.terminal import Terminal
+from refpipe.errors import SetupError
+from refpipe.system import as_error, check_python, find_blender, import_remedy, missing_packages
+
+# Each module, and the package that provides it.
+MODULES = {"bpy": "bpy", "av": "av", "cv2": "opencv-contrib-python", "ai_edge_litert.interpreter": "ai-edge-litert", "mediapipe": "mediapipe", "scipy": "scipy"}
+SHIPPED = ("configs/defaults.toml", "configs/gaits.toml", "configs/rigs/rigify.toml", "data/prior.npz", "data/walk.npz", "data/run.npz")
+
+
+def _python() -> str:
+    check_python()
+    return sys.version.split()[0]
+
+
+def _libraries() -> str:
+    if missing_packages():
+        raise SetupError("Some are missing.", import_remedy())
+    return "all there"
+
+
+def _module(module: str) -> str:
+    """Import in a child, since a broken library may crash."""
+    tried = subprocess.run([sys.executable, "-P", "-c", f"import {module}"], capture_output=True, text=True, errors="replace", check=False)
+    if tried.returncode:
+        raise SetupError(f"{(tried.stderr.strip().splitlines() or ['It crashes'])[-1]}.", import_remedy())
+    return metadata.version(MODULES[module])
+
+
+def _files() -> str:
+    from refpipe.core.resources import shipped
+
+    if missing := [name for name in SHIPPED if not shipped(name).is_file()]:
+        raise SetupError(f"{', '.join(missing)} did not come with the package.", "Install refpipe again.")
+    return "all there"
+
+
+def _models(model_dir: Path | None, fetch: bool, terminal: Terminal) -> str:
+    from refpipe.tracking.models import cache_folder, faulty, find_models
+
+    if not (fetch or model_dir) and (names := faulty(cache_folder())):
+        raise SetupError(f"{cache_folder()} lacks {', '.join(names)}.", "Run `refpipe doctor --fetch`; the first `block` also fetches them.")
+    return str(find_models(model_dir, terminal.say).full.parent)
+
+
+def _dask() -> str:
+    try:
+        return metadata.version("distributed")
+    except metadata.PackageNotFoundError as error:
+        raise SetupError("Only --scheduler needs it.", "Install refpipe with its `dask` extra.") from error
+
+
+def doctor(
+    fetch: Annotated[bool, typer.Option("--fetch", help="Get the pose models, if they are missing")] = False,
+    model_dir: Annotated[Path | None, typer.Option(metavar="DIR", help="Check this folder of models")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show what is installed, what is missing, and how to get it."""
+    terminal = Terminal(as_json)
+    needed: dict[str, Callable[[], str]] = {"Python": _python, "System libraries": _libraries}
+    needed |= {package: partial(_module, module) for module, package in MODULES.items()}
+    needed |= {"Configs and weights": _files, "Pose models": partial(_models, model_dir, fetch, terminal)}
+    optional: dict[str, Callable[[], str]] = {"Blender, to open results": find_blender, "Dask": _dask}
+    rows = []
+    for name, look in (needed | optional).items():
+        try:
+            ok, found, remedy = True, look(), ""
+        except Exception as unknown:
+            error = as_error(unknown)
+            ok, found, remedy = False, error.cause, error.remedy
+        rows.append({"name": name, "ok": ok, "needed": name in needed, "found": found, "remedy": remedy})
+        state, style = ("ok", "") if ok else ("MISSING", "red") if name in needed else ("optional", "yellow")
+        terminal.say(f"{state:9}{name}: {found} {remedy}".rstrip(), style)
+    ready = all(row["ok"] for row in rows if row["needed"])
+    terminal.finish({"ok": ready, "checks": rows}, int(not ready))

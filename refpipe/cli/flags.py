@@ -1,0 +1,52 @@
+"""Flags, made from the settings so that the two cannot differ."""
+
+import inspect
+from collections.abc import Callable, Collection
+from typing import Annotated, Any
+
+import typer
+from pydantic.fields import FieldInfo
+
+from refpipe.settings import Common, choices
+
+REPEATABLE = {"add_key", "drop_key", "export", "exaggerate"}
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the libraries' own logs, and tracebacks")]
+Jobs = Annotated[int, typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="How many clips to block at once")]
+Timeout = Annotated[float, typer.Option(min=1, metavar="SECONDS", help="With many clips, give up on one that makes no progress for this long")]
+
+
+def _parameter(model: type[Common], name: str, field: FieldInfo) -> inspect.Parameter:
+    extra: Any = field.json_schema_extra
+    flag, allowed = f"--{name.replace('_', '-')}", choices(model, name)
+    is_switch = field.annotation in (bool, bool | None)
+    option = typer.Option(
+        None,
+        f"{flag}/--no-{flag[2:]}" if is_switch else flag,
+        help=field.description,
+        metavar=extra["metavar"] or "|".join(allowed) or None,
+        rich_help_panel=extra["group"],
+        show_default=False,
+        autocompletion=(lambda: allowed) if allowed and not extra["metavar"] else None,
+    )
+    kind = bool if is_switch else list[str] if name in REPEATABLE else str
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=kind | None)
+
+
+def with_settings[F: Callable[..., None]](model: type[Common], only: Collection[str] = ()) -> Callable[[F], F]:
+    """Give a command a flag for each setting. It gets them, unchecked, in its `**flags`."""
+
+    def decorate(command: F) -> F:
+        signature = inspect.signature(command)
+        own = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
+        added = [_parameter(model, name, field) for name, field in model.model_fields.items() if not only or name in only]
+        command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+        command.__annotations__ |= {parameter.name: parameter.annotation for parameter in added}
+        return command
+
+    return decorate
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None and value != []}

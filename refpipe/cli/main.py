@@ -1,0 +1,50 @@
+"""The `refpipe` program. Commands import what they need when they run, so that it starts quickly."""
+
+import os
+import re
+import sys
+from typing import Annotated
+
+import typer
+
+from refpipe import __version__
+from refpipe.cli import doctor, footage, results
+
+# Flags whose value may be left out: what a value looks like, and what stands in for it.
+OPTIONAL_VALUES = {"--cycle": (r"-?[\d.]+", "true"), "--overlap": (r"[\d.]+([/,][\d.]+)*", "true")}
+
+app = typer.Typer(
+    help="Turn reference footage, or a few words, into a blocking pass on a Rigify rig.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (footage.block, footage.check, footage.watch, results.review, results.cycle, results.export, doctor.doctor):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"refpipe {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(version: Annotated[bool, typer.Option("--version", help="Show the version", callback=_show_version, is_eager=True)] = False) -> None:
+    pass
+
+
+def with_values(arguments: list[str]) -> list[str]:
+    """Give `--cycle` and `--overlap` a value where they have none."""
+    filled = list(arguments)
+    for place, (argument, following) in enumerate(zip(arguments, [*arguments[1:], ""], strict=False)):
+        if argument in OPTIONAL_VALUES and not re.fullmatch(OPTIONAL_VALUES[argument][0], following):
+            filled[place] = f"{argument}={OPTIONAL_VALUES[argument][1]}"
+    return filled
+
+
+def main() -> None:
+    # refpipe spreads its own work over the cores, and idle BLAS threads would spin on them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    app(with_values(sys.argv[1:]), prog_name="refpipe")

@@ -1,0 +1,62 @@
+"""review.mp4: the saved .blend's character over the footage, drawn without OpenGL."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from itertools import batched, repeat
+from pathlib import Path
+
+import numpy as np
+
+from refpipe.blender_process import BlenderProcess
+from refpipe.core import result as files
+from refpipe.core.arrays import Array
+from refpipe.core.blocking import exact_rate
+from refpipe.core.figures import load_figures
+from refpipe.core.palette import BACKDROP
+from refpipe.core.result import Result
+from refpipe.errors import RefpipeError
+from refpipe.folders import replacing
+from refpipe.footage.encode import conformed, movie
+from refpipe.footage.probe import probe
+from refpipe.progress import Listener
+from refpipe.review.captions import caption
+from refpipe.review.raster import draw_figure, over
+
+CYCLE_PLAYS = 4
+# A character's skin is fetched for this many frames at a time, to bound memory.
+BATCH = 48
+
+
+def _backdrops(result: Result) -> Iterator[Array]:
+    size, footage = result.stage.size, result.folder / files.FOOTAGE
+    if result.blocking.cycle_frames:
+        return repeat(np.full((size[1], size[0], 3), BACKDROP, np.uint8))
+    fps = result.blocking.timeline.fps
+    return conformed(probe(footage, fps, bars=False), np.arange(result.stage.last - result.stage.first + 1) / fps, size)
+
+
+def render_review(result: Result, listener: Listener, verbose: bool = False) -> Path:
+    stage, cycle_frames = result.stage, result.blocking.cycle_frames
+    frames = range(stage.first, stage.first + CYCLE_PLAYS * cycle_frames if cycle_frames else stage.last + 1)
+    path, backdrops, whole = Path(os.path.abspath(result.folder / files.REVIEW)), _backdrops(result), np.array([0, 0, *stage.size])
+    listener("Rendering", 0)
+    try:
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            BlenderProcess(verbose) as blender,
+            replacing(path) as partial,
+            movie(partial, stage.size, exact_rate(result.blocking.timeline.fps), for_sharing=True) as add,
+        ):
+            blender.ask("open", folder=path.parent)
+            for batch in batched(frames, BATCH, strict=False):
+                blender.ask("skin", scratch=scratch, frames=batch)
+                figures = load_figures(Path(scratch) / "figures.npz")
+                for number, frame in enumerate(batch):
+                    image = over(next(backdrops), draw_figure(figures, number, stage.size, whole, stage.size), 1 if cycle_frames else 0.8)
+                    caption(image, result, stage.first + (frame - stage.first) % (cycle_frames or len(frames)))
+                    add(image)
+                    listener("Rendering", (frame - stage.first) / len(frames))
+    except OSError as error:
+        raise RefpipeError(f"{path} cannot be written: {error.strerror}.", "Free some space, or check the folder's permissions.") from error
+    return path

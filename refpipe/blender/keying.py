@@ -1,24 +1,23 @@
 """Key a performance as an animator would have: every control on every key, stepped or splined."""
 
-from dataclasses import replace
-
 import bpy
 import numpy as np
 
 from refpipe.blender import spline
 from refpipe.blender.curves import Channel, Point, assign, bone_path, new_action, switch_path, write
-from refpipe.blender.performance import Performance
+from refpipe.blender.inbetweens import find_nudges
+from refpipe.blender.performance import Nudge, Performance
 from refpipe.blender.poser import Controls, Poser, Setting, rotation_path, rotation_values
 
 KEY_TYPES = {"contact": "EXTREME", "down": "EXTREME", "passing": "BREAKDOWN", "up": "EXTREME", "extreme": "EXTREME", "hold": "MOVING_HOLD"}
 
 
-def _key_poses(poser: Poser, performance: Performance) -> dict[int, Controls]:
+def _key_poses(poser: Poser, performance: Performance, nudges: dict[int, Nudge]) -> dict[int, Controls]:
     root, poses, solved = poser.names.controls["root"], {}, {}
     for key in performance.blocking.keys:
         carried = performance.carried(key.frame)
         if key.pose_time not in solved:
-            solved[key.pose_time] = poser.solve(*performance.pose(key.pose_time, carried))
+            solved[key.pose_time] = poser.solve(*performance.pose(key.pose_time, carried, nudges.get(key.frame)))
         on_root = poser.shift(root, carried - performance.removed(key.frame))
         poses[key.frame] = solved[key.pose_time] | {root: Setting(np.eye(3), on_root)}
     if performance.blocking.cycle_frames:
@@ -43,26 +42,32 @@ def _channels(poser: Poser, poses: dict[int, Controls], kinds: dict[int, str], i
     return channels
 
 
+def _all_channels(poser: Poser, performance: Performance, nudges: dict[int, Nudge]) -> tuple[dict[str, Channel], list[spline.Planted]]:
+    kinds = {key.frame: KEY_TYPES[key.kind] for key in performance.blocking.keys}
+    poses = _key_poses(poser, performance, nudges)
+    planted = spline.add_foot_breakdowns(poser, performance, poses, nudges) if performance.spline else []
+    channels = _channels(poser, poses, kinds, "BEZIER" if performance.spline else "CONSTANT")
+    for (bone, switch), value in poser.switches(performance.arms, performance.legs).items():
+        points = {frame: Point(np.array([value]), kind) for frame, kind in kinds.items()}
+        channels[switch_path(bone, switch)] = Channel(switch_path(bone, switch), bone, points=points)
+    if performance.spline:
+        channels[bone_path(poser.names.controls["root"], ".location")].interpolation = "LINEAR"
+        spline.set_slopes(poser, performance, channels, planted)
+    return channels, planted
+
+
 def key_action(poser: Poser, performance: Performance, name: str) -> bpy.types.Action:
     """Key a new action, and make it the rig's own."""
     blocking, cyclic = performance.blocking, bool(performance.blocking.cycle_frames)
-    kinds = {key.frame: KEY_TYPES[key.kind] for key in blocking.keys}
     switches = poser.switches(performance.arms, performance.legs)
     with poser.posing(switches):
-        poses = _key_poses(poser, performance)
-        planted = spline.add_foot_breakdowns(poser, performance, poses) if performance.spline else []
-        channels = _channels(poser, poses, kinds, "BEZIER" if performance.spline else "CONSTANT")
-        for (bone, switch), value in switches.items():
-            points = {frame: Point(np.array([value]), kind) for frame, kind in kinds.items()}
-            channels[switch_path(bone, switch)] = Channel(switch_path(bone, switch), bone, points=points)
-        if performance.spline:
-            root = bone_path(poser.names.controls["root"], ".location")
-            channels[root] = replace(channels[root], interpolation="LINEAR")
-            spline.set_slopes(poser, performance, channels, planted)
+        channels, planted = _all_channels(poser, performance, {})
         action = new_action(poser.rig, name)
         write(action, list(channels.values()), cyclic)
-        if performance.spline:
-            spline.keep_in_reach(poser, performance, action, channels, planted)
+        nudges = find_nudges(poser, performance, action, channels, planted) if performance.spline and len(blocking.keys) > 1 else {}
+    if nudges:
+        with poser.posing(switches):
+            write(action, list(_all_channels(poser, performance, nudges)[0].values()), cyclic)
     for key in blocking.keys:
         action.pose_markers.new(key.marker).frame = key.frame
     if cyclic:

@@ -11,8 +11,24 @@ from refpipe.core.blocking import Blocking
 from refpipe.core.motion import Motion, Plant
 from refpipe.core.reproportion import reproportioned
 from refpipe.core.rotations import UP, heading
-from refpipe.core.skeleton import SIDES, Pose, Side
+from refpipe.core.skeleton import SIDES, Body, Pose, Side, bend_limb, joints
 from refpipe.core.travel import showcase_camera, travel
+
+
+@dataclass(frozen=True)
+class Nudge:
+    """How far one key's hips are lowered and its feet raised, for the sake of the frames around it."""
+
+    drop: float
+    left: float
+    right: float
+
+    def applied(self, body: Body, pose: Pose) -> Pose:
+        at, parts = joints(body, pose), {}
+        for side, lift in zip(SIDES, (self.left, self.right), strict=True):
+            span = at[f"ankle.{side}"] - at[f"hip.{side}"] + UP * (lift + self.drop)
+            parts[f"thigh.{side}"], parts[f"shin.{side}"] = bend_limb(span, body.thigh, body.shin, pose[f"thigh.{side}"][:, 0], 1)
+        return pose.moved(-UP * self.drop).with_parts(parts)
 
 
 @dataclass(frozen=True)
@@ -53,11 +69,12 @@ class Performance:
         """Return the travel that the scene does not show by these frames."""
         return self.carried(frames) * self.in_place
 
-    def pose(self, time: Seconds, carried: Array) -> tuple[Pose, dict[Side, Plant | None]]:
+    def pose(self, time: Seconds, carried: Array, nudge: Nudge | None = None) -> tuple[Pose, dict[Side, Plant | None]]:
         """Return the pose at a moment and the plants under it, less some travel."""
         plants = {side: self.motion.plant_at(side, time) for side in SIDES}
         moved = {side: plant and plant.placed(np.array(plant.ball) - carried) for side, plant in plants.items()}
-        return self.motion.at(time).moved(-carried), moved
+        pose = self.motion.at(time).moved(-carried)
+        return nudge.applied(self.motion.body, pose) if nudge else pose, moved
 
     def frame_of(self, time: Seconds) -> float:
         """Return the frame at which the keyed action reaches a moment of the motion."""

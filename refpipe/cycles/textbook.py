@@ -10,12 +10,13 @@ from refpipe.core.blocking import Blocking, Key
 from refpipe.core.feet import LONGEST_REACH, ankle_over_ball, ankles_of, flat_foot, plant_feet, roll_of
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP, about
-from refpipe.core.skeleton import SIDES, Pose
+from refpipe.core.skeleton import SIDES, Pose, sided
 
 STEP = ("contact", "down", "passing", "up", "contact")
-# Hip height at each key of a walk, from `down` (0) to `up` (1).
-HEIGHTS = np.array([0.42, 0.0, 0.62, 1.0, 0.42])
-LEAST_BOUNCE = 0.045  # legs
+# Hip height at each key, from `down` (0) to `up` (1).
+WALK_HEIGHTS = np.array([0.4, 0.0, 0.68, 1.0, 0.4])
+RUN_HEIGHTS = np.array([0.55, 0.0, 0.35, 1.0, 0.55])
+LEAST_BOUNCE = 0.055  # legs
 HEEL_ON_UP = np.radians(14)
 
 
@@ -25,18 +26,24 @@ def _steps(blocking: Blocking) -> list[tuple[Key, ...]]:
 
 
 def _evened(motion: Motion, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array]:
-    """Slide the limbs in time until each step's keys are evenly spaced. The hips travel as before."""
-    knots = {float(time): float(time) for time in motion.times[[0, -1]]}
+    """Slide the limbs in time until the feet pass half way through each step. Footfalls and travel stay."""
+    knots = {time: time for plant in motion.plants for time in (plant.start, plant.end)}
     for step in steps:
-        knots |= dict(zip(np.linspace(step[0].time, step[4].time, 5).tolist(), (key.time for key in step), strict=True))
+        start, passing, end = step[0].time, step[2].time, step[4].time
+        lifts = max(time for time in (start, *knots) if start <= time < passing)
+        knots = {time: to for time, to in knots.items() if not lifts < time < end}
+        knots[max((start + end) / 2, (lifts + passing) / 2)] = passing
+    knots |= {float(time): float(time) for time in motion.times[[0, -1]]}
     new, old = np.array(sorted(knots.items())).T
     source = PchipInterpolator(new, old)(motion.times)
-    plants = tuple(
-        replace(plant, end=float(np.interp(plant.end, source, motion.times))) if plant.end < motion.times[-1] else plant
-        for plant in motion.plants
-    )
-    pose = Pose(motion.pose.hips, motion.at(source).rotations)
-    return replace(motion, pose=pose, plants=plants), interpolate(source, motion.times, ankles_of(motion))
+    hips = motion.pose.hips[:, None]
+    ankles = interpolate(source, motion.times, ankles_of(motion) - hips * [1, 1, 0]) + hips * [1, 1, 0]
+    down = np.column_stack([motion.planted(side) for side in SIDES])
+    pose = motion.at(source)
+    for side in SIDES:
+        kept = motion.planted(side)[:, None, None]
+        pose = pose.with_parts({part: np.where(kept, motion.pose[part], pose[part]) for part in sided(("foot", "toe"), side)})
+    return replace(motion, pose=Pose(motion.pose.hips, pose.rotations)), np.where(down[..., None], ankles_of(motion), ankles)
 
 
 def _heels_up(motion: Motion, ankles: Array, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array]:
@@ -73,8 +80,8 @@ def textbook(motion: Motion, blocking: Blocking) -> Motion:
     steps = _steps(blocking)
     if not steps:
         return motion
-    motion, ankles = _evened(motion, steps)
     walking = [step for step in steps if motion.plant_at(step[0].side or "L", step[4].time - 1e-3)]
+    motion, ankles = _evened(motion, walking)
     motion, ankles = _heels_up(motion, ankles, walking)
     height, ceiling = motion.pose.hips[:, 2], _ceiling(motion, ankles)
     knots: dict[float, list[float]] = {}
@@ -84,7 +91,7 @@ def textbook(motion: Motion, blocking: Blocking) -> Motion:
         now = (motion.times > times[0] - motion.step / 2) & (motion.times < times[4] + motion.step / 2)
         ground = np.linspace(*(getattr(motion.plant_at(key.side or "L", key.time), "ball", (0, 0, 0))[2] for key in step[::4]), 5)
         level = height[now] - np.interp(motion.times[now], times, ground)
-        heights = (HEIGHTS - 1) * max(float(np.ptp(level)), LEAST_BOUNCE * motion.body.leg) + level.max() + ground
+        heights = ((WALK_HEIGHTS if step in walking else RUN_HEIGHTS) - 1) * max(float(np.ptp(level)), LEAST_BOUNCE * motion.body.leg) + level.max() + ground
         over = PchipInterpolator(times, heights)(motion.times[now]) - ceiling[now]
         # A trailing heel can lift further, so the very ends of the step are let off.
         for time, knot in zip(times.tolist(), heights - max(over[1:-1].max(initial=0), 0), strict=True):

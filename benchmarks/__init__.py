@@ -1,0 +1,1 @@
+"""Measures the targets. `make bench` runs these; docs/accuracy.md holds their figures."""

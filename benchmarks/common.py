@@ -16,11 +16,15 @@ REFPIPE = [sys.executable, "-m", "refpipe"]
 
 def require_shared() -> None:
     if not TRUTH.is_dir():
-        raise SystemExit(f"The benchmarks need the footage with 3D truth, which is not in {SHARED}. Set REFPIPE_SHARED.")
+        raise SystemExit(
+            f"The benchmarks need the footage with 3D truth, which is not in {SHARED}. Set REFPIPE_SHARED."
+        )
 
 
 def refpipe(*arguments: object) -> dict[str, Any]:
-    done = subprocess.run([*REFPIPE, *map(str, arguments), "--json"], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [*REFPIPE, *map(str, arguments), "--json"], capture_output=True, text=True, check=False
+    )
     if done.returncode:
         raise RuntimeError(done.stderr)
     return json.loads(done.stdout)
@@ -28,7 +32,9 @@ def refpipe(*arguments: object) -> dict[str, Any]:
 
 def tool(name: str, *arguments: object) -> list[dict[str, Any]]:
     """Run one of the shared tools, and return the JSON lines that it prints."""
-    done = subprocess.run([sys.executable, "-B", TOOLS / name, *map(str, arguments)], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-B", TOOLS / name, *map(str, arguments)], capture_output=True, text=True, check=True
+    )
     return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
 
 

@@ -17,19 +17,36 @@ BRIEFS = (
     "tired walk carrying a 10 kg toolbox in the right hand up a slight incline", "brisk walk", "sneaky walk",
     "proud walk", "bouncy walk", "limping walk", "very heavy walk", "slightly tired walk", "idle",
 )  # fmt: skip
-LOOPS = ((TRUTH / "walk-side.mp4",), (TRUTH / "walk-side.mp4", "--speed", "4.5km/h"), (REAL / "run-treadmill.mp4",))
+LOOPS = (
+    (TRUTH / "walk-side.mp4",),
+    (TRUTH / "walk-side.mp4", "--speed", "4.5km/h"),
+    (REAL / "run-treadmill.mp4",),
+)
 FORMATS = ("glb", "fbx", "bvh")
 
 
 def main() -> None:
     require_shared()
     jobs = {brief: ("cycle", brief) for brief in BRIEFS}
-    jobs |= {" ".join([f"{clip.parent.name}/{clip.stem}", *more]): ("block", clip, "--cycle", *more) for clip, *more in LOOPS}
+    jobs |= {
+        " ".join([f"{clip.parent.name}/{clip.stem}", *more]): ("block", clip, "--cycle", *more)
+        for clip, *more in LOOPS
+    }
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
         folder = Path(sys.argv[1] if sys.argv[1:] else scratch)
-        made = list(pool.map(lambda n, job: refpipe(*job, "--out", folder / f"{n:02}", "--export", ",".join(FORMATS)), range(len(jobs)), jobs.values()))
+        made = list(
+            pool.map(
+                lambda n, job: refpipe(*job, "--out", folder / f"{n:02}", "--export", ",".join(FORMATS)),
+                range(len(jobs)),
+                jobs.values(),
+            )
+        )
         rows = [
-            cycle_figures(out) | {"export_mm": max(export_error_mm(out, kind) for kind in FORMATS), "warnings": " ".join(w["code"] for w in data["warnings"])}
+            cycle_figures(out)
+            | {
+                "export_mm": max(export_error_mm(out, kind) for kind in FORMATS),
+                "warnings": " ".join(w["code"] for w in data["warnings"]),
+            }
             for data in made
             for out in [Path(data["out"])]
         ]

@@ -24,12 +24,23 @@ def _posed(rig: bpy.types.Object, frames: Iterable[float], points: dict[str, tup
         bpy.context.scene.frame_set(int(frame // 1), subframe=frame % 1)
         posed = rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
         for name, (bone, at) in points.items():
-            found[name].append(posed.matrix_world @ posed.pose.bones[bone].matrix @ rig.data.bones[bone].matrix_local.inverted() @ at)
+            found[name].append(
+                posed.matrix_world
+                @ posed.pose.bones[bone].matrix
+                @ rig.data.bones[bone].matrix_local.inverted()
+                @ at
+            )
     return {name: np.array(rows) for name, rows in found.items()}
 
 
-def heads(rig: bpy.types.Object, frames: Iterable[float], prefix: str | tuple[str, ...] = ("ORG-", "root")) -> Points:
-    return _posed(rig, frames, {bone.name: (bone.name, bone.head_local) for bone in rig.data.bones if bone.name.startswith(prefix)})
+def heads(
+    rig: bpy.types.Object, frames: Iterable[float], prefix: str | tuple[str, ...] = ("ORG-", "root")
+) -> Points:
+    return _posed(
+        rig,
+        frames,
+        {bone.name: (bone.name, bone.head_local) for bone in rig.data.bones if bone.name.startswith(prefix)},
+    )
 
 
 def soles(rig: bpy.types.Object, frames: Iterable[float]) -> Points:
@@ -45,7 +56,7 @@ def soles(rig: bpy.types.Object, frames: Iterable[float]) -> Points:
 
 
 def cycle_figures(out: Path) -> dict[str, float]:
-    """Measure every frame of two cycles. A foot is planted while a point of it is within 2 mm of the ground."""
+    """Measure every frame of two cycles. A point of a foot is planted while within 2 mm of the ground."""
     data, rig = json.loads((out / "blocking.json").read_text()), open_rig(out)
     count, first, settings = data["cycle"]["frames"], data["keys"][0]["frame"], data["settings"]
     frames = np.arange(first, first + 2 * count + 1)
@@ -56,8 +67,14 @@ def cycle_figures(out: Path) -> dict[str, float]:
     heights = {side: points @ up for side, points in feet.items()}
     down = {side: height < 0.002 for side, height in heights.items()}
     if settings["in_place"]:
-        speed = -float(np.median(np.diff(feet["L"] @ ahead, axis=0)[down["L"][1:] & down["L"][:-1]])) * data["fps"]
-        feet = {side: points + np.outer(frames, ahead * speed / data["fps"])[:, None] for side, points in feet.items()}
+        speed = (
+            -float(np.median(np.diff(feet["L"] @ ahead, axis=0)[down["L"][1:] & down["L"][:-1]]))
+            * data["fps"]
+        )
+        feet = {
+            side: points + np.outer(frames, ahead * speed / data["fps"])[:, None]
+            for side, points in feet.items()
+        }
     slide = 0.0
     for side, point in ((side, point) for side in "LR" for point in (0, 1)):
         edges = np.flatnonzero(np.diff(np.concatenate([[0], down[side][:, point], [0]])))
@@ -96,4 +113,6 @@ def export_error_mm(out: Path, kind: str, fps: float | None = None) -> float:
     samples = np.arange(int((scene.frame_end - scene.frame_start) * fps / data["fps"]) + 1)
     wanted = heads(rig, scene.frame_start + samples * data["fps"] / fps, ("DEF-", "root"))
     got = heads(import_export(out / f"blocking.{kind}", fps), samples + (kind == "bvh"), "")
-    return 1000 * max(float(np.linalg.norm(got[name] - points, axis=1).max()) for name, points in wanted.items())
+    return 1000 * max(
+        float(np.linalg.norm(got[name] - points, axis=1).max()) for name, points in wanted.items()
+    )

@@ -10,7 +10,17 @@ if TYPE_CHECKING:
     from refpipe.core.result import Result, load_result
     from refpipe.errors import RefpipeError
 
-__all__ = ["Exported", "RefpipeError", "Result", "Verdict", "block", "check", "cycle", "export", "load_result"]
+__all__ = [
+    "Exported",
+    "RefpipeError",
+    "Result",
+    "Verdict",
+    "block",
+    "check",
+    "cycle",
+    "export",
+    "load_result",
+]
 # Imported on first use, so that the command starts quickly and the add-on needs only numpy.
 _HOMES = {"Result": "core.result", "load_result": "core.result", "RefpipeError": "errors"}
 

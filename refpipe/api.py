@@ -24,12 +24,19 @@ def _published(result: Result, home: Path, source: str) -> Result:
     folder = publish(result.folder, home, source)
     if folder == home:
         return replace(result, folder=folder)
-    kept = Caution("edit-kept", f"{home} holds work that refpipe did not write, so it was left alone and this run went to {folder.name}.", "")
+    kept = Caution(
+        "edit-kept",
+        f"{home} holds work that refpipe did not write, so it was left alone and this run went to "
+        f"{folder.name}.",
+        "",
+    )
     return replace(result, folder=folder, notes=(*result.notes, kept))
 
 
-def run_job(job: Job, listener: Listener | None = None, verbose: bool = False, only_if_new: bool = False) -> Result | None:
-    """Block one clip. With `only_if_new`, return None if it is done already, and never wait for another run."""
+def run_job(
+    job: Job, listener: Listener | None = None, verbose: bool = False, only_if_new: bool = False
+) -> Result | None:
+    """Block one clip. With `only_if_new`, return None if it is done, and never wait for another run."""
     settings = job.settings()
     if not job.clip.exists():
         raise FootageError(f"{job.clip} does not exist.", "Check the path.")
@@ -47,11 +54,15 @@ def run_job(job: Job, listener: Listener | None = None, verbose: bool = False, o
 
                 result = build(job, settings, home, workshop, studio, Progress(listener))
             if fingerprint(source_files(job.clip)) != before:
-                raise FootageError(f"{job.clip} changed while it was being blocked.", "Let its copy finish, and run again.")
+                raise FootageError(
+                    f"{job.clip} changed while it was being blocked.", "Let its copy finish, and run again."
+                )
             return _published(result, home, job.clip.name)
 
 
-def block(clip: str | Path, *, on_progress: Listener | None = None, verbose: bool = False, **options: Any) -> Result:
+def block(
+    clip: str | Path, *, on_progress: Listener | None = None, verbose: bool = False, **options: Any
+) -> Result:
     """Block a clip and return the result. Raises `RefpipeError`, which names the cause and the remedy."""
     result = run_job(Job(Path(os.path.abspath(clip)), options), on_progress, verbose)
     assert result is not None
@@ -87,7 +98,9 @@ def check(clip: str | Path, *, on_progress: Listener | None = None, **options: A
     )
 
 
-def cycle(brief: str = "", *, on_progress: Listener | None = None, verbose: bool = False, **options: Any) -> Result:
+def cycle(
+    brief: str = "", *, on_progress: Listener | None = None, verbose: bool = False, **options: Any
+) -> Result:
     """Make a walk, a run or an idle from words."""
     from refpipe.pipeline.order import understand
 
@@ -107,13 +120,31 @@ class Exported:
     notes: list[Caution]
 
 
-def export(out: str | Path, formats: str | Sequence[str] = "glb", *, fps: float | str | None = None, in_place: bool = False, verbose: bool = False) -> Exported:
+def export(
+    out: str | Path,
+    formats: str | Sequence[str] = "glb",
+    *,
+    fps: float | str | None = None,
+    in_place: bool = False,
+    verbose: bool = False,
+) -> Exported:
     """Bake a result's .blend as it was last saved. `formats` are any of glb, fbx and bvh."""
-    asked, folder = resolve_flags(Common, {"export": formats, "fps": fps}, {"export": "format"}), load_result(os.path.abspath(out)).folder
+    asked, folder = (
+        resolve_flags(Common, {"export": formats, "fps": fps}, {"export": "format"}),
+        load_result(os.path.abspath(out)).folder,
+    )
     try:
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as scratch, BlenderProcess(verbose) as blender:
-            answer = blender.ask("export", folder=folder, to=scratch, formats=asked.export, fps=asked.fps, in_place=in_place)
+        with (
+            tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as scratch,
+            BlenderProcess(verbose) as blender,
+        ):
+            answer = blender.ask(
+                "export", folder=folder, to=scratch, formats=asked.export, fps=asked.fps, in_place=in_place
+            )
             files = [(Path(scratch) / name).replace(folder / name) for name in answer["files"]]
     except OSError as error:
-        raise RefpipeError(f"Nothing can be written to {folder}: {error.strerror}.", "Free some space, or check its permissions.") from error
+        raise RefpipeError(
+            f"Nothing can be written to {folder}: {error.strerror}.",
+            "Free some space, or check its permissions.",
+        ) from error
     return Exported(files, [Caution(**note) for note in answer["notes"]])

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from refpipe import errors
 
 
 def python_command(module: str) -> tuple[list[str], dict[str, str]]:
-    """Return the command and environment that run one of refpipe's modules, whatever the working folder holds."""
+    """Return the command and environment that run one of refpipe's modules, from any working folder."""
     home = Path(__file__).resolve().parent.parent
     environment = dict(os.environ)
     if str(home) not in sys.path[1:]:
@@ -30,10 +31,12 @@ class BlenderProcess:
         )  # fmt: skip
 
     def send(self, job: str, **arguments: Any) -> None:
-        try:
-            print(json.dumps({"job": job, "arguments": arguments}, default=str), file=self._process.stdin, flush=True)
-        except OSError:
-            pass  # it has died, which `answer` reports
+        with suppress(OSError):  # it has died, which `answer` reports
+            print(
+                json.dumps({"job": job, "arguments": arguments}, default=str),
+                file=self._process.stdin,
+                flush=True,
+            )
 
     def answer(self) -> dict[str, Any]:
         assert self._process.stdout is not None

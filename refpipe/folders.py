@@ -19,7 +19,21 @@ SUFFIX = ".refpipe"
 # Says which clip a folder is for, and which .blend files refpipe itself wrote there.
 RECEIPT = "data/receipt.json"
 EXPORTS = tuple(f"blocking.{kind}" for kind in ("glb", "fbx", "bvh"))
-OWN_FILES = (files.BLEND, files.SHEET, files.REPORT, files.PEOPLE, files.REVIEW, files.FOOTAGE, files.SKELETON, files.ARCS, files.TRACK, files.SOLVED, files.MOTION, files.LOOP, *EXPORTS)
+OWN_FILES = (
+    files.BLEND,
+    files.SHEET,
+    files.REPORT,
+    files.PEOPLE,
+    files.REVIEW,
+    files.FOOTAGE,
+    files.SKELETON,
+    files.ARCS,
+    files.TRACK,
+    files.SOLVED,
+    files.MOTION,
+    files.LOOP,
+    *EXPORTS,
+)
 OF_TAKES = ("data/motion-*.npz", *(f"blocking.{gait}.bvh" for gait in ("idle", "walk", "run")))
 
 
@@ -91,7 +105,9 @@ def is_replaceable(folder: Path) -> bool:
     if receipt is None:
         return not any((folder / name).exists() for name in (files.JSON, *OWN_FILES))
     # A copy saved beside it shows the same media, so that counts as an edit too.
-    return all(blend.name == files.BLEND and digest(blend) in receipt.blends for blend in folder.glob("*.blend"))
+    return all(
+        blend.name == files.BLEND and digest(blend) in receipt.blends for blend in folder.glob("*.blend")
+    )
 
 
 @contextmanager
@@ -113,7 +129,10 @@ def claim(home: Path, wait: bool = True) -> Iterator[Path]:
     except Timeout as error:
         raise Busy(f"Another refpipe is writing {home}.") from error
     except OSError as error:
-        raise RefpipeError(f"The result cannot be written to {home}: {error.strerror or error}.", "Free some space, or choose another folder with --out.") from error
+        raise RefpipeError(
+            f"The result cannot be written to {home}: {error.strerror or error}.",
+            "Free some space, or choose another folder with --out.",
+        ) from error
     finally:
         for folder in created:
             with suppress(OSError):

@@ -35,20 +35,26 @@ class Job:
             return self.beside_clip()
         if self.among is None and self.flags.get("out") is not None:
             return settings.out
-        return home_for(self.clip, settings.out / self.clip.parent.relative_to(self.among or self.clip.parent))
+        return home_for(
+            self.clip, settings.out / self.clip.parent.relative_to(self.among or self.clip.parent)
+        )
 
     @cached_property
     def content(self) -> str:
         try:
             return digest(*source_files(self.clip))
         except OSError as error:
-            raise FootageError(f"{self.clip} cannot be read: {error.strerror}.", "Check the path and its permissions.") from error
+            raise FootageError(
+                f"{self.clip} cannot be read: {error.strerror}.", "Check the path and its permissions."
+            ) from error
 
     def signature(self, settings: Settings) -> str:
         """Return a name for all that goes into the result."""
         used = [digest(path) for path in settings.files]
         values = settings.model_dump(mode="json", exclude=INCIDENTAL, exclude_defaults=True)
-        return hashlib.sha256(json.dumps([self.content, used, values], sort_keys=True).encode()).hexdigest()[:24]
+        return hashlib.sha256(json.dumps([self.content, used, values], sort_keys=True).encode()).hexdigest()[
+            :24
+        ]
 
     def finished(self, settings: Settings) -> Path | None:
         """Return the result that this very footage and these settings have made, if there is one."""

@@ -6,7 +6,15 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 
 from refpipe.core import units
 from refpipe.core.resources import shipped
@@ -14,14 +22,24 @@ from refpipe.core.style import DIALS
 from refpipe.errors import UsageError
 
 FOLDER_FILE = "refpipe.toml"
-EXAGGERATED = {"twist": "twist", "bounce": "bounce", "stride": "step_length", "arms": "arm_swing", "arm_swing": "arm_swing"}
+EXAGGERATED = {
+    "twist": "twist",
+    "bounce": "bounce",
+    "stride": "step_length",
+    "arms": "arm_swing",
+    "arm_swing": "arm_swing",
+}
 PATHS = ("out", "bone_map", "model_dir", "like", "presets")
 
 
 def _exaggeration(value: Any) -> Any:
     """Read `2` or `twist=3,bounce=2` as factors by name."""
     found = {}
-    parts = [f"{name}={factor}" for name, factor in value.items()] if isinstance(value, dict) else units.listed(value)
+    parts = (
+        [f"{name}={factor}" for name, factor in value.items()]
+        if isinstance(value, dict)
+        else units.listed(value)
+    )
     for part in parts:
         name, _, factor = str(part).lower().replace(":", "=").replace("-", "_").rpartition("=")
         if name.strip() not in ("", "all", *EXAGGERATED) or not factor.strip().replace(".", "", 1).isdigit():
@@ -31,15 +49,29 @@ def _exaggeration(value: Any) -> Any:
 
 
 def _overlap(value: Any) -> Any:
-    return (60, 30, 10) if value is True or value == "true" else None if value is False else units.listed(value)
+    return (
+        (60, 30, 10) if value is True or value == "true" else None if value is False else units.listed(value)
+    )
 
 
 def _cycle(value: Any) -> Any:
-    return None if value is False else value if value is True else True if str(value).lower() == "true" else int(value) if str(value).isdigit() else value
+    return (
+        None
+        if value is False
+        else value
+        if value is True
+        else True
+        if str(value).lower() == "true"
+        else int(value)
+        if str(value).isdigit()
+        else value
+    )
 
 
 def _option(group: str, meaning: str, metavar: str = "", default: Any = None, **limits: Any) -> Any:
-    return Field(default, description=meaning, json_schema_extra={"group": group, "metavar": metavar}, **limits)
+    return Field(
+        default, description=meaning, json_schema_extra={"group": group, "metavar": metavar}, **limits
+    )
 
 
 type Format = Literal["glb", "fbx", "bvh"]
@@ -55,36 +87,76 @@ class Common(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    out: Path | None = _option("Result", "The output folder. Default: CLIP_STEM.refpipe beside the clip", "DIR")
-    fps: Rate | None = _option("Result", "The project's frame rate. Default: that of your rig's scene, else 24", "RATE")
-    export: Annotated[tuple[Format, ...], BeforeValidator(units.listed)] = _option("Result", "Also bake these: glb, fbx, bvh", "FORMATS", ())
+    out: Path | None = _option(
+        "Result", "The output folder. Default: CLIP_STEM.refpipe beside the clip", "DIR"
+    )
+    fps: Rate | None = _option(
+        "Result", "The project's frame rate. Default: that of your rig's scene, else 24", "RATE"
+    )
+    export: Annotated[tuple[Format, ...], BeforeValidator(units.listed)] = _option(
+        "Result", "Also bake these: glb, fbx, bvh", "FORMATS", ()
+    )
     pose_assets: bool = _option("Result", "Mark each key as a pose asset, with a preview", default=False)
     strict: bool = _option("Result", "Exit with status 3 if there are warnings", default=False)
 
-    rig: str = _option("Rig", "`rigify` for the mannequin, or your own FILE.blend or FILE.blend:Armature", "RIG", ...)
+    rig: str = _option(
+        "Rig", "`rigify` for the mannequin, or your own FILE.blend or FILE.blend:Armature", "RIG", ...
+    )
     bone_map: Path | None = _option("Rig", "A TOML file that names your rig's renamed bones", "FILE")
-    arms: Literal["ik", "fk"] = _option("Rig", "Which controls drive the arms. The others are matched", default=...)
-    legs: Literal["ik", "fk"] = _option("Rig", "Which controls drive the legs. The others are matched", default=...)
-    hands: Literal["relaxed", "loose-fist", "fist", "open"] = _option("Rig", "The pose of the fingers", default=...)
-    frame_start: int | None = _option("Rig", "The frame on which the action starts", "FRAME", ge=0, le=500_000)
-    at: Annotated[tuple[float, float, float], BeforeValidator(units.listed)] | None = _option("Rig", "Where the action starts. Default: where the rig stands", "X,Y,Z")
-    heading: Annotated[float, BeforeValidator(units.degrees)] | None = _option("Rig", "Its turn about Z from facing -Y. Default: as the rig faces", "DEGREES")
+    arms: Literal["ik", "fk"] = _option(
+        "Rig", "Which controls drive the arms. The others are matched", default=...
+    )
+    legs: Literal["ik", "fk"] = _option(
+        "Rig", "Which controls drive the legs. The others are matched", default=...
+    )
+    hands: Literal["relaxed", "loose-fist", "fist", "open"] = _option(
+        "Rig", "The pose of the fingers", default=...
+    )
+    frame_start: int | None = _option(
+        "Rig", "The frame on which the action starts", "FRAME", ge=0, le=500_000
+    )
+    at: Annotated[tuple[float, float, float], BeforeValidator(units.listed)] | None = _option(
+        "Rig", "Where the action starts. Default: where the rig stands", "X,Y,Z"
+    )
+    heading: Annotated[float, BeforeValidator(units.degrees)] | None = _option(
+        "Rig", "Its turn about Z from facing -Y. Default: as the rig faces", "DEGREES"
+    )
 
-    interpolation: Literal["stepped", "spline"] | None = _option("Keys", "Default: stepped for a shot, spline for a cycle")
-    style: Literal["filmed", "textbook"] | None = _option("Keys", "Timing and hip height of a step. Default: filmed for footage, textbook for words")
+    interpolation: Literal["stepped", "spline"] | None = _option(
+        "Keys", "Default: stepped for a shot, spline for a cycle"
+    )
+    style: Literal["filmed", "textbook"] | None = _option(
+        "Keys", "Timing and hip height of a step. Default: filmed for footage, textbook for words"
+    )
     detail: float = _option("Keys", "Below 1 for fewer keys, above 1 for more", "X", ..., ge=0.25, le=4)
     add_key: Frames = _option("Keys", "Also key this frame. May be repeated", "FRAME", ())
     drop_key: Frames = _option("Keys", "Leave out the key on this frame. May be repeated", "FRAME", ())
     in_place: bool = _option("Keys", "Take the travel out", default=False)
 
     lead: Literal["L", "R"] | None = _option("Cycle", "The foot whose contact starts the cycle")
-    speed: Annotated[float, BeforeValidator(units.speed), Field(gt=0)] | None = _option("Cycle", "Fit the stride to this speed, as in 4.5km/h", "SPEED")
+    speed: Annotated[float, BeforeValidator(units.speed), Field(gt=0)] | None = _option(
+        "Cycle", "Fit the stride to this speed, as in 4.5km/h", "SPEED"
+    )
     symmetric: bool = _option("Cycle", "Make the second half a mirror of the first", default=False)
 
-    exaggerate: Annotated[dict[str, Annotated[float, Field(le=30)]], BeforeValidator(_exaggeration)] | None = _option("Weight", "Push the motion: 1.5, or twist=3,bounce=2,stride=1.2,arms=2", "X")
-    load: Annotated[tuple[Annotated[float, Field(gt=0, le=60)], Literal["left", "right", "both", "back"]], BeforeValidator(units.load)] | None = _option("Weight", "Carry a box, as in 10kg:right (or left, both, back)", "KG:GRIP")
-    incline: Annotated[float, BeforeValidator(units.degrees), Field(ge=-25, le=25)] | None = _option("Weight", "Walk up this slope; down, if negative", "DEGREES")
-    overlap: Annotated[tuple[Share, Share, Share] | None, BeforeValidator(_overlap)] = _option("Weight", "Let chest, arms and head trail the hips. Splines the action. Default split: 60/30/10", "[SPLIT]")
+    exaggerate: (
+        Annotated[dict[str, Annotated[float, Field(le=30)]], BeforeValidator(_exaggeration)] | None
+    ) = _option("Weight", "Push the motion: 1.5, or twist=3,bounce=2,stride=1.2,arms=2", "X")
+    load: (
+        Annotated[
+            tuple[Annotated[float, Field(gt=0, le=60)], Literal["left", "right", "both", "back"]],
+            BeforeValidator(units.load),
+        ]
+        | None
+    ) = _option("Weight", "Carry a box, as in 10kg:right (or left, both, back)", "KG:GRIP")
+    incline: Annotated[float, BeforeValidator(units.degrees), Field(ge=-25, le=25)] | None = _option(
+        "Weight", "Walk up this slope; down, if negative", "DEGREES"
+    )
+    overlap: Annotated[tuple[Share, Share, Share] | None, BeforeValidator(_overlap)] = _option(
+        "Weight",
+        "Let chest, arms and head trail the hips. Splines the action. Default split: 60/30/10",
+        "[SPLIT]",
+    )
 
     @property
     def rig_file(self) -> tuple[Path | None, str | None]:
@@ -103,21 +175,43 @@ class Common(BaseModel):
 class Settings(Common):
     """The settings of `block`, `watch` and `check`."""
 
-    start: Seconds | None = _option("Footage", "Ignore the clip before this time, in real seconds", "TIME", ge=0)
+    start: Seconds | None = _option(
+        "Footage", "Ignore the clip before this time, in real seconds", "TIME", ge=0
+    )
     end: Seconds | None = _option("Footage", "Ignore the clip after this time", "TIME", gt=0)
-    action: Literal["walk", "run", "other"] | None = _option("Footage", "Override the guess at what the action is")
+    action: Literal["walk", "run", "other"] | None = _option(
+        "Footage", "Override the guess at what the action is"
+    )
     subject: int = _option("Footage", "Whom to follow, as numbered in people.png", "N", ..., ge=1)
-    slowmo: float | None = _option("Footage", "The clip plays N times slower than life. From 48 up, N is the rate it was filmed at", "N", ge=0.1, le=2000)
+    slowmo: float | None = _option(
+        "Footage",
+        "The clip plays N times slower than life. From 48 up, N is the rate it was filmed at",
+        "N",
+        ge=0.1,
+        le=2000,
+    )
     mirror: bool = _option("Footage", "Flip selfie footage back", default=False)
-    rotate: Annotated[Literal[0, 90, 180, 270], BeforeValidator(units.degrees)] | None = _option("Footage", "Turn the picture clockwise. Default: until the subject stands upright")
+    rotate: Annotated[Literal[0, 90, 180, 270], BeforeValidator(units.degrees)] | None = _option(
+        "Footage", "Turn the picture clockwise. Default: until the subject stands upright"
+    )
     image_fps: Rate | None = _option("Footage", "The rate of numbered images. Default: the project's", "RATE")
     quality: Literal["draft", "standard", "best"] = _option("Footage", "Trade time for accuracy", default=...)
-    runtime: Literal["litert", "mediapipe"] = _option("Footage", "What runs MediaPipe's models while following", default=...)
-    model_dir: Path | None = _option("Footage", "A folder that holds the models, for an offline machine", "DIR")
+    runtime: Literal["litert", "mediapipe"] = _option(
+        "Footage", "What runs MediaPipe's models while following", default=...
+    )
+    model_dir: Path | None = _option(
+        "Footage", "A folder that holds the models, for an offline machine", "DIR"
+    )
     retime: float = _option("Keys", "Make the action X times as long", "X", ..., ge=0.1, le=10)
-    cycle: Annotated[Literal[True] | CycleFrames | None, BeforeValidator(_cycle)] = _option("Cycle", "Make a loop of N frames. Default N: as filmed", "[N]")
-    stride: int | None = _option("Cycle", "Loop this stride, counting from 1. Default: the mean of the clean ones", "N", ge=1)
-    load_shown: bool | None = _option("Weight", "The performer already carries the load, so leave the pose. Default: judged from the arms")
+    cycle: Annotated[Literal[True] | CycleFrames | None, BeforeValidator(_cycle)] = _option(
+        "Cycle", "Make a loop of N frames. Default N: as filmed", "[N]"
+    )
+    stride: int | None = _option(
+        "Cycle", "Loop this stride, counting from 1. Default: the mean of the clean ones", "N", ge=1
+    )
+    load_shown: bool | None = _option(
+        "Weight", "The performer already carries the load, so leave the pose. Default: judged from the arms"
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> "Settings":
@@ -131,7 +225,9 @@ class Settings(Common):
 
 class _Words(Common):
     gait: Literal["walk", "run", "idle"] | None = _option("Cycle", "The gait. Default: as the brief says")
-    frames: int | None = _option("Cycle", "The length of the cycle. Default: a second for a walk", "N", ge=8, le=600)
+    frames: int | None = _option(
+        "Cycle", "The length of the cycle. Default: a second for a walk", "N", ge=8, le=600
+    )
     like: Path | None = _option("Cycle", "Start from this earlier result, filmed or not", "OUT")
     set: bool = _option("Cycle", "Write idle, walk and run as separate actions, in phase", default=False)
     presets: Path | None = _option("Cycle", "A TOML file of your own words, like configs/gaits.toml", "FILE")
@@ -139,7 +235,9 @@ class _Words(Common):
 
 def _dial(name: str) -> tuple[Any, Any]:
     low, high = DIALS[name].metadata["range"]
-    return float | None, _option("Gait", f"{DIALS[name].metadata['meaning']} ({low:g} to {high:g})", "X", ge=low, le=high)
+    return float | None, _option(
+        "Gait", f"{DIALS[name].metadata['meaning']} ({low:g} to {high:g})", "X", ge=low, le=high
+    )
 
 
 _Dials: type[BaseModel] = create_model("_Dials", **{name: _dial(name) for name in DIALS})  # type: ignore[call-overload]
@@ -163,7 +261,11 @@ def choices(model: type[Common], name: str) -> list[str]:
 
 def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Make paths absolute: from the settings file that names them, or from where the command runs."""
-    paths = [name for name in (*PATHS, "rig") if isinstance(values.get(name), str | Path) and (name, values[name]) != ("rig", "rigify")]
+    paths = [
+        name
+        for name in (*PATHS, "rig")
+        if isinstance(values.get(name), str | Path) and (name, values[name]) != ("rig", "rigify")
+    ]
     return values | {name: os.path.abspath(folder / Path(values[name]).expanduser()) for name in paths}
 
 
@@ -174,9 +276,14 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.", "Write one setting a line, as in: hands = \"fist\". Put Windows paths in 'single quotes'.") from error
+        raise UsageError(
+            f"{path} is not valid TOML: {error}.",
+            "Write one setting a line, as in: hands = \"fist\". Put Windows paths in 'single quotes'.",
+        ) from error
     except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror}.", "Check the path and its permissions.") from error
+        raise UsageError(
+            f"{path} cannot be read: {error.strerror}.", "Check the path and its permissions."
+        ) from error
 
 
 def _file_values(path: Path, model: type[Common]) -> dict[str, Any]:
@@ -185,7 +292,11 @@ def _file_values(path: Path, model: type[Common]) -> dict[str, Any]:
         name = key.replace("-", "_")
         if name not in known:
             nearest = difflib.get_close_matches(name.lower(), known, 1, 0)[0]
-            hint = "Settings go at the top of the file, under no [heading]." if isinstance(value, dict) else f"Did you mean `{nearest}`?"
+            hint = (
+                "Settings go at the top of the file, under no [heading]."
+                if isinstance(value, dict)
+                else f"Did you mean `{nearest}`?"
+            )
             raise UsageError(f"{path}: there is no setting called `{key}`.", hint)
         if name in model.model_fields:
             values[name] = value
@@ -200,23 +311,39 @@ def settings_files(source: Path | None) -> list[Path]:
     return [path for path in (nearest, own) if path and path.is_file()]
 
 
-def _explain(error: ValidationError, model: type[Common], values: dict[str, Any], origins: dict[str, str]) -> UsageError:
+def _explain(
+    error: ValidationError, model: type[Common], values: dict[str, Any], origins: dict[str, str]
+) -> UsageError:
     problems = error.errors()
-    problem = next((p for p in problems if p["type"] != "literal_error"), problems[0]) if problems[0]["loc"][:1] == ("cycle",) else problems[0]
+    problem = (
+        next((p for p in problems if p["type"] != "literal_error"), problems[0])
+        if problems[0]["loc"][:1] == ("cycle",)
+        else problems[0]
+    )
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
     if not problem["loc"]:
         return UsageError(f"{reason}.")
     name = str(problem["loc"][0])
     if name not in model.model_fields:
-        return UsageError(f"There is no setting called `{name}`.", f"Did you mean `{difflib.get_close_matches(name, model.model_fields, 1, 0)[0]}`?")
+        return UsageError(
+            f"There is no setting called `{name}`.",
+            f"Did you mean `{difflib.get_close_matches(name, model.model_fields, 1, 0)[0]}`?",
+        )
     where = origins.get(name, f"--{name.replace('_', '-')}")
-    nearest = difflib.get_close_matches(str(problem["input"]).lower(), choices(model, name), 1, 0.4) if problem["type"] == "literal_error" else []
+    nearest = (
+        difflib.get_close_matches(str(problem["input"]).lower(), choices(model, name), 1, 0.4)
+        if problem["type"] == "literal_error"
+        else []
+    )
     shown = ",".join(map(str, values[name])) if isinstance(values[name], list) else values[name]
-    return UsageError(f"{where} cannot be {shown!r}: {reason[0].lower()}{reason[1:]}.", f"Did you mean `{nearest[0]}`?" if nearest else "")
+    return UsageError(
+        f"{where} cannot be {shown!r}: {reason[0].lower()}{reason[1:]}.",
+        f"Did you mean `{nearest[0]}`?" if nearest else "",
+    )
 
 
 def resolve_flags[S: Common](model: type[S], flags: dict[str, Any], spelt: dict[str, str] | None = None) -> S:
-    """Read flags over the defaults alone. `spelt` names the flags that are not called as their settings are."""
+    """Read flags over the defaults alone. `spelt` names any flag that is not called as its setting is."""
     values = _file_values(shipped("configs/defaults.toml"), model) | anchored(flags, Path.cwd())
     return _validated(model, values, {name: f"--{flag}" for name, flag in (spelt or {}).items()})
 
@@ -226,15 +353,21 @@ def check_flags(flags: dict[str, Any]) -> None:
     resolve_flags(Settings, {"cycle": True} | flags)
 
 
-def resolve[S: Common](model: type[S], source: Path | None, flags: dict[str, Any], spoken: dict[str, Any] | None = None) -> S:
+def resolve[S: Common](
+    model: type[S], source: Path | None, flags: dict[str, Any], spoken: dict[str, Any] | None = None
+) -> S:
     """Layer defaults, the nearest refpipe.toml, the clip's own file, what a brief said, and flags."""
-    values, origins = _file_values(shipped("configs/defaults.toml"), model), {}
+    values, origins = _file_values(shipped("configs/defaults.toml"), model), dict[str, str]()
     for path in settings_files(source):
         found = _file_values(path, model)
         values, origins = values | found, origins | {name: f"{path}: `{name}`" for name in found}
     origins |= {name: f"The brief's {name.replace('_', ' ')}" for name in spoken or {}}
     given = anchored({name: value for name, value in flags.items() if value is not None}, Path.cwd())
-    return _validated(model, values | (spoken or {}) | given, {name: where for name, where in origins.items() if name not in given})
+    return _validated(
+        model,
+        values | (spoken or {}) | given,
+        {name: where for name, where in origins.items() if name not in given},
+    )
 
 
 def _validated[S: Common](model: type[S], values: dict[str, Any], origins: dict[str, str]) -> S:
@@ -243,7 +376,12 @@ def _validated[S: Common](model: type[S], values: dict[str, Any], origins: dict[
     except ValidationError as error:
         raise _explain(error, model, values, origins) from None
     if settings.overlap and settings.interpolation == "stepped":
-        raise UsageError("--overlap belongs to the spline pass, but the interpolation is stepped.", "Leave one of them out.")
+        raise UsageError(
+            "--overlap belongs to the spline pass, but the interpolation is stepped.",
+            "Leave one of them out.",
+        )
     if (rig := settings.rig_file[0]) and not rig.is_file():
-        raise UsageError(f"The rig file {rig} does not exist.", "--rig takes `rigify`, FILE.blend or FILE.blend:Armature.")
+        raise UsageError(
+            f"The rig file {rig} does not exist.", "--rig takes `rigify`, FILE.blend or FILE.blend:Armature."
+        )
     return settings

@@ -21,7 +21,9 @@ LIBRARIES = {
 def check_python() -> None:
     if sys.version_info[:2] != PYTHON:
         raise SetupError(
-            "refpipe needs Python {}.{}, as Blender's module does, and this is {}.{}.".format(*PYTHON, *sys.version_info[:2]),
+            "refpipe needs Python {}.{}, as Blender's module does, and this is {}.{}.".format(
+                *PYTHON, *sys.version_info[:2]
+            ),
             "Install it again with: uv tool install --python 3.13 PATH_TO_REFPIPE",
         )
 
@@ -36,7 +38,9 @@ def _loads(library: str) -> bool:
 
 def missing_packages() -> list[str]:
     """Return the Debian packages of the system libraries that cannot be loaded."""
-    return [package for library, package in LIBRARIES.items() if sys.platform == "linux" and not _loads(library)]
+    return [
+        package for library, package in LIBRARIES.items() if sys.platform == "linux" and not _loads(library)
+    ]
 
 
 def import_remedy() -> str:
@@ -52,7 +56,10 @@ def as_error(error: Exception) -> RefpipeError:
         return error
     if isinstance(error, ImportError):
         return SetupError(f"A library cannot be loaded: {error}.", import_remedy())
-    return RefpipeError(f"refpipe failed unexpectedly ({type(error).__name__}: {error}).", "Run again with --verbose to see where, and report it.")
+    return RefpipeError(
+        f"refpipe failed unexpectedly ({type(error).__name__}: {error}).",
+        "Run again with --verbose to see where, and report it.",
+    )
 
 
 def _usual_blenders() -> list[Path]:
@@ -60,7 +67,9 @@ def _usual_blenders() -> list[Path]:
         Path("/Applications"): "Blender*.app/Contents/MacOS/Blender",
         Path.home() / "Applications": "Blender*.app/Contents/MacOS/Blender",
         Path(os.environ.get("PROGRAMFILES", "C:/Program Files")): "Blender Foundation/Blender*/blender.exe",
-        Path(os.environ.get("PROGRAMFILES(X86)", "C:/Program Files (x86)")): "Steam/steamapps/common/Blender/blender.exe",
+        Path(
+            os.environ.get("PROGRAMFILES(X86)", "C:/Program Files (x86)")
+        ): "Steam/steamapps/common/Blender/blender.exe",
         Path("/opt"): "blender*/blender",
         Path.home(): "blender*/blender",
         Path("/snap/bin"): "blender",
@@ -70,12 +79,19 @@ def _usual_blenders() -> list[Path]:
 
 
 def find_blender(given: str | None = None) -> str:
-    """Return the Blender program: the one given, else that on the PATH, else the newest in its usual place."""
+    """Return Blender: the one given, else that on the PATH, else the newest in its usual place."""
     if given := given or os.environ.get("BLENDER"):
         inside = [Path(given) / name for name in ("Contents/MacOS/Blender", "blender.exe", "blender")]
         if found := next(filter(None, map(shutil.which, [given, *map(str, inside)])), None):
             return found
-        raise SetupError(f"{given} is not a program that can be run.", "Give the path of Blender itself with --blender.")
-    if found := shutil.which("blender") or next(filter(None, map(shutil.which, map(str, _usual_blenders()))), None):
+        raise SetupError(
+            f"{given} is not a program that can be run.", "Give the path of Blender itself with --blender."
+        )
+    if found := shutil.which("blender") or next(
+        filter(None, map(shutil.which, map(str, _usual_blenders()))), None
+    ):
         return found
-    raise SetupError("Blender was not found.", "Install Blender 5.2 from blender.org, or give its path with --blender. `--render` needs no Blender.")
+    raise SetupError(
+        "Blender was not found.",
+        "Install Blender 5.2 from blender.org, or give its path with --blender. `--render` needs no Blender.",
+    )

@@ -5,6 +5,7 @@ funded by NSF EIA-0196217.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +102,7 @@ def best_stride(take: Take) -> tuple[int, int] | None:
     landings += [-first for first, _ in runs(take.planted[:, 1] > 0.5) if first]
     strides = [
         (float(norm(take.directions[abs(a)] - take.directions[abs(b)]).mean()), abs(a), abs(b))
-        for a, b in zip(landings, landings[1:], strict=False)
+        for a, b in pairwise(landings)
         if a * b > 0 and 30 < abs(b - a) < 110 and norm(take.velocity[abs(a) : abs(b)].mean(0)) > 0.5
     ]
     return min(strides)[1:] if strides and min(strides)[0] < 0.11 else None

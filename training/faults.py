@@ -145,9 +145,7 @@ def film(bodies: Bodies, rng: np.random.Generator) -> Filmed:
     batch, count = points.shape[:2]
     hips = _hips_from_camera(bodies, rng)
     look = unit(hips)[:, :, None]
-    place, spread, jitter, depth_error = (
-        PLACEMENT[KIND, part] * CM for part in (slice(3), 3, 4, 5)
-    )
+    place, spread, jitter, depth_error = (PLACEMENT[KIND, part] * CM for part in (slice(3), 3, 4, 5))
 
     def each(low: float, high: float) -> Array:
         return rng.uniform(low, high, (batch, 1, 1)).astype(np.float32)
@@ -159,7 +157,9 @@ def film(bodies: Bodies, rng: np.random.Generator) -> Filmed:
 
     hidden = _hidden(points, look)
     shape = points.shape
-    noise = _wander(rng, shape, 2.0) * 0.8 + rng.standard_normal(shape, np.float32) * each(0.2, 0.6)[..., None]
+    noise = (
+        _wander(rng, shape, 2.0) * 0.8 + rng.standard_normal(shape, np.float32) * each(0.2, 0.6)[..., None]
+    )
     noise += rng.standard_normal((batch, 1, 17, 3), np.float32) * 0.6
     level = np.exp(rng.normal(-0.1, 0.35, (batch, 1, 1))) * (1 + hidden**2 * each(0.5, 3))
     # A hidden joint is guessed: it lags towards where it usually is.

@@ -118,7 +118,9 @@ def train(sampler: Sampler, steps: int, held_out: Sampler, out: Path) -> Weights
                 weights[name] -= 0.012 * rate * _orthogonal(momentum[name] + 0.08 * slope_of)
         if step % 500 == 0 or step == steps:
             print(f"{step} {time.monotonic() - began:.0f} s", validate(weights, held_out, 4), flush=True)
-            np.savez_compressed(out, allow_pickle=False, **{k: v.astype(np.float16) for k, v in weights.items()})
+            np.savez_compressed(
+                out, allow_pickle=False, **{k: v.astype(np.float16) for k, v in weights.items()}
+            )
     return weights
 
 
@@ -131,7 +133,13 @@ def validate(weights: Weights, sampler: Sampler, batches: int) -> dict[str, floa
         got = prior.forward(weights, inputs)[..., : prior.VELOCITY.stop].reshape(vectors.shape)
         angles.append(np.degrees(np.arccos(dot(unit(got), unit(vectors)).clip(-1, 1))).mean((0, 1)))
     mean = dict(zip([*BONES, "up"], np.mean(angles, 0), strict=False))
-    groups = {"legs": ("thigh", "shin"), "arms": ("upper_arm", "forearm"), "feet": ("foot",), "trunk": ("trunk",), "up": ("up",)}
+    groups = {
+        "legs": ("thigh", "shin"),
+        "arms": ("upper_arm", "forearm"),
+        "feet": ("foot",),
+        "trunk": ("trunk",),
+        "up": ("up",),
+    }
     return {
         group: round(float(np.mean([v for name, v in mean.items() if name.startswith(bones)])), 2)
         for group, bones in groups.items()

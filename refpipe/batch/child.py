@@ -42,10 +42,21 @@ def _work(order: dict[str, Any], listener: Listener) -> dict[str, Any]:
     except Exception as unknown:
         traceback.print_exc()
         error = as_error(unknown)
-        return {"status": "failed", "cause": error.cause, "remedy": error.remedy, "lasting": isinstance(error, FootageError | RigError | UsageError)}
+        return {
+            "status": "failed",
+            "cause": error.cause,
+            "remedy": error.remedy,
+            "lasting": isinstance(error, FootageError | RigError | UsageError),
+        }
     if result is None:
         return {"status": "skipped", "cause": "already blocked."}
-    return {"status": "done", "folder": str(result.folder), "strict": result.settings["strict"], "warnings": list(map(vars, result.warnings)), "notes": list(map(vars, result.notes))}
+    return {
+        "status": "done",
+        "folder": str(result.folder),
+        "strict": result.settings["strict"],
+        "warnings": list(map(vars, result.warnings)),
+        "notes": list(map(vars, result.notes)),
+    }
 
 
 def main() -> None:

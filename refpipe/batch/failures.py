@@ -13,7 +13,12 @@ def note_for(clip: Path) -> Path:
 
 def write_note(outcome: Outcome, signature: str | None) -> None:
     """Explain a failure. With the job's signature, the note also keeps that job from being tried again."""
-    again = f"It is tried again when the clip or its settings change, or when this note is deleted.\n\njob {signature}" if signature else "It will be tried again."
+    again = (
+        "It is tried again when the clip or its settings change, or when this note is deleted.\n\njob "
+        f"{signature}"
+        if signature
+        else "It will be tried again."
+    )
     text = f"refpipe could not block {outcome.clip.name}.\n\n{outcome.cause}\n{outcome.remedy}\n\n{again}\n"
     # On a full or read-only disk there is no room for a note either, and the log has the failure.
     with suppress(OSError), replacing(note_for(outcome.clip)) as partial:

@@ -43,8 +43,10 @@ def _read_lines(stream: IO[str], into: "queue.Queue[str]") -> None:
 
 
 def _outcome(clip: Path, fields: dict[str, Any]) -> Outcome:
-    cautions = {kind: tuple(Caution(**caution) for caution in fields.get(kind, ())) for kind in ("warnings", "notes")}
-    return Outcome(clip, **fields | cautions | {"folder": fields.get("folder") and Path(fields["folder"])})
+    for kind in ("warnings", "notes"):
+        fields[kind] = tuple(Caution(**caution) for caution in fields.get(kind, ()))
+    fields["folder"] = fields.get("folder") and Path(fields["folder"])
+    return Outcome(clip, **fields)
 
 
 @dataclass
@@ -61,15 +63,31 @@ class Runner:
             except queue.Empty:
                 continue
             if not line.endswith("\n"):
-                return Outcome(job.clip, "failed", cause="The process that was blocking it crashed or was killed.", remedy="Run `refpipe block` on it with --verbose to see why.")
+                return Outcome(
+                    job.clip,
+                    "failed",
+                    cause="The process that was blocking it crashed or was killed.",
+                    remedy="Run `refpipe block` on it with --verbose to see why.",
+                )
             message, heard = json.loads(line), time.monotonic()
             if "status" in message:
                 return _outcome(job.clip, message)
             if listener:
                 listener(job.clip, message["stage"], message["share"])
-        return Outcome(job.clip, "failed", cause=f"It made no progress for {self.stall_seconds:g} s, and was stopped.", remedy="If the machine is only slow, raise --timeout.")
+        return Outcome(
+            job.clip,
+            "failed",
+            cause=f"It made no progress for {self.stall_seconds:g} s, and was stopped.",
+            remedy="If the machine is only slow, raise --timeout.",
+        )
 
-    def run(self, job: Job, listener: ClipListener | None = None, only_if_new: bool = False, only_if_whole: bool = False) -> Outcome:
+    def run(
+        self,
+        job: Job,
+        listener: ClipListener | None = None,
+        only_if_new: bool = False,
+        only_if_whole: bool = False,
+    ) -> Outcome:
         command, environment = python_command("refpipe.batch.child")
         child = subprocess.Popen(
             command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
@@ -78,7 +96,14 @@ class Runner:
         assert child.stdin and child.stdout
         lines: queue.Queue[str] = queue.Queue()
         threading.Thread(target=_read_lines, args=(child.stdout, lines), daemon=True).start()
-        order = {"clip": job.clip, "flags": job.flags, "among": job.among, "verbose": self.verbose, "only_if_new": only_if_new, "only_if_whole": only_if_whole}
+        order = {
+            "clip": job.clip,
+            "flags": job.flags,
+            "among": job.among,
+            "verbose": self.verbose,
+            "only_if_new": only_if_new,
+            "only_if_whole": only_if_whole,
+        }
         try:
             with suppress(OSError):  # it has died, which its silence reports
                 print(json.dumps(order, default=str), file=child.stdin, flush=True)

@@ -20,12 +20,19 @@ def jobs_for(paths: list[Path], flags: dict[str, Any]) -> list[Job]:
     check_flags(flags)
     paths = [Path(os.path.abspath(path)) for path in paths]
     folders = {path for path in paths if path.is_dir() and not is_sequence(path)}
-    clips = dict.fromkeys(clip for path in paths for clip in (find_clips(path) if path in folders else [path]))
+    clips = dict.fromkeys(
+        clip for path in paths for clip in (find_clips(path) if path in folders else [path])
+    )
     if not clips:
-        raise FootageError(f"There is no clip in {', '.join(map(str, paths))}.", "Give videos, or a folder that holds some.")
+        raise FootageError(
+            f"There is no clip in {', '.join(map(str, paths))}.", "Give videos, or a folder that holds some."
+        )
     # Under --out, results keep the folders that tell their clips apart. Each drive has its own top.
     places = [path if path in folders else path.parent for path in paths]
-    tops = {place.anchor: Path(os.path.commonpath([p for p in places if p.anchor == place.anchor])) for place in places}
+    tops = {
+        place.anchor: Path(os.path.commonpath([p for p in places if p.anchor == place.anchor]))
+        for place in places
+    }
     return [Job(clip, anchored(flags, Path.cwd()), tops[clip.anchor]) for clip in clips]
 
 
@@ -44,15 +51,25 @@ def on_cluster(jobs: list[Job], runner: Runner, address: str) -> Iterator[Outcom
     try:
         import distributed
     except ImportError as error:
-        raise SetupError("--scheduler needs Dask, which is not installed.", "Install refpipe with its `dask` extra.") from error
+        raise SetupError(
+            "--scheduler needs Dask, which is not installed.", "Install refpipe with its `dask` extra."
+        ) from error
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
-        raise SetupError(f"No Dask scheduler answers at {address}.", "Check the address, as in tcp://HOST:8786, and that `dask scheduler` is running.") from error
+        raise SetupError(
+            f"No Dask scheduler answers at {address}.",
+            "Check the address, as in tcp://HOST:8786, and that `dask scheduler` is running.",
+        ) from error
     with client:
         futures = {client.submit(runner.run, job, pure=False): job for job in jobs}
         for future in distributed.as_completed(futures):
             try:
                 yield future.result()
             except Exception as error:
-                yield Outcome(futures[future].clip, "failed", cause=f"The cluster could not run it: {error}.", remedy="Check that every worker has refpipe, and sees the same paths.")
+                yield Outcome(
+                    futures[future].clip,
+                    "failed",
+                    cause=f"The cluster could not run it: {error}.",
+                    remedy="Check that every worker has refpipe, and sees the same paths.",
+                )

@@ -46,10 +46,23 @@ class _Entry:
 
 
 class Watcher:
-    def __init__(self, folder: Path, flags: dict[str, Any], runner: Runner, at_once: int, settle: float, display: Display) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        flags: dict[str, Any],
+        runner: Runner,
+        at_once: int,
+        settle: float,
+        display: Display,
+    ) -> None:
         check_flags(flags)
         resolve(Settings, folder / FOLDER_FILE, flags)  # a faulty settings file is refused now
-        self.folder, self.flags, self.runner, self.display = folder, anchored(flags, Path.cwd()), runner, display
+        self.folder, self.flags, self.runner, self.display = (
+            folder,
+            anchored(flags, Path.cwd()),
+            runner,
+            display,
+        )
         self.at_once, self.settle = at_once, settle
         self._entries: dict[Path, _Entry] = {}
         self._wake = threading.Event()
@@ -69,13 +82,18 @@ class Watcher:
             entry, now = self._entries.get(clip), time.monotonic()
             if not (entry and entry.running):
                 try:
-                    state, age = self._state(clip), time.time() - max(clip.stat().st_mtime, clip.stat().st_ctime)
+                    state, age = (
+                        self._state(clip),
+                        time.time() - max(clip.stat().st_mtime, clip.stat().st_ctime),
+                    )
                 except OSError:  # gone since it was listed
                     continue
                 if entry is None or entry.state != state or (entry.evidence and not entry.evidence.exists()):
                     # A file that was last written long ago need only be seen to stay as it is.
                     quiet_since = now - max(age, 0) * (entry is None)
-                    entry = _Entry(state, quiet_since, max(quiet_since + self.settle, now + min(self.settle, 1.0)))
+                    entry = _Entry(
+                        state, quiet_since, max(quiet_since + self.settle, now + min(self.settle, 1.0))
+                    )
             found[clip] = entry
         self._entries = {clip: entry for clip, entry in self._entries.items() if entry.running} | found
 
@@ -87,7 +105,9 @@ class Watcher:
             if folder := job.finished(settings):
                 return Outcome(clip, "skipped", folder, cause="already blocked.")
             if failed_before(clip, signature):
-                return Outcome(clip, "skipped", cause=f"it failed before; see {note_for(clip).name}.", lasting=True)
+                return Outcome(
+                    clip, "skipped", cause=f"it failed before; see {note_for(clip).name}.", lasting=True
+                )
         except (RefpipeError, OSError):
             pass  # the child meets the same fault, and reports it
         hopeful = time.monotonic() - entry.quiet_since < PATIENCE * self.settle
@@ -116,7 +136,9 @@ class Watcher:
 
     def _listen(self, stop: threading.Event) -> None:
         with suppress(OSError, RuntimeError):  # without events, the regular looks still find everything
-            for _ in watchfiles.watch(self.folder, stop_event=stop, raise_interrupt=False, ignore_permission_denied=True):
+            for _ in watchfiles.watch(
+                self.folder, stop_event=stop, raise_interrupt=False, ignore_permission_denied=True
+            ):
                 self._wake.set()
 
     def run(self, once: bool, poll: bool) -> None:
@@ -140,7 +162,9 @@ class Watcher:
                     if free and not entry.running and (entry.due or 0) <= time.monotonic():
                         entry.running = pool.submit(self._attempt, clip, entry)
                         entry.running.add_done_callback(lambda _: self._wake.set())
-                self._wake.wait(BUSY_LOOK if any(not entry.failures for entry in pending.values()) else IDLE_LOOK)
+                self._wake.wait(
+                    BUSY_LOOK if any(not entry.failures for entry in pending.values()) else IDLE_LOOK
+                )
         finally:
             self.runner.stopping = True
             stop.set()

@@ -54,8 +54,14 @@ def key_rig(rig: bpy.types.Object, result: Result) -> Keyed:
     stiffened = poser.stiffen()
     if rig.animation_data and (old := rig.animation_data.action) and not old.library:
         old.use_fake_user = True
-    performances = [Performance.of(result.motion(n), take.blocking, poser.rest, result.settings) for n, take in enumerate(result.takes)]
-    actions = [key_action(poser, performance, take.name) for performance, take in zip(performances, result.takes, strict=True)]
+    performances = [
+        Performance.of(result.motion(n), take.blocking, poser.rest, result.settings)
+        for n, take in enumerate(result.takes)
+    ]
+    actions = [
+        key_action(poser, performance, take.name)
+        for performance, take in zip(performances, result.takes, strict=True)
+    ]
     if result.blocking.cycle_frames:
         for action in actions:
             _stash(rig, action, mute=action is not actions[0])

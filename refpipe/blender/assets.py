@@ -8,7 +8,9 @@ from refpipe.core.arrays import Array
 from refpipe.core.blocking import Key
 
 
-def add_pose_asset(rig: bpy.types.Object, source: bpy.types.Action, key: Key, preview: Array, travelling: set[str], root: str) -> None:
+def add_pose_asset(
+    rig: bpy.types.Object, source: bpy.types.Action, key: Key, preview: Array, travelling: set[str], root: str
+) -> None:
     """Mark one key's pose. The `travelling` paths are moved back over the origin, so it applies anywhere."""
     values: dict[str, list[float]] = {}
     groups = {}
@@ -21,7 +23,10 @@ def add_pose_asset(rig: bpy.types.Object, source: bpy.types.Action, key: Key, pr
         values[path] = list(values[path] - axes.T @ ground)
     action = bpy.data.actions.new(f"{source.name} {key.frame:03} {key.name}")
     action.slots.new("OBJECT", rig.name)
-    write(action, [Channel(path, groups[path], points={1: Point(np.array(row))}) for path, row in values.items()])
+    write(
+        action,
+        [Channel(path, groups[path], points={1: Point(np.array(row))}) for path, row in values.items()],
+    )
     action.asset_mark()
     action.asset_data.tags.new(key.kind)
     picture = action.preview_ensure()

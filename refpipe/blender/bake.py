@@ -1,4 +1,4 @@
-"""A plain skeleton that engines can read: the root and the deform bones, in one tree, keyed on every frame."""
+"""A plain skeleton for engines: the root and the deform bones, in one tree, keyed on every frame."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,10 @@ def deform_tree(rig: bpy.types.Object, root: str) -> dict[str, str | None]:
     parents: dict[str, str] = {}
 
     def below(name: str) -> list[str]:
-        return [name, *(lower for child, parent in parents.items() if parent == name for lower in below(child))]
+        return [
+            name,
+            *(lower for child, parent in parents.items() if parent == name for lower in below(child)),
+        ]
 
     for name in kept:
         parents[name] = _deforming_ancestor(rig.data.bones[name], kept, below(name)) or root
@@ -38,7 +41,11 @@ def _rigid(matrices: Array) -> Array:
     """Drop scale, which BVH lacks and which shears the children of a stretched bone in an engine."""
     rigid = matrices.copy()
     along = unit(matrices[..., :3, 1])
-    rigid[..., :3, :3] = nearest(np.stack([matrices[..., :3, 0], along, along], -1))[..., [0, 2, 1]] * [1, 1, -1]
+    rigid[..., :3, :3] = nearest(np.stack([matrices[..., :3, 0], along, along], -1))[..., [0, 2, 1]] * [
+        1,
+        1,
+        -1,
+    ]
     return rigid
 
 
@@ -46,7 +53,9 @@ def sample(rig: bpy.types.Object, names: Sequence[str], frames: Array) -> Array:
     """Return these bones' matrices in the world: (frames, bones, 4, 4)."""
     rows = []
     for frame in frames:
-        bpy.context.scene.frame_set(int(np.floor(frame + 1e-6)), subframe=max(0.0, frame - np.floor(frame + 1e-6)))
+        bpy.context.scene.frame_set(
+            int(np.floor(frame + 1e-6)), subframe=max(0.0, frame - np.floor(frame + 1e-6))
+        )
         posed = rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
         rows.append([np.array(posed.matrix_world @ posed.pose.bones[name].matrix) for name in names])
     return _rigid(np.array(rows))
@@ -77,8 +86,13 @@ class Skeleton:
         for number, (bone, parent) in enumerate(self._tree.items()):
             carried = moves[:, names.index(parent)] @ rests[number] if parent else rests[number]
             local = np.linalg.inv(carried) @ moves[:, number] @ rests[number]
-            for path, rows in (("location", local[:, :3, 3]), ("rotation_quaternion", continuous(to_quaternion(local[:, :3, :3])))):
-                channels.append(Channel(bone_path(bone, f".{path}"), bone, "LINEAR", dict(enumerate(map(Point, rows)))))
+            for path, rows in (
+                ("location", local[:, :3, 3]),
+                ("rotation_quaternion", continuous(to_quaternion(local[:, :3, :3]))),
+            ):
+                channels.append(
+                    Channel(bone_path(bone, f".{path}"), bone, "LINEAR", dict(enumerate(map(Point, rows))))
+                )
         action = new_action(self.thing, name)
         write(action, channels)
         return action
@@ -91,7 +105,9 @@ class Skeleton:
                 continue
             skin, name = source.copy(), source.name
             skin.data = source.data.copy()
-            skin.data.transform(self._sized @ rig.matrix_world.inverted() @ source.matrix_world, shape_keys=True)
+            skin.data.transform(
+                self._sized @ rig.matrix_world.inverted() @ source.matrix_world, shape_keys=True
+            )
             skin.animation_data_clear()
             skin.constraints.clear()
             skin.parent, skin.parent_type, skin.hide_viewport = self.thing, "OBJECT", False
@@ -99,12 +115,18 @@ class Skeleton:
             bpy.context.scene.collection.objects.link(skin)
             if not (source.library or source.override_library):
                 source.name, skin.name = f"{name} source", name
-            modifiers = [modifier for modifier in skin.modifiers if modifier.type == "ARMATURE" and modifier.object == rig]
+            modifiers = [
+                modifier
+                for modifier in skin.modifiers
+                if modifier.type == "ARMATURE" and modifier.object == rig
+            ]
             if not modifiers:
                 while source.parent != rig:
                     source = source.parent
                 bone = rig.data.bones.get(source.parent_bone) if source.parent_type == "BONE" else None
-                own = bone and next((n for n in (bone.name, f"DEF-{bone.name.removeprefix('ORG-')}") if n in names), None)
+                own = bone and next(
+                    (n for n in (bone.name, f"DEF-{bone.name.removeprefix('ORG-')}") if n in names), None
+                )
                 carrier = own or (bone and _deforming_ancestor(bone, names)) or names[0]
                 skin.vertex_groups.clear()
                 skin.vertex_groups.new(name=carrier).add(range(len(skin.data.vertices)), 1, "REPLACE")

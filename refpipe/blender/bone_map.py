@@ -21,15 +21,22 @@ def load_table(user_file: str | None = None) -> Table:
     try:
         changes = tomllib.loads(Path(user_file).read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise UsageError(f"The bone map {user_file} cannot be read: {error}.", "It is a TOML file like configs/rigs/rigify.toml.") from error
+        raise UsageError(
+            f"The bone map {user_file} cannot be read: {error}.",
+            "It is a TOML file like configs/rigs/rigify.toml.",
+        ) from error
     known = [f"{section}.{role}" for section, roles in table.items() for role in roles]
     for section, roles in changes.items():
         for role, names in roles.items() if isinstance(roles, dict) else [("", roles)]:
             if f"{section}.{role}" not in known:
                 nearest = difflib.get_close_matches(f"{section}.{role}", known, 1, 0)[0]
-                raise UsageError(f"{user_file}: `{section}.{role}` is no part of a rig.", f"Did you mean `{nearest}`?")
+                raise UsageError(
+                    f"{user_file}: `{section}.{role}` is no part of a rig.", f"Did you mean `{nearest}`?"
+                )
             if not all(isinstance(name, str) for name in (names if isinstance(names, list) else [names])):
-                raise UsageError(f"{user_file}: `{section}.{role}` must be a name in quotes, or a list of them.")
+                raise UsageError(
+                    f"{user_file}: `{section}.{role}` must be a name in quotes, or a list of them."
+                )
             table[section][role] = names
     return table
 
@@ -51,19 +58,31 @@ class BoneMap:
             for role, patterns in table[section].items():
                 sided = any("{side}" in pattern for pattern in _listed(patterns))
                 for side in SIDES if sided else ("",):
-                    names = [pattern.replace("{side}", table["sides"].get(side, "")) for pattern in _listed(patterns)]
-                    present, key = [name for name in names if name in bones], f"{role}.{side}" if side else role
+                    names = [
+                        pattern.replace("{side}", table["sides"].get(side, ""))
+                        for pattern in _listed(patterns)
+                    ]
+                    present, key = (
+                        [name for name in names if name in bones],
+                        f"{role}.{side}" if side else role,
+                    )
                     if section == "chains":
                         self.chains[key] = present
                     elif present:
                         getattr(self, section)[key] = present[0]
                     else:
                         missing.append(f"'{names[0]}' ({section}.{role})")
-        if missing and any(word in bone.name for bone in bones for word in ("front_thigh", "front_paw", "hoof")):
-            raise RigError(f"'{rig.name}' is a quadruped.", "refpipe keys human figures only: give it a rig with two arms and two legs.")
+        if missing and any(
+            word in bone.name for bone in bones for word in ("front_thigh", "front_paw", "hoof")
+        ):
+            raise RigError(
+                f"'{rig.name}' is a quadruped.",
+                "refpipe keys human figures only: give it a rig with two arms and two legs.",
+            )
         if missing:
             more = f" and {len(missing) - 4} more" if len(missing) > 4 else ""
             raise RigError(
                 f"'{rig.name}' has no bone {', '.join(missing[:4])}{more}.",
-                "It must be a human Rigify rig. If its bones are renamed, list them in a file for --bone-map.",
+                "It must be a human Rigify rig. If its bones are renamed, list them in a file for "
+                "--bone-map.",
             )

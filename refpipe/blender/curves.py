@@ -57,7 +57,9 @@ def _code(name: str, value: str) -> int:
 
 def _set_slopes(curve: bpy.types.FCurve, frames: list[int], points: list[Point], axis: int) -> None:
     gaps = np.diff(frames).tolist() or [1]
-    for key, point, before, after in zip(curve.keyframe_points, points, gaps[-1:] + gaps, gaps + gaps[:1], strict=False):
+    for key, point, before, after in zip(
+        curve.keyframe_points, points, gaps[-1:] + gaps, gaps + gaps[:1], strict=False
+    ):
         if point.slope is None or np.isnan(point.slope[axis]):
             continue
         frame, value = key.co
@@ -86,7 +88,9 @@ def write(action: bpy.types.Action, channels: Sequence[Channel], cyclic: bool = 
             keys.foreach_set("interpolation", [_code("interpolation", channel.interpolation)] * len(frames))
             if cyclic:
                 repeat = curve.modifiers.new("CYCLES")
-                repeat.mode_before = repeat.mode_after = "REPEAT_OFFSET" if abs(column[-1] - column[0]) > 1e-5 else "REPEAT"
+                repeat.mode_before = repeat.mode_after = (
+                    "REPEAT_OFFSET" if abs(column[-1] - column[0]) > 1e-5 else "REPEAT"
+                )
             curve.update()
             if channel.interpolation == "BEZIER" and any(point.slope is not None for point in points):
                 _set_slopes(curve, frames, points, axis)

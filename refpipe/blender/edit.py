@@ -9,7 +9,17 @@ from refpipe.blender.shot import add_markers, set_picture, set_timing
 from refpipe.core import palette
 from refpipe.core.result import ARCS, FOOTAGE, SKELETON, Result
 
-CHANNELS = ("Footage", "Skeleton", "Rig over footage", "Weight and arcs", "Side by side", "Silhouette", "Key names", "Holds", "Warnings")
+CHANNELS = (
+    "Footage",
+    "Skeleton",
+    "Rig over footage",
+    "Weight and arcs",
+    "Side by side",
+    "Silhouette",
+    "Key names",
+    "Holds",
+    "Warnings",
+)
 BACKDROP = tuple(channel / 255 for channel in palette.BACKDROP)
 
 
@@ -17,7 +27,9 @@ def _channel(name: str) -> int:
     return CHANNELS.index(name) + 1
 
 
-def _figure_scene(name: str, rig: bpy.types.Object, camera: bpy.types.Object, result: Result) -> bpy.types.Scene:
+def _figure_scene(
+    name: str, rig: bpy.types.Object, camera: bpy.types.Object, result: Result
+) -> bpy.types.Scene:
     """Return a scene with only the character in it. It shares their objects, so edits show at once."""
     scene = bpy.data.scenes.new(name)
     meshes = [mesh for mesh in skinned_meshes(rig) if not mesh.hide_render]
@@ -44,10 +56,15 @@ class _Builder:
     def movie(self, strips: bpy.types.StripsTopLevel, name: str, file: Path, channel: int) -> bpy.types.Strip:
         strip = strips.new_movie(name, str(file), channel, self.first, fit_method="FIT")
         strip.colorspace_settings.name = "sRGB"
+        if strip.duration != self.length:  # the scene has another rate than the movie was made at
+            strip.retiming_keys.add(timeline_frame=self.first)
+            strip.retiming_keys[-1].timeline_frame = self.first + self.length
         strip.blend_type = "ALPHA_OVER"
         return strip
 
-    def scene(self, strips: bpy.types.StripsTopLevel, name: str, scene: bpy.types.Scene, channel: int) -> bpy.types.Strip:
+    def scene(
+        self, strips: bpy.types.StripsTopLevel, name: str, scene: bpy.types.Scene, channel: int
+    ) -> bpy.types.Strip:
         strip = strips.new_scene(name, scene, channel, self.first)
         strip.blend_type = "ALPHA_OVER"
         return strip
@@ -59,35 +76,58 @@ class _Builder:
         group.mute, group.right_handle = True, self.first + self.length
         return group.strips
 
-    def text(self, words: str, channel: int, frames: tuple[int, int], place: tuple[float, float], size: float) -> bpy.types.Strip:
-        strip = self.editor.strips.new_effect(words[:60], "TEXT", channel, frames[0], length=frames[1] - frames[0] + 1)
+    def text(
+        self, words: str, channel: int, frames: tuple[int, int], place: tuple[float, float], size: float
+    ) -> bpy.types.Strip:
+        strip = self.editor.strips.new_effect(
+            words[:60], "TEXT", channel, frames[0], length=frames[1] - frames[0] + 1
+        )
         strip.text, strip.location, strip.font_size = words, place, size * min(self.result.stage.size)
-        strip.anchor_x, strip.anchor_y = "LEFT" if place[0] < 0.5 else "RIGHT", "TOP" if place[1] > 0.5 else "BOTTOM"
+        strip.anchor_x, strip.anchor_y = (
+            "LEFT" if place[0] < 0.5 else "RIGHT",
+            "TOP" if place[1] > 0.5 else "BOTTOM",
+        )
         strip.alignment_x, strip.wrap_width = strip.anchor_x, 0.94
         strip.use_box, strip.box_color, strip.box_margin = True, (0, 0, 0, 0.55), 0.006
         return strip
 
     def labels(self) -> None:
         result, last = self.result, self.result.stage.last
-        for key, following in zip(result.keys, [*(key.frame for key in result.keys[1:]), last + 1], strict=True):
+        for key, following in zip(
+            result.keys, [*(key.frame for key in result.keys[1:]), last + 1], strict=True
+        ):
             if key.frame <= last:
                 words = key.marker + ("  (weak silhouette)" if key.frame in result.unreadable else "")
                 self.text(words, _channel("Key names"), (key.frame, following - 1), (0.02, 0.03), 0.055)
         free_from = self.first
         for hold in result.blocking.holds:
             if (start := max(hold.start, free_from)) <= (end := min(hold.end, last)):
-                self.text(hold.kind, _channel("Holds"), (start, end), (0.98, 0.03), 0.04).color_tag = "COLOR_04"
+                self.text(
+                    hold.kind, _channel("Holds"), (start, end), (0.98, 0.03), 0.04
+                ).color_tag = "COLOR_04"
                 free_from = end + 1
         rows: list[int] = []
         for warning in sorted(result.warnings, key=result.frames_of):
             start, end = result.frames_of(warning)
             row = next((row for row, busy in enumerate(rows) if busy < start), len(rows))
             rows[row : row + 1] = [end]
-            strip = self.text(f"{warning.code}: {warning.message}", _channel("Warnings") + row, (start, end), (0.02, 0.97 - 0.085 * row), 0.028)
+            strip = self.text(
+                f"{warning.code}: {warning.message}",
+                _channel("Warnings") + row,
+                (start, end),
+                (0.02, 0.97 - 0.085 * row),
+                0.028,
+            )
             strip.color, strip.color_tag = [*(channel / 255 for channel in palette.WARNING), 1], "COLOR_01"
 
 
-def build_edit(scene: bpy.types.Scene, rig: bpy.types.Object, camera: bpy.types.Object, result: Result, live: bpy.types.Scene | None) -> None:
+def build_edit(
+    scene: bpy.types.Scene,
+    rig: bpy.types.Object,
+    camera: bpy.types.Object,
+    result: Result,
+    live: bpy.types.Scene | None,
+) -> None:
     """Fill a scene's sequencer. `live` is the scene to show, if it holds nothing but the character."""
     set_timing(scene, result)
     set_picture(scene, result)
@@ -104,15 +144,24 @@ def build_edit(scene: bpy.types.Scene, rig: bpy.types.Object, camera: bpy.types.
         builder.movie(editor.strips, "Footage", folder / FOOTAGE, _channel("Footage"))
         builder.movie(editor.strips, "Skeleton", folder / SKELETON, _channel("Skeleton"))
         pair = builder.group("Side by side", BACKDROP)
-        halves = builder.movie(pair, "Footage, left", folder / FOOTAGE, 2), builder.scene(pair, "Rig, right", live, 3)
+        halves = (
+            builder.movie(pair, "Footage, left", folder / FOOTAGE, 2),
+            builder.scene(pair, "Rig, right", live, 3),
+        )
         for strip, side in zip(halves, (-1, 1), strict=True):
             strip.transform.scale_x = strip.transform.scale_y = 0.5
             strip.transform.offset_x = side * result.stage.size[0] / 4
     else:
-        editor.strips.new_effect("Backdrop", "COLOR", _channel("Footage"), builder.first, length=builder.length).color = BACKDROP
-    builder.scene(editor.strips, "Rig over footage", live, _channel("Rig over footage")).blend_alpha = 0.8 if filmed else 1
+        editor.strips.new_effect(
+            "Backdrop", "COLOR", _channel("Footage"), builder.first, length=builder.length
+        ).color = BACKDROP
+    builder.scene(editor.strips, "Rig over footage", live, _channel("Rig over footage")).blend_alpha = (
+        0.8 if filmed else 1
+    )
     builder.movie(editor.strips, "Weight and arcs", folder / ARCS, _channel("Weight and arcs")).mute = filmed
-    builder.scene(builder.group("Silhouette", (1, 1, 1)), "Rig in black", _silhouette_scene(rig, camera, result), 2)
+    builder.scene(
+        builder.group("Silhouette", (1, 1, 1)), "Rig in black", _silhouette_scene(rig, camera, result), 2
+    )
     builder.labels()
     for strip in editor.strips_all:
         strip.select = False
@@ -120,5 +169,8 @@ def build_edit(scene: bpy.types.Scene, rig: bpy.types.Object, camera: bpy.types.
 
 def add_warning_text(result: Result) -> None:
     if result.warnings:
-        lines = (f"{w.code}, frames {result.frames_of(w)[0]}-{result.frames_of(w)[1]}\n{w.message}\n{w.advice}\n" for w in result.warnings)
+        lines = (
+            f"{w.code}, frames {result.frames_of(w)[0]}-{result.frames_of(w)[1]}\n{w.message}\n{w.advice}\n"
+            for w in result.warnings
+        )
         bpy.data.texts.new("refpipe warnings").write("\n".join(lines))

@@ -1,4 +1,4 @@
-"""Write the open file's actions as GLB, FBX and BVH. This changes the open file, which is never saved again."""
+"""Write the open file's actions as GLB, FBX and BVH. This changes the file, which is not saved again."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from refpipe.blender.apply import poser_for
 from refpipe.blender.bake import Skeleton, deform_tree, sample
 from refpipe.blender.curves import assign
 from refpipe.blender.performance import Performance
-from refpipe.blender.shot import set_rate
+from refpipe.blender.shot import rate_of, set_rate
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
@@ -24,36 +24,50 @@ ADDONS = {"glb": "io_scene_gltf2", "fbx": "io_scene_fbx", "bvh": "io_anim_bvh"}
 def _frames(rig: bpy.types.Object, take: Take, fps: float) -> tuple[Array, list[Caution]]:
     """Return the scene's frames to sample, with both ends. A cycle is divided evenly, so that it closes."""
     scene, action = bpy.context.scene, rig.animation_data and rig.animation_data.action
-    first, last = action.frame_range if action else (take.blocking.keys[0].frame, take.blocking.keys[-1].frame)
-    step = scene.render.fps / scene.render.fps_base / fps
+    first, last = (
+        action.frame_range if action else (take.blocking.keys[0].frame, take.blocking.keys[-1].frame)
+    )
+    step = rate_of(scene) / fps
     if not take.blocking.cycle_frames:
         first, last = min(first, scene.frame_start), max(last, scene.frame_end)
         return first + np.arange(int(np.ceil((last - first) / step - 1e-3)) + 1) * step, []
     exact = (last - first) / step
     count = max(2, round(exact))
-    message = f"At {fps:.5g} fps '{take.name}' lasts {exact:.2f} frames, so it was made {count}, which changes its speed by {exact / count - 1:+.1%}."
+    message = (
+        f"At {fps:.5g} fps '{take.name}' lasts {exact:.2f} frames, so it was made {count}, "
+        f"which changes its speed by {exact / count - 1:+.1%}."
+    )
     notes = [Caution("cycle-rounded", message, "Make the cycle at that rate to keep its speed exact.", count)]
     return np.linspace(first, last, count + 1), notes * (abs(exact / count - 1) > 2e-3)
 
 
-def _bake(rig: bpy.types.Object, result: Result, fps: float, in_place: bool) -> tuple[dict[str, str | None], dict[str, Array], list[Caution]]:
+def _bake(
+    rig: bpy.types.Object, result: Result, fps: float, in_place: bool
+) -> tuple[dict[str, str | None], dict[str, Array], list[Caution]]:
     poser, baked, notes = poser_for(rig, result.settings), {}, []
     tree = deform_tree(rig, poser.names.controls["root"])
     for number, take in enumerate(result.takes):
         if len(result.takes) > 1:
             if take.name not in bpy.data.actions:
-                raise RefpipeError(f"{result.blend} no longer has the action '{take.name}'.", "Give the action that name again, and save.")
+                raise RefpipeError(
+                    f"{result.blend} no longer has the action '{take.name}'.",
+                    "Give the action that name again, and save.",
+                )
             assign(rig, bpy.data.actions[take.name])
         frames, rounded = _frames(rig, take, fps)
         matrices = sample(rig, list(tree), frames)
         if in_place and take.blocking.cycle_frames:
             matrices[..., :3, 3] -= (matrices[:, 0, :3, 3] - matrices[0, 0, :3, 3])[:, None]
         elif in_place and not result.settings["in_place"]:
-            performance = Performance.of(result.motion(number), take.blocking, poser.rest, result.settings | {"in_place": True})
+            performance = Performance.of(
+                result.motion(number), take.blocking, poser.rest, result.settings | {"in_place": True}
+            )
             keyed = np.array([key.frame for key in take.blocking.keys])
             # A stepped pose stands still until the next key, so the travel that is taken off it must too.
             held = keyed[(np.searchsorted(keyed, frames + 1e-6) - 1).clip(0)]
-            matrices[:, 1:, :3, 3] -= performance.carried(frames.clip(keyed[0], keyed[-1]) if performance.spline else held)[:, None]
+            matrices[:, 1:, :3, 3] -= performance.carried(
+                frames.clip(keyed[0], keyed[-1]) if performance.spline else held
+            )[:, None]
         action = rig.animation_data and rig.animation_data.action
         baked[action.name if action else take.name] = matrices
         notes += rounded
@@ -66,7 +80,9 @@ def _start_scene(fps: float) -> None:
     scene.frame_start = 0
 
 
-def _write_skinned(rig: bpy.types.Object, tree: dict[str, str | None], baked: dict[str, Array], to: Path, formats: list[str]) -> list[str]:
+def _write_skinned(
+    rig: bpy.types.Object, tree: dict[str, str | None], baked: dict[str, Array], to: Path, formats: list[str]
+) -> list[str]:
     skeleton = Skeleton(rig, tree, np.eye(4))
     skeleton.add_skins()
     actions = [skeleton.key(name, matrices) for name, matrices in baked.items()]
@@ -79,32 +95,49 @@ def _write_skinned(rig: bpy.types.Object, tree: dict[str, str | None], baked: di
     bpy.context.scene.frame_end = max(map(len, baked.values())) - 1
     if "glb" in formats:
         bpy.ops.export_scene.gltf(
-            filepath=str(to / "blocking.glb"), use_active_scene=True, export_apply=True, export_animation_mode="ACTIONS",
-            export_anim_single_armature=False, export_anim_slide_to_zero=True, export_optimize_animation_size=False,
-        )  # fmt: skip
+            filepath=str(to / "blocking.glb"),
+            use_active_scene=True,
+            export_apply=True,
+            export_animation_mode="ACTIONS",
+            export_anim_single_armature=False,
+            export_anim_slide_to_zero=True,
+            export_optimize_animation_size=False,
+        )
     if "fbx" in formats:
         bpy.ops.export_scene.fbx(
-            filepath=str(to / "blocking.fbx"), add_leaf_bones=False, apply_scale_options="FBX_SCALE_ALL",
-            bake_anim_use_all_actions=False, bake_anim_simplify_factor=0, path_mode="COPY", embed_textures=True,
-        )  # fmt: skip
+            filepath=str(to / "blocking.fbx"),
+            add_leaf_bones=False,
+            apply_scale_options="FBX_SCALE_ALL",
+            bake_anim_use_all_actions=False,
+            bake_anim_simplify_factor=0,
+            path_mode="COPY",
+            embed_textures=True,
+        )
     return [f"blocking.{kind}" for kind in formats if kind != "bvh"]
 
 
-def _write_bvh(rig: bpy.types.Object, tree: dict[str, str | None], baked: dict[str, Array], to: Path, result: Result) -> list[str]:
+def _write_bvh(
+    rig: bpy.types.Object, tree: dict[str, str | None], baked: dict[str, Array], to: Path, result: Result
+) -> list[str]:
     """A BVH holds one action, and counts frames, so a cycle's last frame would repeat its first."""
-    skeleton, names = Skeleton(rig, tree, Y_UP), []
+    skeleton, names = Skeleton(rig, tree, Y_UP), list[str]()
     for take, (name, matrices) in zip(result.takes, baked.items(), strict=True):
         skeleton.key(name, matrices)
-        names.append(f"blocking.{Path(take.motion_file).stem.partition('-')[2]}.bvh" if names else "blocking.bvh")
+        names.append(
+            f"blocking.{Path(take.motion_file).stem.partition('-')[2]}.bvh" if names else "blocking.bvh"
+        )
         last = len(matrices) - 1 - bool(take.blocking.cycle_frames)
-        bpy.ops.export_anim.bvh(filepath=str(to / names[-1]), frame_start=0, frame_end=last, rotate_mode="ZXY")
+        bpy.ops.export_anim.bvh(
+            filepath=str(to / names[-1]), frame_start=0, frame_end=last, rotate_mode="ZXY"
+        )
     return names
 
 
-def export(rig: bpy.types.Object, result: Result, to: Path, formats: list[str], fps: float | None, in_place: bool) -> tuple[list[str], list[Caution]]:
+def export(
+    rig: bpy.types.Object, result: Result, to: Path, formats: list[str], fps: float | None, in_place: bool
+) -> tuple[list[str], list[Caution]]:
     """Return the names of the files that were written, and any notes."""
-    scene = bpy.context.scene
-    fps = float(exact_rate(fps or scene.render.fps / scene.render.fps_base))
+    fps = float(exact_rate(fps or rate_of(bpy.context.scene)))
     tree, baked, notes = _bake(rig, result, fps, in_place)
     if bpy.context.object and bpy.context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -116,5 +149,7 @@ def export(rig: bpy.types.Object, result: Result, to: Path, formats: list[str], 
     _start_scene(fps)
     for kind in formats:
         addon_utils.enable(ADDONS[kind])
-    files = _write_skinned(rig, tree, baked, to, list(dict.fromkeys(formats))) if set(formats) != {"bvh"} else []
+    files = (
+        _write_skinned(rig, tree, baked, to, list(dict.fromkeys(formats))) if set(formats) != {"bvh"} else []
+    )
     return files + (_write_bvh(rig, tree, baked, to, result) if "bvh" in formats else []), notes

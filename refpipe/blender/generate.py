@@ -1,5 +1,7 @@
 """Generate Rigify rigs: the user's, from their metarig, or one sized to the performer."""
 
+from itertools import pairwise
+
 import addon_utils
 import bpy
 import numpy as np
@@ -30,10 +32,15 @@ def generate(metarig: bpy.types.Object) -> bpy.types.Object:
         bpy.ops.pose.rigify_generate()
     except RuntimeError as error:
         cause = str(error).strip().splitlines()[-1]
-        raise RigError(f"Rigify cannot generate '{metarig.name}': {cause}", "Generate it in Blender to see what is wrong.") from error
+        raise RigError(
+            f"Rigify cannot generate '{metarig.name}': {cause}",
+            "Generate it in Blender to see what is wrong.",
+        ) from error
     rig = metarig.data.rigify_target_rig
     if rig is None:
-        raise RigError(f"Rigify made no rig from '{metarig.name}'.", "Generate it in Blender to see what is wrong.")
+        raise RigError(
+            f"Rigify made no rig from '{metarig.name}'.", "Generate it in Blender to see what is wrong."
+        )
     bpy.ops.object.mode_set(mode="OBJECT")
     metarig.hide_set(True)
     metarig.hide_render = True
@@ -48,7 +55,9 @@ def _place(bone: bpy.types.EditBone, head: Array, tail: Array, z_axis: Array | N
         bone.align_roll(Vector(z_axis))
 
 
-def _size_side(bones: bpy.types.ArmatureEditBones, body: Body, side: Side, hips: Array, collar: Array) -> None:
+def _size_side(
+    bones: bpy.types.ArmatureEditBones, body: Body, side: Side, hips: Array, collar: Array
+) -> None:
     out, bone = OUTWARD[side], {b.name[:-2]: b for b in bones if b.name.endswith(f".{side}")}
     hip = hips + out * body.hip_width / 2
     knee = hip + body.thigh * (FORWARD * np.sin(REST_BEND) - UP * np.cos(REST_BEND))
@@ -72,7 +81,10 @@ def _size_side(bones: bpy.types.ArmatureEditBones, body: Body, side: Side, hips:
     _place(bone["forearm"], elbow, wrist, FORWARD)
     _place(hand, wrist, wrist + along * body.hand, FORWARD)
     move = hand.matrix @ Matrix.Scale(size, 4) @ was.inverted()
-    placed = [(finger, move @ finger.head, move @ finger.tail, move.to_3x3() @ finger.z_axis) for finger in hand.children_recursive]
+    placed = [
+        (finger, move @ finger.head, move @ finger.tail, move.to_3x3() @ finger.z_axis)
+        for finger in hand.children_recursive
+    ]
     for finger, head, tail, z_axis in placed:
         _place(finger, head, tail, z_axis)
 
@@ -88,8 +100,17 @@ def performer_rig(body: Body) -> bpy.types.Object:
         bones.remove(bone)
     hips, trunk = UP * (body.ankle_height + body.leg * np.cos(REST_BEND)), body.belly + body.ribs
     collar = hips + UP * trunk
-    heights = [0, body.belly / 2, body.belly, body.belly + body.ribs / 2, trunk + 0.3 * body.neck, trunk + 0.65 * body.neck, trunk + body.neck, trunk + body.neck + body.head]
-    for number, (low, high) in enumerate(zip(heights, heights[1:], strict=False)):
+    heights = [
+        0,
+        body.belly / 2,
+        body.belly,
+        body.belly + body.ribs / 2,
+        trunk + 0.3 * body.neck,
+        trunk + 0.65 * body.neck,
+        trunk + body.neck,
+        trunk + body.neck + body.head,
+    ]
+    for number, (low, high) in enumerate(pairwise(heights)):
         _place(bones[f"spine.{number:03}" if number else "spine"], hips + UP * low, hips + UP * high)
     for side in SIDES:
         _size_side(bones, body, side, hips, collar)

@@ -11,7 +11,7 @@ from refpipe.blender.poser import Poser
 from refpipe.blender.spline import Planted
 from refpipe.core.arrays import Array, norm
 from refpipe.core.feet import LONGEST_REACH, ankle_over_ball
-from refpipe.core.rotations import FORWARD, UP, about, apply, LEFT
+from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply
 from refpipe.core.skeleton import SIDES, Side
 
 # In legs: a swinging foot clears the ground by this much, or by STEEPNESS times its distance from a plant.
@@ -23,16 +23,34 @@ ROUNDS = 7
 def _leg(poser: Poser, bones: bpy.types.bpy_prop_collection, side: Side) -> tuple[Array, Array]:
     """Return the hip, and the ankle, heel, ball and tip where the controls ask for them, in the world."""
     rest, body = poser.rest, poser.rest.body
-    foot, heel, toe = (bones[poser.names.controls[f"{role}.{side}"]] for role in ("foot_ik", "heel_ik", "toe_ik"))
+    foot, heel, toe = (
+        bones[poser.names.controls[f"{role}.{side}"]] for role in ("foot_ik", "heel_ik", "toe_ik")
+    )
     lying, move = rest.parts[f"foot.{side}"], foot.matrix @ foot.bone.matrix_local.inverted()
     flat = rest.turn @ np.array(move.to_3x3()) @ lying
-    roll = np.array(heel.matrix_basis.to_quaternion().to_exponential_map()) @ np.array(heel.bone.matrix_local.to_3x3()).T @ lying[:, 0]
-    placed = np.array([bones[poser.names.joints[f"thigh.{side}"]].head, move @ poser.rig.data.bones[poser.names.joints[f"foot.{side}"]].head_local])
+    roll = (
+        np.array(heel.matrix_basis.to_quaternion().to_exponential_map())
+        @ np.array(heel.bone.matrix_local.to_3x3()).T
+        @ lying[:, 0]
+    )
+    placed = np.array(
+        [
+            bones[poser.names.joints[f"thigh.{side}"]].head,
+            move @ poser.rig.data.bones[poser.names.joints[f"foot.{side}"]].head_local,
+        ]
+    )
     hip, ankle = placed * rest.scale @ rest.turn.T + rest.origin
     ankle += ankle_over_ball(body, flat, np.array(roll)) - ankle_over_ball(body, flat, np.array(0.0))
-    rolled, bent = flat @ about(LEFT, roll), rest.turn @ np.array((toe.matrix @ toe.bone.matrix_local.inverted()).to_3x3()) @ lying
+    rolled, bent = (
+        flat @ about(LEFT, roll),
+        rest.turn @ np.array((toe.matrix @ toe.bone.matrix_local.inverted()).to_3x3()) @ lying,
+    )
     ball = ankle + apply(rolled, FORWARD * body.ball - UP * (body.ankle_height - body.ball_height))
-    soles = [ankle - apply(rolled, FORWARD * body.heel + UP * body.ankle_height), ball - UP * body.ball_height, ball + apply(bent, FORWARD * body.toe - UP * body.ball_height)]
+    soles = [
+        ankle - apply(rolled, FORWARD * body.heel + UP * body.ankle_height),
+        ball - UP * body.ball_height,
+        ball + apply(bent, FORWARD * body.toe - UP * body.ball_height),
+    ]
     return hip, np.array([ankle, *soles])
 
 
@@ -53,7 +71,10 @@ def _scrape(foot: Array, ends: list[Planted], leg: float) -> float:
 def _faults(poser: Poser, performance: Performance, frame: int, planted: list[Planted]) -> Array:
     """Return how far the hips must drop at this frame, and how far each foot must rise."""
     bpy.context.scene.frame_set(frame)
-    bones, leg = poser.rig.evaluated_get(bpy.context.evaluated_depsgraph_get()).pose.bones, poser.rest.body.leg
+    bones, leg = (
+        poser.rig.evaluated_get(bpy.context.evaluated_depsgraph_get()).pose.bones,
+        poser.rest.body.leg,
+    )
     faults = np.zeros(3)
     for column, side in enumerate(SIDES, 1):
         hip, foot = _leg(poser, bones, side)
@@ -63,8 +84,12 @@ def _faults(poser: Poser, performance: Performance, frame: int, planted: list[Pl
         if any(one.first <= frame <= one.last for one in own):
             faults[0] = max(faults[0], short)
         else:
-            ends = [one for one in own if one.last < frame][-1:] + [one for one in own if one.first > frame][:1]
-            faults[column] = max(short * (span[2] > 0.5 * leg), _scrape(foot + performance.removed(frame), ends, leg), 0)
+            ends = [one for one in own if one.last < frame][-1:] + [one for one in own if one.first > frame][
+                :1
+            ]
+            faults[column] = max(
+                short * (span[2] > 0.5 * leg), _scrape(foot + performance.removed(frame), ends, leg), 0
+            )
     return faults
 
 
@@ -76,16 +101,26 @@ def _spread(frames: Array, free: Array, faults: dict[int, float]) -> Array:
         share = (frame - frames[after - 1]) / (frames[after] - frames[after - 1])
         shares = np.array([1 - share, share]) * free[after - 1 : after + 1]
         if shares.any():
-            moves[after - 1 : after + 1] = np.maximum(moves[after - 1 : after + 1], fault * shares / max(shares @ shares, 0.1))
+            moves[after - 1 : after + 1] = np.maximum(
+                moves[after - 1 : after + 1], fault * shares / max(shares @ shares, 0.1)
+            )
     return moves
 
 
-def find_nudges(poser: Poser, performance: Performance, action: bpy.types.Action, channels: dict[str, Channel], planted: list[Planted]) -> dict[int, Nudge]:
-    """Lower the torso's keys and raise those of swinging feet. Return how far, so that the rest can be matched."""
+def find_nudges(
+    poser: Poser,
+    performance: Performance,
+    action: bpy.types.Action,
+    channels: dict[str, Channel],
+    planted: list[Planted],
+) -> dict[int, Nudge]:
+    """Lower the torso's keys and raise those of swinging feet. Return how far each was moved."""
     blocking, leg = performance.blocking, poser.rest.body.leg
     names = [poser.names.controls[role] for role in ("torso", "foot_ik.L", "foot_ik.R")]
     nudges = {frame: np.zeros(3) for name in names for frame in channels[bone_path(name, ".location")].points}
-    tied = [(a.frame, b.frame) for a, b in zip(blocking.keys, blocking.keys[1:], strict=False) if b.kind == "hold"]
+    tied = [
+        (a.frame, b.frame) for a, b in zip(blocking.keys, blocking.keys[1:], strict=False) if b.kind == "hold"
+    ]
     tied += [(blocking.keys[0].frame, blocking.keys[-1].frame)] * bool(blocking.cycle_frames)
     suspects = np.arange(blocking.keys[0].frame, blocking.keys[-1].frame)
     for _ in range(ROUNDS):
@@ -96,13 +131,23 @@ def find_nudges(poser: Poser, performance: Performance, action: bpy.types.Action
             frames = np.array(sorted(channel.points))
             down = [span for span in planted if column and span.side == SIDES[column - 1]]
             free = np.array([not any(span.first <= frame <= span.last for span in down) for frame in frames])
-            moves = _spread(frames, free, {frame: fault[column] for frame, fault in faults.items() if fault[column] > CLOSE_ENOUGH * leg})
+            moves = _spread(
+                frames,
+                free,
+                {
+                    frame: fault[column]
+                    for frame, fault in faults.items()
+                    if fault[column] > CLOSE_ENOUGH * leg
+                },
+            )
             for pair in tied:
                 moves[np.searchsorted(frames, pair)] = moves[np.searchsorted(frames, pair)].max()
             moves = np.minimum(moves, [FURTHEST_NUDGE * leg - nudges[frame][column] for frame in frames])
             for frame, move in zip(frames.tolist(), moves, strict=True):
                 point = channel.points[frame]
-                channel.points[frame] = replace(point, values=point.values + poser.shift(name, UP * move * (1 if column else -1)))
+                channel.points[frame] = replace(
+                    point, values=point.values + poser.shift(name, UP * move * (1 if column else -1))
+                )
                 nudges[frame][column] += move
             if moves.any():
                 write(action, [channel], bool(blocking.cycle_frames))

@@ -42,8 +42,7 @@ class Session:
             return {"notes": []}
         self.rig, self.scene, notes = load_rig(Path(rig_file), armature)
         body = measure(self.rig, BoneMap(self.rig, load_table(bone_map))).body
-        fps = self.scene.render.fps / self.scene.render.fps_base
-        return {"fps": fps, "leg": body.leg, "notes": [asdict(note) for note in notes]}
+        return {"fps": shot.rate_of(self.scene), "leg": body.leg, "notes": [asdict(note) for note in notes]}
 
     def key(self, folder: str, scratch: str) -> dict[str, Any]:
         """Key the rig, and leave its skin at each key and its motion in the scratch folder."""
@@ -55,17 +54,36 @@ class Session:
         self.keyed = apply.key_rig(self.rig, result)
         shot.set_timing(self.scene, result)
         self.camera = apply.add_camera(self.scene, self.keyed, result)
-        write_figures(Path(scratch) / "figures.npz", self.rig, self.camera, [key.frame for key in result.keys])
+        write_figures(
+            Path(scratch) / "figures.npz", self.rig, self.camera, [key.frame for key in result.keys]
+        )
         save_motion(Path(scratch) / "performed.npz", self.keyed.performance.motion)
         notes = [asdict(apply.STIFFENED)] * (self.keyed.stiffened and not self.own_rig)
-        return {"rig": self.rig.name, "names": [action.name for action in self.keyed.actions], "measured": inspect_rig(self.keyed.poser, self.keyed.performance), "notes": notes, "blender": bpy.app.version_string}
+        return {
+            "rig": self.rig.name,
+            "names": [action.name for action in self.keyed.actions],
+            "measured": inspect_rig(self.keyed.poser, self.keyed.performance),
+            "notes": notes,
+            "blender": bpy.app.version_string,
+        }
 
     def _add_pose_assets(self, result: Result, previews: str) -> None:
-        roles = [role for role in self.keyed.poser.names.controls if role.startswith(("torso", "hand_ik", "foot_ik", "elbow_pole", "knee_pole"))]
+        roles = [
+            role
+            for role in self.keyed.poser.names.controls
+            if role.startswith(("torso", "hand_ik", "foot_ik", "elbow_pole", "knee_pole"))
+        ]
         travelling = {bone_path(self.keyed.poser.names.controls[role], ".location") for role in roles}
         for key, preview in zip(result.keys, np.load(previews), strict=True):
             if key.kind != "hold":
-                add_pose_asset(self.rig, self.keyed.actions[0], key, preview, travelling, self.keyed.poser.names.controls["root"])
+                add_pose_asset(
+                    self.rig,
+                    self.keyed.actions[0],
+                    key,
+                    preview,
+                    travelling,
+                    self.keyed.poser.names.controls["root"],
+                )
 
     def save(self, folder: str, previews: str | None) -> dict[str, Any]:
         """Add the review, which needs the media to be written, and save."""
@@ -85,7 +103,13 @@ class Session:
             self._add_pose_assets(result, previews)
         centre, radius = shot.action_bounds(performance, result)
         leg = performance.motion.body.leg
-        workspaces.arrange(review, self.scene, centre + UP * 1.2 * leg, max(2.4 * radius, 10 * leg), centre - np.array(self.camera.location))
+        workspaces.arrange(
+            review,
+            self.scene,
+            centre + UP * 1.2 * leg,
+            max(2.4 * radius, 10 * leg),
+            centre - np.array(self.camera.location),
+        )
         workspaces.select_rig(self.rig, self.keyed.poser.names.controls["torso"])
         bpy.ops.wm.save_as_mainfile(filepath=str(result.blend), compress=True, relative_remap=False)
         bpy.ops.file.make_paths_relative()
@@ -100,7 +124,10 @@ class Session:
         except RuntimeError as error:
             raise RefpipeError(f"{result.blend} cannot be opened.", "Block the clip again.") from error
         if result.rig not in bpy.data.objects:
-            raise RefpipeError(f"{result.blend} no longer has the rig '{result.rig}'.", "Give the rig that name again, and save.")
+            raise RefpipeError(
+                f"{result.blend} no longer has the rig '{result.rig}'.",
+                "Give the rig that name again, and save.",
+            )
         self.rig = bpy.data.objects[result.rig]
         self.scene = bpy.context.window.scene = self.rig.users_scene[0]
         return {}
@@ -109,11 +136,15 @@ class Session:
         """Leave the open file's character, at these frames, in the scratch folder."""
         camera = bpy.data.objects.get(shot.CAMERA) or self.scene.camera
         if camera is None:
-            raise RefpipeError("The file has no camera to review through.", "Add one to the rig's scene, and save.")
+            raise RefpipeError(
+                "The file has no camera to review through.", "Add one to the rig's scene, and save."
+            )
         write_figures(Path(scratch) / "figures.npz", self.rig, camera, frames)
         return {}
 
-    def export(self, folder: str, to: str, formats: list[str], fps: float | None, in_place: bool) -> dict[str, Any]:
+    def export(
+        self, folder: str, to: str, formats: list[str], fps: float | None, in_place: bool
+    ) -> dict[str, Any]:
         self.open(folder)
         files, notes = export(self.rig, load_result(folder), Path(to), formats, fps, in_place)
         return {"files": files, "notes": [asdict(note) for note in notes]}

@@ -2,14 +2,25 @@
 
 import bpy
 import numpy as np
+from bpy_extras import anim_utils
 
 from refpipe.blender import spline
 from refpipe.blender.curves import Channel, Point, assign, bone_path, new_action, switch_path, write
 from refpipe.blender.inbetweens import find_nudges
 from refpipe.blender.performance import Nudge, Performance
 from refpipe.blender.poser import Controls, Poser, Setting, rotation_path, rotation_values
+from refpipe.core.arrays import Array
+from refpipe.core.blocking import seen_time
+from refpipe.errors import UsageError
 
-KEY_TYPES = {"contact": "EXTREME", "down": "EXTREME", "passing": "BREAKDOWN", "up": "EXTREME", "extreme": "EXTREME", "hold": "MOVING_HOLD"}
+KEY_TYPES = {
+    "contact": "EXTREME",
+    "down": "EXTREME",
+    "passing": "BREAKDOWN",
+    "up": "EXTREME",
+    "extreme": "EXTREME",
+    "hold": "MOVING_HOLD",
+}
 
 
 def _key_poses(poser: Poser, performance: Performance, nudges: dict[int, Nudge]) -> dict[int, Controls]:
@@ -17,7 +28,9 @@ def _key_poses(poser: Poser, performance: Performance, nudges: dict[int, Nudge])
     for key in performance.blocking.keys:
         carried = performance.carried(key.frame)
         if key.pose_time not in solved:
-            solved[key.pose_time] = poser.solve(*performance.pose(key.pose_time, carried, nudges.get(key.frame)))
+            solved[key.pose_time] = poser.solve(
+                *performance.pose(key.pose_time, carried, nudges.get(key.frame))
+            )
         on_root = poser.shift(root, carried - performance.removed(key.frame))
         poses[key.frame] = solved[key.pose_time] | {root: Setting(np.eye(3), on_root)}
     if performance.blocking.cycle_frames:
@@ -25,16 +38,23 @@ def _key_poses(poser: Poser, performance: Performance, nudges: dict[int, Nudge])
     return poses
 
 
-def _channels(poser: Poser, poses: dict[int, Controls], kinds: dict[int, str], interpolation: str) -> dict[str, Channel]:
+def _channels(
+    poser: Poser,
+    poses: dict[int, Controls],
+    kinds: dict[int, str],
+    interpolation: str,
+    before: dict[str, Array],
+) -> dict[str, Channel]:
     channels: dict[str, Channel] = {}
-    before: dict[str, np.ndarray] = {}
     for frame in sorted(poses):
         for name, setting in poses[frame].items():
             bone, values = poser.rig.pose.bones[name], {}
             if setting.location is not None:
                 values["location"] = setting.location
             if setting.rotation is not None:
-                values[rotation_path(bone)] = before[name] = rotation_values(bone, setting.rotation, before.get(name))
+                values[rotation_path(bone)] = before[name] = rotation_values(
+                    bone, setting.rotation, before.get(name)
+                )
             for attribute, value in values.items():
                 path = bone_path(name, f".{attribute}")
                 channel = channels.setdefault(path, Channel(path, name, interpolation))
@@ -42,11 +62,13 @@ def _channels(poser: Poser, poses: dict[int, Controls], kinds: dict[int, str], i
     return channels
 
 
-def _all_channels(poser: Poser, performance: Performance, nudges: dict[int, Nudge]) -> tuple[dict[str, Channel], list[spline.Planted]]:
+def _all_channels(
+    poser: Poser, performance: Performance, nudges: dict[int, Nudge]
+) -> tuple[dict[str, Channel], list[spline.Planted]]:
     kinds = {key.frame: KEY_TYPES[key.kind] for key in performance.blocking.keys}
     poses = _key_poses(poser, performance, nudges)
     planted = spline.add_foot_breakdowns(poser, performance, poses, nudges) if performance.spline else []
-    channels = _channels(poser, poses, kinds, "BEZIER" if performance.spline else "CONSTANT")
+    channels = _channels(poser, poses, kinds, "BEZIER" if performance.spline else "CONSTANT", {})
     for (bone, switch), value in poser.switches(performance.arms, performance.legs).items():
         points = {frame: Point(np.array([value]), kind) for frame, kind in kinds.items()}
         channels[switch_path(bone, switch)] = Channel(switch_path(bone, switch), bone, points=points)
@@ -64,7 +86,11 @@ def key_action(poser: Poser, performance: Performance, name: str) -> bpy.types.A
         channels, planted = _all_channels(poser, performance, {})
         action = new_action(poser.rig, name)
         write(action, list(channels.values()), cyclic)
-        nudges = find_nudges(poser, performance, action, channels, planted) if performance.spline and len(blocking.keys) > 1 else {}
+        nudges = (
+            find_nudges(poser, performance, action, channels, planted)
+            if performance.spline and len(blocking.keys) > 1
+            else {}
+        )
     if nudges:
         with poser.posing(switches):
             write(action, list(_all_channels(poser, performance, nudges)[0].values()), cyclic)
@@ -75,3 +101,66 @@ def key_action(poser: Poser, performance: Performance, name: str) -> bpy.types.A
         action.frame_start, action.frame_end = blocking.keys[0].frame, blocking.keys[-1].frame
     assign(poser.rig, action)
     return action
+
+
+def _insert(rig: bpy.types.Object, channel: Channel, frame: int) -> None:
+    """Add one key to each of a channel's curves, interpolated as the key before it is."""
+    animation, point = rig.animation_data, channel.points[frame]
+    curves = anim_utils.action_ensure_channelbag_for_slot(animation.action, animation.action_slot).fcurves
+    for axis, value in enumerate(point.values):
+        curve = curves.find(channel.path, index=axis) or curves.new(
+            channel.path, index=axis, group_name=channel.group
+        )
+        earlier = [key.interpolation for key in curve.keyframe_points if key.co.x <= frame]
+        key = curve.keyframe_points.insert(frame, value, keyframe_type=point.kind)
+        key.interpolation = earlier[-1] if earlier else channel.interpolation
+        curve.update()
+
+
+def key_frame(poser: Poser, performance: Performance, frame: int, only: set[str] | None = None) -> None:
+    """Key the motion's pose at one frame into the rig's action: every control, or `only` these."""
+    rig, blocking, root = poser.rig, performance.blocking, poser.names.controls["root"]
+    animation, ends = rig.animation_data, (blocking.keys[0].frame, blocking.keys[-1].frame)
+    if not (animation and animation.action and animation.action_slot):
+        raise UsageError(f"'{rig.name}' has no action to key into.", "Load the result onto it first.")
+    if blocking.cycle_frames and not ends[0] < frame < ends[1]:
+        raise UsageError(
+            f"In a cycle only frames {ends[0] + 1} to {ends[1] - 1} can be keyed.",
+            "Its ends must stay alike.",
+        )
+    time, carried = seen_time(performance.motion, blocking.timeline, frame), performance.carried(frame)
+    action, slot, switches = (
+        animation.action,
+        animation.action_slot,
+        poser.switches(performance.arms, performance.legs),
+    )
+    posed = {bone.name: bone.matrix_basis.copy() for bone in rig.pose.bones}
+    switched = {(bone, switch): rig.pose.bones[bone][switch] for bone, switch in switches}
+    with poser.posing(switches):
+        controls = poser.solve(*performance.pose(time, carried))
+    for name, basis in posed.items():
+        rig.pose.bones[name].matrix_basis = basis
+    for (bone, switch), value in switched.items():
+        rig.pose.bones[bone][switch] = value
+    animation.action, animation.action_slot = action, slot
+    bpy.context.scene.frame_set(frame)
+    if not blocking.cycle_frames:
+        controls[root] = Setting(np.eye(3), poser.shift(root, carried - performance.removed(frame)))
+    controls = {name: setting for name, setting in controls.items() if only is None or name in only}
+    if not controls:
+        raise UsageError(
+            "None of the selected bones is a control that refpipe keys.", "Select controls in Pose mode."
+        )
+    # Each rotation goes the short way round from the one that the action has here.
+    now = {
+        name: np.array(getattr(bone, rotation_path(bone)))
+        for name in controls
+        for bone in [rig.pose.bones[name]]
+    }
+    for channel in _channels(
+        poser, {frame: controls}, {}, "BEZIER" if performance.spline else "CONSTANT", now
+    ).values():
+        _insert(rig, channel, frame)
+    if all(marker.frame != frame for marker in action.pose_markers):
+        action.pose_markers.new("breakdown").frame = frame
+    bpy.context.scene.frame_set(frame)

@@ -42,7 +42,9 @@ class _Skin:
         self.faces += faces
         self.tints += [list(TINTS).index(tint)] * len(faces)
 
-    def limb(self, bone: str, radii: Sequence[float], tint: str, flat: float = 1.0, corners: int = 10) -> None:
+    def limb(
+        self, bone: str, radii: Sequence[float], tint: str, flat: float = 1.0, corners: int = 10
+    ) -> None:
         """Add a rounded, tapered tube along a bone."""
         along, length = unit(self.along(bone)), float(np.linalg.norm(self.along(bone)))
         a = unit(np.cross(along, FORWARD))
@@ -54,7 +56,14 @@ class _Skin:
         rings = []
         for share, radius in start + body + end:
             far = float(np.clip(2 * share - 0.5, 0, 1)) * halves
-            rings.append((self.at(bone, share), a * radius * flat, b * radius, {f"DEF-{bone}": 1 - far, f"DEF-{bone}.001": far}))
+            rings.append(
+                (
+                    self.at(bone, share),
+                    a * radius * flat,
+                    b * radius,
+                    {f"DEF-{bone}": 1 - far, f"DEF-{bone}.001": far},
+                )
+            )
         self.loft(rings, tint, corners)
 
 
@@ -63,23 +72,58 @@ def _trunk(skin: _Skin, body: Body) -> None:
     hip, chest = body.hip_width / 2 + 0.062, body.shoulder_width / 2 - 0.02
     # Height as a share of the trunk, half width, half depth, shift forwards, and the spine bone there.
     sections = [
-        (-0.17, 0.45 * hip, 0.05, -0.01, 0), (-0.07, 0.92 * hip, 0.098, -0.018, 0), (0.08, hip, 0.105, -0.012, 0),
-        (0.24, 0.86 * hip, 0.09, 0.004, 0.7), (0.44, 0.74 * chest, 0.088, 0.012, 1.5), (0.64, 0.86 * chest, 0.104, 0.016, 2.3),
-        (0.84, 0.96 * chest, 0.104, 0.012, 3), (1.0, chest, 0.072, 0, 3), (1.09, 0.42 * chest, 0.05, -0.005, 3),
-    ]  # fmt: skip
+        (-0.17, 0.45 * hip, 0.05, -0.01, 0),
+        (-0.07, 0.92 * hip, 0.098, -0.018, 0),
+        (0.08, hip, 0.105, -0.012, 0),
+        (0.24, 0.86 * hip, 0.09, 0.004, 0.7),
+        (0.44, 0.74 * chest, 0.088, 0.012, 1.5),
+        (0.64, 0.86 * chest, 0.104, 0.016, 2.3),
+        (0.84, 0.96 * chest, 0.104, 0.012, 3),
+        (1.0, chest, 0.072, 0, 3),
+        (1.09, 0.42 * chest, 0.05, -0.005, 3),
+    ]
     names = ["DEF-spine", "DEF-spine.001", "DEF-spine.002", "DEF-spine.003", ""]
     rings = [
-        (hips + UP * height * trunk + FORWARD * ahead, LEFT * wide, FORWARD * deep, {names[int(bone)]: 1 - bone % 1, names[int(bone) + 1]: bone % 1})
+        (
+            hips + UP * height * trunk + FORWARD * ahead,
+            LEFT * wide,
+            FORWARD * deep,
+            {names[int(bone)]: 1 - bone % 1, names[int(bone) + 1]: bone % 1},
+        )
         for height, wide, deep, ahead, bone in sections
     ]
     skin.loft(rings, "body", 14)
-    neck = [(skin.at(bone, share), LEFT * 0.042, FORWARD * 0.045, {f"DEF-{bone}": 1.0}) for bone, share in (("spine.004", -0.4), ("spine.005", 0.3), ("spine.006", 0.2))]
+    neck = [
+        (skin.at(bone, share), LEFT * 0.042, FORWARD * 0.045, {f"DEF-{bone}": 1.0})
+        for bone, share in (("spine.004", -0.4), ("spine.005", 0.3), ("spine.006", 0.2))
+    ]
     skin.loft(neck, "body")
     skull, head = skin.at("spine.006"), {"DEF-spine.006": 1.0}
-    sections = [(-0.3, 0.02, 0.02, 0.06, 0), (-0.15, 0.05, 0.058, 0.04, 0), (0.15, 0.068, 0.088, 0.018, 0), (0.5, 0.075, 0.098, 0.008, 0), (0.8, 0.06, 0.08, 0.004, 0), (0.97, 0.028, 0.04, 0.002, 0)]
-    skin.loft([(skull + UP * h * body.head + FORWARD * f, LEFT * w, FORWARD * d, head) for h, w, d, f, _ in sections], "body", 12)
+    skull_rings = [
+        (-0.3, 0.02, 0.02, 0.06),
+        (-0.15, 0.05, 0.058, 0.04),
+        (0.15, 0.068, 0.088, 0.018),
+        (0.5, 0.075, 0.098, 0.008),
+        (0.8, 0.06, 0.08, 0.004),
+        (0.97, 0.028, 0.04, 0.002),
+    ]
+    skin.loft(
+        [
+            (skull + UP * h * body.head + FORWARD * f, LEFT * w, FORWARD * d, head)
+            for h, w, d, f in skull_rings
+        ],
+        "body",
+        12,
+    )
     nose = skull + UP * 0.25 * body.head + FORWARD * 0.09
-    skin.loft([(nose, LEFT * 0.022, UP * 0.036, head), (nose + FORWARD * 0.042 - UP * 0.016, LEFT * 0.005, UP * 0.006, head)], "body", 4)
+    skin.loft(
+        [
+            (nose, LEFT * 0.022, UP * 0.036, head),
+            (nose + FORWARD * 0.042 - UP * 0.016, LEFT * 0.005, UP * 0.006, head),
+        ],
+        "body",
+        4,
+    )
 
 
 def _side(skin: _Skin, body: Body, side: Side) -> None:
@@ -93,10 +137,22 @@ def _side(skin: _Skin, body: Body, side: Side) -> None:
     skin.limb(f"shin.{side}", (0.049, 0.053, 0.038, 0.031), side)
     ground, foot, toe = skin.at(f"foot.{side}") * [1, 1, 0], f"DEF-foot.{side}", f"DEF-toe.{side}"
     sections = [
-        (-body.heel - 0.008, 0.02, 0.02, 0), (-body.heel + 0.01, 0.032, 0.036, 0), (0.01, 0.037, 0.048, 0), (0.6 * body.ball, 0.042, 0.03, 0),
-        (body.ball, 0.045, 0.02, 0.5), (body.ball + 0.75 * body.toe, 0.038, 0.015, 1), (body.ball + body.toe, 0.02, 0.009, 1),
-    ]  # fmt: skip
-    skin.loft([(ground + FORWARD * ahead + UP * tall, LEFT * wide, UP * tall, {foot: 1 - bend, toe: bend}) for ahead, wide, tall, bend in sections], side, 8)
+        (-body.heel - 0.008, 0.02, 0.02, 0),
+        (-body.heel + 0.01, 0.032, 0.036, 0),
+        (0.01, 0.037, 0.048, 0),
+        (0.6 * body.ball, 0.042, 0.03, 0),
+        (body.ball, 0.045, 0.02, 0.5),
+        (body.ball + 0.75 * body.toe, 0.038, 0.015, 1),
+        (body.ball + body.toe, 0.02, 0.009, 1),
+    ]
+    skin.loft(
+        [
+            (ground + FORWARD * ahead + UP * tall, LEFT * wide, UP * tall, {foot: 1 - bend, toe: bend})
+            for ahead, wide, tall, bend in sections
+        ],
+        side,
+        8,
+    )
 
 
 def material(name: str, colour: Sequence[int]) -> bpy.types.Material:
@@ -124,7 +180,9 @@ def add_mannequin(rig: bpy.types.Object, body: Body) -> bpy.types.Object:
     for point, weights in enumerate(skin.weights):
         for bone, weight in weights.items():
             if weight > 0:
-                (figure.vertex_groups.get(bone) or figure.vertex_groups.new(name=bone)).add([point], weight, "REPLACE")
+                (figure.vertex_groups.get(bone) or figure.vertex_groups.new(name=bone)).add(
+                    [point], weight, "REPLACE"
+                )
     figure.parent = rig
     figure.modifiers.new("Armature", "ARMATURE").object = rig
     return figure

@@ -47,7 +47,11 @@ def _limb(points: list[Array], usual_hinge: Array, sign: int) -> list[Array]:
 def _girth(rig: bpy.types.Object, names: BoneMap, low: Array, high: Array, default: Array) -> Array:
     """Return the trunk's width and depth, from the skin that the spine carries."""
     found = []
-    limbs = [rig.data.bones[names.joints[f"{joint}.{side}"]] for joint in ("upper_arm", "forearm", "hand") for side in SIDES]
+    limbs = [
+        rig.data.bones[names.joints[f"{joint}.{side}"]]
+        for joint in ("upper_arm", "forearm", "hand")
+        for side in SIDES
+    ]
     for thing in skinned_meshes(rig):
         points = np.empty((len(thing.data.vertices), 3), np.float32)
         thing.data.vertices.foreach_get("co", points.ravel())
@@ -61,14 +65,19 @@ def _girth(rig: bpy.types.Object, names: BoneMap, low: Array, high: Array, defau
             trunk &= norm(points - nearest) > 0.2 * limbs[0].length
         found.append(points[trunk, :2])
     skin = np.concatenate([np.zeros((0, 2)), *found])
-    return np.asarray(0.9 * np.ptp(np.percentile(skin, (2, 98), axis=0), axis=0)) if len(skin) > 20 else default
+    return (
+        np.asarray(0.9 * np.ptp(np.percentile(skin, (2, 98), axis=0), axis=0)) if len(skin) > 20 else default
+    )
 
 
 def measure(rig: bpy.types.Object, names: BoneMap) -> Rest:
     placed = np.array(rig.matrix_world)
     scales = norm(placed[:3, :3].T)
     if np.ptp(scales) > 0.01 * scales.max() or np.linalg.det(placed[:3, :3]) <= 0:
-        raise RigError(f"'{rig.name}' is scaled unevenly or mirrored.", "Apply its scale (Object > Apply > Scale) and save.")
+        raise RigError(
+            f"'{rig.name}' is scaled unevenly or mirrored.",
+            "Apply its scale (Object > Apply > Scale) and save.",
+        )
 
     def head(joint: str) -> Array:
         return np.array(rig.data.bones[names.joints[joint]].head_local)
@@ -82,11 +91,16 @@ def measure(rig: bpy.types.Object, names: BoneMap) -> Rest:
     hips, collar = ((head(f"{joint}.L") + head(f"{joint}.R")) / 2 for joint in ("thigh", "upper_arm"))
     trunk = collar - hips
     if unit(trunk)[2] < 0.6:
-        raise RigError(f"'{rig.name}' does not stand upright at rest: it looks like a quadruped.", "refpipe keys human figures only.")
+        raise RigError(
+            f"'{rig.name}' does not stand upright at rest: it looks like a quadruped.",
+            "refpipe keys human figures only.",
+        )
     parts = dict.fromkeys(("pelvis", "chest", "neck", "head", "clavicle.L", "clavicle.R"), np.eye(3))
     for s in SIDES:
         arm = [head(f"upper_arm.{s}"), head(f"forearm.{s}"), head(f"hand.{s}"), tail(f"hand.{s}")]
-        parts[f"upper_arm.{s}"], parts[f"forearm.{s}"], parts[f"hand.{s}"] = _limb(arm, np.cross(FORWARD, arm[2] - arm[0]), -1)
+        parts[f"upper_arm.{s}"], parts[f"forearm.{s}"], parts[f"hand.{s}"] = _limb(
+            arm, np.cross(FORWARD, arm[2] - arm[0]), -1
+        )
         if (index := names.chains[f"index.{s}"]) and (pinky := names.chains[f"pinky.{s}"]):
             first, last = (np.array(rig.data.bones[chain[0]].head_local) for chain in (index, pinky))
             along = unit((first + last) / 2 - arm[2])
@@ -117,4 +131,12 @@ def measure(rig: bpy.types.Object, names: BoneMap) -> Rest:
     )
     wide, deep = _girth(rig, names, hips, collar, np.array([0.75, 0.53]) * width)
     body = replace(body, trunk_width=float(wide), trunk_depth=float(deep)).scaled(float(scales.mean()))
-    return Rest(body, parts, float(heel[2]), float(np.arctan2(-trunk[1], trunk[2])), float(scales.mean()), placed[:3, :3] / scales, placed[:3, 3])
+    return Rest(
+        body,
+        parts,
+        float(heel[2]),
+        float(np.arctan2(-trunk[1], trunk[2])),
+        float(scales.mean()),
+        placed[:3, :3] / scales,
+        placed[:3, 3],
+    )

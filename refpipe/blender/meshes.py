@@ -26,18 +26,28 @@ def _faces(thing: bpy.types.Object) -> tuple[Array, Array]:
     corners, slots = np.empty((len(faces), 3), np.int32), np.empty(len(faces), np.int32)
     faces.foreach_get("vertices", corners.ravel())
     faces.foreach_get("material_index", slots)
-    colours = [np.array(m.diffuse_color[:3]) ** (1 / 2.2) * 255 if m else TINTS["body"] for m in thing.data.materials]
-    return corners, np.array(colours or [TINTS["body"]]).clip(0, 255).astype(np.uint8).take(slots, 0, mode="clip")
+    colours = [
+        np.array(m.diffuse_color[:3]) ** (1 / 2.2) * 255 if m else TINTS["body"] for m in thing.data.materials
+    ]
+    return corners, np.array(colours or [TINTS["body"]]).clip(0, 255).astype(np.uint8).take(
+        slots, 0, mode="clip"
+    )
 
 
 def write_figures(path: Path, rig: bpy.types.Object, camera: bpy.types.Object, frames: Iterable[int]) -> None:
     """Save the character's skin and the camera at these frames."""
     scene, meshes = bpy.context.scene, [mesh for mesh in skinned_meshes(rig) if not mesh.hide_render]
     # These change how many points a mesh has, or make very many.
-    costly = [m for mesh in meshes if not mesh.library for m in mesh.modifiers if m.type in ("SUBSURF", "MULTIRES") and m.show_viewport]
+    costly = [
+        m
+        for mesh in meshes
+        if not mesh.library
+        for m in mesh.modifiers
+        if m.type in ("SUBSURF", "MULTIRES") and m.show_viewport
+    ]
     for modifier in costly:
         modifier.show_viewport = False
-    was, poses, eyes, lenses = scene.frame_current, [], [], []
+    was, poses, eyes, lenses = scene.frame_current, list[Array](), [], []
     triangles, colours = [np.zeros((0, 3), np.int32)], [np.zeros((0, 3), np.uint8)]
     for frame in frames:
         scene.frame_set(frame)
@@ -57,4 +67,6 @@ def write_figures(path: Path, rig: bpy.types.Object, camera: bpy.types.Object, f
     for modifier in costly:
         modifier.show_viewport = True
     seen_from = Camera(np.array(eyes)[:, :3, 3], np.array(eyes)[:, :3, :3] @ TO_BLENDER, np.array(lenses))
-    save_figures(path, Figures(np.array(poses), np.concatenate(triangles), np.concatenate(colours), seen_from))
+    save_figures(
+        path, Figures(np.array(poses), np.concatenate(triangles), np.concatenate(colours), seen_from)
+    )

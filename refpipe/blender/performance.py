@@ -27,7 +27,9 @@ class Nudge:
         at, parts = joints(body, pose), {}
         for side, lift in zip(SIDES, (self.left, self.right), strict=True):
             span = at[f"ankle.{side}"] - at[f"hip.{side}"] + UP * (lift + self.drop)
-            parts[f"thigh.{side}"], parts[f"shin.{side}"] = bend_limb(span, body.thigh, body.shin, pose[f"thigh.{side}"][:, 0], 1)
+            parts[f"thigh.{side}"], parts[f"shin.{side}"] = bend_limb(
+                span, body.thigh, body.shin, pose[f"thigh.{side}"][:, 0], 1
+            )
         return pose.moved(-UP * self.drop).with_parts(parts)
 
 
@@ -45,7 +47,9 @@ class Performance:
     def of(cls, motion: Motion, blocking: Blocking, rest: Rest, settings: dict[str, Any]) -> "Performance":
         if motion.camera is None:
             motion = replace(motion, camera=showcase_camera(motion, blocking))
-        turn = float(heading(rest.turn) if settings.get("heading") is None else np.radians(settings["heading"]))
+        turn = float(
+            heading(rest.turn) if settings.get("heading") is None else np.radians(settings["heading"])
+        )
         floor = rest.origin + UP * rest.floor * rest.scale
         place = floor if settings.get("at") is None else np.array(settings["at"])
         return cls(
@@ -69,10 +73,14 @@ class Performance:
         """Return the travel that the scene does not show by these frames."""
         return self.carried(frames) * self.in_place
 
-    def pose(self, time: Seconds, carried: Array, nudge: Nudge | None = None) -> tuple[Pose, dict[Side, Plant | None]]:
+    def pose(
+        self, time: Seconds, carried: Array, nudge: Nudge | None = None
+    ) -> tuple[Pose, dict[Side, Plant | None]]:
         """Return the pose at a moment and the plants under it, less some travel."""
         plants = {side: self.motion.plant_at(side, time) for side in SIDES}
-        moved = {side: plant and plant.placed(np.array(plant.ball) - carried) for side, plant in plants.items()}
+        moved = {
+            side: plant and plant.placed(np.array(plant.ball) - carried) for side, plant in plants.items()
+        }
         pose = self.motion.at(time).moved(-carried)
         return nudge.applied(self.motion.body, pose) if nudge else pose, moved
 

@@ -15,7 +15,18 @@ from refpipe.core.arrays import Array, across, unit
 from refpipe.core.feet import ankle_over_ball, flat_foot, roll_of
 from refpipe.core.motion import Plant
 from refpipe.core.resources import shipped
-from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, between, from_vector, mix, to_quaternion, to_vector
+from refpipe.core.rotations import (
+    FORWARD,
+    LEFT,
+    UP,
+    about,
+    apply,
+    between,
+    from_vector,
+    mix,
+    to_quaternion,
+    to_vector,
+)
 from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Pose, Side, joints
 
 FINGERS = ("index", "middle", "ring", "pinky")
@@ -36,7 +47,9 @@ type Controls = dict[str, Setting]
 
 
 def rotation_path(bone: bpy.types.PoseBone) -> str:
-    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(bone.rotation_mode, "rotation_euler")
+    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(
+        bone.rotation_mode, "rotation_euler"
+    )
 
 
 def rotation_values(bone: bpy.types.PoseBone, rotation: Array, before: Array | None = None) -> Array:
@@ -63,7 +76,15 @@ class Poser:
         """Return the value of each switch, by bone and property, that the poses are worked out for."""
         wanted = {"torso": {"torso_parent": 1, "neck_follow": 1.0, "head_follow": 0.0}}
         for limb, mode in (("arm", arms), ("leg", legs)):
-            limb_values = {"ik_fk": float(mode == "fk"), "stretch": 0.0, "pole": 1, "ik_parent": 1, "pole_parent": 1, "pole_follow": 0.0, "fk_follow": 0.0}
+            limb_values = {
+                "ik_fk": float(mode == "fk"),
+                "stretch": 0.0,
+                "pole": 1,
+                "ik_parent": 1,
+                "pole_parent": 1,
+                "pole_follow": 0.0,
+                "fk_follow": 0.0,
+            }
             wanted |= {f"{limb}_switch.{side}": limb_values for side in SIDES}
         return {
             (self.bones[role].name, name): value
@@ -113,16 +134,22 @@ class Poser:
                 along = self._rests[name][:3, 1]
                 curled = np.arctan2(np.cross(before, along) @ axis, across(before, axis) @ along)
                 settings[name], before = self._turned(name, about(axis, np.radians(degrees) - curled)), along
-        for joint, (name, degrees) in enumerate(zip(self.names.chains[f"thumb.{side}"], preset["thumb"], strict=False)):
+        for joint, (name, degrees) in enumerate(
+            zip(self.names.chains[f"thumb.{side}"], preset["thumb"], strict=False)
+        ):
             axis = unit(np.cross(self._rests[name][:3, 1], hand @ -FORWARD + 0.3 * palm))
-            over = about(unit(np.cross(hand @ FORWARD, palm)), np.radians(preset["thumb_across"]) * (joint == 0))
+            over = about(
+                unit(np.cross(hand @ FORWARD, palm)), np.radians(preset["thumb_across"]) * (joint == 0)
+            )
             settings[name] = self._turned(name, over @ about(axis, np.radians(degrees)))
         return settings
 
     def _turned(self, name: str, turn: Array | None, move: Array | None = None) -> Setting:
         """Express a turn and a move, given along the armature's axes, along the bone's own."""
         axes = self._rests[name][:3, :3]
-        return Setting(None if turn is None else axes.T @ turn @ axes, None if move is None else axes.T @ move)
+        return Setting(
+            None if turn is None else axes.T @ turn @ axes, None if move is None else axes.T @ move
+        )
 
     def _local(self, points: Array) -> Array:
         """Bring world points into the armature's space."""
@@ -145,7 +172,10 @@ class Poser:
         """Stand the torso half way between pelvis and chest, and turn each from there."""
         control, torso = self.names.controls, mix(pelvis, chest, 0.5)
         settings = {control["torso"]: self._turned(control["torso"], torso, np.zeros(3))}
-        for role, chain, turn in (("hips", "lower_spine", torso.T @ pelvis), ("chest", "upper_spine", torso.T @ chest)):
+        for role, chain, turn in (
+            ("hips", "lower_spine", torso.T @ pelvis),
+            ("chest", "upper_spine", torso.T @ chest),
+        ):
             links = self.names.chains[chain]
             # The pelvis goes on `hips`; the chest goes on the FK spine, where the rig has one.
             share = 1 / len(links) if links and role == "chest" else 0.0
@@ -158,11 +188,15 @@ class Poser:
         links = [("neck", "chest", "neck"), ("head", "torso", "head")]
         for s in SIDES:
             links += [
-                (f"shoulder.{s}", "chest", f"clavicle.{s}"), (f"upper_arm_fk.{s}", f"clavicle.{s}", f"upper_arm.{s}"),
-                (f"forearm_fk.{s}", f"upper_arm.{s}", f"forearm.{s}"), (f"hand_fk.{s}", f"forearm.{s}", f"hand.{s}"),
-                (f"thigh_fk.{s}", "pelvis", f"thigh.{s}"), (f"shin_fk.{s}", f"thigh.{s}", f"shin.{s}"),
-                (f"foot_fk.{s}", f"shin.{s}", f"foot.{s}"), (f"toe_fk.{s}", f"foot.{s}", f"toe.{s}"),
-            ]  # fmt: skip
+                (f"shoulder.{s}", "chest", f"clavicle.{s}"),
+                (f"upper_arm_fk.{s}", f"clavicle.{s}", f"upper_arm.{s}"),
+                (f"forearm_fk.{s}", f"upper_arm.{s}", f"forearm.{s}"),
+                (f"hand_fk.{s}", f"forearm.{s}", f"hand.{s}"),
+                (f"thigh_fk.{s}", "pelvis", f"thigh.{s}"),
+                (f"shin_fk.{s}", f"thigh.{s}", f"shin.{s}"),
+                (f"foot_fk.{s}", f"shin.{s}", f"foot.{s}"),
+                (f"toe_fk.{s}", f"foot.{s}", f"toe.{s}"),
+            ]
         for role, parent, part in links:
             name = self.names.controls[role]
             settings[name] = self._turned(name, turns[parent].T @ turns[part])
@@ -172,13 +206,17 @@ class Poser:
         """Move a control that hangs from the root, so that a joint which it carries comes to a place."""
         name = self.names.controls[role]
         head = self._rests[name][:3, 3]
-        return {name: self._turned(name, turn, to - head - (np.eye(3) if turn is None else turn) @ (joint - head))}
+        return {
+            name: self._turned(name, turn, to - head - (np.eye(3) if turn is None else turn) @ (joint - head))
+        }
 
     def _pole(self, role: str, start: Array, end: Array, upper: Array, sign: int) -> Controls:
         """Put a pole out from the middle joint, square to its hinge."""
         line = end - start
         out = unit(np.cross(line, self.rest.turn.T @ upper @ LEFT)) * sign
-        length = (self.rest.body.leg if sign > 0 else self.rest.body.upper_arm + self.rest.body.forearm) / self.rest.scale
+        length = (
+            self.rest.body.leg if sign > 0 else self.rest.body.upper_arm + self.rest.body.forearm
+        ) / self.rest.scale
         head = self._rests[self.names.controls[role]][:3, 3]
         return self._reach(role, None, head, start + line / 2 + out * length * POLE_DISTANCE)
 
@@ -191,7 +229,10 @@ class Poser:
             roll = roll_of(foot, flat)
             ankle = np.array(plant.ball) + ankle_over_ball(body, flat, np.array(0.0))
         rest, control = self.rest.parts[f"foot.{side}"], self.names.controls
-        turn, rest_ankle = self.rest.turn.T @ flat @ rest.T, self._rests[self.names.joints[f"foot.{side}"]][:3, 3]
+        turn, rest_ankle = (
+            self.rest.turn.T @ flat @ rest.T,
+            self._rests[self.names.joints[f"foot.{side}"]][:3, 3],
+        )
         settings = self._reach(f"foot_ik.{side}", turn, rest_ankle, self._local(ankle))
         heel, toe = control[f"heel_ik.{side}"], control[f"toe_ik.{side}"]
         settings[heel] = self._turned(heel, about(rest @ LEFT, roll))
@@ -222,12 +263,25 @@ class Poser:
         shift, torso = self._local(at["hips"]) - found[:2].mean(0), self.names.controls["torso"]
         settings[torso] = self._turned(torso, turns["torso"], shift)
         for s, shoulder in zip(SIDES, found[2:] + shift, strict=True):
-            points = [self._rests[self.names.joints[f"{joint}.{s}"]][:3, 3] for joint in ("upper_arm", "forearm", "hand")]
-            wrist = shoulder + apply(turns[f"upper_arm.{s}"], points[1] - points[0]) + apply(turns[f"forearm.{s}"], points[2] - points[1])
+            points = [
+                self._rests[self.names.joints[f"{joint}.{s}"]][:3, 3]
+                for joint in ("upper_arm", "forearm", "hand")
+            ]
+            wrist = (
+                shoulder
+                + apply(turns[f"upper_arm.{s}"], points[1] - points[0])
+                + apply(turns[f"forearm.{s}"], points[2] - points[1])
+            )
             settings |= self._reach(f"hand_ik.{s}", turns[f"hand.{s}"], points[2], wrist)
             settings |= self._pole(f"elbow_pole.{s}", shoulder, wrist, pose[f"upper_arm.{s}"], -1)
             settings |= self.foot(s, pose, plants[s])
-            settings |= self._pole(f"knee_pole.{s}", self._local(at[f"hip.{s}"]), self._local(at[f"ankle.{s}"]), pose[f"thigh.{s}"], 1)
+            settings |= self._pole(
+                f"knee_pole.{s}",
+                self._local(at[f"hip.{s}"]),
+                self._local(at[f"ankle.{s}"]),
+                pose[f"thigh.{s}"],
+                1,
+            )
         return settings | self._fingers
 
     def shift(self, name: str, world: Array) -> Array:

@@ -21,7 +21,10 @@ def add_prop(poser: Poser, performance: Performance, load: Load) -> None:
     shape.free()
     mesh.materials.append(material("Load", COLOUR))
     box, key, rig = bpy.data.objects.new("Load", mesh), performance.blocking.keys[0], poser.rig
-    home = next((c for c in rig.users_collection if not (c.library or c.override_library)), bpy.context.scene.collection)
+    home = next(
+        (c for c in rig.users_collection if not (c.library or c.override_library)),
+        bpy.context.scene.collection,
+    )
     home.objects.link(box)
     if load.grip in HAND:
         carrier = poser.names.joints[f"hand.{HAND[load.grip]}"]
@@ -30,5 +33,7 @@ def add_prop(poser: Poser, performance: Performance, load: Load) -> None:
     box.parent, box.parent_type, box.parent_bone = rig, "BONE", carrier
     bpy.context.scene.frame_set(key.frame)
     placed = np.eye(4)
-    placed[:3, 3], placed[:3, :3] = load.place(body, performance.pose(key.pose_time, performance.removed(key.frame))[0])
+    placed[:3, 3], placed[:3, :3] = load.place(
+        body, performance.pose(key.pose_time, performance.removed(key.frame))[0]
+    )
     box.matrix_world = Matrix(placed.tolist())

@@ -24,6 +24,10 @@ def set_rate(scene: bpy.types.Scene, fps: float) -> None:
     scene.render.fps_base = float(scene.render.fps / rate)
 
 
+def rate_of(scene: bpy.types.Scene) -> float:
+    return float(exact_rate(scene.render.fps / scene.render.fps_base))
+
+
 def set_timing(scene: bpy.types.Scene, result: Result) -> None:
     set_rate(scene, result.blocking.timeline.fps)
     scene.frame_start, scene.frame_end = result.stage.first, result.stage.last
@@ -62,7 +66,9 @@ def _animate(owner: bpy.types.ID, name: str, frames: Array, values: dict[str, Ar
     for path, rows in values.items():
         setattr(owner, path, rows[0] if rows.shape[1] > 1 else rows[0, 0])
         if np.ptp(rows, axis=0).max() > 1e-4:
-            channels.append(Channel(path, "", "LINEAR", {int(f): Point(row) for f, row in zip(frames, rows, strict=True)}))
+            channels.append(
+                Channel(path, "", "LINEAR", {int(f): Point(row) for f, row in zip(frames, rows, strict=True)})
+            )
     if channels:
         action = new_action(owner, name)
         action.use_fake_user = False
@@ -76,19 +82,33 @@ def _add(collection: bpy.types.Collection, name: str, data: bpy.types.ID | None 
     return thing
 
 
-def add_camera(collection: bpy.types.Collection, performance: Performance, result: Result) -> bpy.types.Object:
-    camera, frames, cyclic = stage_camera(performance, result), stage_frames(result), bool(result.blocking.cycle_frames)
+def add_camera(
+    collection: bpy.types.Collection, performance: Performance, result: Result
+) -> bpy.types.Object:
+    camera, frames, cyclic = (
+        stage_camera(performance, result),
+        stage_frames(result),
+        bool(result.blocking.cycle_frames),
+    )
     thing = _add(collection, CAMERA, bpy.data.cameras.new(CAMERA))
     lens = thing.data
-    lens.sensor_fit, lens.sensor_width, lens.display_size = "HORIZONTAL", SENSOR_MM, 0.4 * performance.motion.body.leg
+    lens.sensor_fit, lens.sensor_width, lens.display_size = (
+        "HORIZONTAL",
+        SENSOR_MM,
+        0.4 * performance.motion.body.leg,
+    )
     lens.clip_start, lens.clip_end = 0.05 * performance.motion.body.leg, 1000 * performance.motion.body.leg
     turns = continuous(to_quaternion(camera.rotation @ TO_BLENDER))
-    _animate(thing, "Camera move", frames, {"location": camera.position, "rotation_quaternion": turns}, cyclic)
+    _animate(
+        thing, "Camera move", frames, {"location": camera.position, "rotation_quaternion": turns}, cyclic
+    )
     _animate(lens, "Camera lens", frames, {"lens": camera.focal[:, None] * SENSOR_MM}, cyclic)
     return thing
 
 
-def add_reference(collection: bpy.types.Collection, camera: bpy.types.Object, performance: Performance, result: Result) -> None:
+def add_reference(
+    collection: bpy.types.Collection, camera: bpy.types.Object, performance: Performance, result: Result
+) -> None:
     """Show the footage behind the camera's view, and on a plane behind the action."""
     footage = bpy.data.images.load(str(result.folder / FOOTAGE))
     camera.data.show_background_images = True
@@ -104,15 +124,22 @@ def add_reference(collection: bpy.types.Collection, camera: bpy.types.Object, pe
     plane.location = centre + away * (1.5 * leg + 0.3 * radius) + UP * (1.2 * leg + tall / 2)
     plane.rotation_quaternion = to_quaternion(from_up(-away, np.cross(away, UP)))
     plane.hide_select = plane.hide_render = True
+    frames = np.arange(result.stage.last - result.stage.first + 1)
+    offsets = np.rint(frames * (footage.frame_duration - 1) / max(frames[-1], 1)) - frames
     for user in (behind.image_user, plane.image_user):
-        user.frame_start, user.frame_duration = result.stage.first, result.stage.last - result.stage.first + 1
-        user.use_auto_refresh, user.use_cyclic = True, bool(result.blocking.cycle_frames)
+        user.frame_start, user.frame_duration, user.use_auto_refresh = result.stage.first, len(frames), True
+        if offsets.any():  # the scene has another rate than the footage was conformed to
+            for frame, offset in zip(frames + result.stage.first, offsets, strict=True):
+                user.frame_offset = int(offset)
+                user.keyframe_insert("frame_offset", frame=int(frame))
 
 
 def action_bounds(performance: Performance, result: Result) -> tuple[Array, float]:
     """Return the middle of the hips' path, and how far it reaches from there."""
     frames = stage_frames(result)
-    hips = performance.motion.at(performance.blocking.timeline.time(frames)).hips - performance.removed(frames)
+    hips = performance.motion.at(performance.blocking.timeline.time(frames)).hips - performance.removed(
+        frames
+    )
     return (hips.min(0) + hips.max(0)) / 2, float(np.linalg.norm(np.ptp(hips, axis=0))) / 2
 
 
@@ -121,5 +148,9 @@ def add_gravity_track(collection: bpy.types.Collection, performance: Performance
     pose = motion.at(performance.blocking.timeline.time(frames))
     centre = loaded_centre(motion.body, pose, Load.of(result.settings)) - performance.removed(frames)
     thing = _add(collection, "Centre of gravity")
-    thing.empty_display_type, thing.empty_display_size, thing.show_in_front = "SPHERE", 0.05 * motion.body.leg, True
+    thing.empty_display_type, thing.empty_display_size, thing.show_in_front = (
+        "SPHERE",
+        0.05 * motion.body.leg,
+        True,
+    )
     _animate(thing, "Centre of gravity", frames, {"location": centre}, bool(result.blocking.cycle_frames))

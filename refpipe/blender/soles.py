@@ -22,8 +22,17 @@ def _soles(poser: Poser, frame: int) -> Array:
     for side in SIDES:
         foot = posed.pose.bones[poser.names.joints[f"foot.{side}"]]
         move = np.array(posed.matrix_world @ foot.matrix @ foot.bone.matrix_local.inverted())
-        offsets = np.array([-FORWARD * rest.body.heel - UP * rest.body.ankle_height, FORWARD * rest.body.ball - UP * (rest.body.ankle_height - rest.body.ball_height)])
-        points.append((np.array(foot.bone.head_local) + offsets @ rest.parts[f"foot.{side}"].T / rest.scale) @ move[:3, :3].T + move[:3, 3])
+        offsets = np.array(
+            [
+                -FORWARD * rest.body.heel - UP * rest.body.ankle_height,
+                FORWARD * rest.body.ball - UP * (rest.body.ankle_height - rest.body.ball_height),
+            ]
+        )
+        points.append(
+            (np.array(foot.bone.head_local) + offsets @ rest.parts[f"foot.{side}"].T / rest.scale)
+            @ move[:3, :3].T
+            + move[:3, 3]
+        )
     return np.array(points)
 
 
@@ -36,7 +45,13 @@ def inspect_rig(poser: Poser, performance: Performance) -> dict[str, float]:
     slide = 0.0
     for plant in performance.motion.plants:
         if span := planted_frames(performance, plant):
-            track = np.array([soles[frame][SIDES.index(plant.side)] for frame in frames if span.first <= frame <= span.last])
+            track = np.array(
+                [
+                    soles[frame][SIDES.index(plant.side)]
+                    for frame in frames
+                    if span.first <= frame <= span.last
+                ]
+            )
             if len(track) > 1:  # the foot rolls, so whichever point stays is the planted one
                 slide = max(slide, float(norm(np.diff(track, axis=0)).min(1).max()))
     figures = {"slide_cm": round(100 * slide * scale, 2)}

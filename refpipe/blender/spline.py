@@ -35,7 +35,9 @@ def planted_frames(performance: Performance, plant: Plant) -> Planted | None:
     return Planted(plant, first, last) if first <= last else None
 
 
-def add_foot_breakdowns(poser: Poser, performance: Performance, poses: dict[int, Controls], nudges: dict[int, Nudge]) -> list[Planted]:
+def add_foot_breakdowns(
+    poser: Poser, performance: Performance, poses: dict[int, Controls], nudges: dict[int, Nudge]
+) -> list[Planted]:
     """Key each foot where it lands and lifts, and once in any swing that has no key of its own."""
     keyed, spans = set(poses), []
 
@@ -50,9 +52,15 @@ def add_foot_breakdowns(poser: Poser, performance: Performance, poses: dict[int,
             if plant.side != side or not (span := planted_frames(performance, plant)):
                 continue
             for frame in (span.first, span.last):
-                offset = (frame - performance.frame_of(plant.start)) / max(performance.frame_of(plant.end) - performance.frame_of(plant.start), 1e-6)
+                offset = (frame - performance.frame_of(plant.start)) / max(
+                    performance.frame_of(plant.end) - performance.frame_of(plant.start), 1e-6
+                )
                 key_foot(side, frame, plant.start + float(np.clip(offset, 0, 1)) * (plant.end - plant.start))
-            if before and span.first - before.last > 1 and not keyed.intersection(range(before.last + 1, span.first)):
+            if (
+                before
+                and span.first - before.last > 1
+                and not keyed.intersection(range(before.last + 1, span.first))
+            ):
                 key_foot(side, (before.last + span.first) // 2, (before.plant.end + plant.start) / 2)
             spans.append(span)
             before = span
@@ -63,7 +71,9 @@ def _velocity(performance: Performance, frame: int) -> Array:
     return np.asarray(performance.carried(frame + 0.5) - performance.carried(frame - 0.5))
 
 
-def set_slopes(poser: Poser, performance: Performance, channels: dict[str, Channel], planted: list[Planted]) -> None:
+def set_slopes(
+    poser: Poser, performance: Performance, channels: dict[str, Channel], planted: list[Planted]
+) -> None:
     """Make a planted foot move exactly with the ground, and the torso travel as it really did."""
     control, blocking = poser.names.controls, performance.blocking
     for span in planted:
@@ -78,13 +88,18 @@ def set_slopes(poser: Poser, performance: Performance, channels: dict[str, Chann
         if before is not None and span.last < blocking.keys[-1].frame:
             rate = (points[span.last].values - points[before].values) / (span.last - before)
             points[span.last] = replace(points[span.last], slope=rate)
-    points, half = channels[bone_path(control["torso"], ".location")].points, float(0.5 / blocking.timeline.fps / blocking.timeline.retime)
+    points, half = (
+        channels[bone_path(control["torso"], ".location")].points,
+        float(0.5 / blocking.timeline.fps / blocking.timeline.retime),
+    )
     held = {key.pose_time for key in blocking.keys if key.kind == "hold"}
     first, last = performance.motion.times[[0, -1]]
     for key in blocking.keys:
         if key.pose_time not in held and not blocking.cycle_frames:
             times = np.clip([key.pose_time - half, key.pose_time + half], first, last)
-            moved = np.diff(performance.motion.at(times).hips, axis=0)[0] * 2 * half / max(np.ptp(times), 1e-6)
+            moved = (
+                np.diff(performance.motion.at(times).hips, axis=0)[0] * 2 * half / max(np.ptp(times), 1e-6)
+            )
             slope = poser.shift(control["torso"], moved - _velocity(performance, key.frame))
             level = abs(poser.shift(control["torso"], UP)) * poser.rest.scale < 0.5
             points[key.frame] = replace(points[key.frame], slope=np.where(level, slope, np.nan))

@@ -24,31 +24,46 @@ def _append(path: Path) -> list[bpy.types.Scene]:
         with bpy.data.libraries.load(str(path), link=False) as (theirs, ours):
             ours.scenes, ours.actions = list(theirs.scenes), list(theirs.actions)
     except OSError as error:
-        raise RigError(f"{path} is not a Blender file that can be read.", "Give a .blend that holds a Rigify rig.") from error
+        raise RigError(
+            f"{path} is not a Blender file that can be read.", "Give a .blend that holds a Rigify rig."
+        ) from error
     for action in ours.actions:
         action.use_fake_user = True
     return list(ours.scenes)
 
 
 def _choose(path: Path, scenes: list[bpy.types.Scene], wanted: str | None) -> bpy.types.Object:
-    armatures = sorted({t for scene in scenes for t in scene.objects if t.type == "ARMATURE"}, key=lambda t: t.name)
+    armatures = sorted(
+        {t for scene in scenes for t in scene.objects if t.type == "ARMATURE"}, key=lambda t: t.name
+    )
     if not armatures:
-        raise RigError(f"{path} has no armature in any scene.", "Give a file that holds a Rigify rig or metarig.")
+        raise RigError(
+            f"{path} has no armature in any scene.", "Give a file that holds a Rigify rig or metarig."
+        )
     if wanted is not None:
         found = [thing for thing in armatures if thing.name == wanted]
     else:
-        found = [t for t in armatures if is_generated(t)] or [t for t in armatures if _is_metarig(t)] or armatures
+        found = (
+            [t for t in armatures if is_generated(t)] or [t for t in armatures if _is_metarig(t)] or armatures
+        )
     if len(found) != 1:
         problem = "has several rigs" if found else f"has no armature called '{wanted}'"
         names = [thing.name for thing in found or armatures]
-        raise RigError(f"{path} {problem}: it holds {', '.join(names)}.", f"Name one, as in --rig \"{path.name}:{names[0]}\".")
+        raise RigError(
+            f"{path} {problem}: it holds {', '.join(names)}.",
+            f'Name one, as in --rig "{path.name}:{names[0]}".',
+        )
     return found[0]
 
 
 def _keep_pictures() -> None:
     """Pack their textures, so that the result can be moved."""
     for image in bpy.data.images:
-        if image.source == "FILE" and not (image.packed_file or image.library) and Path(bpy.path.abspath(image.filepath)).is_file():
+        if (
+            image.source == "FILE"
+            and not (image.packed_file or image.library)
+            and Path(bpy.path.abspath(image.filepath)).is_file()
+        ):
             image.pack()
 
 
@@ -59,9 +74,15 @@ def load_rig(path: Path, wanted: str | None) -> tuple[bpy.types.Object, bpy.type
     scene = next(scene for scene in scenes if rig.name in scene.objects)
     bpy.context.window.scene = scene
     if rig.library:
-        raise RigError(f"'{rig.name}' is linked, so it cannot be keyed.", "Make a library override of it (Object > Library Override > Make) and save.")
+        raise RigError(
+            f"'{rig.name}' is linked, so it cannot be keyed.",
+            "Make a library override of it (Object > Library Override > Make) and save.",
+        )
     if _is_metarig(rig):
-        metarig, skins = rig, [m for t in scene.objects for m in t.modifiers if m.type == "ARMATURE" and m.object == rig]
+        metarig, skins = (
+            rig,
+            [m for t in scene.objects for m in t.modifiers if m.type == "ARMATURE" and m.object == rig],
+        )
         if getattr(metarig.data, "rigify_finalize_script", None):
             metarig.data.rigify_finalize_script = None  # Rigify would run it
         rig = generate(metarig)
@@ -70,7 +91,11 @@ def load_rig(path: Path, wanted: str | None) -> tuple[bpy.types.Object, bpy.type
             skin.object = rig
             for group in skin.id_data.vertex_groups:
                 group.name = f"DEF-{group.name}" if f"DEF-{group.name}" in rig.data.bones else group.name
-        notes.append(Caution("rig-generated", f"'{metarig.name}' is a metarig, so '{rig.name}' was generated from it.", ""))
+        notes.append(
+            Caution(
+                "rig-generated", f"'{metarig.name}' is a metarig, so '{rig.name}' was generated from it.", ""
+            )
+        )
     for text in bpy.data.texts:
         if not text.library:
             text.use_module = False

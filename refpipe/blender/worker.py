@@ -39,7 +39,11 @@ def main() -> None:
             answer = {"error": type(error).__name__, "cause": error.cause, "remedy": error.remedy}
         except Exception as error:
             traceback.print_exc()
-            answer = {"error": "RefpipeError", "cause": f"Blender failed: {str(error).strip()}.", "remedy": "Run again with --verbose to see where."}
+            answer = {
+                "error": "RefpipeError",
+                "cause": f"Blender failed: {str(error).strip()}.",
+                "remedy": "Run again with --verbose to see where.",
+            }
         print(json.dumps(answer), file=answers, flush=True)
 
 

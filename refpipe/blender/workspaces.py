@@ -1,5 +1,6 @@
 """The file's two workspaces: Review for the sequencer, and Pose for the rig and its curves."""
 
+import ctypes
 import tempfile
 from pathlib import Path
 
@@ -13,7 +14,9 @@ REVIEW, POSE = "Review", "Pose"
 
 
 def _areas(workspace: bpy.types.WorkSpace, kind: str) -> list[bpy.types.Area]:
-    return sorted((area for area in workspace.screens[0].areas if area.type == kind), key=lambda area: (-area.y, area.x))
+    return sorted(
+        (area for area in workspace.screens[0].areas if area.type == kind), key=lambda area: (-area.y, area.x)
+    )
 
 
 def start_file() -> None:
@@ -25,11 +28,17 @@ def start_file() -> None:
         bpy.ops.wm.read_homefile(app_template="Video_Editing", use_factory_startup=True)
         with bpy.data.libraries.load(stock) as (_, wanted):
             wanted.workspaces = ["Animation"]
-    bpy.data.batch_remove([*bpy.data.objects, *bpy.data.cameras, *bpy.data.libraries, bpy.data.workspaces["Rendering"]])
+    bpy.data.batch_remove(
+        [*bpy.data.objects, *bpy.data.cameras, *bpy.data.libraries, bpy.data.workspaces["Rendering"]]
+    )
     bpy.data.workspaces["Animation"].name, bpy.context.window.workspace.name = POSE, REVIEW
     bpy.context.scene.name = REVIEW
     preferences = bpy.context.preferences.filepaths
-    preferences.use_scripts_auto_execute, preferences.save_version, preferences.file_preview_type = False, 0, "NONE"
+    preferences.use_scripts_auto_execute, preferences.save_version, preferences.file_preview_type = (
+        False,
+        0,
+        "NONE",
+    )
 
 
 def _frame_view(view: bpy.types.SpaceView3D, centre: Array, distance: float, towards: Array) -> None:
@@ -42,7 +51,41 @@ def _frame_view(view: bpy.types.SpaceView3D, centre: Array, distance: float, tow
     view.region_3d.view_rotation = to_quaternion(about(UP, angle) @ about(LEFT, np.radians(80)))
 
 
-def arrange(edit: bpy.types.Scene, shot: bpy.types.Scene, centre: Array, distance: float, towards: Array) -> None:
+def _frame_editor(
+    area: bpy.types.Area, frames: tuple[float, float], values: tuple[float, float] | None = None
+) -> None:
+    """Set what a timeline shows.
+
+    Blender has no property for this, and its View All crashes without a window. A View2D starts with two
+    rectangles of floats, all and shown, so the second is written, once it reads back as Blender reports it.
+    """
+    region = next(region for region in area.regions if region.type == "WINDOW")
+    shown = (ctypes.c_float * 4).from_address(region.view2d.as_pointer() + 16)
+    if np.allclose(region.view2d.region_to_view(0, 0), shown[::2], atol=0.05 * abs(shown[1] - shown[0])):
+        margin = 0.03 * (frames[1] - frames[0]) + 1
+        shown[:] = [frames[0] - margin, frames[1] + margin, *(values or shown[2:])]
+
+
+def _frame_timelines(review: bpy.types.WorkSpace, pose: bpy.types.WorkSpace, edit: bpy.types.Scene) -> None:
+    frames = edit.frame_start, edit.frame_end + 1
+    for area in _areas(review, "SEQUENCE_EDITOR"):
+        space = area.spaces[0]
+        if space.view_type == "SEQUENCER":
+            space.timeline_overlay.show_strip_source = space.timeline_overlay.show_strip_duration = False
+            space.show_seconds = False
+            _frame_editor(
+                area, frames, (-0.3, max(strip.channel for strip in edit.sequence_editor.strips) + 2.5)
+            )
+    for area in _areas(pose, "DOPESHEET_EDITOR"):
+        _frame_editor(area, frames)
+    for area in _areas(pose, "GRAPH_EDITOR"):
+        area.spaces[0].use_normalization, area.spaces[0].show_region_ui = True, False
+        _frame_editor(area, frames, (-1.5, 1.6))
+
+
+def arrange(
+    edit: bpy.types.Scene, shot: bpy.types.Scene, centre: Array, distance: float, towards: Array
+) -> None:
     """Lay both workspaces out, with the 3D views looking at the action along `towards`."""
     window, review, pose = bpy.context.window, bpy.data.workspaces[REVIEW], bpy.data.workspaces[POSE]
     window.scene = shot
@@ -61,9 +104,7 @@ def arrange(edit: bpy.types.Scene, shot: bpy.types.Scene, centre: Array, distanc
         _frame_view(view, centre, distance, towards)
     views[0].region_3d.view_perspective, views[0].region_3d.view_camera_zoom = "CAMERA", 28
     views[0].overlay.show_bones = views[0].overlay.show_floor = views[0].show_gizmo = False
-    for area in _areas(review, "SEQUENCE_EDITOR"):
-        if area.spaces[0].view_type == "SEQUENCER":
-            area.spaces[0].timeline_overlay.show_strip_source = area.spaces[0].timeline_overlay.show_strip_duration = False
+    _frame_timelines(review, pose, edit)
 
 
 def select_rig(rig: bpy.types.Object, bone: str) -> None:

@@ -1,6 +1,7 @@
 """Any action that is not a gait: its turning points, and where it holds."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +17,11 @@ STILL = 0.045  # how far a joint may wander in a hold
 SHORTEST_STILL: Seconds = 0.4
 SHORTEST_PEAK: Seconds = 0.16
 CLOSEST: Seconds = 0.06
-OUTLINE = ("hips", "head", *(f"{joint}.{side}" for joint in ("elbow", "wrist", "knee", "ankle") for side in SIDES))
+OUTLINE = (
+    "hips",
+    "head",
+    *(f"{joint}.{side}" for joint in ("elbow", "wrist", "knee", "ankle") for side in SIDES),
+)
 
 
 @dataclass(frozen=True)
@@ -55,14 +60,16 @@ def _shared(turns: list[_Turn], slack: int) -> list[int]:
     chosen = []
     for group in groups:
         ends = max(turn.first for turn in group), group[0].last
-        middle = np.average([(t.first + t.last + 2 * t.best) / 4 for t in group], weights=[t.sharpness for t in group])
+        middle = np.average(
+            [(t.first + t.last + 2 * t.best) / 4 for t in group], weights=[t.sharpness for t in group]
+        )
         chosen.append(round(float(np.clip(middle, min(ends), max(ends)))))
     return chosen
 
 
 def _stills(outline: Array, shortest: int) -> list[tuple[int, int]]:
     """Return the spans, ends included, in which no joint leaves its place."""
-    found, first = [], 0
+    found, first = list[tuple[int, int]](), 0
     while first + shortest < len(outline):
         last = first + shortest
         if norm(outline[first : last + 1] - outline[(first + last) // 2]).max() > STILL / 2:
@@ -71,7 +78,11 @@ def _stills(outline: Array, shortest: int) -> list[tuple[int, int]]:
         centre = outline[first : last + 1].mean(0)
         while last + 1 < len(outline) and norm(outline[last + 1] - centre).max() < STILL:
             last += 1
-        if found and first - found[-1][1] < shortest / 2 and norm(centre - outline[found[-1][0]]).max() < 2 * STILL:
+        if (
+            found
+            and first - found[-1][1] < shortest / 2
+            and norm(centre - outline[found[-1][0]]).max() < 2 * STILL
+        ):
             first = found.pop()[0]
         found.append((first, last))
         first = last + 1
@@ -99,7 +110,9 @@ def _flights(motion: Motion) -> list[int]:
     return [sample for first, stop in spans for sample in (first - 1, stop)]
 
 
-def _peak_holds(at: Joints, outline: Array, turns: dict[str, list[_Turn]], shortest: int) -> list[tuple[int, int]]:
+def _peak_holds(
+    at: Joints, outline: Array, turns: dict[str, list[_Turn]], shortest: int
+) -> list[tuple[int, int]]:
     """Return the spans for which an arm stays out at full reach."""
     found = []
     for side in SIDES:
@@ -113,10 +126,15 @@ def _peak_holds(at: Joints, outline: Array, turns: dict[str, list[_Turn]], short
     return found
 
 
-def find_extremes(motion: Motion, detail: float, keep_first: bool, keep_last: bool) -> tuple[list[Event], list[Pause]]:
+def find_extremes(
+    motion: Motion, detail: float, keep_first: bool, keep_last: bool
+) -> tuple[list[Event], list[Pause]]:
     """Find the extremes and holds of one stretch. More `detail` gives more of them."""
     times, step = motion.times, motion.step
-    at = {name: smooth(points * LEG_METRES / motion.body.leg, 0.012 / step) for name, points in motion.joints().items()}
+    at = {
+        name: smooth(points * LEG_METRES / motion.body.leg, 0.012 / step)
+        for name, points in motion.joints().items()
+    }
     outline = np.stack([at[name] for name in OUTLINE], 1)
     reach = {side: norm(at[f"wrist.{side}"] - at[f"shoulder.{side}"]) for side in SIDES}
     outward: dict[str, list[_Turn]] = {side: _turns(reach[side], TURN / detail) for side in SIDES}
@@ -144,13 +162,17 @@ def find_extremes(motion: Motion, detail: float, keep_first: bool, keep_last: bo
     offer(_flights(motion), closest)
     offer([0] * keep_first + [last_sample] * keep_last, 3 * closest)
     bounds = sorted({0, last_sample, *chosen})
-    for first, last in zip(bounds, bounds[1:], strict=False):
+    for first, last in pairwise(bounds):
         offer(_strayed(outline, first, last, STRAY / detail), 1.5 * closest)
 
     held = {last: first for first, last, _ in holds}
     events = [
-        Event(float(times[sample]), "hold", repeats=float(times[held[sample]])) if sample in held else Event(float(times[sample]), "extreme")
+        Event(float(times[sample]), "hold", repeats=float(times[held[sample]]))
+        if sample in held
+        else Event(float(times[sample]), "extreme")
         for sample in sorted(set(chosen))
         if not any(first < sample < last for first, last, _ in holds)
     ]
-    return events, [Pause(float(times[a]), float(times[b]), "peak" if kind == "peak" else "still") for a, b, kind in holds]
+    return events, [
+        Pause(float(times[a]), float(times[b]), "peak" if kind == "peak" else "still") for a, b, kind in holds
+    ]

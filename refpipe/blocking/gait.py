@@ -153,7 +153,9 @@ def _is_run(step: _Step) -> bool:
     return step.support.end < step.end + 0.02 and step.end - step.start < 0.5
 
 
-def _gait(motion: Motion, at: Joints, chain: list[_Step], action: Literal["walk", "run"] | None, even: bool) -> Gait:
+def _gait(
+    motion: Motion, at: Joints, chain: list[_Step], action: Literal["walk", "run"] | None, even: bool
+) -> Gait:
     first, last = float(motion.times[0]), float(motion.times[-1])
     whole = [step for step in chain if step.end < last - 1e-6] or chain
     flights = np.array([_is_run(step) for step in whole], float)
@@ -168,7 +170,11 @@ def _gait(motion: Motion, at: Joints, chain: list[_Step], action: Literal["walk"
         found = _run_times(motion, at, step) if runs else _walk_times(motion, at, step, landed, lands)
         if even and landed and lands:
             found = list(np.linspace(step.start, step.end, 5)[1:4])
-        named = {kind: time for kind, time in zip(("down", "passing", "up"), found, strict=True) if time is not None}
+        named = {
+            kind: time
+            for kind, time in zip(("down", "passing", "up"), found, strict=True)
+            if time is not None
+        }
         gap = RUN_SPACING if runs else WALK_SPACING
         low, high = step.start - gap * (not landed), step.end + gap * (not lands)
         if landed:
@@ -180,13 +186,19 @@ def _gait(motion: Motion, at: Joints, chain: list[_Step], action: Literal["walk"
     if any(p.start == chain[-1].end for p in motion.plants):
         events.append(Event(chain[-1].end, "contact", OTHER[chain[-1].support.side]))
     start = chain[0].start
-    if (lift_off := _lift_off(motion, chain[0])) and chain[0].lead[0] > -PASSING_REACH and lift_off > start + 0.3:
+    if (
+        (lift_off := _lift_off(motion, chain[0]))
+        and chain[0].lead[0] > -PASSING_REACH
+        and lift_off > start + 0.3
+    ):
         start = lift_off
-    mostly = "run" if running > (chain[-1].end - chain[0].start) / 2 else "walk"
-    return Gait(mostly, start, chain[-1].end, events, pauses)
+    mostly_runs = running > (chain[-1].end - chain[0].start) / 2
+    return Gait("run" if mostly_runs else "walk", start, chain[-1].end, events, pauses)
 
 
-def find_gaits(motion: Motion, action: Literal["walk", "run"] | None = None, even: bool = False) -> list[Gait]:
+def find_gaits(
+    motion: Motion, action: Literal["walk", "run"] | None = None, even: bool = False
+) -> list[Gait]:
     """Find the walks and runs in one stretch. With `action`, any feet that take turns are one."""
     at = motion.joints()
     return [_gait(motion, at, chain, action, even) for chain in _chains(motion, at, action is not None)]

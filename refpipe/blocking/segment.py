@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from refpipe.blocking.events import Event, Pause
 from refpipe.blocking.extremes import find_extremes
 from refpipe.blocking.gait import Gait, find_gaits
 from refpipe.core.arrays import Array, Seconds
-from refpipe.core.blocking import Action, Blocking, Hold, Key, Timeline
+from refpipe.core.blocking import Action, Blocking, Hold, Key, Timeline, seen_time
 from refpipe.core.caution import Caution
 from refpipe.core.motion import Motion
 from refpipe.errors import UsageError
@@ -23,9 +24,13 @@ GIVES_WAY_FIRST = ("down", "up", "passing", "hold", "extreme", "contact")
 FULL_STEP_DETAIL = 0.75
 
 
-def _events(motion: Motion, action: Action | None, detail: float, even: bool) -> tuple[list[Event], list[Pause], list[Gait]]:
+def _events(
+    motion: Motion, action: Action | None, detail: float, even: bool
+) -> tuple[list[Event], list[Pause], list[Gait]]:
     gaits = [] if action == "other" else find_gaits(motion, action, even)
-    events = [e for gait in gaits for e in gait.events if detail >= FULL_STEP_DETAIL or e.kind not in ("down", "up")]
+    events = [
+        e for gait in gaits for e in gait.events if detail >= FULL_STEP_DETAIL or e.kind not in ("down", "up")
+    ]
     pauses = [pause for gait in gaits for pause in gait.pauses]
     first, last = float(motion.times[0]), float(motion.times[-1])
     edges = [first, *(edge for gait in gaits for edge in (gait.start, gait.end)), last]
@@ -33,7 +38,11 @@ def _events(motion: Motion, action: Action | None, detail: float, even: bool) ->
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         if end - start >= SHORTEST_ACTION or not gaits:
             inset = 0.1 if gaits else 0.0
-            samples = slice(*np.searchsorted(motion.times, (start + inset * (start > first), end + 1e-6 - inset * (end < last))))
+            samples = slice(
+                *np.searchsorted(
+                    motion.times, (start + inset * (start > first), end + 1e-6 - inset * (end < last))
+                )
+            )
             found, holds = find_extremes(motion.part(samples), detail, start == first, end == last)
             events += [event for event in found if not (abs(taken - event.time) < 0.06).any()]
             pauses += holds
@@ -61,7 +70,8 @@ def _keys(events: list[Event], motion: Motion, timeline: Timeline) -> tuple[list
         off = abs(frames - places)
         if not len(off) or off.max() <= FURTHEST_FRAMES:
             break
-        crowd = range(max(off.argmax() - 3, 0), min(off.argmax() + 4, len(events)))
+        worst = int(off.argmax())
+        crowd = range(max(worst - 3, 0), min(worst + 4, len(events)))
         del events[min(crowd, key=lambda i: GIVES_WAY_FIRST.index(events[i].kind))]
         dropped += 1
     keys = []
@@ -102,34 +112,50 @@ def segment(
         cautions.append(
             Caution(
                 "keys-crowded",
-                f"{dropped} keys did not fit between their neighbours at {timeline.fps:g} fps, and were left out.",
+                f"{dropped} keys did not fit between their neighbours at {timeline.fps:g} fps, and were "
+                "left out.",
                 "Use a higher --fps, or slow the action with --retime.",
                 dropped,
             )
         )
     if action in ("walk", "run") and not seconds[action]:
-        cautions.append(Caution("no-steps", f"No steps were found, so this {action} was keyed by its extremes.", "Film at least two steps, with the feet in view."))
+        cautions.append(
+            Caution(
+                "no-steps",
+                f"No steps were found, so this {action} was keyed by its extremes.",
+                "Film at least two steps, with the feet in view.",
+            )
+        )
         action = "other"
     mostly = action or max(seconds, key=lambda name: seconds[name])
     return Blocking(timeline, mostly, tuple(keys), _holds(pauses, keys, timeline)), cautions
 
 
-def cycle_keys(motion: Motion, timeline: Timeline, frames: int, action: Action, detail: float, even: bool) -> Blocking:
+def cycle_keys(
+    motion: Motion, timeline: Timeline, frames: int, action: Action, detail: float, even: bool
+) -> Blocking:
     """Key the cycle that starts at time zero. Its keys hold the poses of their own frames."""
     first, seconds = int(timeline.first_frame), frames / timeline.fps
     if action == "other":
-        events, pauses = [Event(time, "extreme") for time in np.linspace(0, seconds, 5).tolist()], list[Pause]()
+        events, pauses = (
+            [Event(time, "extreme") for time in np.linspace(0, seconds, 5).tolist()],
+            list[Pause](),
+        )
     else:
         events, pauses, _ = _events(motion, action, detail, even)
     inside = [event for event in events if -1e-6 < event.time < seconds + 1e-6]
     keys: list[Key] = []
     anchors = [i for i, event in enumerate(inside) if event.kind in ("contact", "extreme")]
-    for start, end in zip(anchors, anchors[1:], strict=False):  # contacts stay on their frames
+    for start, end in pairwise(anchors):  # contacts stay on their frames
         low, high = (timeline.nearest_frame(inside[i].time) for i in (start, end))
-        between = sorted(inside[start + 1 : end], key=lambda e: -GIVES_WAY_FIRST.index(e.kind))[: high - low - 1]
+        between = sorted(inside[start + 1 : end], key=lambda e: -GIVES_WAY_FIRST.index(e.kind))[
+            : high - low - 1
+        ]
         between.sort(key=lambda event: event.time)
         steps = np.arange(len(between))
-        places = on_frames(timeline.frame(np.array([event.time for event in between]))).clip(low + 1 + steps, high - len(between) + steps)
+        places = on_frames(timeline.frame(np.array([event.time for event in between]))).clip(
+            low + 1 + steps, high - len(between) + steps
+        )
         for frame, event in zip([low, *places.tolist()], [inside[start], *between], strict=True):
             time = float(timeline.time(frame))
             keys.append(Key(frame, time, event.kind, event.side, time))
@@ -138,24 +164,61 @@ def cycle_keys(motion: Motion, timeline: Timeline, frames: int, action: Action, 
     return Blocking(timeline, action, tuple(keys), holds, frames)
 
 
+def rescheduled(blocking: Blocking, fps: float, old_frame: int, new_frame: int) -> Blocking:
+    """Put the same keys on the frames of another rate, with what was on `old_frame` on `new_frame`."""
+    old, frames = blocking.timeline, blocking.cycle_frames
+    stretch = fps / old.fps
+    if frames:  # a cycle must close on a whole frame
+        stretch = max(round(frames * stretch), len(blocking.keys) - 1) / frames
+    timeline = Timeline(
+        fps, new_frame + (old.first_frame - old_frame) * stretch, old.retime * stretch * old.fps / fps
+    )
+    places = new_frame + (np.array([key.frame for key in blocking.keys]) - old_frame) * stretch
+    if stretch != 1 and not frames:
+        places = timeline.frame(np.array([key.time for key in blocking.keys]))
+    steps = np.arange(len(places))
+    moved = np.maximum(on_frames(places), new_frame + steps)
+    if frames:
+        moved = np.minimum(moved, round(places[-1]) - steps[::-1])
+    keys = [replace(key, frame=int(frame)) for key, frame in zip(blocking.keys, moved, strict=True)]
+    if frames:
+        keys = [
+            replace(key, time=time, pose_time=time)
+            for key in keys
+            for time in [float(timeline.time(key.frame))]
+        ]
+    now = {was.frame: key.frame for was, key in zip(blocking.keys, keys, strict=True)}
+    holds = (
+        Hold(start, end, hold.kind)
+        for hold in blocking.holds
+        for start, end in [
+            [now.get(f, timeline.nearest_frame(float(old.time(f)))) for f in (hold.start, hold.end)]
+        ]
+    )
+    return Blocking(timeline, blocking.action, tuple(keys), tuple(holds), frames and round(frames * stretch))
+
+
 def amended(blocking: Blocking, motion: Motion, add: Sequence[int], drop: Sequence[int]) -> Blocking:
     """Apply the animator's own choice of frames."""
     keys = {key.frame: key for key in blocking.keys}
     ends = blocking.keys[0].frame, blocking.keys[-1].frame
     if blocking.cycle_frames and any(not ends[0] < frame < ends[1] for frame in (*add, *drop)):
-        raise UsageError(f"Only keys between the ends of a cycle can be changed: frames {ends[0] + 1} to {ends[1] - 1}.")
+        raise UsageError(
+            f"Only keys between the ends of a cycle can be changed: frames {ends[0] + 1} to {ends[1] - 1}."
+        )
     for frame in drop:
         if frame not in keys:
             nearest = min(keys, key=lambda other: abs(other - frame), default=frame)
-            raise UsageError(f"There is no key to drop on frame {frame}.", f"The nearest is on frame {nearest}.")
+            raise UsageError(
+                f"There is no key to drop on frame {frame}.", f"The nearest is on frame {nearest}."
+            )
         del keys[frame]
     for frame in add:
-        time = float(blocking.timeline.time(frame))
-        if abs(motion.times - time).min() > 0.6 / blocking.timeline.fps / blocking.timeline.retime + motion.step:
-            first, last = (blocking.timeline.nearest_frame(float(t)) for t in motion.times[[0, -1]])
-            raise UsageError(f"A key cannot be added on frame {frame}: nobody was seen there.", f"The action runs from frame {first} to {last}.")
+        time = seen_time(motion, blocking.timeline, frame)
         if frame not in keys or keys[frame].kind == "hold":
-            keys[frame] = Key(frame, time, "extreme", None, time, float(np.interp(time, motion.times, motion.confidence)))
+            keys[frame] = Key(
+                frame, time, "extreme", None, time, float(np.interp(time, motion.times, motion.confidence))
+            )
     if not keys:
         raise UsageError("That would drop every key.", "Keep at least one.")
     ordered = [keys[frame] for frame in sorted(keys)]

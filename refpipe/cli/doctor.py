@@ -16,8 +16,22 @@ from refpipe.errors import SetupError
 from refpipe.system import as_error, check_python, find_blender, import_remedy, missing_packages
 
 # Each module, and the package that provides it.
-MODULES = {"bpy": "bpy", "av": "av", "cv2": "opencv-contrib-python", "ai_edge_litert.interpreter": "ai-edge-litert", "mediapipe": "mediapipe", "scipy": "scipy"}
-SHIPPED = ("configs/defaults.toml", "configs/gaits.toml", "configs/rigs/rigify.toml", "data/prior.npz", "data/walk.npz", "data/run.npz")
+MODULES = {
+    "bpy": "bpy",
+    "av": "av",
+    "cv2": "opencv-contrib-python",
+    "ai_edge_litert.interpreter": "ai-edge-litert",
+    "mediapipe": "mediapipe",
+    "scipy": "scipy",
+}
+SHIPPED = (
+    "configs/defaults.toml",
+    "configs/gaits.toml",
+    "configs/rigs/rigify.toml",
+    "data/prior.npz",
+    "data/walk.npz",
+    "data/run.npz",
+)
 
 
 def _python() -> str:
@@ -33,7 +47,13 @@ def _libraries() -> str:
 
 def _module(module: str) -> str:
     """Import in a child, since a broken library may crash."""
-    tried = subprocess.run([sys.executable, "-P", "-c", f"import {module}"], capture_output=True, text=True, errors="replace", check=False)
+    tried = subprocess.run(
+        [sys.executable, "-P", "-c", f"import {module}"],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
     if tried.returncode:
         raise SetupError(f"{(tried.stderr.strip().splitlines() or ['It crashes'])[-1]}.", import_remedy())
     return metadata.version(MODULES[module])
@@ -51,7 +71,10 @@ def _models(model_dir: Path | None, fetch: bool, terminal: Terminal) -> str:
     from refpipe.tracking.models import cache_folder, faulty, find_models
 
     if not (fetch or model_dir) and (names := faulty(cache_folder())):
-        raise SetupError(f"{cache_folder()} lacks {', '.join(names)}.", "Run `refpipe doctor --fetch`; the first `block` also fetches them.")
+        raise SetupError(
+            f"{cache_folder()} lacks {', '.join(names)}.",
+            "Run `refpipe doctor --fetch`; the first `block` also fetches them.",
+        )
     return str(find_models(model_dir, terminal.say).full.parent)
 
 

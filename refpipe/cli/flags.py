@@ -12,9 +12,18 @@ from refpipe.settings import Common, choices
 REPEATABLE = {"add_key", "drop_key", "export", "exaggerate"}
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout")]
-Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the libraries' own logs, and tracebacks")]
-Jobs = Annotated[int, typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="How many clips to block at once")]
-Timeout = Annotated[float, typer.Option(min=1, metavar="SECONDS", help="With many clips, give up on one that makes no progress for this long")]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", "-v", help="Show the libraries' own logs, and tracebacks")
+]
+Jobs = Annotated[
+    int, typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="How many clips to block at once")
+]
+Timeout = Annotated[
+    float,
+    typer.Option(
+        min=1, metavar="SECONDS", help="With many clips, give up on one that makes no progress for this long"
+    ),
+]
 
 
 def _parameter(model: type[Common], name: str, field: FieldInfo) -> inspect.Parameter:
@@ -34,13 +43,23 @@ def _parameter(model: type[Common], name: str, field: FieldInfo) -> inspect.Para
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=kind | None)
 
 
-def with_settings[F: Callable[..., None]](model: type[Common], only: Collection[str] = ()) -> Callable[[F], F]:
+def with_settings[F: Callable[..., None]](
+    model: type[Common], only: Collection[str] = ()
+) -> Callable[[F], F]:
     """Give a command a flag for each setting. It gets them, unchecked, in its `**flags`."""
 
     def decorate(command: F) -> F:
         signature = inspect.signature(command)
-        own = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
-        added = [_parameter(model, name, field) for name, field in model.model_fields.items() if not only or name in only]
+        own = [
+            parameter
+            for parameter in signature.parameters.values()
+            if parameter.kind != parameter.VAR_KEYWORD
+        ]
+        added = [
+            _parameter(model, name, field)
+            for name, field in model.model_fields.items()
+            if not only or name in only
+        ]
         command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
         command.__annotations__ |= {parameter.name: parameter.annotation for parameter in added}
         return command

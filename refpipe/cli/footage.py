@@ -16,7 +16,19 @@ from refpipe.settings import Settings, resolve
 if TYPE_CHECKING:
     from refpipe.batch.isolation import Outcome
 
-CHECK_FLAGS = ("fps", "strict", "start", "end", "subject", "slowmo", "mirror", "rotate", "image_fps", "model_dir", "retime")
+CHECK_FLAGS = (
+    "fps",
+    "strict",
+    "start",
+    "end",
+    "subject",
+    "slowmo",
+    "mirror",
+    "rotate",
+    "image_fps",
+    "model_dir",
+    "retime",
+)
 STALL_SECONDS = 600
 
 
@@ -47,9 +59,14 @@ class _Tally:
 
     def finish(self, judged: bool = True) -> None:
         outcomes = list(self.outcomes.values())
-        done, failed, skipped = ([o for o in outcomes if o.status == status] for status in ("done", "failed", "skipped"))
+        done, failed, skipped = (
+            [o for o in outcomes if o.status == status] for status in ("done", "failed", "skipped")
+        )
         warned = [outcome for outcome in done if outcome.warnings]
-        self.terminal.say(f"{len(done)} blocked ({len(warned)} with warnings), {len(failed)} failed, {len(skipped)} skipped.")
+        self.terminal.say(
+            f"{len(done)} blocked ({len(warned)} with warnings), {len(failed)} failed, {len(skipped)} "
+            "skipped."
+        )
         for outcome in failed:
             self.terminal.say(f"  failed: {outcome.clip}")
         status = 1 if failed else STRICT_STATUS if any(outcome.strict for outcome in warned) else 0
@@ -58,9 +75,13 @@ class _Tally:
 
 @with_settings(Settings)
 def block(
-    clips: Annotated[list[Path], typer.Argument(metavar="CLIP...", help="Videos, numbered images, or folders of clips")],
+    clips: Annotated[
+        list[Path], typer.Argument(metavar="CLIP...", help="Videos, numbered images, or folders of clips")
+    ],
     jobs: Jobs = 1,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the clips on this Dask cluster")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the clips on this Dask cluster")
+    ] = None,
     timeout: Timeout = STALL_SECONDS,
     as_json: Json = False,
     verbose: Verbose = False,
@@ -72,18 +93,29 @@ def block(
         from refpipe.footage.files import is_sequence
 
         if len(clips) == 1 and not scheduler and (not clips[0].is_dir() or is_sequence(clips[0])):
-            conclude(terminal, api.block(clips[0], on_progress=terminal.progress, verbose=verbose, **given(flags)))
+            conclude(
+                terminal, api.block(clips[0], on_progress=terminal.progress, verbose=verbose, **given(flags))
+            )
         from refpipe.batch import many
         from refpipe.batch.isolation import Runner
 
         tally, runner, work = _Tally(terminal), Runner(timeout, verbose), many.jobs_for(clips, given(flags))
-        for outcome in many.on_cluster(work, runner, scheduler) if scheduler else many.here(work, runner, jobs, tally.progress):
+        for outcome in (
+            many.on_cluster(work, runner, scheduler)
+            if scheduler
+            else many.here(work, runner, jobs, tally.progress)
+        ):
             tally.outcome(outcome)
         tally.finish()
 
 
 @with_settings(Settings, CHECK_FLAGS)
-def check(clip: Annotated[Path, typer.Argument(help="A video, or numbered images")], as_json: Json = False, verbose: Verbose = False, **flags: Any) -> None:
+def check(
+    clip: Annotated[Path, typer.Argument(help="A video, or numbered images")],
+    as_json: Json = False,
+    verbose: Verbose = False,
+    **flags: Any,
+) -> None:
     """Say in seconds whether footage is good enough."""
     with session(as_json, verbose) as terminal:
         from refpipe import api
@@ -98,18 +130,32 @@ def check(clip: Annotated[Path, typer.Argument(help="A video, or numbered images
             terminal.say(f"The people are numbered in {picture}")
         found = verdict.measurements
         judgement = "can be blocked, but see above" if verdict.warnings else "is good to block"
-        terminal.say(f"{clip.name} {judgement}: {found['footage_seconds']:g} s at {found['footage_fps']:g} fps, subject {found['subject_px']} px tall.", "bold")
+        terminal.say(
+            f"{clip.name} {judgement}: {found['footage_seconds']:g} s at {found['footage_fps']:g} fps, "
+            f"subject {found['subject_px']} px tall.",
+            "bold",
+        )
         document = {"clip": clip, "ok": not verdict.warnings, "measurements": found, "people": picture}
-        document |= {"warnings": [asdict(warning) for warning in verdict.warnings], "notes": [asdict(note) for note in verdict.notes]}
-        terminal.finish(document, STRICT_STATUS * bool(verdict.warnings and resolve(Settings, clip, given(flags)).strict))
+        document |= {
+            "warnings": [asdict(warning) for warning in verdict.warnings],
+            "notes": [asdict(note) for note in verdict.notes],
+        }
+        terminal.finish(
+            document, STRICT_STATUS * bool(verdict.warnings and resolve(Settings, clip, given(flags)).strict)
+        )
 
 
 @with_settings(Settings)
 def watch(
     folder: Annotated[Path, typer.Argument(help="The folder that clips are dropped into")],
     once: Annotated[bool, typer.Option("--once", help="Block what is there, and exit")] = False,
-    settle: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long a file must be unchanged to count as copied")] = 2,
-    poll: Annotated[bool, typer.Option("--poll", help="Only poll, for a drive on which change events fail")] = False,
+    settle: Annotated[
+        float,
+        typer.Option(min=0, metavar="SECONDS", help="How long a file must be unchanged to count as copied"),
+    ] = 2,
+    poll: Annotated[
+        bool, typer.Option("--poll", help="Only poll, for a drive on which change events fail")
+    ] = False,
     jobs: Jobs = 1,
     timeout: Timeout = STALL_SECONDS,
     as_json: Json = False,
@@ -124,7 +170,9 @@ def watch(
         if not folder.is_dir():
             raise UsageError(f"{folder} is not a folder.", "Give the folder that clips are dropped into.")
         tally = _Tally(terminal)
-        watcher = Watcher(Path(os.path.abspath(folder)), given(flags), Runner(timeout, verbose), jobs, settle, tally)
+        watcher = Watcher(
+            Path(os.path.abspath(folder)), given(flags), Runner(timeout, verbose), jobs, settle, tally
+        )
         terminal.say(f"Watching {folder}." + " Ctrl-C stops." * (not once))
         try:
             watcher.run(once, poll)

@@ -20,7 +20,15 @@ app = typer.Typer(
     rich_markup_mode="markdown",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (footage.block, footage.check, footage.watch, results.review, results.cycle, results.export, doctor.doctor):
+for command in (
+    footage.block,
+    footage.check,
+    footage.watch,
+    results.review,
+    results.cycle,
+    results.export,
+    doctor.doctor,
+):
     app.command()(command)
 
 
@@ -31,7 +39,11 @@ def _show_version(asked: bool) -> None:
 
 
 @app.callback()
-def _top(version: Annotated[bool, typer.Option("--version", help="Show the version", callback=_show_version, is_eager=True)] = False) -> None:
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
     pass
 
 

@@ -24,20 +24,33 @@ def conclude(terminal: Terminal, result: "Result") -> None:
     terminal.end_progress()
     terminal.cautions(result.warnings, result.notes)
     blocking, found = result.blocking, result.measurements
-    facts = [f"{len(blocking.keys)} keys on frames {blocking.keys[0].frame}-{blocking.keys[-1].frame} at {blocking.timeline.fps:.5g} fps"]
+    facts = [
+        f"{len(blocking.keys)} keys on frames {blocking.keys[0].frame}-{blocking.keys[-1].frame} at "
+        f"{blocking.timeline.fps:.5g} fps"
+    ]
     if "cadence_spm" in found:
-        facts.append(f"{found['cadence_spm']:g} steps a minute, {found['speed_kmh']:g} km/h ({found['speed_mps']:g} m/s)")
+        facts.append(
+            f"{found['cadence_spm']:g} steps a minute, {found['speed_kmh']:g} km/h ({found['speed_mps']:g} "
+            "m/s)"
+        )
     if doubtful := sum(key.doubtful for key in blocking.keys):
         facts.append(f"{doubtful} doubtful, marked with ?")
-    action = {"other": "Action"}.get(blocking.action, blocking.action.capitalize()) + " cycle" * bool(blocking.cycle_frames)
+    action = {"other": "Action"}.get(blocking.action, blocking.action.capitalize()) + " cycle" * bool(
+        blocking.cycle_frames
+    )
     terminal.say(f"{action}: {'; '.join(facts)}.", "bold")
     terminal.say(f"Wrote {result.folder}")
-    terminal.finish(result.to_json() | {"out": result.folder}, STRICT_STATUS * bool(result.warnings and result.settings["strict"]))
+    terminal.finish(
+        result.to_json() | {"out": result.folder},
+        STRICT_STATUS * bool(result.warnings and result.settings["strict"]),
+    )
 
 
 @with_settings(CycleSettings)
 def cycle(
-    brief: Annotated[list[str] | None, typer.Argument(metavar="BRIEF", help='Such as "40-frame heavy walk"')] = None,
+    brief: Annotated[
+        list[str] | None, typer.Argument(metavar="BRIEF", help='Such as "40-frame heavy walk"')
+    ] = None,
     as_json: Json = False,
     verbose: Verbose = False,
     **flags: Any,
@@ -46,13 +59,20 @@ def cycle(
     with session(as_json, verbose) as terminal:
         from refpipe import api
 
-        conclude(terminal, api.cycle(" ".join(brief or []), on_progress=terminal.progress, verbose=verbose, **given(flags)))
+        conclude(
+            terminal,
+            api.cycle(" ".join(brief or []), on_progress=terminal.progress, verbose=verbose, **given(flags)),
+        )
 
 
 def review(
     out: Out,
-    render: Annotated[bool, typer.Option("--render", help="Write review.mp4 instead. Needs no Blender and no OpenGL")] = False,
-    blender: Annotated[str | None, typer.Option(metavar="PROGRAM", help="Blender, if it is not found")] = None,
+    render: Annotated[
+        bool, typer.Option("--render", help="Write review.mp4 instead. Needs no Blender and no OpenGL")
+    ] = False,
+    blender: Annotated[
+        str | None, typer.Option(metavar="PROGRAM", help="Blender, if it is not found")
+    ] = None,
     as_json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -71,21 +91,38 @@ def review(
             raise RefpipeError(f"{result.blend} is missing.", "Block the clip again.")
         program, log = find_blender(blender), None if verbose else subprocess.DEVNULL
         try:
-            started = subprocess.Popen([program, os.path.abspath(result.blend)], stdin=subprocess.DEVNULL, stdout=2 if verbose else log, stderr=log, start_new_session=True)
+            started = subprocess.Popen(
+                [program, os.path.abspath(result.blend)],
+                stdin=subprocess.DEVNULL,
+                stdout=2 if verbose else log,
+                stderr=log,
+                start_new_session=True,
+            )
             if status := started.wait(2):
-                raise SetupError(f"{program} stopped at once, with status {status}.", "Run again with --verbose to see why, or use --render.")
+                raise SetupError(
+                    f"{program} stopped at once, with status {status}.",
+                    "Run again with --verbose to see why, or use --render.",
+                )
         except subprocess.TimeoutExpired:
             pass  # it is up, and outlives this command
         except OSError as error:
-            raise SetupError(f"{program} cannot be run: {error.strerror}.", "Give the path of Blender itself with --blender.") from error
+            raise SetupError(
+                f"{program} cannot be run: {error.strerror}.",
+                "Give the path of Blender itself with --blender.",
+            ) from error
         terminal.say(f"Opened {result.blend} in {program}")
         terminal.finish({"blender": program, "files": [result.blend]})
 
 
 def export(
     out: Out,
-    formats: Annotated[list[str] | None, typer.Option("--format", metavar="FORMATS", help="Any of glb, fbx, bvh. Default: glb")] = None,
-    fps: Annotated[str | None, typer.Option(metavar="RATE", help="Bake at this rate. Default: the project's")] = None,
+    formats: Annotated[
+        list[str] | None,
+        typer.Option("--format", metavar="FORMATS", help="Any of glb, fbx, bvh. Default: glb"),
+    ] = None,
+    fps: Annotated[
+        str | None, typer.Option(metavar="RATE", help="Bake at this rate. Default: the project's")
+    ] = None,
     in_place: Annotated[bool, typer.Option("--in-place", help="Take the travel out")] = False,
     as_json: Json = False,
     verbose: Verbose = False,

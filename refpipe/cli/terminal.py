@@ -39,12 +39,20 @@ class Terminal:
         if sys.stderr.isatty():
             from rich import console, progress
 
-            columns = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
-            self._bars = progress.Progress(*columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False)
+            columns = (
+                progress.SpinnerColumn(),
+                progress.TextColumn("{task.description}", markup=False),
+                progress.BarColumn(),
+            )
+            self._bars = progress.Progress(
+                *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
+            )
 
     def say(self, text: str, style: str = "") -> None:
         if self._bars:
-            self._bars.console.print(printable(text), style=style, markup=False, emoji=False, highlight=False, soft_wrap=True)
+            self._bars.console.print(
+                printable(text), style=style, markup=False, emoji=False, highlight=False, soft_wrap=True
+            )
         else:
             print(printable(text), file=sys.stderr, flush=True)
 
@@ -70,7 +78,11 @@ class Terminal:
         for note in notes:
             self.say(f"note: {note.message} {note.advice}".strip())
         for warning in warnings:
-            span = "" if warning.start is None or warning.end is None else f", {warning.start:.2f}-{warning.end:.2f} s"
+            span = (
+                ""
+                if warning.start is None or warning.end is None
+                else f", {warning.start:.2f}-{warning.end:.2f} s"
+            )
             self.say(f"warning: {warning.message} ({warning.code}{span})", "yellow")
             self.say(f"         {warning.advice}")
 

@@ -7,7 +7,9 @@ from typing import Literal
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds
+from refpipe.core.motion import Motion
 from refpipe.core.skeleton import Side
+from refpipe.errors import UsageError
 
 type Action = Literal["walk", "run", "other"]
 type KeyKind = Literal["contact", "down", "passing", "up", "extreme", "hold"]
@@ -41,6 +43,18 @@ class Timeline:
 
     def nearest_frame(self, time: Seconds) -> int:
         return int(np.floor(self.frame(time) + 0.5))
+
+
+def seen_time(motion: Motion, timeline: Timeline, frame: int) -> Seconds:
+    """Return the moment that a frame shows, if there is a pose to key there."""
+    time = float(timeline.time(frame))
+    if abs(motion.times - time).min() > 0.6 / timeline.fps / timeline.retime + motion.step:
+        first, last = (timeline.nearest_frame(float(t)) for t in motion.times[[0, -1]])
+        raise UsageError(
+            f"A key cannot be added on frame {frame}: nobody was seen there.",
+            f"The action runs from frame {first} to {last}.",
+        )
+    return time
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,9 @@ class _Foot:
         self.roll = roll_of(self.free, self.flat).clip(-0.8, STEEPEST_ROLL)
 
     def pinned(self, roll: Array | None = None) -> Array:
-        return np.asarray(self.ball + ankle_over_ball(self.body, self.flat, self.roll if roll is None else roll))
+        return np.asarray(
+            self.ball + ankle_over_ball(self.body, self.flat, self.roll if roll is None else roll)
+        )
 
     def bearing(self) -> Array:
         """Return how much this foot decides the height of the hips. A lifted heel can give."""
@@ -66,7 +68,9 @@ class _Foot:
         for _ in range(5):
             span = norm(hip - self.pinned())
             gain = np.maximum((span - norm(hip - self.pinned(self.roll + 0.01))) / 0.01, 0.3 * self.body.ball)
-            wanted = np.clip(self.roll + (span - self.reach) / gain, start - np.minimum(give, start.clip(0)), start + give)
+            wanted = np.clip(
+                self.roll + (span - self.reach) / gain, start - np.minimum(give, start.clip(0)), start + give
+            )
             needed = self.roll + (span - LONGEST_REACH * self.body.leg) / gain
             wanted = np.where(trailing & (start > -0.02), np.maximum(wanted, needed), wanted)
             self.roll = np.minimum(wanted, STEEPEST_ROLL)
@@ -89,7 +93,10 @@ class _Foot:
         bent = interpolate(np.maximum(landed, self.times[0]), self.times, self.roll.clip(0) * self.down)
         toe = foot @ about(LEFT, -bent * (1 - ease((self.times - landed) / TOE_RELAXES)))
         if self.plants:  # a swinging foot clears the lower of the two places that it goes between
-            ends = (interpolate(t.clip(self.times[0], self.times[-1]), self.times, self.carried(self.ball[:, 2])) for t in (landed, lands))
+            ends = (
+                interpolate(t.clip(self.times[0], self.times[-1]), self.times, self.carried(self.ball[:, 2]))
+                for t in (landed, lands)
+            )
             body = self.body
             heel = apply(foot, -FORWARD * body.heel - UP * body.ankle_height)[:, 2]
             ball = apply(foot, FORWARD * body.ball - UP * (body.ankle_height - body.ball_height))[:, 2]
@@ -113,7 +120,10 @@ def _hip_shift(feet: list[_Foot], step: Seconds) -> Array:
 
     shift = shared([foot.pinned() - foot.free_ankle for foot in feet], 0.15)
     spans = [foot.hip + shift - foot.pinned() for foot in feet]
-    rises = [(foot.reach - norm(span)) / np.maximum(unit(span)[:, 2], 0.6) for foot, span in zip(feet, spans, strict=True)]
+    rises = [
+        (foot.reach - norm(span)) / np.maximum(unit(span)[:, 2], 0.6)
+        for foot, span in zip(feet, spans, strict=True)
+    ]
     return np.asarray(shift + UP * shared([rise[:, None] for rise in rises], 0.03))
 
 
@@ -131,7 +141,9 @@ def _sink(feet: list[_Foot], shift: Array, step: Seconds) -> Array:
 
 
 def _plant_stretch(draft: Motion, ankles: Array | None) -> Motion:
-    feet = [_Foot(draft, side, None if ankles is None else ankles[:, column]) for column, side in enumerate(SIDES)]
+    feet = [
+        _Foot(draft, side, None if ankles is None else ankles[:, column]) for column, side in enumerate(SIDES)
+    ]
     shift = _hip_shift(feet, draft.step) if ankles is None else np.zeros_like(draft.pose.hips)
     for foot in feet:
         foot.roll_to_reach(foot.hip + shift)
@@ -141,7 +153,9 @@ def _plant_stretch(draft: Motion, ankles: Array | None) -> Motion:
         ankle, parts[f"foot.{foot.side}"], parts[f"toe.{foot.side}"] = foot.solve(shift)
         span = ankle - foot.hip - shift
         span = unit(span) * np.minimum(norm(span), LONGEST_REACH * body.leg)[:, None]
-        parts[f"thigh.{foot.side}"], parts[f"shin.{foot.side}"] = bend_limb(span, body.thigh, body.shin, foot.hinge, 1)
+        parts[f"thigh.{foot.side}"], parts[f"shin.{foot.side}"] = bend_limb(
+            span, body.thigh, body.shin, foot.hinge, 1
+        )
     return replace(draft, pose=draft.pose.moved(shift).with_parts(parts))
 
 
@@ -156,7 +170,9 @@ def plant_feet(draft: Motion, ankles: Array | None = None) -> Motion:
     The hips move so that the knees keep their bend. Given (n, 2, 3) `ankles`, the feet go there
     instead, the knees bend to suit, and the hips only sink if a planted foot is out of reach.
     """
-    planted = joined([_plant_stretch(draft.part(s), None if ankles is None else ankles[s]) for s in draft.stretches])
+    planted = joined(
+        [_plant_stretch(draft.part(s), None if ankles is None else ankles[s]) for s in draft.stretches]
+    )
     return replace(planted, plants=draft.plants)
 
 

@@ -19,7 +19,15 @@ class Figures:
 
 def save_figures(path: Path, figures: Figures) -> None:
     camera = figures.camera
-    np.savez(path, figures.points, figures.triangles, figures.colours, camera.position, camera.rotation, camera.focal)
+    np.savez(
+        path,
+        figures.points,
+        figures.triangles,
+        figures.colours,
+        camera.position,
+        camera.rotation,
+        camera.focal,
+    )
 
 
 def load_figures(path: Path) -> Figures:

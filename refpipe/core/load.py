@@ -27,13 +27,17 @@ class Load:
     def size(self, body: Body) -> Array:
         """Return the box's width, depth and height: a toolbox's, for 10 kg."""
         shape = {"both": (0.36, 0.26, 0.24), "back": (0.3, 0.18, 0.4)}.get(self.grip, (0.15, 0.4, 0.2))
-        return np.asarray(np.array(shape) * np.clip(self.kilograms / 10, 0.2, 3) ** 0.25 * body.leg / LEG_METRES)
+        return np.asarray(
+            np.array(shape) * np.clip(self.kilograms / 10, 0.2, 3) ** 0.25 * body.leg / LEG_METRES
+        )
 
     def place(self, body: Body, pose: Pose) -> tuple[Array, Array]:
         """Return the box's centre and its rotation."""
         at, (_, depth, height) = joints(body, pose), self.size(body)
         if self.grip == "back":
-            return at["waist"] + apply(pose["chest"], UP * 0.3 * body.ribs - FORWARD * (body.trunk_depth + depth) / 2), pose["chest"]
+            return at["waist"] + apply(
+                pose["chest"], UP * 0.3 * body.ribs - FORWARD * (body.trunk_depth + depth) / 2
+            ), pose["chest"]
         if self.grip == "both":
             return (at["grip.L"] + at["grip.R"]) / 2, pose["chest"]
         hand = pose[f"hand.{HAND[self.grip]}"]
@@ -45,4 +49,6 @@ def loaded_centre(body: Body, pose: Pose, load: Load | None) -> Array:
     centre = centre_of_gravity(joints(body, pose))
     if load is None:
         return centre
-    return np.asarray((centre * BODY_KG + load.place(body, pose)[0] * load.kilograms) / (BODY_KG + load.kilograms))
+    return np.asarray(
+        (centre * BODY_KG + load.place(body, pose)[0] * load.kilograms) / (BODY_KG + load.kilograms)
+    )

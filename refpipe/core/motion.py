@@ -81,7 +81,9 @@ class Motion:
         return Pose(interpolate(when, self.times, self.pose.hips), turned)
 
     def plant_at(self, side: Side, time: Seconds) -> Plant | None:
-        return next((p for p in self.plants if p.side == side and p.start - 1e-6 <= time <= p.end + 1e-6), None)
+        return next(
+            (p for p in self.plants if p.side == side and p.start - 1e-6 <= time <= p.end + 1e-6), None
+        )
 
     def planted(self, side: Side) -> Array:
         down = np.zeros(len(self.times), bool)
@@ -118,7 +120,9 @@ class Motion:
         )
 
     def retimed(self, stretch: float, shift: Seconds = 0.0) -> "Motion":
-        plants = (replace(p, start=p.start * stretch + shift, end=p.end * stretch + shift) for p in self.plants)
+        plants = (
+            replace(p, start=p.start * stretch + shift, end=p.end * stretch + shift) for p in self.plants
+        )
         return replace(self, times=self.times * stretch + shift, plants=tuple(plants))
 
 
@@ -128,8 +132,15 @@ def joined(motions: list[Motion]) -> Motion:
     return replace(
         motions[0],
         times=np.concatenate([m.times for m in motions]),
-        pose=Pose(np.concatenate([m.pose.hips for m in motions]), np.concatenate([m.pose.rotations for m in motions])),
+        pose=Pose(
+            np.concatenate([m.pose.hips for m in motions]),
+            np.concatenate([m.pose.rotations for m in motions]),
+        ),
         plants=tuple(plant for m in motions for plant in m.plants),
         confidence=np.concatenate([m.confidence for m in motions]),
-        camera=Camera(*(np.concatenate([getattr(c, n) for c in cameras]) for n in ("position", "rotation", "focal"))) if cameras else None,
+        camera=Camera(
+            *(np.concatenate([getattr(c, n) for c in cameras]) for n in ("position", "rotation", "focal"))
+        )
+        if cameras
+        else None,
     )

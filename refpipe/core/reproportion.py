@@ -12,5 +12,7 @@ from refpipe.core.skeleton import Body
 def reproportioned(motion: Motion, body: Body) -> Motion:
     """Keep every part's direction. Stride and hip height follow the legs, and feet stay planted."""
     scaled = motion.placed(scale=body.leg / motion.body.leg)
-    draft = replace(scaled, body=body, pose=scaled.pose.moved(UP * (body.ankle_height - scaled.body.ankle_height)))
+    draft = replace(
+        scaled, body=body, pose=scaled.pose.moved(UP * (body.ankle_height - scaled.body.ankle_height))
+    )
     return clear_arms(plant_feet(replace(draft, plants=settle_plants(draft))))

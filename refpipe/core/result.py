@@ -84,12 +84,18 @@ class Result:
         keys = [
             {"frame": key.frame, "time": round(key.time, 5), "kind": key.kind}
             | ({"side": key.side} if key.side else {})
-            | {"pose_time": round(key.pose_time, 5), "confidence": round(key.confidence, 2), "doubtful": key.doubtful}
+            | {
+                "pose_time": round(key.pose_time, 5),
+                "confidence": round(key.confidence, 2),
+                "doubtful": key.doubtful,
+            }
             | {"reads": take is not self.takes[0] or key.frame not in self.unreadable}
             for key in blocking.keys
         ]
         return {
-            "fps": round(blocking.timeline.fps, 6) if blocking.timeline.fps % 1 else int(blocking.timeline.fps),
+            "fps": round(blocking.timeline.fps, 6)
+            if blocking.timeline.fps % 1
+            else int(blocking.timeline.fps),
             "action": blocking.action,
             "name": take.name,
             "motion": take.motion_file,
@@ -119,7 +125,10 @@ class Result:
 
 
 def _take(data: dict[str, Any]) -> Take:
-    keys = (Key(k["frame"], k["time"], k["kind"], k.get("side"), k["pose_time"], k["confidence"]) for k in data["keys"])
+    keys = (
+        Key(k["frame"], k["time"], k["kind"], k.get("side"), k["pose_time"], k["confidence"])
+        for k in data["keys"]
+    )
     blocking = Blocking(
         Timeline(float(exact_rate(data["fps"])), **data["timeline"]),
         data["action"],
@@ -137,9 +146,14 @@ def load_result(folder: str | Path) -> Result:
     try:
         data = json.loads((folder / JSON).read_text("utf-8-sig"))
         if data["format"] > FORMAT:
-            raise RefpipeError(f"{folder} was written by a newer refpipe (format {data['format']}).", "Upgrade refpipe.")
+            raise RefpipeError(
+                f"{folder} was written by a newer refpipe (format {data['format']}).", "Upgrade refpipe."
+            )
         warnings, notes = (
-            tuple(Caution(**{name: value for name, value in item.items() if name != "frames"}) for item in data[kind])
+            tuple(
+                Caution(**{name: value for name, value in item.items() if name != "frames"})
+                for item in data[kind]
+            )
             for kind in ("warnings", "notes")
         )
         return Result(

@@ -26,10 +26,16 @@ LEG_METRES = 0.85
 
 # Each part's share of the body's mass, and where its centre lies between two joints (Dempster).
 _MASSES = {
-    ("hips", "waist"): (0.281, 0.4), ("waist", "collar"): (0.216, 0.5), ("head", "crown"): (0.081, 0.35),
-    ("shoulder.", "elbow."): (0.028, 0.44), ("elbow.", "wrist."): (0.016, 0.43), ("wrist.", "grip."): (0.006, 0.9),
-    ("hip.", "knee."): (0.1, 0.43), ("knee.", "ankle."): (0.0465, 0.43), ("ankle.", "ball."): (0.0145, 0.5),
-}  # fmt: skip
+    ("hips", "waist"): (0.281, 0.4),
+    ("waist", "collar"): (0.216, 0.5),
+    ("head", "crown"): (0.081, 0.35),
+    ("shoulder.", "elbow."): (0.028, 0.44),
+    ("elbow.", "wrist."): (0.016, 0.43),
+    ("wrist.", "grip."): (0.006, 0.9),
+    ("hip.", "knee."): (0.1, 0.43),
+    ("knee.", "ankle."): (0.0465, 0.43),
+    ("ankle.", "ball."): (0.0145, 0.5),
+}
 
 
 @dataclass(frozen=True)
@@ -115,7 +121,12 @@ def joints(body: Body, pose: Pose) -> Joints:
         reach(f"knee.{s}", f"hip.{s}", f"thigh.{s}", -UP * body.thigh)
         reach(f"ankle.{s}", f"knee.{s}", f"shin.{s}", -UP * body.shin)
         reach(f"heel.{s}", f"ankle.{s}", f"foot.{s}", -FORWARD * body.heel - UP * body.ankle_height)
-        reach(f"ball.{s}", f"ankle.{s}", f"foot.{s}", FORWARD * body.ball - UP * (body.ankle_height - body.ball_height))
+        reach(
+            f"ball.{s}",
+            f"ankle.{s}",
+            f"foot.{s}",
+            FORWARD * body.ball - UP * (body.ankle_height - body.ball_height),
+        )
         reach(f"tip.{s}", f"ball.{s}", f"toe.{s}", FORWARD * body.toe - UP * body.ball_height)
     return at
 

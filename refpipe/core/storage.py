@@ -33,7 +33,8 @@ def save_track(path: Path, track: Track) -> None:
 
 def load_track(path: Path) -> Track:
     values = load_values(path)
-    return Track(**values | {"size": tuple(values["size"]), "cuts": tuple(values["cuts"])})
+    values.update(size=tuple(values["size"]), cuts=tuple(values["cuts"]))
+    return Track(**values)
 
 
 def save_motion(path: Path, motion: Motion) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from refpipe.core.arrays import Array, interpolate, smooth
 from refpipe.core.blocking import Blocking
 from refpipe.core.motion import Camera, Motion
-from refpipe.core.rotations import UP, from_forward, about, LEFT
+from refpipe.core.rotations import LEFT, UP, about, from_forward
 
 # Slower changes of place than this, in seconds, are travel; quicker ones are sway.
 SWAY = 0.45

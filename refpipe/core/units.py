@@ -54,4 +54,8 @@ def load(value: Any) -> Any:
 def listed(value: Any) -> Any:
     """Split text at commas and slashes, and wrap a single value in a list."""
     values = value if isinstance(value, list | tuple) else [value]
-    return [part.strip() if isinstance(part, str) else part for item in values for part in (re.split("[,/]", item) if isinstance(item, str) else [item])]
+    return [
+        part.strip() if isinstance(part, str) else part
+        for item in values
+        for part in (re.split("[,/]", item) if isinstance(item, str) else [item])
+    ]

@@ -32,14 +32,28 @@ DEGREES = {
     "slightly": 0.5, "slight": 0.5, "bit": 0.5, "little": 0.5, "gentle": 0.5, "somewhat": 0.6, "less": -0.5,
     "not": 0.0, "no": 0.0, "without": 0.0,
 }  # fmt: skip
-LOADS = {"toolbox", "box", "bag", "suitcase", "briefcase", "case", "crate", "bucket", "load", "backpack", "rucksack"}
+LOADS = {
+    "toolbox",
+    "box",
+    "bag",
+    "suitcase",
+    "briefcase",
+    "case",
+    "crate",
+    "bucket",
+    "load",
+    "backpack",
+    "rucksack",
+}
 CARRIES = {"carrying", "carry", "carries", "holding", "lugging"}
 SLOPES = {"incline", "slope", "hill", "ramp"}
 LEADS = {"lead", "leads", "leading", "first", "starting", "start"}
 GRIPS = {"both": "both", "two": "both", "back": "back", "backpack": "back", "rucksack": "back"}
 FILLERS = set(words_of(
-    "a an the and but with in on at of to for from it is that its his her their same make me please cycle loop"
-    " looping animation stride strides step steps gait pace feet foot leg legs hand hands arm arms matched match"
+    "a an the and but with in on at of to for from it is that its his her their same make me please cycle "
+    "loop"
+    " looping animation stride strides step steps gait pace feet foot leg legs hand hands arm arms "
+    "matched match"
     " matching speed character person just as before phase phases"
 ))  # fmt: skip
 USUAL_KILOGRAMS = {"heavy": 20.0, "light": 3.0, "": 10.0}
@@ -75,7 +89,10 @@ class _Reader:
     def _set(self, name: str, value: Any, said: str) -> None:
         if self.brief.settings.setdefault(name, value) != value:
             first = self._said[name]
-            raise UsageError(f'"{first}" and "{said}" contradict each other.', f'Keep one: leave out "{said}", or "{first}".')
+            raise UsageError(
+                f'"{first}" and "{said}" contradict each other.',
+                f'Keep one: leave out "{said}", or "{first}".',
+            )
         self._said.setdefault(name, said)
 
     def _take(self, among: Any) -> list[int]:
@@ -85,7 +102,7 @@ class _Reader:
         return places
 
     def _phrases(self) -> dict[int, tuple[Preset, str]]:
-        """Find the presets by where each starts, the longest phrases first, and the user's before refpipe's."""
+        """Find where each preset starts: the longest phrases first, and the user's before refpipe's."""
         found, claimed = {}, set[int]()
         known = [(phrase, preset) for preset in reversed(self.presets.values()) for phrase in preset.phrases]
         for phrase, preset in sorted(known, key=lambda pair: -len(pair[0])):
@@ -105,7 +122,9 @@ class _Reader:
                 target = min(targets, key=lambda other: abs(other - place) + 1.5 * (other < place))
                 between = self.words[place + 1 : target]
                 # "no" reverses a meaning, so it is never guessed at from afar.
-                if DEGREES[word] > 0 or (target > place and all(w in DEGREES or w in FILLERS for w in between)):
+                if DEGREES[word] > 0 or (
+                    target > place and all(w in DEGREES or w in FILLERS for w in between)
+                ):
                     amounts[target], self.used[place] = amounts[target] * DEGREES[word], True
         return amounts
 
@@ -115,20 +134,34 @@ class _Reader:
         for place, word in enumerate(self.words):
             if word in ("left", "right") and not self.used[place]:
                 limb = self.words[place + 1 : place + 2]
-                fitting = ("load",) if limb in (["hand"], ["arm"]) else ("limp", "lead") if limb in (["leg"], ["foot"]) else topics
+                fitting = (
+                    ("load",)
+                    if limb in (["hand"], ["arm"])
+                    else ("limp", "lead")
+                    if limb in (["leg"], ["foot"])
+                    else topics
+                )
                 near = [(abs(other - place), topic) for topic in fitting for other in topics[topic]]
                 if near:
                     self.used[place] = True
                     if sides.setdefault(min(near)[1], word) != word:
-                        raise UsageError(f'The {min(near)[1]} cannot be both "left" and "right".', 'Keep one. A load can be in "both hands".')
+                        raise UsageError(
+                            f'The {min(near)[1]} cannot be both "left" and "right".',
+                            'Keep one. A load can be in "both hands".',
+                        )
         return sides
 
     def _load(self, side: str | None, heft: str) -> None:
         grips = {GRIPS[word] for word in self.words if word in GRIPS} | {side} - {None}
         self._take(GRIPS)
         if len(grips) > 1:
-            raise UsageError(f"The load cannot be carried two ways: {' and '.join(sorted(map(str, grips)))}.", "Keep one.")
-        self.brief.settings["load"] = self.brief.settings.pop("kilograms", USUAL_KILOGRAMS[heft]), next(iter(grips), "right")
+            raise UsageError(
+                f"The load cannot be carried two ways: {' and '.join(sorted(map(str, grips)))}.", "Keep one."
+            )
+        self.brief.settings["load"] = (
+            self.brief.settings.pop("kilograms", USUAL_KILOGRAMS[heft]),
+            next(iter(grips), "right"),
+        )
 
     def _slope(self, amount: float | None) -> None:
         """Join a slope's direction, its adjective and its angle, whichever were given."""
@@ -140,13 +173,18 @@ class _Reader:
         elif amount is not None:
             settings["incline"] = settings.get("incline", USUAL_SLOPE) * amount
 
-    def _apply(self, found: dict[int, tuple[Preset, str]], amounts: dict[int, float], limp_side: str | None) -> None:
+    def _apply(
+        self, found: dict[int, tuple[Preset, str]], amounts: dict[int, float], limp_side: str | None
+    ) -> None:
         chosen = [(preset, said, amounts.get(place, 1.0)) for place, (preset, said) in found.items()]
         wanted = [(preset, said) for preset, said, amount in chosen if amount > 0]
         for preset, said in wanted:
             for other, other_said in wanted:
                 if other.name in preset.opposite:
-                    raise UsageError(f'"{said}" and "{other_said}" contradict each other.', f'Keep one: leave out "{other_said}", or "{said}".')
+                    raise UsageError(
+                        f'"{said}" and "{other_said}" contradict each other.',
+                        f'Keep one: leave out "{other_said}", or "{said}".',
+                    )
         # A word that is only about a setting, like "open hands", overrules a style's own liking.
         liked = {}
         for preset, said, amount in chosen:
@@ -156,7 +194,9 @@ class _Reader:
                 else:
                     self._set(name, value * amount if name == "incline" else value, said)
             if preset.dials and amount:
-                mirrored = {"limp": -preset.dials["limp"]} if "limp" in preset.dials and limp_side == "right" else {}
+                mirrored = (
+                    {"limp": -preset.dials["limp"]} if "limp" in preset.dials and limp_side == "right" else {}
+                )
                 self.brief.styles.append((replace(preset, dials=preset.dials | mirrored), amount))
         self.brief.settings = liked | self.brief.settings
 
@@ -166,9 +206,22 @@ class _Reader:
         things += [place for place, word in enumerate(self.words) if word in LOADS & set(GRIPS)]
         carried = things + self._take(CARRIES) or [0] * ("kilograms" in self.brief.settings)
         # In "a heavy box" it is the box that is heavy.
-        hefts = [found.pop(p - 1)[0].name for p in things if p - 1 in found and found[p - 1][0].name in USUAL_KILOGRAMS]
-        amounts = self._amounts([place for place, (preset, _) in found.items() if preset.dials or "incline" in preset.settings] + slopes)
-        sides = self._sides({"load": carried, "limp": [p for p, (preset, _) in found.items() if "limp" in preset.dials], "lead": leads})
+        hefts = [
+            found.pop(p - 1)[0].name
+            for p in things
+            if p - 1 in found and found[p - 1][0].name in USUAL_KILOGRAMS
+        ]
+        amounts = self._amounts(
+            [place for place, (preset, _) in found.items() if preset.dials or "incline" in preset.settings]
+            + slopes
+        )
+        sides = self._sides(
+            {
+                "load": carried,
+                "limp": [p for p, (preset, _) in found.items() if "limp" in preset.dials],
+                "lead": leads,
+            }
+        )
         self._apply(found, amounts, sides.get("limp"))
         self._slope(amounts[slopes[0]] if slopes else None)
         if carried:
@@ -180,7 +233,9 @@ class _Reader:
             self.brief.settings["frames"] = int(self.brief.settings["frames"])
         self.brief.unused = [word for word, used in zip(self.words, self.used, strict=True) if not used]
         known = [" ".join(phrase) for preset in self.presets.values() for phrase in preset.phrases]
-        self.brief.hints = [hint for word in self.brief.unused for hint in difflib.get_close_matches(word, known, 1, 0.75)]
+        self.brief.hints = [
+            hint for word in self.brief.unused for hint in difflib.get_close_matches(word, known, 1, 0.75)
+        ]
         return self.brief
 
 

@@ -36,11 +36,21 @@ def _with_beat(loop: Loop, style: Style) -> Loop:
     hurry = LIMP_HURRY * float(np.clip(style.limp, -1.5, 1.5))
     # However it is pushed, a walk keeps its double support and a run its flight.
     limits = (0.04, 0.24) if loop.action == "walk" else (-0.3, -0.05)
-    left_overlap, right_overlap = np.clip(np.array([left_lifts - right_lands, right_lifts - 1]) + style.stance, *limits).tolist()
+    left_overlap, right_overlap = np.clip(
+        np.array([left_lifts - right_lands, right_lifts - 1]) + style.stance, *limits
+    ).tolist()
     return loop.timed((right_lands - hurry + left_overlap, right_lands - hurry, 1 + right_overlap))
 
 
-def stepping(loop: Loop, style: Style, frames: int | None, fps: float, lead: Side, speed: float | None, rig_leg: float | None) -> tuple[Motion, int]:
+def stepping(
+    loop: Loop,
+    style: Style,
+    frames: int | None,
+    fps: float,
+    lead: Side,
+    speed: float | None,
+    rig_leg: float | None,
+) -> tuple[Motion, int]:
     """Return a walk or a run laid out over the ground, and the length of its cycle."""
     length = frames or usual_frames(loop.seconds, style, fps)
     hurried = float(np.clip(loop.seconds / style.cadence / (length / fps), 0.4, 1.3))
@@ -61,14 +71,25 @@ def standing(body: Body, style: Style, frames: int, fps: float, lead: Side) -> M
         return np.sin(2 * np.pi * (phases - delay))
 
     drift, breath = wave(0) * toward, wave(0.2)
-    chest = about(LEFT, 0.02 - 0.022 * breath) @ about(FORWARD, -0.012 * wave(0.06) * toward) @ about(UP, 0.015 * drift)
+    chest = (
+        about(LEFT, 0.02 - 0.022 * breath)
+        @ about(FORWARD, -0.012 * wave(0.06) * toward)
+        @ about(UP, 0.015 * drift)
+    )
     parts = {"pelvis": about(FORWARD, 0.03 * drift) @ about(UP, -0.04 * toward), "chest": chest}
     parts |= {"neck": about(LEFT, 0.15 - 0.01 * breath), "head": about(LEFT, -0.012 * wave(0.3))}
     ankles = np.zeros((len(phases), 2, 3))
     for column, side in enumerate(SIDES):
         out = OUTWARD[side][0]
-        upper = about(FORWARD, out * (0.13 + 0.015 * wave(0.3))) @ about(LEFT, 0.06 + 0.015 * wave(0.35)) @ about(UP, -out * 0.25)
-        parts |= {f"clavicle.{side}": chest @ about(FORWARD, out * 0.025 * breath), f"upper_arm.{side}": upper}
+        upper = (
+            about(FORWARD, out * (0.13 + 0.015 * wave(0.3)))
+            @ about(LEFT, 0.06 + 0.015 * wave(0.35))
+            @ about(UP, -out * 0.25)
+        )
+        parts |= {
+            f"clavicle.{side}": chest @ about(FORWARD, out * 0.025 * breath),
+            f"upper_arm.{side}": upper,
+        }
         parts |= dict.fromkeys(sided(ARM[2:], side), upper @ about(LEFT, -0.3 - 0.025 * wave(0.4)))
         parts |= dict.fromkeys(sided(("thigh", "foot", "toe"), side), about(UP, out * 0.15))
         ankles[:, column] = OUTWARD[side] * (body.hip_width / 2 + 0.02 * body.leg) + UP * body.ankle_height
@@ -76,6 +97,12 @@ def standing(body: Body, style: Style, frames: int, fps: float, lead: Side) -> M
     hips = UP * (body.ankle_height + 0.985 * body.leg) + np.outer(drift, LEFT) * 0.018 * body.leg
     pose = Pose(hips, np.tile(np.eye(3), (len(phases), len(PARTS), 1, 1))).with_parts(parts)
     times = phases * frames / fps
-    draft = Motion(body, times, pose, tuple(Plant(side, times[0], times[-1], (0, 0, 0)) for side in SIDES), np.ones(len(times)))
+    draft = Motion(
+        body,
+        times,
+        pose,
+        tuple(Plant(side, times[0], times[-1], (0, 0, 0)) for side in SIDES),
+        np.ones(len(times)),
+    )
     planted = plant_feet(replace(draft, plants=settle_plants(draft, ankles)), ankles)
     return restyled(planted, replace(style, step_length=1, lift=0))

@@ -40,7 +40,9 @@ class Loop:
     def at(self, phases: Array) -> "Loop":
         def sample(values: Array) -> Array:
             closed = np.concatenate([values, values[:1]])
-            return np.asarray(CubicSpline(np.linspace(0, 1, len(closed)), closed, bc_type="periodic")(phases % 1))
+            return np.asarray(
+                CubicSpline(np.linspace(0, 1, len(closed)), closed, bc_type="periodic")(phases % 1)
+            )
 
         pose = Pose(sample(self.pose.hips), rotations.nearest(sample(self.pose.rotations)))
         return replace(self, pose=pose, ankles=sample(self.ankles))
@@ -63,12 +65,22 @@ class Loop:
         warped = self.at(source)
         # Each foot keeps its own timing, and its place on the ground under the body.
         ankles = []
-        for column, (new, old) in enumerate((([0, footfalls[0]], [0, self.footfalls[0]]), (footfalls[1:], self.footfalls[1:]))):
+        for column, (new, old) in enumerate(
+            (([0, footfalls[0]], [0, self.footfalls[0]]), (footfalls[1:], self.footfalls[1:]))
+        ):
             own = warp(phases, np.array(new), np.array(old))
             drift = own - phases + (np.mean(new) - np.mean(old))
             ankles.append(self.at(own).ankles[:, column] + np.outer(drift * self.stride, FORWARD))
             side = SIDES[column]
-            warped = replace(warped, pose=warped.pose.with_parts({f"{part}.{side}": self.at(own).pose[f"{part}.{side}"] for part in ("thigh", "foot", "toe")}))
+            warped = replace(
+                warped,
+                pose=warped.pose.with_parts(
+                    {
+                        f"{part}.{side}": self.at(own).pose[f"{part}.{side}"]
+                        for part in ("thigh", "foot", "toe")
+                    }
+                ),
+            )
         return replace(warped, ankles=np.stack(ankles, 1), footfalls=footfalls)
 
     def stretched(self, stride: float) -> "Loop":
@@ -87,7 +99,8 @@ def save_loop(path: Path, loop: Loop) -> None:
 def load_loop(path: Path) -> Loop:
     values = load_values(path)
     pose = Pose(values.pop("hips"), values.pop("rotations"))
-    return Loop(**values | {"body": Body(**values["body"]), "pose": pose, "footfalls": tuple(values["footfalls"])})
+    values.update(body=Body(**values["body"]), pose=pose, footfalls=tuple(values["footfalls"]))
+    return Loop(**values)
 
 
 def even_phases(count: int = PHASES) -> Array:
@@ -98,17 +111,28 @@ def warp(phases: Array, knots: Array, targets: Array) -> Array:
     """Map phases smoothly, so that each knot lands on its target. Both repeat every cycle."""
     order = np.argsort(knots % 1)
     knots, targets = (knots % 1)[order], (targets - np.floor(knots))[order]
-    rising = (np.diff(knots, prepend=-1) > 1e-3) & (targets > np.maximum.accumulate(np.r_[-1, targets[:-1]]) + 1e-3) & (targets < targets[0] + 1)
+    rising = (
+        (np.diff(knots, prepend=-1) > 1e-3)
+        & (targets > np.maximum.accumulate(np.r_[-1, targets[:-1]]) + 1e-3)
+        & (targets < targets[0] + 1)
+    )
     laps = np.arange(-1, 3)[:, None]
-    return np.asarray(PchipInterpolator((knots[rising] + laps).ravel(), (targets[rising] + laps).ravel())(phases))
+    return np.asarray(
+        PchipInterpolator((knots[rising] + laps).ravel(), (targets[rising] + laps).ravel())(phases)
+    )
 
 
 def mean_of(loops: list[Loop]) -> Loop:
     left_lifts, right_lands, right_lifts = np.mean([loop.footfalls for loop in loops], 0).tolist()
     timed = [loop.timed((left_lifts, right_lands, right_lifts)) for loop in loops]
-    pose = Pose(np.mean([t.pose.hips for t in timed], 0), rotations.nearest(np.mean([t.pose.rotations for t in timed], 0)))
+    pose = Pose(
+        np.mean([t.pose.hips for t in timed], 0),
+        rotations.nearest(np.mean([t.pose.rotations for t in timed], 0)),
+    )
     seconds, stride = np.mean([(loop.seconds, loop.stride) for loop in loops], 0).tolist()
-    return Loop(loops[0].body, pose, np.mean([t.ankles for t in timed], 0), timed[0].footfalls, seconds, stride)
+    return Loop(
+        loops[0].body, pose, np.mean([t.ankles for t in timed], 0), timed[0].footfalls, seconds, stride
+    )
 
 
 def symmetric(loop: Loop) -> Loop:
@@ -122,10 +146,18 @@ def on_frames(loop: Loop, frames: int) -> Loop:
 
     def lift(landed: int, stance: float, other_lands: int, flies: bool) -> float:
         frame = landed + max(1, int(stance * frames + 0.5))
-        return (max(min(frame, other_lands - 2), landed + 1) if flies else max(frame, other_lands + 1)) / frames
+        return (
+            max(min(frame, other_lands - 2), landed + 1) if flies else max(frame, other_lands + 1)
+        ) / frames
 
     flies = loop.action == "run"
-    return loop.timed((lift(0, left_lifts, lands, flies), lands / frames, lift(lands, right_lifts - right_lands, frames, flies)))
+    return loop.timed(
+        (
+            lift(0, left_lifts, lands, flies),
+            lands / frames,
+            lift(lands, right_lifts - right_lands, frames, flies),
+        )
+    )
 
 
 def laid_phases(frames: int, fps: float) -> Array:
@@ -144,7 +176,7 @@ def lay_out(loop: Loop, frames: int, fps: float, lead: str) -> Motion:
     plants = [
         Plant(side, (lap + lands - start) * seconds, (lap + lifts - start) * seconds, (0, 0, 0))
         for lap in range(-SPARE_CYCLES - 1, SPARE_CYCLES + 3)
-        for side, lands, lifts in (("L", 0, left_lifts), ("R", right_lands, right_lifts))
+        for side, lands, lifts in zip(SIDES, (0, right_lands), (left_lifts, right_lifts), strict=True)
         if lap + lifts - start > phases[0] and lap + lands - start < phases[-1]
     ]
     draft = Motion(loop.body, phases * seconds, laid.pose.moved(travel), tuple(plants), np.ones(len(phases)))

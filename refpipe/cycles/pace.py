@@ -23,7 +23,15 @@ def is_running_speed(speed: float, rig_leg: float | None) -> bool:
     return speed**2 / 9.81 / (rig_leg or LEG_METRES) > BREAKS_INTO_A_RUN
 
 
-def fitted_pace(loop: Loop, stride: float, frames: int, fps: float, speed: float | None, rig_leg: float | None, may_retime: bool = False) -> tuple[int, float]:
+def fitted_pace(
+    loop: Loop,
+    stride: float,
+    frames: int,
+    fps: float,
+    speed: float | None,
+    rig_leg: float | None,
+    may_retime: bool = False,
+) -> tuple[int, float]:
     """Return the frames and the stride, in the loop's metres, with which the rig goes at `speed`."""
     action, leg = loop.action, rig_leg or loop.body.leg
     shortest, longest = np.array(STRIDES[action]) * loop.body.leg
@@ -31,9 +39,17 @@ def fitted_pace(loop: Loop, stride: float, frames: int, fps: float, speed: float
         return frames, float(np.clip(stride, shortest, max(longest, loop.stride)))
     slowest, fastest = (np.sqrt(limit[action] * 9.81 * leg) for limit in (SLOWEST, FASTEST))
     if speed > fastest:
-        raise UsageError(f"Nobody can {action} at {_kmh(speed, np.rint)}.", f"The fastest {action} is {_kmh(fastest, np.floor)}" + ("; or make it a run." if action == "walk" else "."))
+        raise UsageError(
+            f"Nobody can {action} at {_kmh(speed, np.rint)}.",
+            f"The fastest {action} is {_kmh(fastest, np.floor)}"
+            + ("; or make it a run." if action == "walk" else "."),
+        )
     if speed < slowest:
-        raise UsageError(f"{_kmh(speed, np.rint)} is too slow for a {action}.", f"The slowest is {_kmh(slowest, np.ceil)}; or make it {'a walk' if action == 'run' else 'an idle'}.")
+        raise UsageError(
+            f"{_kmh(speed, np.rint)} is too slow for a {action}.",
+            f"The slowest is {_kmh(slowest, np.ceil)}; or make it "
+            f"{'a walk' if action == 'run' else 'an idle'}.",
+        )
     own = speed * loop.body.leg / leg
     stretch = own * frames / fps / stride
     if may_retime and not COMFORTABLE[0] <= stretch <= COMFORTABLE[1]:
@@ -45,7 +61,9 @@ def fitted_pace(loop: Loop, stride: float, frames: int, fps: float, speed: float
         reachable = float(np.clip(wanted, shortest, longest))
         up = np.ceil if wanted < shortest else np.floor
         raise UsageError(
-            f"A {frames}-frame {action} at {_kmh(speed, np.rint)} needs a stride of {wanted / loop.body.leg * leg:.2f} m, which these legs cannot take.",
-            f"At that speed use {up(reachable / own * fps):.0f} frames; in {frames} frames, go at {_kmh(speed * reachable / wanted, up)}.",
+            f"A {frames}-frame {action} at {_kmh(speed, np.rint)} needs a stride of "
+            f"{wanted / loop.body.leg * leg:.2f} m, which these legs cannot take.",
+            f"At that speed use {up(reachable / own * fps):.0f} frames; in {frames} frames, go at "
+            f"{_kmh(speed * reachable / wanted, up)}.",
         )
     return frames, wanted

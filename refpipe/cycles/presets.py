@@ -32,15 +32,24 @@ def presets_from(tables: dict[str, Any], settings: Collection[str], source: str)
     presets = {}
     for name, table in tables.items():
         if not isinstance(table, dict):
-            raise UsageError(f"{source}: `{name}` is under no word.", "Put it under a heading such as [zombie].")
-        values = {key.replace("-", "_"): value for key, value in table.items() if key not in ("also", "opposite")}
+            raise UsageError(
+                f"{source}: `{name}` is under no word.", "Put it under a heading such as [zombie]."
+            )
+        values = {
+            key.replace("-", "_"): value for key, value in table.items() if key not in ("also", "opposite")
+        }
         for key, value in values.items():
             if key not in settings:
                 nearest = difflib.get_close_matches(key.lower(), [*settings, "also", "opposite"], 1, 0)[0]
-                raise UsageError(f"{source}: [{name}] has no setting called `{key}`.", f"Did you mean `{nearest}`?")
+                raise UsageError(
+                    f"{source}: [{name}] has no setting called `{key}`.", f"Did you mean `{nearest}`?"
+                )
             low, high = DIALS[key].metadata["range"] if key in DIALS else (-25, 25)
             if key in (*DIALS, "incline") and not (isinstance(value, int | float) and low <= value <= high):
-                raise UsageError(f"{source}: [{name}] `{key}` cannot be {value!r}.", f"It is a number from {low:g} to {high:g}.")
+                raise UsageError(
+                    f"{source}: [{name}] `{key}` cannot be {value!r}.",
+                    f"It is a number from {low:g} to {high:g}.",
+                )
         phrases = [tuple(words_of(phrase)) for phrase in (name, *_texts(table.get("also", [])))]
         presets[name] = Preset(
             name,

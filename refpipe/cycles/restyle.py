@@ -26,7 +26,9 @@ def turned_about(facing: Array, axis: Array, radians: Array | float) -> Array:
 
 def _steady(motion: Motion, values: Array) -> Array:
     """Return values without their swing from step to step."""
-    padded = np.pad(values, [(len(values) - 1,) * 2] + [(0, 0)] * (values.ndim - 1), "reflect", reflect_type="odd")
+    padded = np.pad(
+        values, [(len(values) - 1,) * 2] + [(0, 0)] * (values.ndim - 1), "reflect", reflect_type="odd"
+    )
     return smooth(padded, COURSE / motion.step)[len(values) - 1 : 2 * len(values) - 1]
 
 
@@ -43,7 +45,11 @@ def _hips(motion: Motion, style: Style, facing: Array) -> Array:
     rise = (swing[:, 2] - np.percentile(swing[:, 2], 97) * (1 - ease(aloft / 0.1))) * (style.bounce - 1)
     sway = dot(swing, facing[..., 0]) * (style.sway - 1)
     hurt = (support(motion) * np.sign(style.limp)).clip(0) * abs(style.limp)
-    return np.asarray(hips + UP * (rise - (style.crouch + 0.035 * hurt) * motion.body.leg)[:, None] + facing[..., 0] * sway[:, None])
+    return np.asarray(
+        hips
+        + UP * (rise - (style.crouch + 0.035 * hurt) * motion.body.leg)[:, None]
+        + facing[..., 0] * sway[:, None]
+    )
 
 
 def _trunk(motion: Motion, style: Style, facing: Array) -> Pose:
@@ -54,13 +60,17 @@ def _trunk(motion: Motion, style: Style, facing: Array) -> Pose:
     pelvis = 0.45 * np.tanh(more * swing / 0.45)
     pose = pose.turned(["pelvis"], about(UP, pelvis)).turned(ABOVE_WAIST, about(UP, pelvis + more * twist))
     drop = np.arcsin(pose["pelvis"][:, 2, 0].clip(-1, 1))
-    pose = pose.turned(["pelvis"], turned_about(facing, FORWARD, (drop - _steady(motion, drop)) * (style.hip_drop - 1)))
+    pose = pose.turned(
+        ["pelvis"], turned_about(facing, FORWARD, (drop - _steady(motion, drop)) * (style.hip_drop - 1))
+    )
     hurt = (support(motion) * np.sign(style.limp)).clip(0) * style.limp
     rock = -np.radians(style.rock) * support(motion) - np.radians(9) * hurt
     bow = np.radians(style.lean + style.hunch + 5 * abs(hurt))
     chest = turned_about(facing, LEFT, bow) @ turned_about(facing, FORWARD, rock)
     pose = pose.turned(["pelvis"], turned_about(facing, LEFT, np.radians(style.lean - 0.2 * style.hunch)))
-    pose = pose.turned(["chest", *sided(ARM[:1])], chest).turned(sided(ARM[1:]), turned_about(facing, FORWARD, rock / 2))
+    pose = pose.turned(["chest", *sided(ARM[:1])], chest).turned(
+        sided(ARM[1:]), turned_about(facing, FORWARD, rock / 2)
+    )
     pose = pose.turned(["neck"], turned_about(facing, LEFT, 0.8 * bow + np.radians(style.head_down) / 2))
     return pose.turned(["head"], turned_about(facing, LEFT, np.radians(style.head_down)))
 
@@ -80,9 +90,20 @@ def _arms(motion: Motion, pose: Pose, style: Style, facing: Array) -> Pose:
         swing = rotations.to_vector(local @ inverse(usual)) * (style.arm_swing - 1)
         pose = pose.turned(arm, rotations.from_vector(apply(facing, 1.2 * np.tanh(swing / 1.2))))
         bent = bend_angle(pose[f"upper_arm.{side}"], pose[f"forearm.{side}"])
-        pose = bend_elbow(pose, side, (bent - smooth(bent, 2 * COURSE / motion.step)) * (min(style.arm_swing, 2) - 1) + np.radians(style.elbow_bend))
-        pose = pose.turned(arm, turned_about(facing, LEFT, -np.radians(style.arms_forward)) @ turned_about(facing, FORWARD, out * np.radians(style.arms_out)))
-        pose = pose.turned([f"clavicle.{side}"], turned_about(pose["chest"], FORWARD, out * np.radians(style.shrug)))
+        pose = bend_elbow(
+            pose,
+            side,
+            (bent - smooth(bent, 2 * COURSE / motion.step)) * (min(style.arm_swing, 2) - 1)
+            + np.radians(style.elbow_bend),
+        )
+        pose = pose.turned(
+            arm,
+            turned_about(facing, LEFT, -np.radians(style.arms_forward))
+            @ turned_about(facing, FORWARD, out * np.radians(style.arms_out)),
+        )
+        pose = pose.turned(
+            [f"clavicle.{side}"], turned_about(pose["chest"], FORWARD, out * np.radians(style.shrug))
+        )
     return pose
 
 
@@ -96,13 +117,20 @@ def _feet(motion: Motion, pose: Pose, style: Style, facing: Array) -> tuple[Pose
         lands = np.minimum.accumulate(np.where(down, motion.times, motion.times[-1] + 0.5)[::-1])[::-1]
         arc = np.sin(np.pi * (motion.times - landed) / np.maximum(lands - landed, 1e-6)) ** 2
         drag = 0.05 * max(style.limp * OUTWARD[side][0], 0)
-        ankles[:, column] += np.outer(arc * (style.lift - drag) * leg, UP) + apply(facing, OUTWARD[side]) * (style.width / 2 + arc * drag)[:, None] * leg
+        ankles[:, column] += (
+            np.outer(arc * (style.lift - drag) * leg, UP)
+            + apply(facing, OUTWARD[side]) * (style.width / 2 + arc * drag)[:, None] * leg
+        )
         flat = flat_foot(foot, 0.0)
         roll = roll_of(foot, flat)
         raised = np.logaddexp(roll * 12, np.radians(style.tiptoe) * 12) / 12 if style.tiptoe else roll
-        ankles[:, column] += ankle_over_ball(motion.body, flat, raised) - ankle_over_ball(motion.body, flat, roll)
+        ankles[:, column] += ankle_over_ball(motion.body, flat, raised) - ankle_over_ball(
+            motion.body, flat, roll
+        )
         splay = about(UP, OUTWARD[side][0] * np.radians(style.toe_out))
-        pose = pose.with_parts({f"foot.{side}": about(flat[..., 0], raised - roll) @ foot}).turned(sided(("thigh", "foot"), side), splay)
+        pose = pose.with_parts({f"foot.{side}": about(flat[..., 0], raised - roll) @ foot}).turned(
+            sided(("thigh", "foot"), side), splay
+        )
     return pose, ankles
 
 
@@ -125,7 +153,9 @@ def restyled(motion: Motion, style: Style) -> Motion:
     path = _steady(motion, motion.pose.hips) * [1, 1, 0]
     ahead = apply(facing, FORWARD)[:, None]
     further = (style.step_length - 1) * (path - interpolate(max(motion.times[0], 0.0), motion.times, path))
-    ankles += further[:, None] + (style.step_length - 1) * ahead * dot(ankles - path[:, None], ahead)[..., None]
+    ankles += (
+        further[:, None] + (style.step_length - 1) * ahead * dot(ankles - path[:, None], ahead)[..., None]
+    )
     return replanted(motion, Pose(hips + further, pose.rotations), ankles)
 
 
@@ -133,8 +163,14 @@ def overlapped(motion: Motion, beat: Seconds, split: tuple[float, float, float])
     """Let the chest trail the hips by the secondary share of a beat; arms and head by the tertiary more."""
     facing, pose = course(motion), motion.pose
     secondary, tertiary = (beat * share / max(sum(split), 1e-6) for share in split[1:])
-    for parts, delay in ((["chest", *sided(ARM[:1])], secondary), (["neck", "head", *sided(ARM[1:])], secondary + tertiary)):
+    for parts, delay in (
+        (["chest", *sided(ARM[:1])], secondary),
+        (["neck", "head", *sided(ARM[1:])], secondary + tertiary),
+    ):
         earlier = motion.times - delay
-        turn, before = facing @ inverse(rotations.nearest(interpolate(earlier, motion.times, facing))), motion.at(earlier)
+        turn, before = (
+            facing @ inverse(rotations.nearest(interpolate(earlier, motion.times, facing))),
+            motion.at(earlier),
+        )
         pose = pose.with_parts({part: turn @ before[part] for part in parts})
     return clear_arms(replace(motion, pose=pose))

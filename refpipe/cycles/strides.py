@@ -34,7 +34,9 @@ def _closed(values: Array) -> Array:
     return np.asarray(values - np.multiply.outer(share, values[-1] - values[0]))[:-1]
 
 
-def _stride(motion: Motion, ankles: Array, lead: Side, start: Seconds, middle: Seconds, end: Seconds) -> Stride | None:
+def _stride(
+    motion: Motion, ankles: Array, lead: Side, start: Seconds, middle: Seconds, end: Seconds
+) -> Stride | None:
     first, second = motion.plant_at(lead, start), motion.plant_at(OTHER[lead], middle)
     inside = (motion.times >= start) & (motion.times <= end)
     if first is None or second is None or inside.sum() < 0.9 * (end - start) / motion.step:
@@ -42,15 +44,24 @@ def _stride(motion: Motion, ankles: Array, lead: Side, start: Seconds, middle: S
     # The second foot may lift after the clip ends; the lift that it made early in this stride stands in.
     earlier = motion.plant_at(OTHER[lead], start)
     lifts = earlier.end + end - start if earlier and second.end >= motion.times[-1] - 1e-3 else second.end
-    left_lifts, right_lands, right_lifts = ((np.array([first.end, middle, lifts]) - start) / (end - start)).tolist()
+    left_lifts, right_lands, right_lifts = (
+        (np.array([first.end, middle, lifts]) - start) / (end - start)
+    ).tolist()
     if not (0.1 < left_lifts < 0.9 and 0.1 < right_lifts - right_lands < 0.9):
         return None
     times = np.linspace(start, end, PHASES + 1)
     pose = motion.at(times)
     way = pose.hips[-1] - pose.hips[0]
     turn, length = about(UP, -np.arctan2(way[0], -way[1])), float(norm(way[:2]))
-    path = pose.hips[0] * [1, 1, 0] + UP * first.ball[2] + np.outer(np.linspace(0, 1, PHASES + 1), way * [1, 1, abs(way[2]) > 0.05])
-    hips, feet = _closed(apply(turn, pose.hips - path)), _closed(apply(turn, interpolate(times, motion.times, ankles) - path[:, None]))
+    path = (
+        pose.hips[0] * [1, 1, 0]
+        + UP * first.ball[2]
+        + np.outer(np.linspace(0, 1, PHASES + 1), way * [1, 1, abs(way[2]) > 0.05])
+    )
+    hips, feet = (
+        _closed(apply(turn, pose.hips - path)),
+        _closed(apply(turn, interpolate(times, motion.times, ankles) - path[:, None])),
+    )
     centre = hips.mean(0) * [1, 1, 0]
     local, feet = Pose(hips - centre, rotations.nearest(_closed(turn @ pose.rotations))), feet - centre
     if lead == "R":  # as a mirror image it leads with the left, and `mirrored` turns it back
@@ -58,7 +69,14 @@ def _stride(motion: Motion, ankles: Array, lead: Side, start: Seconds, middle: S
     loop = Loop(motion.body, local, feet, (left_lifts, right_lands, right_lifts), end - start, length)
     turned = float(abs(wrapped(heading(pose["pelvis"][-1]) - heading(pose["pelvis"][0]))))
     backwards = bool(abs(heading(local["pelvis"].mean(0))) > np.pi / 2)
-    return Stride(lead, start, loop.mirrored() if lead == "R" else loop, turned, float(motion.confidence[inside].mean()), backwards)
+    return Stride(
+        lead,
+        start,
+        loop.mirrored() if lead == "R" else loop,
+        turned,
+        float(motion.confidence[inside].mean()),
+        backwards,
+    )
 
 
 def find_strides(motion: Motion, blocking: Blocking) -> list[Stride]:
@@ -71,20 +89,27 @@ def find_strides(motion: Motion, blocking: Blocking) -> list[Stride]:
     return [stride for stride in found if stride]
 
 
-def loop_from(motion: Motion, blocking: Blocking, number: int | None, lead: Side | None) -> tuple[Loop, Side, int]:
+def loop_from(
+    motion: Motion, blocking: Blocking, number: int | None, lead: Side | None
+) -> tuple[Loop, Side, int]:
     """Return a loop, the foot that leads it, and how many strides went into it."""
     strides = find_strides(motion, blocking)
     if not strides:
         contacts = sum(key.kind == "contact" for key in blocking.keys)
         raise FootageError(
-            f"There is no whole stride to loop: that takes three contacts in a row, and {contacts} were found.",
+            f"There is no whole stride to loop: that takes three contacts in a row, and {contacts} were "
+            "found.",
             "Film at least four steps of a walk or a run, with the feet in view.",
         )
     lead = lead or strides[0].lead
     if number is not None:
         led = [stride for stride in strides if stride.lead == lead]
         if number > len(led):
-            raise UsageError(f"--stride is {number}, but the clip has {len(led)} whole strides that start on the {lead} foot.", "Choose a lower number, or the other --lead.")
+            raise UsageError(
+                f"--stride is {number}, but the clip has {len(led)} whole strides that start on the {lead} "
+                "foot.",
+                "Choose a lower number, or the other --lead.",
+            )
         return led[number - 1].loop, lead, 1
     strides = [stride for stride in strides if not stride.backwards] or strides
     typical = sorted(strides, key=lambda stride: stride.loop.seconds)[len(strides) // 2].loop

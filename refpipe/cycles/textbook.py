@@ -42,8 +42,12 @@ def _evened(motion: Motion, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array
     pose = motion.at(source)
     for side in SIDES:
         kept = motion.planted(side)[:, None, None]
-        pose = pose.with_parts({part: np.where(kept, motion.pose[part], pose[part]) for part in sided(("foot", "toe"), side)})
-    return replace(motion, pose=Pose(motion.pose.hips, pose.rotations)), np.where(down[..., None], ankles_of(motion), ankles)
+        pose = pose.with_parts(
+            {part: np.where(kept, motion.pose[part], pose[part]) for part in sided(("foot", "toe"), side)}
+        )
+    return replace(motion, pose=Pose(motion.pose.hips, pose.rotations)), np.where(
+        down[..., None], ankles_of(motion), ankles
+    )
 
 
 def _heels_up(motion: Motion, ankles: Array, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array]:
@@ -55,12 +59,16 @@ def _heels_up(motion: Motion, ankles: Array, steps: list[tuple[Key, ...]]) -> tu
             if step[0].side == side and (plant := motion.plant_at(side, step[0].time)):
                 share = (motion.times - step[0].time) / (step[4].time - step[0].time)
                 rising = (share > 0.5) & plant.covers(motion.times)
-                least[rising] = HEEL_ON_UP * (ease((share[rising] - 0.5) / 0.3) + (share[rising] - 0.75).clip(0) * 2)
+                least[rising] = HEEL_ON_UP * (
+                    ease((share[rising] - 0.5) / 0.3) + (share[rising] - 0.75).clip(0) * 2
+                )
         foot = pose[f"foot.{side}"]
         flat = flat_foot(foot, 0.0)
         roll = roll_of(foot, flat)
         raised = np.maximum(roll, least)
-        ankles[:, column] += ankle_over_ball(motion.body, flat, raised) - ankle_over_ball(motion.body, flat, roll)
+        ankles[:, column] += ankle_over_ball(motion.body, flat, raised) - ankle_over_ball(
+            motion.body, flat, roll
+        )
         pose = pose.with_parts({f"foot.{side}": about(flat[..., 0], raised - roll) @ foot})
     return replace(motion, pose=pose), ankles
 
@@ -70,7 +78,12 @@ def _ceiling(motion: Motion, ankles: Array) -> Array:
     at, highest = motion.joints(), np.full(len(motion.times), np.inf)
     for column, side in enumerate(SIDES):
         span = at[f"hip.{side}"] - ankles[:, column]
-        room = np.sqrt(np.maximum((0.997 * LONGEST_REACH * motion.body.leg) ** 2 - dot(span[:, :2], span[:, :2]), 0)) - span[:, 2]
+        room = (
+            np.sqrt(
+                np.maximum((0.997 * LONGEST_REACH * motion.body.leg) ** 2 - dot(span[:, :2], span[:, :2]), 0)
+            )
+            - span[:, 2]
+        )
         highest = np.where(motion.planted(side), np.minimum(highest, at["hips"][:, 2] + room), highest)
     return highest
 
@@ -89,15 +102,28 @@ def textbook(motion: Motion, blocking: Blocking) -> Motion:
     for step in steps:
         times = np.linspace(step[0].time, step[4].time, 5)
         now = (motion.times > times[0] - motion.step / 2) & (motion.times < times[4] + motion.step / 2)
-        ground = np.linspace(*(getattr(motion.plant_at(key.side or "L", key.time), "ball", (0, 0, 0))[2] for key in step[::4]), 5)
+        start, end = (
+            plant.ball[2] if (plant := motion.plant_at(key.side or "L", key.time)) else 0.0
+            for key in step[::4]
+        )
+        ground = np.linspace(start, end, 5)
         level = height[now] - np.interp(motion.times[now], times, ground)
-        heights = ((WALK_HEIGHTS if step in walking else RUN_HEIGHTS) - 1) * max(float(np.ptp(level)), LEAST_BOUNCE * motion.body.leg) + level.max() + ground
+        heights = (
+            ((WALK_HEIGHTS if step in walking else RUN_HEIGHTS) - 1)
+            * max(float(np.ptp(level)), LEAST_BOUNCE * motion.body.leg)
+            + level.max()
+            + ground
+        )
         over = PchipInterpolator(times, heights)(motion.times[now]) - ceiling[now]
         # A trailing heel can lift further, so the very ends of the step are let off.
         for time, knot in zip(times.tolist(), heights - max(over[1:-1].max(initial=0), 0), strict=True):
             knots.setdefault(time, []).append(knot)
         inside |= now
     times = np.array(sorted(knots))
-    wanted = PchipInterpolator(times, [np.mean(knots[time]) for time in times])(motion.times.clip(times[0], times[-1]))
+    wanted = PchipInterpolator(times, [np.mean(knots[time]) for time in times])(
+        motion.times.clip(times[0], times[-1])
+    )
     share = np.maximum(inside, (2 * smooth(inside.astype(float), 0.1 / motion.step)).clip(0, 1))
-    return plant_feet(replace(motion, pose=motion.pose.moved(np.outer((wanted - height) * share, UP))), ankles)
+    return plant_feet(
+        replace(motion, pose=motion.pose.moved(np.outer((wanted - height) * share, UP))), ankles
+    )

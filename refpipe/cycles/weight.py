@@ -37,7 +37,9 @@ def _holding(motion: Motion, pose: Pose, load: Load, facing: Array) -> Pose:
         gap = (load.size(body)[0] + 0.04 - body.shoulder_width) / 2 / (body.forearm + body.hand)
         for side in SIDES:
             upper = pose["chest"] @ about(LEFT, -0.15) @ about(UP, OUTWARD[side][0] * gap)
-            pose = pose.with_parts({f"upper_arm.{side}": upper} | dict.fromkeys(sided(ARM[2:], side), upper @ about(LEFT, -1.25)))
+            pose = pose.with_parts(
+                {f"upper_arm.{side}": upper} | dict.fromkeys(sided(ARM[2:], side), upper @ about(LEFT, -1.25))
+            )
     elif load.grip in HAND:
         side = HAND[load.grip]
         out, reach = OUTWARD[side][0], body.upper_arm + body.forearm + body.hand
@@ -66,7 +68,12 @@ def _balanced(motion: Motion, pose: Pose, load: Load | None, wanted: Array, ankl
     lean = np.cross(UP, error(loaded_centre(body, held(pose), load))) * SPINE_SHARE / lever
     lean = 0.5 * np.tanh(lean / 0.5)
     # The head keeps level, and the pelvis leans less than the chest.
-    for parts, share in ((["pelvis"], 0.45), (["chest", *sided(ARM[:1])], 1.3), (["neck"], 0.6), (["head"], 0.15)):
+    for parts, share in (
+        (["pelvis"], 0.45),
+        (["chest", *sided(ARM[:1])], 1.3),
+        (["neck"], 0.6),
+        (["head"], 0.15),
+    ):
         pose = pose.turned(parts, from_vector(lean * share))
     pose = held(pose)
     result = replace(motion, pose=pose)
@@ -78,7 +85,13 @@ def _balanced(motion: Motion, pose: Pose, load: Load | None, wanted: Array, ankl
 
 def loaded(motion: Motion, load: Load) -> Motion:
     sag = UP * 0.12 * load.kilograms / BODY_KG * motion.body.leg
-    return _balanced(motion, motion.pose.moved(-sag), load, loaded_centre(motion.body, motion.pose, None), ankles_of(motion))
+    return _balanced(
+        motion,
+        motion.pose.moved(-sag),
+        load,
+        loaded_centre(motion.body, motion.pose, None),
+        ankles_of(motion),
+    )
 
 
 def inclined(motion: Motion, degrees: float) -> Motion:
@@ -86,7 +99,10 @@ def inclined(motion: Motion, degrees: float) -> Motion:
     hips, facing = motion.pose.hips, course(motion)
     way = (hips[-1] - hips[0]) * [1, 1, 0]
     way = unit(way if np.linalg.norm(way) > 0.5 * motion.body.leg else apply(facing, FORWARD).mean(0))
-    tip, origin = about(np.cross(way, UP), np.radians(degrees)), motion.at(max(motion.times[0], 0.0)).hips * [1, 1, 0]
+    tip, origin = (
+        about(np.cross(way, UP), np.radians(degrees)),
+        motion.at(max(motion.times[0], 0.0)).hips * [1, 1, 0],
+    )
 
     def tipped(points: Array) -> Array:
         return np.asarray(apply(tip, points - origin) + origin)
@@ -95,10 +111,16 @@ def inclined(motion: Motion, degrees: float) -> Motion:
     for plant in motion.plants:
         forward = apply(tip @ motion.at((plant.start + plant.end) / 2)[f"foot.{plant.side}"], -LEFT)
         along = unit(np.cross(apply(tip, UP), forward))
-        plants.append(replace(plant.placed(tipped(np.array(plant.ball))), slope=plant.slope + float(np.arcsin(along[2]))))
+        plants.append(
+            replace(
+                plant.placed(tipped(np.array(plant.ball))), slope=plant.slope + float(np.arcsin(along[2]))
+            )
+        )
     # The hips stay over the feet, not square to the slope.
     height = hips * UP
-    pose = Pose(tipped(hips - height) + height * (1 - 0.2 * abs(np.radians(degrees))), motion.pose.rotations).turned(sided(("foot", "toe")), tip)
+    pose = Pose(
+        tipped(hips - height) + height * (1 - 0.2 * abs(np.radians(degrees))), motion.pose.rotations
+    ).turned(sided(("foot", "toe")), tip)
     ankles = tipped(ankles_of(motion))
     draft = plant_feet(replace(motion, pose=pose, plants=tuple(plants)), ankles)
     # Climbing, the weight goes ahead of the hips; descending, behind them.

@@ -8,6 +8,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
+from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
@@ -49,7 +50,7 @@ class Frame:
             round(bar * wanted / (stored - 2 * bar))
             for bar, wanted, stored in zip(clip.bars, (width, height), clip.stored_size, strict=True)
         )
-        image = self.scaler.reformat(
+        image: Array = self.scaler.reformat(
             frame, width + 2 * left, height + 2 * top, "rgb24", interpolation="AREA", threads=1
         ).to_ndarray()[top : top + height, left : left + width]
         if frame.color_trc in (PQ, HLG):
@@ -75,7 +76,7 @@ def pictures(clip: Clip, indices: Iterable[int]) -> Iterator[Frame]:
 
 def _first_field(frame: av.VideoFrame) -> av.VideoFrame:
     """Rebuild an interlaced frame from the field that was filmed at its timestamp."""
-    graph = av.filter.Graph()
+    graph = Graph()
     source = graph.add_buffer(template=frame, time_base=frame.time_base)
     graph.link_nodes(source, graph.add("estdif", "mode=frame"), graph.add("buffersink")).configure()
     graph.vpush(frame)
@@ -83,7 +84,9 @@ def _first_field(frame: av.VideoFrame) -> av.VideoFrame:
     return graph.vpull()
 
 
-def _frames(container: InputContainer, stream: VideoStream, needed: set[int] | None) -> Iterator[av.VideoFrame]:
+def _frames(
+    container: InputContainer, stream: VideoStream, needed: set[int] | None
+) -> Iterator[av.VideoFrame]:
     """Decode from where the file stands, skipping unneeded frames that no other depends on."""
     may_skip = needed is not None and stream.cctx.name in ("h264", "hevc")
     try:
@@ -115,7 +118,7 @@ def _decoded(clip: Clip, wanted: Array) -> Iterator[tuple[int, av.VideoFrame]]:
         for stamp, index in index_of.items():
             if index <= reached:
                 continue
-            start = clip.keyframes[max(np.searchsorted(clip.keyframes, index, "right") - 1, 0)]
+            start = clip.keyframes[max(int(np.searchsorted(clip.keyframes, index, "right")) - 1, 0)]
             if can_seek and reached + 12 < start <= index:
                 container.seek(int(clip.stamps[start]), stream=stream)
                 frames = _frames(container, stream, needed)

@@ -16,7 +16,9 @@ BT709 = 1
 
 
 @contextmanager
-def movie(path: Path, size: tuple[int, int], fps: Fraction, alpha: bool = False, for_sharing: bool = False) -> Iterator[Callable[[Array], None]]:
+def movie(
+    path: Path, size: tuple[int, int], fps: Fraction, alpha: bool = False, for_sharing: bool = False
+) -> Iterator[Callable[[Array], None]]:
     """Open a movie, and give a function that adds one RGB image to it (RGBA, with `alpha`)."""
     with av.open(f"file:{path}", "w", format="mov" if alpha else "mp4") as container:
         if alpha:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".gif", ".mpg", ".3gp", ".mxf", ".wmv"}
-)  # fmt: skip
+    {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".gif"}
+    | {".mpg", ".3gp", ".mxf", ".wmv"}
+)
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"})
 # Fewer numbered images than this in a folder are more likely photos than a clip.
 FEWEST_IMAGES = 8

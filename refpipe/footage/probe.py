@@ -22,8 +22,10 @@ BLACK = 22
 RESEND = "Check that it plays, and copy it from the phone again."
 
 
-def probe(path: Path, image_fps: float, slowmo: float | None = None, mirror: bool = False, bars: bool = True) -> Clip:
-    """Describe a video file, or the numbered images that `path` holds or belongs to. `bars` crops black ones."""
+def probe(
+    path: Path, image_fps: float, slowmo: float | None = None, mirror: bool = False, bars: bool = True
+) -> Clip:
+    """Describe a video, or the numbered images that `path` holds or is one of. `bars` crops black bars."""
     if not path.exists():
         raise FootageError(f"{path} does not exist.", "Check the path.")
     try:
@@ -132,7 +134,9 @@ def _probe_video(path: Path) -> tuple[Clip, float | None]:
         aspect = float(stream.sample_aspect_ratio or 1)
         capture = container.metadata.get("com.android.capture.fps", "")
     if len(found) < 2:
-        raise FootageError(f"{path} holds {len(found)} frame of video, or was cut off while it was copied.", RESEND)
+        raise FootageError(
+            f"{path} holds {len(found)} frame of video, or was cut off while it was copied.", RESEND
+        )
     stamps: Array | None = None
     keyframes: Array | None = None
     if None in found or reordered_avi:

@@ -57,7 +57,9 @@ def _turns(track: Track, rows: Array, focal: float) -> tuple[Array, float]:
 
 
 def _rows(track: Track, shot: Shot) -> Array:
-    return np.flatnonzero((track.times >= shot.times[0] - 1e-6) & (track.times <= shot.times[-1] + 0.5 / RATE))
+    return np.flatnonzero(
+        (track.times >= shot.times[0] - 1e-6) & (track.times <= shot.times[-1] + 0.5 / RATE)
+    )
 
 
 def usual_focal(size: tuple[int, int]) -> float:
@@ -141,7 +143,9 @@ def floor_tilt(view: View, feet: Array, planted: Array) -> tuple[Array, bool]:
     ahead = unit(view.tilt @ Z * [1, 1, 0])[:2]
     sideways = unit(view.tilt @ X * [1, 1, 0])[:2]
     firmness = np.zeros((3, 3))
-    firmness[:2, :2] = np.outer(ahead, ahead) / np.radians(4) ** 2 + np.outer(sideways, sideways) / np.radians(3) ** 2
+    firmness[:2, :2] = (
+        np.outer(ahead, ahead) / np.radians(4) ** 2 + np.outer(sideways, sideways) / np.radians(3) ** 2
+    )
     weights = np.ones(len(points))
     for _ in range(6):
         # Samples of one footfall share their error, so each counts for a part of one.

@@ -28,7 +28,11 @@ def find_plants(shot: Shot, guess: Guess) -> list[Plant]:
             odds, times = guess.planted[stretch, column], shot.times[stretch]
             spans: list[list[float]] = []
             for first, stop in runs(odds > 0.5):
-                start = np.interp(0.5, odds[first - 1 : first + 1], times[first - 1 : first + 1]) if first else times[0]
+                start = (
+                    np.interp(0.5, odds[first - 1 : first + 1], times[first - 1 : first + 1])
+                    if first
+                    else times[0]
+                )
                 end = np.interp(-0.5, -odds[stop - 1 : stop + 1], times[stop - 1 : stop + 1])
                 if spans and start - spans[-1][1] < SHORTEST_LIFT:
                     spans[-1][1] = float(end)
@@ -84,9 +88,14 @@ def grounded(plants: list[Plant], times: Array, balls: Array, feet: Array, level
     sloped = []
     for number, plant in enumerate(placed):
         around = np.array([near.ball for near in placed[max(number - 1, 0) : number + 2]])
-        foot = feet[np.searchsorted(times, (plant.start + plant.end) / 2).clip(0, len(times) - 1), SIDES.index(plant.side)]
+        foot = feet[
+            np.searchsorted(times, (plant.start + plant.end) / 2).clip(0, len(times) - 1),
+            SIDES.index(plant.side),
+        ]
         flat, run = flat_foot(foot, 0.0), around[-1] - around[0]
         ground = np.arctan(run[2] * -(run @ flat[:, 1]) / max(norm(run[:2]) ** 2, 0.1))
         # On stairs the ground climbs but the foot lies level; on a slope the foot climbs with it.
-        sloped.append(replace(plant, slope=float(np.clip(-roll_of(foot, flat), min(ground, 0), max(ground, 0)))))
+        sloped.append(
+            replace(plant, slope=float(np.clip(-roll_of(foot, flat), min(ground, 0), max(ground, 0))))
+        )
     return sloped

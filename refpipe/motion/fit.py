@@ -11,7 +11,9 @@ from refpipe.motion.banded import Problem, Term
 from refpipe.motion.observe import Shot
 from refpipe.motion.prior import BONES, RATE, READS, Guess
 
-JOINTS = [f"{joint}.{side}" for joint in ("hip", "knee", "ankle", "shoulder", "elbow", "wrist") for side in "LR"]
+JOINTS = [
+    f"{joint}.{side}" for joint in ("hip", "knee", "ankle", "shoulder", "elbow", "wrist") for side in "LR"
+]
 CAMERA = len(JOINTS)
 # Where each joint is among the landmarks that the prior reads.
 LANDMARK = [2 * READS.index(joint[:-2]) + (joint[-1] == "R") for joint in JOINTS]

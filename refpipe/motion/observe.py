@@ -1,6 +1,7 @@
 """Put a track on an even clock: legs unswapped, short gaps bridged, long ones left out."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,9 @@ class Shot:
         return np.concatenate([values[:, pairs(*READS)], values[:, pairs("ear")].mean(1, keepdims=True)], 1)
 
     def with_legs_swapped(self, where: Array) -> "Shot":
-        swapped = {name: _swapped(getattr(self, name), where) for name in ("points", "visibility", "world")}
+        swapped: dict[str, Any] = {
+            name: _swapped(getattr(self, name), where) for name in ("points", "visibility", "world")
+        }
         return replace(self, **swapped)
 
 
@@ -106,6 +109,8 @@ def shots(track: Track) -> list[Shot]:
     for parts in by_shot.values():
         stops = np.cumsum([len(part[0]) for part in parts]).tolist()
         stretches = [slice(a, b) for a, b in zip([0, *stops], stops, strict=False)]
-        times, points, visibility, world, seen = (np.concatenate(column) for column in zip(*parts, strict=True))
+        times, points, visibility, world, seen = (
+            np.concatenate(column) for column in zip(*parts, strict=True)
+        )
         found.append(Shot(times, points, visibility, world, seen, stretches))
     return found

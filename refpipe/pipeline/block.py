@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,14 +28,22 @@ def _timeline(settings: Settings, fps: float) -> Timeline:
     timeline = Timeline(fps, 1, settings.retime)
     if settings.frame_start is None:
         return timeline
-    return replace(timeline, first_frame=1 + settings.frame_start - timeline.nearest_frame(settings.start or 0.0))
+    return replace(
+        timeline, first_frame=1 + settings.frame_start - timeline.nearest_frame(settings.start or 0.0)
+    )
 
 
-def block(job: Job, settings: Settings, home: Path, workshop: Path, studio: Studio, progress: Progress) -> Result:
+def block(
+    job: Job, settings: Settings, home: Path, workshop: Path, studio: Studio, progress: Progress
+) -> Result:
     """Build a clip's result in the workshop."""
     fps = float(exact_rate(studio.fps))
     clip = open_clip(job.clip, settings, fps)
-    source = {"name": job.clip.name, "job": job.signature(settings), "tracking": tracking_key(job.content, clip, settings)}
+    source: dict[str, Any] = {
+        "name": job.clip.name,
+        "job": job.signature(settings),
+        "tracking": tracking_key(job.content, clip, settings),
+    }
     earlier = [*reversed(existing_versions(home)), job.beside_clip()]
     filmed = captured, solved = capture(clip, settings, source["tracking"], earlier, workshop, progress)
     clip, track = captured.clip, captured.track
@@ -49,7 +58,10 @@ def block(job: Job, settings: Settings, home: Path, workshop: Path, studio: Stud
             shaped = shaped_shot(solved, settings, timeline)
             if not shaped.blocking.keys:
                 raise FootageError(f"No pose could be keyed in {clip.path}.", "Film a longer take.")
-            last = max(int(timeline.frame(min(settings.end or np.inf, clip.times[-1])) + 1e-3), shaped.blocking.keys[-1].frame)
+            last = max(
+                int(timeline.frame(min(settings.end or np.inf, clip.times[-1])) + 1e-3),
+                shaped.blocking.keys[-1].frame,
+            )
             stage = Stage(timeline.nearest_frame(settings.start or 0.0), last, fitted(clip.size, REVIEW_PX))
         blocking = amended(shaped.blocking, shaped.motion, settings.add_key, settings.drop_key)
     result = Result(
@@ -62,4 +74,6 @@ def block(job: Job, settings: Settings, home: Path, workshop: Path, studio: Stud
         measurements=describe(clip, track),
         source=source | {"turns": captured.turns, "size": clip.size, "slowmo": clip.slowmo},
     )
-    return deliver(result, [shaped.motion], job.clip.name, None if settings.cycle else filmed, studio, progress)
+    return deliver(
+        result, [shaped.motion], job.clip.name, None if settings.cycle else filmed, studio, progress
+    )

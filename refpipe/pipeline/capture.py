@@ -50,7 +50,10 @@ class Capture:
 def open_clip(path: Path, settings: Settings, fps: float) -> Clip:
     clip = probe(path, settings.image_fps or fps, settings.slowmo, settings.mirror)
     if (settings.start or 0) >= clip.times[-1]:
-        raise UsageError(f"--start is {settings.start:g} s, but {path.name} is only {clip.duration:.2f} s long.", "Times are seconds of real time, not frames.")
+        raise UsageError(
+            f"--start is {settings.start:g} s, but {path.name} is only {clip.duration:.2f} s long.",
+            "Times are seconds of real time, not frames.",
+        )
     return clip.turned((settings.rotate or 0) // 90)
 
 
@@ -58,13 +61,44 @@ def clip_notes(capture: Capture, settings: Settings) -> tuple[list[Caution], lis
     """Return warnings for what had to be assumed about a clip, and notes for what was read from it."""
     clip, warnings, notes = capture.clip, [], []
     if capture.turns:
-        message = f"The subject lies across the picture, and the file has no tag to turn it, so it was turned {90 * capture.turns}° clockwise."
-        warnings.append(Caution("picture-turned", message, "If they really are lying down, pass --rotate 0.", 90 * capture.turns, 0.0, float(clip.times[-1])))
+        message = (
+            "The subject lies across the picture, and the file has no tag to turn it, so it was turned "
+            f"{90 * capture.turns}° clockwise."
+        )
+        warnings.append(
+            Caution(
+                "picture-turned",
+                message,
+                "If they really are lying down, pass --rotate 0.",
+                90 * capture.turns,
+                0.0,
+                float(clip.times[-1]),
+            )
+        )
     if clip.images and settings.image_fps is None:
-        message = f"Numbered images have no rate, so these were taken to be {clip.fps / clip.slowmo:.5g} fps; at any other, the timing is off."
-        warnings.append(Caution("rate-assumed", message, "Give their rate with --image-fps.", round(clip.fps, 3), 0.0, float(clip.times[-1])))
+        message = (
+            f"Numbered images have no rate, so these were taken to be {clip.fps / clip.slowmo:.5g} fps; at "
+            "any other, the timing is off."
+        )
+        warnings.append(
+            Caution(
+                "rate-assumed",
+                message,
+                "Give their rate with --image-fps.",
+                round(clip.fps, 3),
+                0.0,
+                float(clip.times[-1]),
+            )
+        )
     if clip.slowmo != 1 and settings.slowmo is None:
-        notes.append(Caution("slow-motion", f"The clip is tagged as {clip.slowmo:g}x slow motion, and is blocked in real time.", "Pass --slowmo 1 to keep it slow.", clip.slowmo))
+        notes.append(
+            Caution(
+                "slow-motion",
+                f"The clip is tagged as {clip.slowmo:g}x slow motion, and is blocked in real time.",
+                "Pass --slowmo 1 to keep it slow.",
+                clip.slowmo,
+            )
+        )
     return warnings, notes
 
 
@@ -81,7 +115,11 @@ def _find_people(clip: Clip, indices: Array, finder: "Finder", may_turn: bool) -
 
     seconds = clip.times[indices[-1]] - clip.times[indices[0]]
     looks = int(np.clip(seconds / SECONDS_A_LOOK, 4, 10))
-    tries = [(0, looks, USUAL_SMALLEST), *((turns, 3, 0.25) for turns in (1, 3, 2) if may_turn), (0, 3, SMALLEST)]
+    tries = [
+        (0, looks, USUAL_SMALLEST),
+        *((turns, 3, 0.25) for turns in (1, 3, 2) if may_turn),
+        (0, 3, SMALLEST),
+    ]
     if seconds > 1.5 * looks:  # they may be there only briefly
         tries.append((0, int(min(seconds / 1.5, 120)), 0.3))
     for turns, count, smallest in tries:
@@ -92,7 +130,10 @@ def _find_people(clip: Clip, indices: Array, finder: "Finder", may_turn: bool) -
                 again = _look(clip.turned(upright), indices, finder, looks, min(smallest, USUAL_SMALLEST))
                 return (upright, again) if again.people else (turns, cast)
             return turns, cast
-    raise FootageError(f"Nobody was found in {clip.path}.", "Film one person, whole in the frame, well lit and at least a fifth of its height.")
+    raise FootageError(
+        f"Nobody was found in {clip.path}.",
+        "Film one person, whole in the frame, well lit and at least a fifth of its height.",
+    )
 
 
 def follow(clip: Clip, settings: Settings, progress: Progress, sampled: bool = False) -> Capture:
@@ -105,7 +146,9 @@ def follow(clip: Clip, settings: Settings, progress: Progress, sampled: bool = F
     choose = tracking.frames_to_sample if sampled else partial(tracking.frames_to_track, effort=effort)
     indices = choose(clip, settings.start or 0.0, settings.end or np.inf)
     if len(indices) < 2:
-        raise UsageError("There are fewer than two frames between --start and --end.", "Times are seconds of real time.")
+        raise UsageError(
+            "There are fewer than two frames between --start and --end.", "Times are seconds of real time."
+        )
     models = find_models(settings.model_dir, progress.tell)
     with progress.stage("Finding people"):
         finder = Finder(models, clip.size)
@@ -113,19 +156,45 @@ def follow(clip: Clip, settings: Settings, progress: Progress, sampled: bool = F
         clip = clip.turned(turns)
     if settings.subject > len(cast.people):
         found = "only one person was" if len(cast.people) == 1 else f"only {len(cast.people)} people were"
-        raise UsageError(f"--subject is {settings.subject}, but {found} found in {clip.path.name}.", "Run without it to see them numbered in people.png.")
+        raise UsageError(
+            f"--subject is {settings.subject}, but {found} found in {clip.path.name}.",
+            "Run without it to see them numbered in people.png.",
+        )
     with progress.stage("Tracking") as advance:
-        track = tracking.track(clip, partial(pictures, clip), indices, cast, settings.subject, finder.of_size(clip.size), models, effort, settings.runtime == "mediapipe" and not sampled, advance)
+        track = tracking.track(
+            clip,
+            partial(pictures, clip),
+            indices,
+            cast,
+            settings.subject,
+            finder.of_size(clip.size),
+            models,
+            effort,
+            settings.runtime == "mediapipe" and not sampled,
+            advance,
+        )
     if track.seen.sum() < 2:
-        raise FootageError(f"Nobody could be followed in {clip.path}.", "Film one person, whole in the frame and well lit.")
+        raise FootageError(
+            f"Nobody could be followed in {clip.path}.", "Film one person, whole in the frame and well lit."
+        )
     best = [max(person.glimpses, key=lambda g: g.sighting.inside(clip.size).sum()) for person in cast.people]
-    people = people_picture(cast.thumbnails, [(g.index, g.sighting.points) for g in best], clip.size) if len(best) > 1 else None
+    people = (
+        people_picture(cast.thumbnails, [(g.index, g.sighting.points) for g in best], clip.size)
+        if len(best) > 1
+        else None
+    )
     return Capture(clip, track, turns, people)
 
 
 def tracking_key(content: str, clip: Clip, settings: Settings) -> list[Any]:
     """Return all that a track and its motion depend on."""
-    return [content, __version__, digest(shipped("data/prior.npz")), round(clip.fps, 4), *(getattr(settings, name) for name in TRACKED_BY)]
+    return [
+        content,
+        __version__,
+        digest(shipped("data/prior.npz")),
+        round(clip.fps, 4),
+        *(getattr(settings, name) for name in TRACKED_BY),
+    ]
 
 
 def _recall(clip: Clip, key: list[Any], folder: Path, workshop: Path) -> tuple[Capture, Motion] | None:
@@ -133,7 +202,10 @@ def _recall(clip: Clip, key: list[Any], folder: Path, workshop: Path) -> tuple[C
         source = json.loads((folder / files.JSON).read_text("utf-8"))["source"]
         if source["tracking"] != key:
             return None
-        found = Capture(clip.turned(source["turns"]), load_track(folder / files.TRACK), source["turns"]), load_motion(folder / files.SOLVED)
+        found = (
+            Capture(clip.turned(source["turns"]), load_track(folder / files.TRACK), source["turns"]),
+            load_motion(folder / files.SOLVED),
+        )
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
         return None  # not a whole result, so the clip is simply tracked again
     for name in (files.TRACK, files.SOLVED, files.PEOPLE):
@@ -143,7 +215,9 @@ def _recall(clip: Clip, key: list[Any], folder: Path, workshop: Path) -> tuple[C
     return found
 
 
-def capture(clip: Clip, settings: Settings, key: list[Any], earlier: list[Path], workshop: Path, progress: Progress) -> tuple[Capture, Motion]:
+def capture(
+    clip: Clip, settings: Settings, key: list[Any], earlier: list[Path], workshop: Path, progress: Progress
+) -> tuple[Capture, Motion]:
     """Return the track and the solved motion, and store both in the workshop."""
     for folder in earlier:
         if recalled := _recall(clip, key, folder, workshop):

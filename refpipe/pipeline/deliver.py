@@ -30,8 +30,21 @@ def _measured(result: Result, performed: Motion, on_rig: dict[str, float]) -> tu
     blocking = result.blocking
     carry, pace = carry_of(performed, blocking, Load.of(result.settings)), pace_of(performed, blocking)
     checks = run_checks(performed, blocking, carry, pace, on_rig)
-    rows = [{"code": c.code, "title": c.title, "value": round(c.value, 2), "limit": c.limit, "unit": c.unit, "passed": c.passed} for c in checks]
-    warnings = [*self_intersections(performed, blocking), *(check.caution(blocking) for check in checks if not check.passed)]
+    rows = [
+        {
+            "code": c.code,
+            "title": c.title,
+            "value": round(c.value, 2),
+            "limit": c.limit,
+            "unit": c.unit,
+            "passed": c.passed,
+        }
+        for c in checks
+    ]
+    warnings = [
+        *self_intersections(performed, blocking),
+        *(check.caution(blocking) for check in checks if not check.passed),
+    ]
     return replace(
         result,
         measurements=result.measurements | pace | sizes_of(carry) | {"checks": rows},
@@ -40,7 +53,14 @@ def _measured(result: Result, performed: Motion, on_rig: dict[str, float]) -> tu
     ), carry
 
 
-def deliver(result: Result, motions: list[Motion], title: str, filmed: tuple[Capture, Motion] | None, studio: Studio, progress: Progress) -> Result:
+def deliver(
+    result: Result,
+    motions: list[Motion],
+    title: str,
+    filmed: tuple[Capture, Motion] | None,
+    studio: Studio,
+    progress: Progress,
+) -> Result:
     """Write everything into `result.folder`. `filmed` is the footage to review over, and its solve."""
     blender, folder = studio.blender, result.folder
     for take, motion in zip(result.takes, motions, strict=True):
@@ -63,22 +83,40 @@ def deliver(result: Result, motions: list[Motion], title: str, filmed: tuple[Cap
             result = replace(
                 result,
                 rig=keyed["rig"],
-                takes=tuple(replace(take, name=name) for take, name in zip(result.takes, keyed["names"], strict=True)),
-                notes=(*result.notes, *(Caution(**note) for note in studio.ready()["notes"] + keyed["notes"])),
+                takes=tuple(
+                    replace(take, name=name) for take, name in zip(result.takes, keyed["names"], strict=True)
+                ),
+                notes=(
+                    *result.notes,
+                    *(Caution(**note) for note in studio.ready()["notes"] + keyed["notes"]),
+                ),
                 versions={"refpipe": __version__, "blender": keyed["blender"]},
             )
             result.save()
             if result.settings["pose_assets"]:
                 np.save(scratch / "previews.npy", previews(result, figures, framing))
-            blender.send("save", folder=folder, previews=scratch / "previews.npy" if result.settings["pose_assets"] else None)
+            blender.send(
+                "save",
+                folder=folder,
+                previews=scratch / "previews.npy" if result.settings["pose_assets"] else None,
+            )
             sheet = pose_sheet(result, figures, framing, cuts)
             written = pool.submit(lambda: (folder / files.SHEET).write_bytes(png(sheet)))
-            (folder / files.REPORT).write_text(report(result, title, performed, carry, sheet), "utf-8", "replace")
+            (folder / files.REPORT).write_text(
+                report(result, title, performed, carry, sheet), "utf-8", "replace"
+            )
             written.result()
             blender.answer()
     if result.settings["export"]:
         with progress.stage("Exporting"):
-            blender.ask("export", folder=folder, to=folder, formats=result.settings["export"], fps=None, in_place=False)
+            blender.ask(
+                "export",
+                folder=folder,
+                to=folder,
+                formats=result.settings["export"],
+                fps=None,
+                in_place=False,
+            )
     result = replace(result, measurements=result.measurements | {"seconds": progress.seconds})
     result.save()
     return result

@@ -30,14 +30,20 @@ def camera_at(result: Result, motion: Motion, times: Array) -> Camera:
 def framing_of(result: Result, motion: Motion) -> Framing:
     times = np.array([key.pose_time for key in result.keys])
     at = np.stack(list(replace(motion, times=times, pose=motion.at(times)).joints().values()), 1)
-    camera = camera_at(result, motion, result.blocking.timeline.time(np.array([key.frame for key in result.keys])))
-    return Framing.around(np.array([camera.project(n, points, result.stage.size)[:, :2] for n, points in enumerate(at)]))
+    camera = camera_at(
+        result, motion, result.blocking.timeline.time(np.array([key.frame for key in result.keys]))
+    )
+    return Framing.around(
+        np.array([camera.project(n, points, result.stage.size)[:, :2] for n, points in enumerate(at)])
+    )
 
 
 def _write(result: Result, name: str, frames: Iterable[Array]) -> None:
     path: Path = result.folder / name
     path.parent.mkdir(exist_ok=True)
-    with movie(path, result.stage.size, exact_rate(result.blocking.timeline.fps), alpha=path.suffix == ".mov") as add:
+    with movie(
+        path, result.stage.size, exact_rate(result.blocking.timeline.fps), alpha=path.suffix == ".mov"
+    ) as add:
         for frame in frames:
             add(frame)
 
@@ -49,20 +55,34 @@ def write_overlays(result: Result, motion: Motion, filmed: tuple[Capture, Motion
     if result.settings["in_place"]:
         camera = replace(camera, position=camera.position - travel(motion, result.blocking, times))
         motion = replace(motion, pose=motion.pose.moved(-travel(motion, result.blocking, motion.times)))
-    _write(result, files.ARCS, arc_frames(motion, loaded_centre(motion.body, motion.pose, Load.of(result.settings)), camera, times, size))
+    _write(
+        result,
+        files.ARCS,
+        arc_frames(
+            motion, loaded_centre(motion.body, motion.pose, Load.of(result.settings)), camera, times, size
+        ),
+    )
     if filmed:
         capture, solved = filmed
-        _write(result, files.SKELETON, skeleton_frames(capture.track, solved, capture.clip.times[capture.clip.nearest(times)], size))
+        _write(
+            result,
+            files.SKELETON,
+            skeleton_frames(capture.track, solved, capture.clip.times[capture.clip.nearest(times)], size),
+        )
 
 
-def write_footage(result: Result, capture: Capture, framing: Framing, advance: Callable[[float], None]) -> list[Array]:
+def write_footage(
+    result: Result, capture: Capture, framing: Framing, advance: Callable[[float], None]
+) -> list[Array]:
     """Conform the footage to the project's rate. Return each key's cut of the picture at its own time."""
     wanted = np.concatenate([stage_times(result), [key.time for key in result.keys]])
     order, frames = np.argsort(wanted, kind="stable"), len(wanted) - len(result.keys)
     cuts: list[Array] = []
 
     def stage_pictures() -> Iterable[Array]:
-        for done, (place, image) in enumerate(zip(order, conformed(capture.clip, wanted[order], result.stage.size), strict=True)):
+        for done, (place, image) in enumerate(
+            zip(order, conformed(capture.clip, wanted[order], result.stage.size), strict=True)
+        ):
             advance(done / len(order))
             if place < frames:
                 yield image

@@ -14,7 +14,20 @@ from refpipe.errors import UsageError
 from refpipe.settings import CycleSettings, read_toml, resolve
 
 # What a new cycle takes over from the result that it is --like.
-INHERITED = ("fps", "frames", "hands", "style", "in_place", "lead", "speed", "symmetric", "exaggerate", "load", "incline", "overlap")
+INHERITED = (
+    "fps",
+    "frames",
+    "hands",
+    "style",
+    "in_place",
+    "lead",
+    "speed",
+    "symmetric",
+    "exaggerate",
+    "load",
+    "incline",
+    "overlap",
+)
 
 
 @dataclass(frozen=True)
@@ -31,13 +44,24 @@ class Order:
             return []
         hint = f"Did you mean {' or '.join(self.brief.hints)}? " * bool(self.brief.hints)
         message = f"These words of the brief were not used: {', '.join(self.brief.unused)}."
-        return [Caution("words-unused", message, f"{hint}docs/cycles.md lists the words, and --presets adds your own.", len(self.brief.unused))]
+        return [
+            Caution(
+                "words-unused",
+                message,
+                f"{hint}docs/cycles.md lists the words, and --presets adds your own.",
+                len(self.brief.unused),
+            )
+        ]
 
 
 def _presets(own: Path | None) -> dict[str, Preset]:
     allowed = set(CycleSettings.model_fields) - {"out", "like", "presets", "rig", "bone_map"}
     files = [shipped("configs/gaits.toml"), *filter(None, [own])]
-    return {name: preset for path in files for name, preset in presets_from(read_toml(path), allowed, str(path)).items()}
+    return {
+        name: preset
+        for path in files
+        for name, preset in presets_from(read_toml(path), allowed, str(path)).items()
+    }
 
 
 def _inherited(earlier: Result, brief: Brief, flags: dict[str, Any]) -> dict[str, Any]:
@@ -56,14 +80,26 @@ def understand(text: str, flags: dict[str, Any]) -> Order:
     plain = resolve(CycleSettings, None, flags)
     brief = read_brief(text, _presets(plain.presets))
     earlier = load_result(plain.like) if plain.like else None
-    settings = resolve(CycleSettings, None, flags, (_inherited(earlier, brief, flags) if earlier else {}) | brief.settings)
+    settings = resolve(
+        CycleSettings, None, flags, (_inherited(earlier, brief, flags) if earlier else {}) | brief.settings
+    )
     if brief.unused and not (brief.styles or brief.settings or earlier or settings.gait):
         hint = f"Did you mean {' or '.join(brief.hints)}? " * bool(brief.hints)
-        raise UsageError(f"No word of the brief could be used: {', '.join(brief.unused)}.", f'{hint}refpipe makes a walk, a run or an idle, as in "40-frame heavy walk".')
+        raise UsageError(
+            f"No word of the brief could be used: {', '.join(brief.unused)}.",
+            f'{hint}refpipe makes a walk, a run or an idle, as in "40-frame heavy walk".',
+        )
     if settings.gait == "idle" and settings.speed and not settings.set:
-        raise UsageError("An idle stays where it is, so it cannot have a speed.", "Leave the speed out, or make it a walk.")
+        raise UsageError(
+            "An idle stays where it is, so it cannot have a speed.", "Leave the speed out, or make it a walk."
+        )
     if settings.gait == "idle" and settings.incline and not settings.set:
-        raise UsageError("An idle stands on level ground, so it cannot have an incline.", "Leave the incline out, or make it a walk.")
+        raise UsageError(
+            "An idle stands on level ground, so it cannot have an incline.",
+            "Leave the incline out, or make it a walk.",
+        )
     style = brief.style(Style(**earlier.source.get("style", {})) if earlier else Style())
-    style = replace(style, **{name: value for name in DIALS if (value := getattr(settings, name)) is not None})
+    style = replace(
+        style, **{name: value for name in DIALS if (value := getattr(settings, name)) is not None}
+    )
     return Order(text, brief, settings, style, earlier)

@@ -33,13 +33,19 @@ def _backdrops(result: Result) -> Iterator[Array]:
     if result.blocking.cycle_frames:
         return repeat(np.full((size[1], size[0], 3), BACKDROP, np.uint8))
     fps = result.blocking.timeline.fps
-    return conformed(probe(footage, fps, bars=False), np.arange(result.stage.last - result.stage.first + 1) / fps, size)
+    return conformed(
+        probe(footage, fps, bars=False), np.arange(result.stage.last - result.stage.first + 1) / fps, size
+    )
 
 
 def render_review(result: Result, listener: Listener, verbose: bool = False) -> Path:
     stage, cycle_frames = result.stage, result.blocking.cycle_frames
     frames = range(stage.first, stage.first + CYCLE_PLAYS * cycle_frames if cycle_frames else stage.last + 1)
-    path, backdrops, whole = Path(os.path.abspath(result.folder / files.REVIEW)), _backdrops(result), np.array([0, 0, *stage.size])
+    path, backdrops, whole = (
+        Path(os.path.abspath(result.folder / files.REVIEW)),
+        _backdrops(result),
+        np.array([0, 0, *stage.size]),
+    )
     listener("Rendering", 0)
     try:
         with (
@@ -53,10 +59,19 @@ def render_review(result: Result, listener: Listener, verbose: bool = False) -> 
                 blender.ask("skin", scratch=scratch, frames=batch)
                 figures = load_figures(Path(scratch) / "figures.npz")
                 for number, frame in enumerate(batch):
-                    image = over(next(backdrops), draw_figure(figures, number, stage.size, whole, stage.size), 1 if cycle_frames else 0.8)
-                    caption(image, result, stage.first + (frame - stage.first) % (cycle_frames or len(frames)))
+                    image = over(
+                        next(backdrops),
+                        draw_figure(figures, number, stage.size, whole, stage.size),
+                        1 if cycle_frames else 0.8,
+                    )
+                    caption(
+                        image, result, stage.first + (frame - stage.first) % (cycle_frames or len(frames))
+                    )
                     add(image)
                     listener("Rendering", (frame - stage.first) / len(frames))
     except OSError as error:
-        raise RefpipeError(f"{path} cannot be written: {error.strerror}.", "Free some space, or check the folder's permissions.") from error
+        raise RefpipeError(
+            f"{path} cannot be written: {error.strerror}.",
+            "Free some space, or check the folder's permissions.",
+        ) from error
     return path

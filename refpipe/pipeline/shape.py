@@ -30,27 +30,46 @@ class Shaped:
 def recorded(settings: Common, cyclic: bool, usual_style: str) -> dict[str, Any]:
     """Return settings as they are stored in a result, with the defaults that depend on the job filled in."""
     interpolation = settings.interpolation or ("spline" if cyclic or settings.overlap else "stepped")
-    return settings.model_dump(mode="json", exclude={"out", "model_dir"}) | {"interpolation": interpolation, "style": settings.style or usual_style}
+    return settings.model_dump(mode="json", exclude={"out", "model_dir"}) | {
+        "interpolation": interpolation,
+        "style": settings.style or usual_style,
+    }
 
 
 def exaggeration(settings: Common, style: Style | None = None) -> tuple[Style, list[Caution]]:
     """Multiply a style by --exaggerate, as far as each dial goes."""
     asked, style = settings.exaggerate or {}, style or Style()
     overall = asked.get("all", 1.0)
-    factors = {dial: overall**STRIDE_POWER if dial == "step_length" else overall for dial in EXAGGERATED.values()}
+    factors = {
+        dial: overall**STRIDE_POWER if dial == "step_length" else overall for dial in EXAGGERATED.values()
+    }
     factors |= {EXAGGERATED[name]: factor for name, factor in asked.items() if name != "all"}
     values, warnings = {}, []
     for dial, factor in factors.items():
         low, high = DIALS[dial].metadata["range"]
         wanted = getattr(style, dial) * factor
-        values[dial] = float(np.clip(wanted, low, max(LONGEST_STRIDE, style.step_length) if dial == "step_length" else high))
+        values[dial] = float(
+            np.clip(wanted, low, max(LONGEST_STRIDE, style.step_length) if dial == "step_length" else high)
+        )
         if values[dial] != wanted:
-            message = f"The {dial.replace('_', ' ')} cannot be {wanted:.3g} times as large with the feet planted, so it is {values[dial]:.3g} times."
-            warnings.append(Caution("exaggeration-limited", message, "Push it further by hand.", values[dial]))
+            message = (
+                f"The {dial.replace('_', ' ')} cannot be {wanted:.3g} times as large with the feet "
+                f"planted, so it is {values[dial]:.3g} times."
+            )
+            warnings.append(
+                Caution("exaggeration-limited", message, "Push it further by hand.", values[dial])
+            )
     return replace(style, **values), warnings
 
 
-def _finished(motion: Motion, settings: Common, timeline: Timeline, action: Action | None, textbook_style: bool, load_shown: bool | None) -> tuple[Motion, list[Caution]]:
+def _finished(
+    motion: Motion,
+    settings: Common,
+    timeline: Timeline,
+    action: Action | None,
+    textbook_style: bool,
+    load_shown: bool | None,
+) -> tuple[Motion, list[Caution]]:
     """Apply what comes after the style. The modules are slow to import, and mostly not needed."""
     notes = []
     if textbook_style:
@@ -64,7 +83,9 @@ def _finished(motion: Motion, settings: Common, timeline: Timeline, action: Acti
     if settings.overlap:
         from refpipe.cycles.restyle import overlapped
 
-        gaps = np.diff([key.time for key in segment(motion, timeline, action)[0].keys if key.kind not in ("down", "up")])
+        gaps = np.diff(
+            [key.time for key in segment(motion, timeline, action)[0].keys if key.kind not in ("down", "up")]
+        )
         motion = overlapped(motion, min(float(gaps.mean()), 0.4) if len(gaps) else 0.25, settings.overlap)
     if settings.load:
         from refpipe.cycles.weight import loaded, shows_load
@@ -72,7 +93,14 @@ def _finished(motion: Motion, settings: Common, timeline: Timeline, action: Acti
         load = Load(*settings.load)
         if load_shown is None and shows_load(motion, load):
             load_shown = True
-            notes.append(Caution("load-shown", "The performer already moves as if carrying this, so the box was added and the pose left alone.", "Pass --no-load-shown to lean them into it."))
+            notes.append(
+                Caution(
+                    "load-shown",
+                    "The performer already moves as if carrying this, so the box was added and the pose "
+                    "left alone.",
+                    "Pass --no-load-shown to lean them into it.",
+                )
+            )
         motion = motion if load_shown else loaded(motion, load)
     return motion, notes
 
@@ -89,7 +117,15 @@ def shaped_shot(motion: Motion, settings: Settings, timeline: Timeline) -> Shape
     return Shaped(motion, blocking, warnings + more, notes)
 
 
-def shaped_cycle(motion: Motion, frames: int, fps: float, action: Action, settings: Common, usual_style: str, load_shown: bool | None) -> Shaped:
+def shaped_cycle(
+    motion: Motion,
+    frames: int,
+    fps: float,
+    action: Action,
+    settings: Common,
+    usual_style: str,
+    load_shown: bool | None,
+) -> Shaped:
     """Finish a loop that is laid out over the ground, and key the cycle that starts at time zero."""
     timeline = Timeline(fps, 1 if settings.frame_start is None else settings.frame_start)
     even = (settings.style or usual_style) == "textbook" and action != "other"
@@ -104,13 +140,24 @@ def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float 
     from refpipe.cycles.restyle import restyled
     from refpipe.cycles.strides import loop_from
 
-    loop, lead, strides = loop_from(motion, segment(motion, Timeline(1000), settings.action)[0], settings.stride, settings.lead)
+    loop, lead, strides = loop_from(
+        motion, segment(motion, Timeline(1000), settings.action)[0], settings.stride, settings.lead
+    )
     style, warnings = exaggeration(settings)
     filmed_frames = loop.seconds * settings.retime * fps
-    frames = max(8, 2 * round(filmed_frames / 2) if settings.symmetric else round(filmed_frames)) if settings.cycle is True else int(settings.cycle or 0)
+    frames = (
+        max(8, 2 * round(filmed_frames / 2) if settings.symmetric else round(filmed_frames))
+        if settings.cycle is True
+        else int(settings.cycle or 0)
+    )
     loop = symmetric(loop) if settings.symmetric else loop
     _, stride = fitted_pace(loop, loop.stride * style.step_length, frames, fps, settings.speed, rig_leg)
     laid = restyled(lay_out(loop.stretched(stride), frames, fps, lead), replace(style, step_length=1))
     shaped = shaped_cycle(laid, frames, fps, loop.action, settings, "filmed", settings.load_shown)
-    made = Caution("cycle-strides", f"The loop is made from {strides} stride{'s' * (strides > 1)}, and starts on contact.{lead}.", "", strides)
+    made = Caution(
+        "cycle-strides",
+        f"The loop is made from {strides} stride{'s' * (strides > 1)}, and starts on contact.{lead}.",
+        "",
+        strides,
+    )
     return replace(shaped, warnings=warnings, notes=[made, *shaped.notes])

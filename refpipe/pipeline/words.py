@@ -28,9 +28,14 @@ def _earlier_loop(earlier: Result) -> Loop:
     if (earlier.folder / files.LOOP).exists():
         return load_loop(earlier.folder / files.LOOP)
     if not (earlier.folder / files.SOLVED).exists():
-        raise UsageError(f"{earlier.folder} has lost its data folder, so --like cannot start from it.", "Make that result again.")
+        raise UsageError(
+            f"{earlier.folder} has lost its data folder, so --like cannot start from it.",
+            "Make that result again.",
+        )
     solved, settings = load_motion(earlier.folder / files.SOLVED), earlier.settings
-    loop = loop_from(solved, segment(solved, Timeline(1000), settings["action"])[0], settings["stride"], settings["lead"])[0]
+    loop = loop_from(
+        solved, segment(solved, Timeline(1000), settings["action"])[0], settings["stride"], settings["lead"]
+    )[0]
     return replace(loop, seconds=loop.seconds * settings["retime"])
 
 
@@ -40,20 +45,30 @@ def _frames_asked(order: Order, fps: float) -> int | None:
         return frames
     timed = round(seconds * fps)
     if order.brief.settings.get("frames", timed) != timed:
-        raise UsageError(f"{frames} frames at {fps:.5g} fps do not last {seconds:g} s.", f"Ask for {timed} frames, or leave the seconds out.")
+        raise UsageError(
+            f"{frames} frames at {fps:.5g} fps do not last {seconds:g} s.",
+            f"Ask for {timed} frames, or leave the seconds out.",
+        )
     if not 8 <= timed <= 600:
-        raise UsageError(f"A cycle of {seconds:g} s is {timed} frames.", f"It can be from {8 / fps:.2f} to {600 / fps:.3g} s.")
+        raise UsageError(
+            f"A cycle of {seconds:g} s is {timed} frames.",
+            f"It can be from {8 / fps:.2f} to {600 / fps:.3g} s.",
+        )
     return timed
 
 
-def _take(order: Order, gait: str, loop: Loop, style: Style, fps: float, rig_leg: float | None, is_main: bool) -> Shaped:
+def _take(
+    order: Order, gait: str, loop: Loop, style: Style, fps: float, rig_leg: float | None, is_main: bool
+) -> Shaped:
     """Make one gait. In a set, the length and the speed that were asked for belong to the main one."""
     settings, lead = order.settings, order.settings.lead or "L"
     frames = _frames_asked(order, fps) if is_main else None
     if gait == "idle":
         frames = frames or usual_frames(SECONDS["idle"], style, fps)
         motion = standing(loop.body, style, frames, fps, lead)
-        return shaped_cycle(motion, frames, fps, "other", settings.model_copy(update={"incline": None}), "textbook", False)
+        return shaped_cycle(
+            motion, frames, fps, "other", settings.model_copy(update={"incline": None}), "textbook", False
+        )
     loop = loop if loop.action == gait else standard_loop(gait)
     # In a set both contacts must agree in phase, which only an even stride does.
     loop = symmetric(loop) if settings.symmetric or settings.set else loop
@@ -63,14 +78,26 @@ def _take(order: Order, gait: str, loop: Loop, style: Style, fps: float, rig_leg
 
 def _reading(order: Order, gait: str, frames: int, fps: float) -> Caution:
     settings = order.settings
-    facts = [gait, f"{frames} frames at {fps:.5g} fps", *(preset.name + f" x{amount:g}" * (amount != 1) for preset, amount in order.brief.styles)]
+    facts = [
+        gait,
+        f"{frames} frames at {fps:.5g} fps",
+        *(preset.name + f" x{amount:g}" * (amount != 1) for preset, amount in order.brief.styles),
+    ]
     facts += [f"like {order.earlier.folder.name}"] if order.earlier else []
     facts += [f"{3.6 * settings.speed:.3g} km/h"] if settings.speed else []
     facts += ["{:.3g} kg, {}".format(*settings.load)] if settings.load else []
     facts += [f"{settings.incline:.3g}° incline"] if settings.incline else []
     facts += [f"hands {settings.hands}", "in place" if settings.in_place else "with root motion"]
-    flags = [f"--{name.replace('_', '-')} {value:.3g}" for name, value in asdict(order.style).items() if value != DIALS[name].default]
-    return Caution("brief-read", f"The brief was read as: {'; '.join(facts)}.", f"Its dials: {' '.join(flags)}" * bool(flags))
+    flags = [
+        f"--{name.replace('_', '-')} {value:.3g}"
+        for name, value in asdict(order.style).items()
+        if value != DIALS[name].default
+    ]
+    return Caution(
+        "brief-read",
+        f"The brief was read as: {'; '.join(facts)}.",
+        f"Its dials: {' '.join(flags)}" * bool(flags),
+    )
 
 
 def build_cycle(order: Order, workshop: Path, studio: Studio, progress: Progress) -> Result:
@@ -78,7 +105,9 @@ def build_cycle(order: Order, workshop: Path, studio: Studio, progress: Progress
     with progress.stage("Making the cycle"):
         loop = _earlier_loop(order.earlier) if order.earlier else None
         usual = "run" if settings.speed and is_running_speed(settings.speed, studio.leg) else "walk"
-        gait = settings.gait or (order.earlier.source.get("gait", loop.action) if order.earlier and loop else usual)
+        gait = settings.gait or (
+            order.earlier.source.get("gait", loop.action) if order.earlier and loop else usual
+        )
         if loop is None or gait not in (loop.action, "idle"):
             loop = standard_loop("walk" if gait == "idle" else gait)
         style, warnings = exaggeration(settings, order.style)
@@ -86,7 +115,10 @@ def build_cycle(order: Order, workshop: Path, studio: Studio, progress: Progress
         shaped = [_take(order, name, loop, style, fps, studio.leg, name == gait) for name in gaits]
         blocking = amended(shaped[0].blocking, shaped[0].motion, settings.add_key, settings.drop_key)
     save_loop(workshop / files.LOOP, loop)
-    others = (Take(name, other.blocking, f"data/motion-{name}.npz") for name, other in zip(gaits[1:], shaped[1:], strict=True))
+    others = (
+        Take(name, other.blocking, f"data/motion-{name}.npz")
+        for name, other in zip(gaits[1:], shaped[1:], strict=True)
+    )
     result = Result(
         workshop,
         (Take(gait, blocking), *others),

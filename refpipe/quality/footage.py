@@ -32,7 +32,9 @@ def limb_speeds(track: Track) -> Array:
 
 
 def needed_fps(track: Track) -> float:
-    return float(np.interp(np.percentile(limb_speeds(track).max(1), 95), limits().limb_speed, limits().needed_fps))
+    return float(
+        np.interp(np.percentile(limb_speeds(track).max(1), 95), limits().limb_speed, limits().needed_fps)
+    )
 
 
 def _rate(clip: Clip, track: Track, project_fps: float | None) -> Iterator[Caution]:
@@ -41,17 +43,21 @@ def _rate(clip: Clip, track: Track, project_fps: float | None) -> Iterator[Cauti
     if track.fps < needed:
         yield Caution(
             "low-frame-rate",
-            f"The footage has {track.fps:.3g} fps{padded} and this action needs about {np.ceil(needed):.0f}, so quick poses fall between frames and keys may be mistimed.",
+            f"The footage has {track.fps:.3g} fps{padded} and this action needs about "
+            f"{np.ceil(needed):.0f}, so quick poses fall between frames and keys may be mistimed.",
             "Film at 30 fps, or at 60 for runs and punches, and copy the original file, not a shared one.",
-            round(track.fps, 2), *whole,
-        )  # fmt: skip
+            round(track.fps, 2),
+            *whole,
+        )
     if project_fps and project_fps > 1.03 * track.fps:
         yield Caution(
             "rate-above-footage",
-            f"The project's {project_fps:.5g} fps is above the footage's {track.fps:.3g}, so some poses are interpolated and the review repeats frames.",
+            f"The project's {project_fps:.5g} fps is above the footage's {track.fps:.3g}, so some poses "
+            "are interpolated and the review repeats frames.",
             "Film at the project's rate or above.",
-            round(track.fps, 2), *whole,
-        )  # fmt: skip
+            round(track.fps, 2),
+            *whole,
+        )
 
 
 def _framing(track: Track) -> Iterator[Caution]:
@@ -63,21 +69,29 @@ def _framing(track: Track) -> Iterator[Caution]:
         height = float(np.median(heights[small]))
         yield Caution(
             "subject-too-small",
-            f"The subject is {height:.0f} px tall ({height / track.size[1]:.0%} of the frame), so elbows and knees may be off.",
+            f"The subject is {height:.0f} px tall ({height / track.size[1]:.0%} of the frame), so elbows "
+            "and knees may be off.",
             "Move closer until they fill half of the frame, or film in 4K.",
-            round(height), *_span(track, seen[small]),
-        )  # fmt: skip
+            round(height),
+            *_span(track, seen[small]),
+        )
     outside = ((points < 0) | (points > track.size)).any(-1)
-    parts = {"feet": outside[:, pairs("ankle")].any(1), "head": outside[:, NOSE], "hands": outside[:, pairs("wrist")].any(1)}
+    parts = {
+        "feet": outside[:, pairs("ankle")].any(1),
+        "head": outside[:, NOSE],
+        "hands": outside[:, pairs("wrist")].any(1),
+    }
     cut = np.any(list(parts.values()), 0)
     if cut.mean() > 0.25 or any(np.ptp(track.times[seen[a:b]]) > 2 * NOTICEABLE for a, b in runs(cut)):
         names = " and ".join(name for name, out in parts.items() if out.sum() > 0.3 * cut.sum())
         yield Caution(
             "subject-cropped",
-            f"The frame cuts off the subject's {names} for {cut.mean():.0%} of the action, so those parts are guessed and contacts may be missed.",
+            f"The frame cuts off the subject's {names} for {cut.mean():.0%} of the action, so those parts "
+            "are guessed and contacts may be missed.",
             "Step back until the whole body stays in frame, with room above and below.",
-            round(100 * float(cut.mean())), *_span(track, seen[cut]),
-        )  # fmt: skip
+            round(100 * float(cut.mean())),
+            *_span(track, seen[cut]),
+        )
 
 
 def _presence(track: Track) -> Iterator[Caution]:
@@ -89,23 +103,30 @@ def _presence(track: Track) -> Iterator[Caution]:
                 "subject-lost",
                 f"The subject is out of frame or hidden for {end - start:.1f} s, so there are no keys there.",
                 "Keep them in view with nothing in front of them, or trim with --start and --end.",
-                round(end - start, 2), start, end,
-            )  # fmt: skip
+                round(end - start, 2),
+                start,
+                end,
+            )
     for cut in track.cuts:
         yield Caution(
             "scene-cut",
-            f"The clip cuts to another shot at {cut:.2f} s. Each shot is solved alone, so the pose and the camera jump there.",
+            f"The clip cuts to another shot at {cut:.2f} s. Each shot is solved alone, so the pose and the "
+            "camera jump there.",
             "Block one shot at a time, with --start and --end.",
-            round(cut, 2), cut, cut,
-        )  # fmt: skip
+            round(cut, 2),
+            cut,
+            cut,
+        )
     if track.people > 1:
         which = "the most prominent" if track.subject == 1 else "as asked"
         yield Caution(
             "several-people",
-            f"There are {track.people} people in the clip. Number {track.subject} is followed, {which}; poses may be off where they overlap.",
+            f"There are {track.people} people in the clip. Number {track.subject} is followed, {which}; "
+            "poses may be off where they overlap.",
             "See people.png, and pick another with --subject N. Film one person alone if you can.",
-            track.people, *_span(track, track.seen),
-        )  # fmt: skip
+            track.people,
+            *_span(track, track.seen),
+        )
 
 
 def _picture(track: Track) -> Iterator[Caution]:
@@ -123,19 +144,42 @@ def _picture(track: Track) -> Iterator[Caution]:
         rows = np.flatnonzero(track.seen)[measured][fast.any(1)]
         yield Caution(
             "motion-blur",
-            f"Fast hands and feet are smeared by {blur:.1%} of the body's height, so extremes may be soft or a frame off.",
+            f"Fast hands and feet are smeared by {blur:.1%} of the body's height, so extremes may be soft "
+            "or a frame off.",
             "Add light or film at 60 fps, so that the phone uses a shorter shutter.",
-            round(100 * blur, 1), *_span(track, rows),
-        )  # fmt: skip
+            round(100 * blur, 1),
+            *_span(track, rows),
+        )
     # A subject who is merely small is soft too, and has a warning of their own.
     large = np.median(body_height(track.points[track.seen])) > 1.5 * limit.smallest_px
     for faulty, fault, value, advice in (
-        (contrast < limit.contrast, f"dark or flat ({contrast:.0f} of 255 levels around the subject)", contrast, "Add light, and wear clothes that stand out from the background."),
-        (noise > limit.noise_share * contrast, f"grainy (noise is {noise / max(contrast, 1):.0%} of its contrast)", 100 * noise / max(contrast, 1), "Add light."),
-        (large and softness > limit.softness, f"soft (edges are {softness:.1%} of the body's height wide)", 100 * softness, "Wipe the lens, tap to focus, and copy the original file."),
-    ):  # fmt: skip
+        (
+            contrast < limit.contrast,
+            f"dark or flat ({contrast:.0f} of 255 levels around the subject)",
+            contrast,
+            "Add light, and wear clothes that stand out from the background.",
+        ),
+        (
+            noise > limit.noise_share * contrast,
+            f"grainy (noise is {noise / max(contrast, 1):.0%} of its contrast)",
+            100 * noise / max(contrast, 1),
+            "Add light.",
+        ),
+        (
+            large and softness > limit.softness,
+            f"soft (edges are {softness:.1%} of the body's height wide)",
+            100 * softness,
+            "Wipe the lens, tap to focus, and copy the original file.",
+        ),
+    ):
         if faulty:
-            yield Caution("low-quality-image", f"The picture is {fault}, so joints may wander and legs may swap.", advice, round(float(value), 1), *whole)
+            yield Caution(
+                "low-quality-image",
+                f"The picture is {fault}, so joints may wander and legs may swap.",
+                advice,
+                round(float(value), 1),
+                *whole,
+            )
             return
 
 
@@ -143,32 +187,43 @@ def _camera(track: Track) -> Iterator[Caution]:
     if track.background is None:
         return
     pairs_of = track.background[:, :8]
-    steps = np.nansum(pairs_of[:, :, 1] - pairs_of[:, :, 0], 1) / np.maximum(np.isfinite(pairs_of[:, :, 0, :1]).sum(1), 1) / track.size[0]
+    steps = (
+        np.nansum(pairs_of[:, :, 1] - pairs_of[:, :, 0], 1)
+        / np.maximum(np.isfinite(pairs_of[:, :, 0, :1]).sum(1), 1)
+        / track.size[0]
+    )
     swept = float(norm(np.ptp(np.cumsum(steps, 0), axis=0)))
     if swept > 0.015:
         yield Caution(
             "camera-moving",
-            f"The camera moves by {swept:.0%} of the picture's width. Its turn is followed, but travel is less sure than from a tripod.",
+            f"The camera moves by {swept:.0%} of the picture's width. Its turn is followed, but travel is "
+            "less sure than from a tripod.",
             "Prop the phone up, far enough back to see the whole action.",
-            round(100 * swept), *_span(track, norm(steps) >= min(2e-4, norm(steps).max())),
-        )  # fmt: skip
+            round(100 * swept),
+            *_span(track, norm(steps) >= min(2e-4, norm(steps).max())),
+        )
 
 
 def _file(clip: Clip, track: Track) -> Iterator[Caution]:
     if clip.missing_seconds:
         yield Caution(
             "file-truncated",
-            f"The file stops {clip.missing_seconds:.1f} s short of its stated length, so the action is blocked only as far as it goes.",
+            f"The file stops {clip.missing_seconds:.1f} s short of its stated length, so the action is "
+            "blocked only as far as it goes.",
             "Copy it again, and let the copy finish.",
-            round(clip.missing_seconds, 2), float(clip.times[-1]), float(clip.times[-1]) + clip.missing_seconds,
-        )  # fmt: skip
+            round(clip.missing_seconds, 2),
+            float(clip.times[-1]),
+            float(clip.times[-1]) + clip.missing_seconds,
+        )
     if clip.slowmo == 1 and (factor := slow_motion_factor(track)):
         yield Caution(
             "slow-motion-suspected",
-            f"The action looks about {factor} times slower than life, and the file does not say so. Timing will be slow and contacts may be missed.",
+            f"The action looks about {factor} times slower than life, and the file does not say so. Timing "
+            "will be slow and contacts may be missed.",
             f"If it is slow motion, pass --slowmo {factor}.",
-            factor, *_span(track, track.seen),
-        )  # fmt: skip
+            factor,
+            *_span(track, track.seen),
+        )
 
 
 def describe(clip: Clip, track: Track) -> dict[str, float]:
@@ -182,4 +237,11 @@ def describe(clip: Clip, track: Track) -> dict[str, float]:
 
 def judge_footage(clip: Clip, track: Track, project_fps: float | None) -> list[Caution]:
     """Return the warnings that a clip earns. `project_fps` is in frames a second of real time."""
-    return [*_rate(clip, track, project_fps), *_framing(track), *_presence(track), *_picture(track), *_camera(track), *_file(clip, track)]
+    return [
+        *_rate(clip, track, project_fps),
+        *_framing(track),
+        *_presence(track),
+        *_picture(track),
+        *_camera(track),
+        *_file(clip, track),
+    ]

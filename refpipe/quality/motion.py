@@ -34,23 +34,58 @@ class Check:
 
     def caution(self, blocking: Blocking) -> Caution:
         message = f"{self.title} is {self.value:.2g} {self.unit}, over {self.limit:g}, so {self.effect}."
-        return Caution(self.code, message, self.advice, round(self.value, 2), blocking.keys[0].time, blocking.keys[-1].time)
+        return Caution(
+            self.code,
+            message,
+            self.advice,
+            round(self.value, 2),
+            blocking.keys[0].time,
+            blocking.keys[-1].time,
+        )
 
 
 def _gait_checks(motion: Motion, blocking: Blocking, carry: Carry, pace: dict[str, float]) -> Iterator[Check]:
     to_cm = 100 * LEG_METRES / motion.body.leg
-    passing = np.searchsorted(carry.times, [key.pose_time for key in blocking.keys if key.kind in ("passing", "contact")]).clip(0, len(carry.times) - 1)
+    passing = np.searchsorted(
+        carry.times, [key.pose_time for key in blocking.keys if key.kind in ("passing", "contact")]
+    ).clip(0, len(carry.times) - 1)
     sideways = carry.feet_sideways[passing]
     off = abs(np.nansum(sideways, 1)[np.isfinite(sideways).sum(1) == 1])
     if len(off):
-        yield Check("weight-off-feet", "The weight's distance to the side of the planted foot", float(np.median(off)) * to_cm, 13, "cm", "the figure may seem to topple", "Narrow the stance, or sway the hips further over the planted foot.")
+        yield Check(
+            "weight-off-feet",
+            "The weight's distance to the side of the planted foot",
+            float(np.median(off)) * to_cm,
+            13,
+            "cm",
+            "the figure may seem to topple",
+            "Narrow the stance, or sway the hips further over the planted foot.",
+        )
     arms, legs = (np.diff(swing, axis=1)[:, 0] for swing in (carry.arm_swing_deg, carry.leg_swing_deg))
     arms = arms - smooth(arms, 0.6 / motion.step)
     together = float(np.corrcoef(arms, legs)[0, 1]) if arms.std() > 4 and legs.std() > 4 else 0.0
-    yield Check("arms-not-opposed", "The arms' swing with the legs of their own side", together, 0.4, "(-1 is opposed)", "the gait may look stiff, or the legs may be swapped", "If the performer did not move like that, film again from the side.")
+    yield Check(
+        "arms-not-opposed",
+        "The arms' swing with the legs of their own side",
+        together,
+        0.4,
+        "(-1 is opposed)",
+        "the gait may look stiff, or the legs may be swapped",
+        "If the performer did not move like that, film again from the side.",
+    )
     if pace.get("speed_mps", 0) > 0.3:
-        usual = USUAL_STRIDE * (pace["speed_mps"] ** 2 / 9.81 / motion.body.leg) ** STRIDE_POWER * motion.body.leg
-        yield Check("stride-speed-mismatch", "The stride's difference from the usual one at this speed", 100 * abs(pace["stride_m"] / usual - 1), 55, "%", "the steps may look scurried or floating", "Change the speed or the number of frames.")
+        usual = (
+            USUAL_STRIDE * (pace["speed_mps"] ** 2 / 9.81 / motion.body.leg) ** STRIDE_POWER * motion.body.leg
+        )
+        yield Check(
+            "stride-speed-mismatch",
+            "The stride's difference from the usual one at this speed",
+            100 * abs(pace["stride_m"] / usual - 1),
+            55,
+            "%",
+            "the steps may look scurried or floating",
+            "Change the speed or the number of frames.",
+        )
 
 
 def _foot_spike(motion: Motion) -> float:
@@ -58,20 +93,50 @@ def _foot_spike(motion: Motion) -> float:
     worst, at = 0.0, motion.joints()
     for stretch in motion.stretches:
         for side in SIDES:
-            speed: Array = norm(np.gradient(at[f"ankle.{side}"][stretch], axis=0)) / motion.step / motion.body.leg
+            speed: Array = (
+                norm(np.gradient(at[f"ankle.{side}"][stretch], axis=0)) / motion.step / motion.body.leg
+            )
             worst = max(worst, float(abs(speed - smooth(speed, 0.04 / motion.step)).max()))
     return worst
 
 
-def run_checks(motion: Motion, blocking: Blocking, carry: Carry, pace: dict[str, float], rig: dict[str, float]) -> list[Check]:
+def run_checks(
+    motion: Motion, blocking: Blocking, carry: Carry, pace: dict[str, float], rig: dict[str, float]
+) -> list[Check]:
     """Check a motion. `rig` holds what was measured on the keyed rig: slide, and a cycle's seam."""
     checks = list(_gait_checks(motion, blocking, carry, pace)) if blocking.action != "other" else []
     checks += [
-        Check("foot-slide", "The furthest that a planted foot moves", rig["slide_cm"], 1.5, "cm", "it will be seen to skate", "Keep the legs on IK, or add a key where it slips."),
-        Check("foot-speed-spike", "The sharpest spike in a foot's speed", _foot_spike(motion), 2.5, "legs a second", "that foot may pop", "Look for swapped legs or a missed contact, and drop the key."),
+        Check(
+            "foot-slide",
+            "The furthest that a planted foot moves",
+            rig["slide_cm"],
+            1.5,
+            "cm",
+            "it will be seen to skate",
+            "Keep the legs on IK, or add a key where it slips.",
+        ),
+        Check(
+            "foot-speed-spike",
+            "The sharpest spike in a foot's speed",
+            _foot_spike(motion),
+            2.5,
+            "legs a second",
+            "that foot may pop",
+            "Look for swapped legs or a missed contact, and drop the key.",
+        ),
     ]
     if "seam_mm" in rig:
-        checks.append(Check("cycle-seam", "The jump at the seam", rig["seam_mm"], 1, "mm", "the loop will hitch", "Loop another stride, with --stride."))
+        checks.append(
+            Check(
+                "cycle-seam",
+                "The jump at the seam",
+                rig["seam_mm"],
+                1,
+                "mm",
+                "the loop will hitch",
+                "Loop another stride, with --stride.",
+            )
+        )
     return checks
 
 
@@ -81,10 +146,13 @@ def self_intersections(motion: Motion, blocking: Blocking) -> list[Caution]:
     return [
         Caution(
             "self-intersection",
-            f"An arm is {100 * depth[first:stop].max():.0f} cm inside the trunk, and swinging it clear would make another pose.",
+            f"An arm is {100 * depth[first:stop].max():.0f} cm inside the trunk, and swinging it clear "
+            "would make another pose.",
             "Adjust the arm on these frames, or film from an angle that shows it.",
-            round(100 * float(depth[first:stop].max()), 1), float(motion.times[first]), float(motion.times[stop - 1]),
-        )  # fmt: skip
+            round(100 * float(depth[first:stop].max()), 1),
+            float(motion.times[first]),
+            float(motion.times[stop - 1]),
+        )
         for first, stop in runs(depth > limits().overlap_metres)
     ]
 
@@ -94,12 +162,22 @@ def unreadable_keys(motion: Motion, blocking: Blocking) -> tuple[int, ...]:
     if motion.camera is None:
         return ()
     at, frames = motion.joints(), []
-    ends = np.stack([at[f"{joint}.{side}"] - at[f"{base}.{side}"] for joint, base in (("wrist", "shoulder"), ("ankle", "hip")) for side in SIDES], 1)
+    ends = np.stack(
+        [
+            at[f"{joint}.{side}"] - at[f"{base}.{side}"]
+            for joint, base in (("wrist", "shoulder"), ("ankle", "hip"))
+            for side in SIDES
+        ],
+        1,
+    )
     for key in blocking.keys:
         sample = int(abs(motion.times - key.pose_time).argmin())
         sight = (at["hips"][sample] - motion.camera.position[sample])[:2]
         reach = norm(ends[sample, :, :2])
         shown = abs(ends[sample, :, :2] @ [sight[1], -sight[0]]) / norm(sight)
-        if reach.max() > 0.3 * motion.body.leg and shown[reach > 0.7 * reach.max()].max() < 0.45 * reach.max():
+        if (
+            reach.max() > 0.3 * motion.body.leg
+            and shown[reach > 0.7 * reach.max()].max() < 0.45 * reach.max()
+        ):
             frames.append(key.frame)
     return tuple(frames)

@@ -39,7 +39,12 @@ def _from_jumps(points: Array, clock: Array) -> float | None:
             curve = np.polyfit(times, arc, 2)
             rise = arc.max() - max(arc[0], arc[-1])
             steady = abs(np.log(body_height(points[first:stop]) / height)).max() < 0.2
-            if curve[0] < 0 and rise > 0.06 and steady and norm(np.polyval(curve, times) - arc) < 0.06 * rise * len(arc) ** 0.5:
+            if (
+                curve[0] < 0
+                and rise > 0.06
+                and steady
+                and norm(np.polyval(curve, times) - arc) < 0.06 * rise * len(arc) ** 0.5
+            ):
                 return float(np.sqrt(GRAVITY / (-2 * curve[0])))
     return None
 

@@ -21,6 +21,8 @@ def caption(image: Array, result: Result, frame: int) -> None:
     holds = [f"({hold.kind})" for hold in result.blocking.holds if hold.start <= frame <= hold.end]
     words = "  ".join([str(frame), key.marker if key else "", *holds[:1]]).strip()
     _boxed(image, words, len(image) - height // 2 - 4, height, TINTS[(key and key.side) or "body"])
-    codes = dict.fromkeys(w.code for w in result.warnings if result.frames_of(w)[0] <= frame <= result.frames_of(w)[1])
+    codes = dict.fromkeys(
+        w.code for w in result.warnings if result.frames_of(w)[0] <= frame <= result.frames_of(w)[1]
+    )
     for row, code in enumerate(codes):
         _boxed(image, code, (row + 1) * height * 4 // 3, height * 4 // 5, WARNING)

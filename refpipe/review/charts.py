@@ -11,11 +11,19 @@ from refpipe.core.result import Result
 from refpipe.core.skeleton import SIDES
 
 MARGIN, END_MARGIN = 64, 30
-COLOURS = {name: "#{:02x}{:02x}{:02x}".format(*rgb) for name, rgb in (TINTS | {"weight": GRAVITY, "warning": WARNING}).items()}
+COLOURS = {
+    name: "#{:02x}{:02x}{:02x}".format(*rgb)
+    for name, rgb in (TINTS | {"weight": GRAVITY, "warning": WARNING}).items()
+}
 
 
-def _text(x: float, y: float, words: str, anchor: str = "middle", colour: str = "#a8abb2", turn: int = 0) -> str:
-    return f'<text transform="translate({x:.1f} {y:.1f}) rotate({turn})" text-anchor="{anchor}" fill="{colour}">{escape(words)}</text>'
+def _text(
+    x: float, y: float, words: str, anchor: str = "middle", colour: str = "#a8abb2", turn: int = 0
+) -> str:
+    return (
+        f'<text transform="translate({x:.1f} {y:.1f}) rotate({turn})" text-anchor="{anchor}" '
+        f'fill="{colour}">{escape(words)}</text>'
+    )
 
 
 class Charts:
@@ -29,27 +37,51 @@ class Charts:
         return np.asarray(MARGIN + share * (self.width - MARGIN - END_MARGIN))
 
     def _svg(self, title: str, height: int, parts: list[str]) -> str:
-        lines = (f'<path d="M{self._x(key.frame):.1f} 0V{height}" stroke="#fff" opacity="{0.16 if key.kind in ("contact", "extreme") else 0.05}"/>' for key in self.result.keys)
+        lines = (
+            f'<path d="M{self._x(key.frame):.1f} 0V{height}" stroke="#fff" '
+            f'opacity="{0.16 if key.kind in ("contact", "extreme") else 0.05}"/>'
+            for key in self.result.keys
+        )
         body = "".join([*lines, *parts])
-        return f'<h3>{escape(title)}</h3><svg role="img" aria-label="{escape(title)}" viewBox="0 0 {self.width} {height}" style="min-width:{self.width * 0.8:.0f}px">{body}</svg>'
+        return (
+            f'<h3>{escape(title)}</h3><svg role="img" aria-label="{escape(title)}" viewBox="0 0 '
+            f'{self.width} {height}" style="min-width:{self.width * 0.8:.0f}px">{body}</svg>'
+        )
 
     def _bar(self, start: float, end: float, y: float, colour: str, words: str) -> str:
         left, right = self._x(np.array([start, end]))
-        return f'<rect x="{left:.1f}" y="{y}" width="{max(right - left, 2):.1f}" height="12" rx="3" fill="{colour}"><title>{escape(words)}</title></rect>'
+        return (
+            f'<rect x="{left:.1f}" y="{y}" width="{max(right - left, 2):.1f}" height="12" rx="3" '
+            f'fill="{colour}"><title>{escape(words)}</title></rect>'
+        )
 
     def timing(self, motion: Motion) -> str:
         result, frame = self.result, self.result.blocking.timeline.frame
-        parts = [_text(MARGIN - 8, y + 10, words, "end") for y, words in ((98, "left foot"), (116, "right foot"), (134, "holds"), (152, "warnings"))]
+        parts = [
+            _text(MARGIN - 8, y + 10, words, "end")
+            for y, words in ((98, "left foot"), (116, "right foot"), (134, "holds"), (152, "warnings"))
+        ]
         for key in result.keys:
             x, colour = float(self._x(key.frame)), COLOURS["warning" if key.doubtful else key.side or "body"]
             fill = "none" if key.kind in ("passing", "hold") else colour
-            parts += [f'<circle cx="{x:.1f}" cy="70" r="4" stroke="{colour}" fill="{fill}"/>', _text(x + 3, 60, key.kind, "start", colour, -90), _text(x, 88, str(key.frame))]
+            parts += [
+                f'<circle cx="{x:.1f}" cy="70" r="4" stroke="{colour}" fill="{fill}"/>',
+                _text(x + 3, 60, key.kind, "start", colour, -90),
+                _text(x, 88, str(key.frame)),
+            ]
         for plant in motion.plants:
             start, end = frame(np.array([plant.start, plant.end]))
             if end > self.first and start < self.last:
-                parts.append(self._bar(start, end, 98 + 18 * SIDES.index(plant.side), COLOURS[plant.side], "planted"))
-        parts += [self._bar(hold.start, hold.end, 134, "#6fbf8e", hold.kind) for hold in result.blocking.holds]
-        parts += [self._bar(*result.frames_of(warning), 152, COLOURS["warning"], warning.code) for warning in result.warnings]
+                parts.append(
+                    self._bar(start, end, 98 + 18 * SIDES.index(plant.side), COLOURS[plant.side], "planted")
+                )
+        parts += [
+            self._bar(hold.start, hold.end, 134, "#6fbf8e", hold.kind) for hold in result.blocking.holds
+        ]
+        parts += [
+            self._bar(*result.frames_of(warning), 152, COLOURS["warning"], warning.code)
+            for warning in result.warnings
+        ]
         return self._svg("Timing, foot contacts and holds", 170, parts)
 
     def curves(self, title: str, times: Array, curves: dict[str, Array]) -> str:
@@ -58,10 +90,16 @@ class Charts:
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         middle, half = (values.max() + values.min()) / 2, max(np.ptp(values) / 2, 0.5)
         x, jumps = self._x(self.result.blocking.timeline.frame(times)), np.diff(times, prepend=-9) > 0.1
-        parts = [_text(MARGIN - 8, y + 4, f"{value:.1f}", "end") for y, value in ((10, middle + half), (50, middle), (90, middle - half))]
+        parts = [
+            _text(MARGIN - 8, y + 4, f"{value:.1f}", "end")
+            for y, value in ((10, middle + half), (50, middle), (90, middle - half))
+        ]
         for name, curve in curves.items():
             y, known = 50 - 40 * (curve - middle) / half, np.isfinite(curve)
             starts = jumps | ~np.roll(known, 1)
-            path = "".join(f"{'M' if s else 'L'}{a:.1f} {b:.1f}" for a, b, s in zip(x[known], y[known], starts[known], strict=True))
+            path = "".join(
+                f"{'M' if s else 'L'}{a:.1f} {b:.1f}"
+                for a, b, s in zip(x[known], y[known], starts[known], strict=True)
+            )
             parts.append(f'<path d="{path}" fill="none" stroke="{COLOURS[name]}" stroke-width="2"/>')
         return self._svg(title, 100, parts)

@@ -29,31 +29,51 @@ def skeleton_frames(track: Track, motion: Motion, times: Array, size: tuple[int,
     landmarks = track.points[track.seen] * size[0] / track.size[0]
     for row, sample in enumerate(np.searchsorted(motion.times, seen).clip(0, len(motion.times) - 1)):
         legs = motion.camera.project(sample, solved[sample], size)[:, :2]
-        if norm(landmarks[row, MIRRORED[LEGS[:4]]] - legs).sum() < norm(landmarks[row, LEGS[:4]] - legs).sum():
+        if (
+            norm(landmarks[row, MIRRORED[LEGS[:4]]] - legs).sum()
+            < norm(landmarks[row, LEGS[:4]] - legs).sum()
+        ):
             landmarks[row, LEGS] = landmarks[row, MIRRORED[LEGS]]
     for time, points in zip(times, interpolate(times, seen, landmarks), strict=True):
         image[:] = 0
         if abs(seen - time).min() < max(0.04, 0.6 / track.fps):
             neck, ears = (points[pairs(name)].mean(0) for name in ("shoulder", "ear"))
-            _line(image, points[pairs("shoulder") + pairs("hip")[::-1] + pairs("shoulder")[:1]], TINTS["body"], 2)
+            _line(
+                image,
+                points[pairs("shoulder") + pairs("hip")[::-1] + pairs("shoulder")[:1]],
+                TINTS["body"],
+                2,
+            )
             _line(image, np.array([neck, ears, points[NOSE]]), TINTS["body"], 2)
             for column, side in enumerate(SIDES):
-                for chain in (("shoulder", "elbow", "wrist", "index"), ("hip", "knee", "ankle", "heel", "toe", "ankle")):
+                for chain in (
+                    ("shoulder", "elbow", "wrist", "index"),
+                    ("hip", "knee", "ankle", "heel", "toe", "ankle"),
+                ):
                     _line(image, points[pairs(*chain)[column::2]], TINTS[side], 2)
         yield image
 
 
-def arc_frames(motion: Motion, centre: Array, camera: Camera, times: Array, size: tuple[int, int]) -> Iterator[Array]:
+def arc_frames(
+    motion: Motion, centre: Array, camera: Camera, times: Array, size: tuple[int, int]
+) -> Iterator[Array]:
     """Draw the paths of the centre of gravity, the hands and the feet around each time."""
     image, at = np.zeros((size[1], size[0], 4), np.uint8), motion.joints()
     paths = np.stack([centre, *(at[f"{joint}.{side}"] for joint in ("wrist", "ankle") for side in SIDES)])
     colours = [GRAVITY, *(TINTS[side] for side in SIDES * 2)]
     floor = min((plant.ball[2] for plant in motion.plants), default=0.0)
-    for frame, (time, now) in enumerate(zip(times, interpolate(times, motion.times, paths.swapaxes(0, 1)), strict=True)):
+    for frame, (time, now) in enumerate(
+        zip(times, interpolate(times, motion.times, paths.swapaxes(0, 1)), strict=True)
+    ):
         image[:] = 0
         first, last = np.searchsorted(motion.times, (time - ARC_SECONDS, time + ARC_SECONDS))
         if abs(motion.times[first:last] - time).min(initial=1) < 0.05:
-            for path, point, colour in zip(camera.project(frame, paths[:, first:last], size), camera.project(frame, now, size), colours, strict=True):
+            for path, point, colour in zip(
+                camera.project(frame, paths[:, first:last], size),
+                camera.project(frame, now, size),
+                colours,
+                strict=True,
+            ):
                 _line(image, path, colour, 1 + (colour == GRAVITY))
                 _line(image, np.array([point, point]), colour, 9)
             ground = next((p.ball[2] for p in motion.plants if p.start <= time <= p.end), floor)

@@ -33,7 +33,10 @@ class Framing:
         tall = np.maximum(bottom - top, 8) * 1.14
         aspect = float(np.clip(np.percentile((high - low)[:, 0] / tall, 95) + 0.12, 0.5, 1.3))
         tall = np.maximum(tall, (high - low)[:, 0] * 1.1 / aspect)
-        centre, half = np.column_stack([(low + high)[:, 0] / 2, (top + bottom) / 2]), np.column_stack([tall * aspect, tall]) / 2
+        centre, half = (
+            np.column_stack([(low + high)[:, 0] / 2, (top + bottom) / 2]),
+            np.column_stack([tall * aspect, tall]) / 2,
+        )
         height = int(np.clip(1500 / count**0.5, 64, 280))
         return cls(np.hstack([centre - half, centre + half]), (round(height * aspect), height))
 
@@ -42,7 +45,9 @@ class Framing:
         times = max(1, round((bottom - top) / self.cell[1]))
         size = self.cell[0] * times, self.cell[1] * times
         affine = np.array([[(right - left) / size[0], 0, left], [0, (bottom - top) / size[1], top]])
-        cut = cv2.warpAffine(image, affine, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderValue=PAPER)
+        cut = cv2.warpAffine(
+            image, affine, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderValue=PAPER
+        )
         return cv2.resize(cut, self.cell, interpolation=cv2.INTER_AREA)
 
 
@@ -51,7 +56,13 @@ def _caption(result: Result, number: int, width: int, height: int) -> Array:
     strip = np.full((2 * size + 12, width, 3), PAPER, np.uint8)
     label(strip, f"{key.frame}  {key.name}", (4, size + 4), size, TINTS[key.side or "body"])
     flags = ["doubtful"] * key.doubtful + ["weak silhouette"] * (key.frame in result.unreadable)
-    label(strip, ", ".join(flags) or f"{key.time:.2f} s", (4, 2 * size + 7), size - 2, WARNING if flags else (150, 150, 150))
+    label(
+        strip,
+        ", ".join(flags) or f"{key.time:.2f} s",
+        (4, 2 * size + 7),
+        size - 2,
+        WARNING if flags else (150, 150, 150),
+    )
     return strip
 
 
@@ -68,7 +79,9 @@ def pose_sheet(result: Result, figures: Figures, framing: Framing, footage: list
         silhouette = cv2.cvtColor(255 - figure[..., 3], cv2.COLOR_GRAY2RGB)
         column = np.vstack([_caption(result, number, width, height), *cells, silhouette])
         columns.append(cv2.copyMakeBorder(column, 0, 8, 2, 2, cv2.BORDER_CONSTANT, value=PAPER))
-    rows = -(-len(columns) // max(SHEET_PX // (width + 4), int(len(columns) ** 0.5 * 2) * (len(columns) > 200)))
+    rows = -(
+        -len(columns) // max(SHEET_PX // (width + 4), int(len(columns) ** 0.5 * 2) * (len(columns) > 200))
+    )
     across = -(-len(columns) // rows)
     columns += [np.full(columns[0].shape, PAPER, np.uint8)] * (rows * across - len(columns))
     return np.vstack([np.hstack(columns[row * across : (row + 1) * across]) for row in range(rows)])
@@ -79,11 +92,18 @@ def previews(result: Result, figures: Figures, framing: Framing) -> Array:
     centres = (framing.windows[:, :2] + framing.windows[:, 2:]) / 2
     halves = (framing.windows[:, 2:] - centres).max(1, keepdims=True)
     squares = np.hstack([centres - halves, centres + halves])
-    return np.array([draw_figure(figures, n, result.stage.size, square, (PREVIEW_PX,) * 2) for n, square in enumerate(squares)])
+    return np.array(
+        [
+            draw_figure(figures, n, result.stage.size, square, (PREVIEW_PX,) * 2)
+            for n, square in enumerate(squares)
+        ]
+    )
 
 
-def people_picture(thumbnails: dict[int, Array], boxes: list[tuple[int, Array]], size: tuple[int, int]) -> Array:
-    """Number each person, on a frame in which they were seen. `boxes` pairs that frame with their landmarks."""
+def people_picture(
+    thumbnails: dict[int, Array], boxes: list[tuple[int, Array]], size: tuple[int, int]
+) -> Array:
+    """Number each person, on a frame that shows them. `boxes` pairs that frame with their landmarks."""
     panels = []
     for number, (index, points) in enumerate(boxes, 1):
         panel = thumbnails[index].copy()

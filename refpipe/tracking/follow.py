@@ -112,7 +112,9 @@ class Follower:
         for sighting in self._finder.within(still.image, self._scale, squares, []):
             worn = outfit(still.image, self._scale, sighting)
             gap = min(unlikeness(worn, self._outfit), unlikeness(worn, near.outfit))
-            fits = abs(np.log(sighting.height / last.height)) < 0.5 and norm(sighting.hips - last.hips) < reach
+            fits = (
+                abs(np.log(sighting.height / last.height)) < 0.5 and norm(sighting.hips - last.hips) < reach
+            )
             if fits and gap < least and not self._is_rival(worn, near.outfit):
                 best, least = sighting, gap
         return best
@@ -154,6 +156,7 @@ class Follower:
         self._recent.append((still, seen))
         keep = 0.6 if seen and self._others else 0.0 if seen else 2.0
         while self._recent and (
-            still.time - self._recent[0][0].time > keep or len(self._recent) * still.image.nbytes > MISSED_BYTES
+            still.time - self._recent[0][0].time > keep
+            or len(self._recent) * still.image.nbytes > MISSED_BYTES
         ):
             self._recent.popleft()

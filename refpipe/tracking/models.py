@@ -95,7 +95,8 @@ def find_models(model_dir: Path | None = None, announce: Callable[[str], None] =
         if names := faulty(model_dir):
             raise SetupError(
                 f"{model_dir} lacks a whole copy of {', '.join(names)}.",
-                "Run `refpipe doctor --fetch` on a machine that is online, and copy the folder that it names.",
+                "Run `refpipe doctor --fetch` on a machine that is online, and copy the folder that it "
+                "names.",
             )
         folder = model_dir
     elif faulty(folder):

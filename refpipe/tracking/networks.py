@@ -86,9 +86,7 @@ def crop(image: Array, scale: float, region: Region, pixels: int = LANDMARK_PX) 
             affine[:, 2] -= low
             affine /= times
     affine[:, 2] += affine[:, :2].sum(1) / 2 - 0.5  # OpenCV counts from pixel centres
-    return cv2.warpAffine(
-        image, affine, (pixels, pixels), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    )
+    return cv2.warpAffine(image, affine, (pixels, pixels), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
 
 @cache

@@ -56,7 +56,8 @@ class Background:
         self._width = width
         self._anchor: Array | None = None
         self._previous: Array | None = None
-        self._corners = self._now = np.zeros((0, 2), np.float32)
+        self._corners: Array = np.zeros((0, 2), np.float32)
+        self._now: Array = self._corners
         self._change, self._strayed = 0.0, 0.0
         self.rows: list[Array] = []
         self.cuts: list[Seconds] = []

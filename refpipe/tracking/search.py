@@ -70,7 +70,9 @@ class Finder:
         agrees = np.median(norm(gap)) < 0.04 * second.height
         return second if mirrored.presence > 0.8 and agrees else None
 
-    def within(self, image: Array, scale: float, squares: list[Region], known: list[Sighting]) -> list[Sighting]:
+    def within(
+        self, image: Array, scale: float, squares: list[Region], known: list[Sighting]
+    ) -> list[Sighting]:
         """Return the people in these squares who are not yet known."""
         found: list[Sighting] = []
         for square in squares:

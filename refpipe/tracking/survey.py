@@ -39,7 +39,9 @@ class Person:
     def prominence(self, size: tuple[int, int]) -> float:
         """Add up how large they are in each look. Being cut by the frame counts heavily against."""
         shares = [g.sighting.inside(size)[[0, *BODY, *pairs("toe")]].mean() for g in self.glimpses]
-        return float(sum(g.sighting.height * share**8 for g, share in zip(self.glimpses, shares, strict=True)))
+        return float(
+            sum(g.sighting.height * share**8 for g, share in zip(self.glimpses, shares, strict=True))
+        )
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,9 @@ def _strangeness(person: Person, glimpse: Glimpse) -> float:
     reach = last.sighting.height * (0.4 + 3.0 * elapsed)
     growth = abs(np.log(glimpse.sighting.height / last.sighting.height)) / (0.5 + 0.6 * elapsed)
     clothes = min(unlikeness(glimpse.outfit, known) for known in (last.outfit, person.outfit))
-    return float(norm(np.array([norm(glimpse.sighting.hips - expected) / reach, growth, clothes / OTHER_OUTFIT])))
+    return float(
+        norm(np.array([norm(glimpse.sighting.hips - expected) / reach, growth, clothes / OTHER_OUTFIT]))
+    )
 
 
 def _assign(people: list[Person], glimpses: list[Glimpse]) -> None:
@@ -66,7 +70,9 @@ def _assign(people: list[Person], glimpses: list[Glimpse]) -> None:
     owners = {}
     if costs.size:
         rows, columns = linear_sum_assignment(np.minimum(costs, 1.2))
-        owners = {row: people[column] for row, column in zip(rows, columns, strict=True) if costs[row, column] < 1.2}
+        owners = {
+            row: people[column] for row, column in zip(rows, columns, strict=True) if costs[row, column] < 1.2
+        }
     for row, glimpse in enumerate(glimpses):
         if row in owners:
             owners[row].glimpses.append(glimpse)
@@ -83,7 +89,10 @@ def _reunite(people: list[Person]) -> list[Person]:
             clear = min(times) > other.glimpses[-1].time or max(times) < other.glimpses[0].time
             together = any(glimpse.time in times for glimpse in other.glimpses)
             # Two people who took turns to be missed are less likely than two who came one after the other.
-            if not together and unlikeness(person.outfit, other.outfit) < (0.6 if clear else 1) * OTHER_OUTFIT:
+            if (
+                not together
+                and unlikeness(person.outfit, other.outfit) < (0.6 if clear else 1) * OTHER_OUTFIT
+            ):
                 other.glimpses = sorted(other.glimpses + person.glimpses, key=lambda g: g.time)
                 break
         else:
@@ -102,12 +111,17 @@ def survey(pictures: Iterable[Picture], finder: Finder, smallest: float) -> Surv
         known: list[Sighting] = []
         for person in people:  # the detector misses many whom the landmarker can hold on to
             last = person.glimpses[-1]
-            again = finder.confirm(image, scale, last.sighting.region) if picture.time - last.time < 1.1 else None
+            again = (
+                finder.confirm(image, scale, last.sighting.region) if picture.time - last.time < 1.1 else None
+            )
             if again and all(apart(again, other) > 0.12 for other in known):
                 known.append(again)
         heights = [np.median([g.sighting.height for g in p.glimpses]) for p in people if len(p.glimpses) > 1]
         found = finder.everyone(image, scale, known, max([smallest, *(0.7 * h for h in heights)]))
-        glimpses = [Glimpse(picture.index, picture.time, s, outfit(image, scale, s), clarity(image, scale, s)) for s in found]
+        glimpses = [
+            Glimpse(picture.index, picture.time, s, outfit(image, scale, s), clarity(image, scale, s))
+            for s in found
+        ]
         _assign(people, glimpses)
         thumbnails[picture.index] = picture.rgb(fitted(size, THUMBNAIL_PX))
     people = sorted(_reunite(people), key=lambda person: -person.prominence(size))

@@ -43,7 +43,9 @@ def frames_to_track(clip: Clip, start: Seconds, end: Seconds, effort: Effort) ->
     stride = max(1, int(clip.fps / effort.fps + 0.1))
     if stride == 1 or not len(inside):
         return inside
-    return np.unique(clip.nearest(np.arange(clip.times[inside[0]], clip.times[inside[-1]] + 1e-6, stride / clip.fps)))
+    return np.unique(
+        clip.nearest(np.arange(clip.times[inside[0]], clip.times[inside[-1]] + 1e-6, stride / clip.fps))
+    )
 
 
 def frames_to_sample(clip: Clip, start: Seconds, end: Seconds) -> Array:
@@ -51,7 +53,9 @@ def frames_to_sample(clip: Clip, start: Seconds, end: Seconds) -> Array:
     end = min(end, float(clip.times[-1]))
     spread = frames_to_track(clip, start, end, Effort(min(10, SAMPLED_FRAMES / max(end - start, 0.1)), 0, 0))
     middle = (start + end) / 2
-    return np.union1d(spread, frames_to_track(clip, max(start, middle - 0.4), min(end, middle + 0.4), EFFORTS["standard"]))
+    return np.union1d(
+        spread, frames_to_track(clip, max(start, middle - 0.4), min(end, middle + 0.4), EFFORTS["standard"])
+    )
 
 
 def _ahead[T](items: Iterator[T], count: int = 3) -> Iterator[T]:
@@ -124,7 +128,11 @@ def track(
     scale = WORKING_HEIGHT_PX / smallest
     size = clip.size if scale > 0.6 else fitted(clip.size, max(640, scale * max(clip.size)))
     scale = size[0] / clip.size[0]
-    every = 0 if use_mediapipe else min(effort.heavy_every, max(1, round(len(indices) / max(effort.heavy_at_least, 1))))
+    every = (
+        0
+        if use_mediapipe
+        else min(effort.heavy_every, max(1, round(len(indices) / max(effort.heavy_at_least, 1))))
+    )
     readings = np.full((len(indices), LANDMARKS, 6), np.nan, np.float32)
     clarities = np.full((len(indices), 6), np.nan, np.float32)
     repeats, background, times = Repeats(), Background(clip.size[0]), list[Seconds]()
@@ -165,7 +173,9 @@ def track(
             follower.step(still)
             times.append(still.time)
             progress(0.95 * (still.index - indices[0] + 1) / (indices[-1] - indices[0] + 1))
-        careful = {row: found for row, asked in opinions.rows.items() if (found := asked.result()) is not None}
+        careful = {
+            row: found for row, asked in opinions.rows.items() if (found := asked.result()) is not None
+        }
 
     blended = _blend(np.array(times), readings[: len(times)], careful).astype(np.float32)
     points = blended[..., :2]

@@ -1,0 +1,20 @@
+"""The Blender add-on. `make addon` packs it with the code that keys a rig for the command."""
+
+import bpy
+
+from refpipe.addon import blocking_operators, panel, properties, review_operators
+
+CLASSES = (*properties.CLASSES, *blocking_operators.CLASSES, *review_operators.CLASSES, *panel.CLASSES)
+
+
+def register() -> None:
+    for kind in CLASSES:
+        bpy.utils.register_class(kind)
+    bpy.types.Scene.refpipe = bpy.props.PointerProperty(type=properties.SceneState)
+
+
+def unregister() -> None:
+    blocking_operators.stop_running()
+    del bpy.types.Scene.refpipe
+    for kind in reversed(CLASSES):
+        bpy.utils.unregister_class(kind)

@@ -1,0 +1,103 @@
+"""Bring a result into the open file: at the scene's rate, from a frame of the animator's choosing."""
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import bpy
+
+from refpipe.blender import apply, edit
+from refpipe.blender.shot import rate_of
+from refpipe.blocking.segment import rescheduled
+from refpipe.core.blocking import exact_rate
+from refpipe.core.caution import Caution
+from refpipe.core.result import JSON, Result, Stage, load_result
+from refpipe.errors import RefpipeError
+
+
+def absolute(path: str) -> Path:
+    return Path(bpy.path.abspath(path)).resolve()
+
+
+def selected_rig(context: bpy.types.Context) -> bpy.types.Object | None:
+    """Return the active armature, or the one that moves the active mesh."""
+    thing = context.active_object
+    return thing and (thing if thing.type == "ARMATURE" else thing.find_armature())
+
+
+def placed(result: Result, fps: float, first_frame: int) -> Result:
+    """Return a result as it plays at this rate, with its review starting on this frame."""
+    stage = result.stage
+    takes = tuple(
+        replace(take, blocking=rescheduled(take.blocking, fps, stage.first, first_frame))
+        for take in result.takes
+    )
+    old, new = result.blocking, takes[0].blocking
+    last = max(new.timeline.nearest_frame(float(old.timeline.time(stage.last))), new.keys[-1].frame)
+    return replace(
+        result,
+        takes=takes,
+        stage=Stage(first_frame, new.keys[-1].frame - 1 if new.cycle_frames else last, stage.size),
+        unreadable=tuple(
+            now.frame for was, now in zip(old.keys, new.keys, strict=False) if was.frame in result.unreadable
+        ),
+    )
+
+
+@lru_cache(4)
+def _read(folder: Path, _written: int, fps: float, first_frame: int) -> Result:
+    result = load_result(folder)
+    return placed(result, float(exact_rate(fps)), first_frame) if fps else result
+
+
+def with_bone_map(result: Result, scene: bpy.types.Scene) -> Result:
+    """The result's own bone map is for the rig that it was made on, which may not be this one."""
+    own = scene.refpipe.bone_map
+    kept = result.settings["bone_map"] if result.folder == absolute("//") else None
+    return replace(result, settings=result.settings | {"bone_map": str(absolute(own)) if own else kept})
+
+
+def current_result(scene: bpy.types.Scene) -> Result | None:
+    """Return the result that was loaded into this scene, or else the one that the open file is part of."""
+    state = scene.refpipe
+    if not (state.folder or bpy.data.filepath):
+        return None
+    folder = absolute(state.folder or "//")
+    try:
+        return _read(folder, (folder / JSON).stat().st_mtime_ns, state.fps, state.first_frame)
+    except (OSError, RefpipeError):
+        return None
+
+
+def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_frame: int) -> list[Caution]:
+    """Key the rig and add the review. Return what the animator should be told."""
+    scene, stored = context.scene, load_result(folder)
+    fps, was = rate_of(scene), scene.frame_current
+    result = with_bone_map(placed(stored, fps, first_frame), scene)
+    keyed = apply.key_rig(rig, result)
+    camera = apply.add_camera(scene, keyed, result)
+    apply.add_footage(camera, keyed, result)
+    scene.camera = scene.camera or camera
+    scene.frame_end = max(scene.frame_end, result.stage.last)
+    review = bpy.data.scenes.new("Review")
+    edit.build_edit(review, rig, camera, result, None)
+    state = scene.refpipe
+    for workspace in bpy.data.workspaces:
+        if workspace.sequencer_scene in (None, state.review):
+            workspace.sequencer_scene = review
+    state.folder, state.fps, state.first_frame, state.review = str(stored.folder), fps, first_frame, review
+    scene.frame_set(was)
+    told = [apply.STIFFENED] * keyed.stiffened
+    if abs(fps / stored.blocking.timeline.fps - 1) > 1e-4:
+        message = (
+            f"The result is at {stored.blocking.timeline.fps:.5g} fps, so it was retimed to the scene's "
+            f"{fps:.5g}."
+        )
+        told.append(
+            Caution(
+                "rate-converted",
+                message,
+                "For footage that is exact to the frame, block the clip at this rate.",
+            )
+        )
+    return told

@@ -1,0 +1,70 @@
+"""The sidebar of the 3D view."""
+
+import textwrap
+
+import bpy
+
+from refpipe.addon.blocking_operators import Block
+from refpipe.addon.loading import current_result, selected_rig
+from refpipe.addon.review_operators import key_markers
+
+PIXELS_A_LETTER = 7.0
+
+
+class _Sidebar(bpy.types.Panel):
+    bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", "refpipe"
+
+
+class BlockPanel(_Sidebar):
+    bl_idname, bl_label = "REFPIPE_PT_block", "Block"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state, rig = self.layout, context.scene.refpipe, selected_rig(context)
+        layout.use_property_split, layout.use_property_decorate = True, False
+        layout.label(text=rig.name if rig else "Select a Rigify rig", icon="ARMATURE_DATA", translate=False)
+        column = layout.column(align=True)
+        for name in ("clip", "arms", "legs", "hands", "interpolation", "bone_map"):
+            column.prop(state, name)
+        if run := Block.running:
+            row = layout.row(align=True)
+            row.progress(factor=run.share, text=run.stage)
+            row.operator("refpipe.cancel", text="", icon="X")
+        else:
+            layout.operator("refpipe.block", icon="PLAY")
+        layout.operator("refpipe.load", icon="FILE_FOLDER")
+
+
+class ReviewPanel(_Sidebar):
+    bl_idname, bl_label = "REFPIPE_PT_review", "Review"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, result = self.layout, current_result(context.scene)
+        if result is None:
+            layout.label(text="Its folder has moved" if context.scene.refpipe.folder else "Nothing is loaded")
+            return
+        passed = [marker for marker in key_markers(context) if marker.frame <= context.scene.frame_current]
+        row = layout.row(align=True)
+        row.operator("refpipe.step", text="", icon="PREV_KEYFRAME").forward = False
+        row.label(
+            text=f"  {passed[-1].name} ({passed[-1].frame})" if passed else "  No key yet", translate=False
+        )
+        row.operator("refpipe.step", text="", icon="NEXT_KEYFRAME").forward = True
+        layout.label(text="Key pose from reference:")
+        row = layout.row(align=True)
+        row.operator("refpipe.key_pose", text="All", icon="KEY_HLT").only_selected = False
+        row.operator("refpipe.key_pose", text="Selected").only_selected = True
+        if context.scene.refpipe.review:
+            layout.operator("refpipe.show_review", icon="SEQUENCE")
+        letters = max(
+            20, int(context.region.width / context.preferences.system.ui_scale / PIXELS_A_LETTER) - 6
+        )
+        for warning in result.warnings:
+            box, (first, last) = layout.box().column(align=True), result.frames_of(warning)
+            box.operator("refpipe.jump", text=f"{warning.code}  {first}-{last}", icon="ERROR").frame = first
+            for line in textwrap.wrap(f"{warning.message} {warning.advice}", letters):
+                box.label(text=line, translate=False)
+        if not result.warnings:
+            layout.label(text="No warnings", icon="CHECKMARK")
+
+
+CLASSES = (BlockPanel, ReviewPanel)

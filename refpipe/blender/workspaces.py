@@ -95,7 +95,7 @@ def arrange(
     sheet = _areas(pose, "DOPESHEET_EDITOR")[0]
     with bpy.context.temp_override(screen=pose.screens[0], area=sheet):
         bpy.ops.screen.area_split(direction="VERTICAL", factor=0.51)
-    pose.screens[0].areas[-1].type = "GRAPH_EDITOR"
+        pose.screens[0].areas[-1].type = "GRAPH_EDITOR"
     sheet.spaces[0].dopesheet.show_only_selected = False
     for area in _areas(review, "FILE_BROWSER"):
         area.type = "VIEW_3D"

@@ -1,0 +1,52 @@
+import os
+import shutil
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pytest
+from filelock import FileLock
+from hypothesis import settings
+
+from tests.support import SAMPLE, made
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """Make a folder once for all workers."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+
+    def make_once(name, make):
+        with FileLock(base / f"{name}.lock"):
+            if not (base / name).exists():
+                make(base / name)
+        return base / name
+
+    return make_once
+
+
+@pytest.fixture(scope="session")
+def sample(once):
+    """The sample clip, blocked with default options. Tests only read it."""
+    return once("walk-side.refpipe", lambda out: made("block", SAMPLE, "--rig", "rigify", "--out", out))
+
+
+@pytest.fixture(scope="session")
+def walk(once):
+    """The default cycle from words, exported."""
+    return once("walk.refpipe", lambda out: made("cycle", "walk", "--export", "glb,fbx,bvh", "--out", out))
+
+
+@pytest.fixture
+def clip(sample, tmp_path):
+    """A copy of the sample clip with its result beside it, so that blocking it again needs no tracking."""
+    shutil.copytree(sample, tmp_path / "walk-side.refpipe")
+    return shutil.copyfile(SAMPLE, tmp_path / SAMPLE.name)
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,199 @@
+"""However a clip is stored, the same pictures come out, upright and at the same times."""
+
+import shutil
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.common import SHARED
+from refpipe.errors import FootageError
+from refpipe.footage.colour import BT2020_TO_BT709, HLG, PQ, WHITE_NITS
+from refpipe.footage.decode import pictures
+from refpipe.footage.probe import probe
+from tests.clips import sample_frames, write
+from tests.support import SAMPLE, needs_shared
+
+CLEAN = slice(10, 34, 2)
+
+
+def frames():
+    return sample_frames()[CLEAN]
+
+
+def assert_same(path, fps=30, within=3.5, **options):
+    clip = probe(path, fps, **options)
+    assert clip.size == pytest.approx((768, 432), abs=2)
+    assert clip.times == pytest.approx(np.arange(len(frames())) / fps, abs=0.006)
+    decoded = [picture.rgb((768, 432)) for picture in pictures(clip, range(len(clip.times)))]
+    for number, (got, clean) in enumerate(zip(decoded, frames(), strict=True)):
+        assert cv2.absdiff(got, clean).mean() < within
+        assert np.argmin([cv2.absdiff(got, other).mean() for other in frames()]) == number
+    return clip
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels"),
+    [
+        ("a.MOV", "libx265", "yuv420p"),
+        ("a.m4v", "libx264", "yuv420p"),
+        ("a.mkv", "libsvtav1", "yuv420p"),
+        ("a.webm", "libvpx-vp9", "yuv420p"),
+        ("a.avi", "mpeg4", "yuv420p"),
+        ("b.avi", "libx264", "yuv420p"),
+        ("a.mts", "libx264", "yuv420p"),
+        ("b.mov", "prores_ks", "yuv422p10le"),
+        ("""it's "#1" 100% 散歩: [a].mp4""", "libx264", "yuv420p"),
+    ],
+)
+def test_containers_codecs_and_names(tmp_path, name, codec, pixels):
+    assert_same(write(tmp_path / name, frames(), codec=codec, pixels=pixels))
+
+
+def test_gif(tmp_path):
+    assert_same(write(tmp_path / "a.gif", frames(), 25, "gif", "rgb8"), 25, within=22)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("quarters", [0, 1, 2, 3])
+def test_display_matrices(tmp_path, quarters, mirrored):
+    stored = [np.rot90(frame[:, ::-1] if mirrored else frame, -quarters) for frame in frames()]
+    assert_same(
+        write(
+            tmp_path / "a.mp4", stored, prepare=lambda _, s: s.set_display_rotation(90 * quarters, mirrored)
+        )
+    )
+
+
+def test_selfie_footage_is_flipped_back(tmp_path):
+    assert_same(write(tmp_path / "a.mp4", [frame[:, ::-1] for frame in frames()]), mirror=True)
+
+
+def test_non_square_pixels(tmp_path):
+    def widen(_, stream):
+        stream.cctx.sample_aspect_ratio = Fraction(4, 3)
+
+    assert_same(
+        write(tmp_path / "a.mp4", [cv2.resize(frame, (576, 432)) for frame in frames()], prepare=widen)
+    )
+
+
+def test_odd_sizes(tmp_path):
+    assert_same(
+        write(tmp_path / "a.mp4", [cv2.resize(frame, (769, 433)) for frame in frames()], pixels="yuv444p")
+    )
+
+
+@pytest.mark.parametrize("bars", [((168, 168), (0, 0)), ((0, 0), (96, 96))])
+def test_black_bars(tmp_path, bars):
+    assert_same(write(tmp_path / "a.mp4", [np.pad(frame, (*bars, (0, 0))) for frame in frames()]), within=5)
+
+
+def test_interlacing_leaves_no_comb(tmp_path):
+    woven = [frame.copy() for frame in frames()]
+    for frame, later in zip(woven, sample_frames()[11::2], strict=False):
+        frame[1::2] = later[1::2]
+    path = write(tmp_path / "a.mts", woven, options={"x264-params": "tff=1"})
+    got = next(pictures(assert_same(path), [5])).rgb((768, 432))
+    combed = cv2.absdiff(woven[5], frames()[5]).max(2) > 40
+    assert cv2.absdiff(got, frames()[5])[combed].mean() < 15
+
+
+@pytest.mark.parametrize("transfer", [PQ, HLG])
+def test_hdr_looks_normal(tmp_path, transfer):
+    def encoded(frame):
+        nits = ((frame / 255) ** 2.4 @ np.linalg.inv(BT2020_TO_BT709).T).clip(1e-7) * WHITE_NITS
+        if transfer == PQ:
+            light = (nits / 10000) ** 0.1593017578125
+            signal = ((0.8359375 + 18.8515625 * light) / (1 + 18.6875 * light)) ** 78.84375
+        else:
+            light = (nits / 1000) ** (1 / 1.2)
+            bright = 0.17883277 * np.log(np.maximum(12 * light - 0.28466892, 1e-6)) + 0.55991073
+            signal = np.where(light <= 1 / 12, np.sqrt(3 * light), bright)
+        return np.rint(signal * 255).astype(np.uint8)
+
+    def tag(_, stream):
+        stream.cctx.color_trc, stream.cctx.color_primaries = transfer, 9
+
+    hdr = [encoded(frame) for frame in frames()]
+    assert_same(write(tmp_path / "a.mov", hdr, codec="libx265", pixels="yuv420p10le", prepare=tag), within=7)
+
+
+def test_numbered_images_by_their_folder_or_by_one_of_them(tmp_path):
+    for number, frame in enumerate(frames(), 5):
+        cv2.imwrite(str(tmp_path / f"shot{number}.png"), frame[..., ::-1])
+    assert_same(tmp_path)
+    assert_same(tmp_path / "shot9.png")
+
+
+def test_variable_rate_and_a_late_first_timestamp(tmp_path):
+    times = np.cumsum(np.resize([1 / 30, 1 / 20, 1 / 60], len(frames())))
+    clip = probe(write(tmp_path / "a.mp4", frames(), times=times + 7), 24)
+    assert clip.times == pytest.approx(times - times[0], abs=1e-3)
+
+
+def test_an_edit_list_hides_the_frames_that_it_trims(tmp_path):
+    whole = write(tmp_path / "whole.mp4", sample_frames()[:5] + frames())
+    with av.open(str(whole)) as source, av.open(str(tmp_path / "a.mp4"), "w") as trimmed:
+        stream = trimmed.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(video=0):
+            if packet.size:
+                by = round(5 / 30 / packet.time_base)
+                packet.pts, packet.dts, packet.stream = packet.pts - by, packet.dts - by, stream
+                trimmed.mux(packet)
+    assert_same(tmp_path / "a.mp4")
+
+
+def test_slow_motion_comes_out_in_real_time(tmp_path):
+    def tag(container, _):
+        container.metadata["com.android.capture.fps"] = "240.000000"
+
+    plain = write(tmp_path / "plain.mp4", frames())
+    tagged = write(
+        tmp_path / "tagged.mp4", frames(), prepare=tag, container_options={"movflags": "use_metadata_tags"}
+    )
+    rates = (
+        probe(tagged, 24),
+        probe(tagged, 24, slowmo=1),
+        probe(plain, 24, slowmo=4),
+        probe(plain, 24, slowmo=120),
+    )
+    assert [clip.fps for clip in rates] == pytest.approx([240, 30, 120, 120])
+
+
+def test_a_file_cut_off_is_read_as_far_as_it_goes_or_refused(tmp_path):
+    front = write(tmp_path / "front.mp4", sample_frames(), container_options={"movflags": "faststart"})
+    back = write(tmp_path / "back.mp4", sample_frames())
+    for path in (front, back):
+        path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    clip = probe(front, 24)
+    assert clip.missing_seconds > 0.3 and clip.duration + clip.missing_seconds == pytest.approx(2, abs=0.1)
+    with pytest.raises(FootageError, match="cut off"):
+        probe(back, 24)
+
+
+def test_limits_are_refused_at_once(tmp_path):
+    with pytest.raises(FootageError, match="limit is 30"):
+        probe(write(tmp_path / "long.mkv", frames()[:3], times=[0, 1000, 2000]), 24)
+    with pytest.raises(FootageError, match="limit is 8192"):
+        probe(write(tmp_path / "wide.mp4", [np.zeros((16, 8200, 3), np.uint8)] * 2), 24)
+
+
+def test_a_playlist_cannot_lead_to_another_file(tmp_path):
+    shutil.copyfile(SAMPLE, tmp_path / "other.mp4")
+    (tmp_path / "a.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
+    with pytest.raises(FootageError, match="not a video"):
+        probe(tmp_path / "a.mp4", 24)
+
+
+@needs_shared
+def test_files_straight_from_phones_decode_whole():
+    clips = {path.name: probe(path, 24) for path in (SHARED / "footage/containers").iterdir()}
+    for name, clip in clips.items():
+        images = [picture.rgb((64, 64)) for picture in pictures(clip, range(len(clip.times)))]
+        assert len(images) == len(clip.times) > 1, name
+    assert clips["android-4k60-rot90.mp4"].size == (2160, 3840)
+    assert clips["rotate-and-mirror.mp4"].mirrored
+    assert clips["android-slowmo-240.mp4"].fps == pytest.approx(240, rel=0.05)

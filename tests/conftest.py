@@ -1,5 +1,7 @@
+import json
 import os
 import shutil
+import subprocess
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -7,6 +9,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from benchmarks.common import ROOT
 from tests.support import SAMPLE, made
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -38,6 +41,27 @@ def sample(once):
 def walk(once):
     """The default cycle from words, exported."""
     return once("walk.refpipe", lambda out: made("cycle", "walk", "--export", "glb,fbx,bvh", "--out", out))
+
+
+@pytest.fixture(scope="session")
+def inspect(once):
+    """Run tests/browser/inspect.mjs."""
+    npm, browser = shutil.which("npm"), shutil.which("chromium") or shutil.which("google-chrome")
+    if not (npm and browser):
+        pytest.skip("this needs Node.js and Chromium")
+
+    def install(folder):
+        shutil.copytree(ROOT / "tests/browser", folder)
+        subprocess.run(
+            [npm, "install", "--silent", "--ignore-scripts", "--no-audit", "--no-fund"],
+            cwd=folder,
+            check=True,
+        )
+
+    folder = once("browser", install)
+    return lambda job, path: json.loads(
+        subprocess.check_output(["node", "inspect.mjs", job, path, browser], cwd=folder, timeout=120)
+    )
 
 
 @pytest.fixture

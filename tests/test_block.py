@@ -1,7 +1,6 @@
 """The whole path, as the animator meets it."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -142,7 +141,7 @@ def test_bad_input_gets_one_message_and_leaves_nothing(tmp_path, make, flags, st
     done = run("block", "a.mp4", *flags)
     assert (done.returncode, done.stdout, done.stderr.count("error:")) == (status, "", 1)
     assert words in done.stderr and "Traceback" not in done.stderr
-    assert set(os.listdir(tmp_path)) <= {"a.mp4"}
+    assert {path.name for path in tmp_path.iterdir()} <= {"a.mp4"}
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")

@@ -94,8 +94,8 @@ def test_black_bars(tmp_path, bars):
 def test_interlacing_leaves_no_comb(tmp_path):
     woven = [frame.copy() for frame in frames()]
     for frame, later in zip(woven, sample_frames()[11::2], strict=False):
-        frame[1::2] = later[1::2]
-    path = write(tmp_path / "a.mts", woven, options={"x264-params": "tff=1"})
+        frame[::2] = later[::2]
+    path = write(tmp_path / "a.mts", woven, options={"x264-params": "bff=1"})
     got = next(pictures(assert_same(path), [5])).rgb((768, 432))
     combed = cv2.absdiff(woven[5], frames()[5]).max(2) > 40
     assert cv2.absdiff(got, frames()[5])[combed].mean() < 15

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import bpy
 
-from refpipe.blender.generate import generate
+from refpipe.blender.generate import enable_rigify, generate
 from refpipe.core.caution import Caution
 from refpipe.errors import RigError
 
@@ -16,7 +16,8 @@ def is_generated(thing: bpy.types.Object) -> bool:
 def _is_metarig(thing: bpy.types.Object) -> bool:
     if thing.type != "ARMATURE" or is_generated(thing) or thing.pose is None:
         return False
-    return any(getattr(bone, "rigify_type", "") or bone.get("rigify_type") for bone in thing.pose.bones)
+    enable_rigify()
+    return any(bone.rigify_type for bone in thing.pose.bones)
 
 
 def _append(path: Path) -> list[bpy.types.Scene]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from refpipe.blocking.events import Event, Pause
-from refpipe.core.arrays import Array, Seconds, dot, norm, runs, smooth
+from refpipe.core.arrays import Array, Seconds, dot, norm, runs, smooth, unit
 from refpipe.core.motion import Motion
 from refpipe.core.skeleton import LEG_METRES, SIDES, Joints
 
@@ -89,6 +89,14 @@ def _stills(outline: Array, shortest: int) -> list[tuple[int, int]]:
     return found
 
 
+def _noticed(motion: Motion, outline: Array) -> Array:
+    """Shrink the wandering that doesn't break a hold: the arms', and any along the camera's line of sight."""
+    if motion.camera is not None:
+        sight = unit((motion.pose.hips - motion.camera.position).mean(0))
+        outline = outline - 0.6 * sight * dot(outline, sight)[..., None]
+    return np.asarray(outline * [[0.6 if name.startswith(("elbow", "wrist")) else 1] for name in OUTLINE])
+
+
 def _strayed(outline: Array, first: int, last: int, least: float) -> list[int]:
     """Return the samples at which the body is furthest from the straight way between two others."""
     if last - first < 8:
@@ -142,7 +150,7 @@ def find_extremes(
     for curve in (at["hips"][:, 2], -at["hips"][:, 2], -reach["L"], -reach["R"]):
         turns += _turns(curve, TURN / detail)
 
-    stills = _stills(smooth(outline, 0.06 / step), round(SHORTEST_STILL / step))
+    stills = _stills(smooth(_noticed(motion, outline), 0.06 / step), round(SHORTEST_STILL / step))
     holds = [(first, last, "still") for first, last in stills]
     for first, last in _peak_holds(at, outline, outward, round(SHORTEST_PEAK / step)):
         clashes = [hold for hold in holds if first <= hold[1] and last >= hold[0]]

@@ -6,13 +6,19 @@ from typing import Literal
 import numpy as np
 
 from refpipe.blocking.events import Event, Pause
-from refpipe.core.arrays import Array, Seconds, dot, unit
+from refpipe.core.arrays import Array, Seconds, dot, interpolate, norm, unit
 from refpipe.core.motion import Motion, Plant
+from refpipe.core.rotations import UP
 from refpipe.core.skeleton import OTHER, Joints
 
 LONGEST_STEP: Seconds = 1.5
 # In legs: how far a foot must get from behind the other to ahead of it, for that to be a step.
 PASSING_REACH = 0.12
+# A foot that swings further out than this, in legs, is kicking or balancing.
+WIDEST_STEP = 0.62
+# With both feet down for this long, and the hips moving less than this many legs, the walk has stopped.
+STOP: Seconds = 0.3
+STOP_REACH = 0.1
 # Keys of a walk any closer than this read as one pose.
 WALK_SPACING: Seconds = 0.075
 RUN_SPACING: Seconds = 0.03
@@ -39,6 +45,7 @@ class _Step:
     lead: Array  # how far the free ankle is ahead of the planted one, in legs, at each of `samples`
     samples: slice
     way: Array
+    width: float  # the furthest that the ankles are apart, across the way, in legs
 
     @property
     def passes(self) -> bool:
@@ -53,12 +60,21 @@ def _step(motion: Motion, at: Joints, support: Plant, landing: Plant | None) -> 
     times = motion.times
     end = landing.start if landing else min(float(times[-1]), support.start + LONGEST_STEP)
     start = max(support.start, end - LONGEST_STEP)
+    lifts = max(
+        (p.end for p in motion.plants if p.side != support.side and start < p.end < end), default=start
+    )
+    shifted = np.diff(interpolate(np.array([start, lifts]), times, at["hips"]), axis=0)[0, :2]
+    if lifts - start > STOP and norm(shifted) < STOP_REACH * motion.body.leg:
+        start = lifts - motion.step
     first = min(int(np.searchsorted(times, start)), len(times) - 2)
     samples = slice(first, max(int(np.searchsorted(times, end)) + 1, first + 2))
     free, planted = at[f"ankle.{OTHER[support.side]}"][samples], at[f"ankle.{support.side}"][samples]
     hips = at["hips"][samples]
     way = unit((hips[-1] - hips[0] + 0.1 * (free[-1] - free[0])) * [1, 1, 0])
-    return _Step(support, start, end, dot(free - planted, way) / motion.body.leg, samples, way)
+    apart = (free - planted) / motion.body.leg
+    return _Step(
+        support, start, end, dot(apart, way), samples, way, float(abs(dot(apart, np.cross(way, UP))).max())
+    )
 
 
 def _chains(motion: Motion, at: Joints, forced: bool) -> list[list[_Step]]:
@@ -73,7 +89,8 @@ def _chains(motion: Motion, at: Joints, forced: bool) -> list[list[_Step]]:
         if step.start > support.start:  # the first step from standing
             chains.append([])
         at_edge = step.start <= motion.times[0] + 1e-6 or step.end >= motion.times[-1] - 1e-6
-        if step.swing > (0.1 if forced else 0.25) or (at_edge and step.end - step.start < 0.45):
+        strides = step.swing > 0.1 if forced else step.swing > 0.25 and step.width < WIDEST_STEP
+        if strides or (at_edge and step.end - step.start < 0.45):
             chains[-1].append(step)
         else:
             chains.append([])
@@ -185,15 +202,8 @@ def _gait(
         events += [Event(time, kind, side) for kind, time in zip(named, spaced, strict=True)]  # type: ignore[arg-type]
     if any(p.start == chain[-1].end for p in motion.plants):
         events.append(Event(chain[-1].end, "contact", OTHER[chain[-1].support.side]))
-    start = chain[0].start
-    if (
-        (lift_off := _lift_off(motion, chain[0]))
-        and chain[0].lead[0] > -PASSING_REACH
-        and lift_off > start + 0.3
-    ):
-        start = lift_off
     mostly_runs = running > (chain[-1].end - chain[0].start) / 2
-    return Gait("run" if mostly_runs else "walk", start, chain[-1].end, events, pauses)
+    return Gait("run" if mostly_runs else "walk", chain[0].start, chain[-1].end, events, pauses)
 
 
 def find_gaits(

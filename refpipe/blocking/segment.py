@@ -17,6 +17,7 @@ from refpipe.errors import UsageError
 
 # A stretch shorter than this, before or after a walk, is only the end of a step.
 SHORTEST_ACTION: Seconds = 0.45
+BESIDE: Seconds = 0.1
 # A key may sit this many frames from its time. If it cannot, a lesser key gives way.
 FURTHEST_FRAMES = 1.45
 GIVES_WAY_FIRST = ("down", "up", "passing", "hold", "extreme", "contact")
@@ -34,18 +35,26 @@ def _events(
     pauses = [pause for gait in gaits for pause in gait.pauses]
     first, last = float(motion.times[0]), float(motion.times[-1])
     edges = [first, *(edge for gait in gaits for edge in (gait.start, gait.end)), last]
-    taken = np.array([event.time for event in events])
+    taken = [event.time for event in events]
+
+    def merged(time: Seconds) -> Seconds:
+        """An extreme right beside a step's key is that key."""
+        return min(
+            (step for step in taken if abs(step - time) < BESIDE),
+            key=lambda step: abs(step - time),
+            default=time,
+        )
+
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         if end - start >= SHORTEST_ACTION or not gaits:
-            inset = 0.1 if gaits else 0.0
-            samples = slice(
-                *np.searchsorted(
-                    motion.times, (start + inset * (start > first), end + 1e-6 - inset * (end < last))
-                )
-            )
-            found, holds = find_extremes(motion.part(samples), detail, start == first, end == last)
-            events += [event for event in found if not (abs(taken - event.time) < 0.06).any()]
-            pauses += holds
+            part = motion.part(slice(*np.searchsorted(motion.times, (start, end + 1e-6))))
+            found, holds = find_extremes(part, detail, start == first, end == last)
+            events += [
+                replace(event, repeats=None if event.repeats is None else merged(event.repeats))
+                for event in found
+                if merged(event.time) == event.time or event.kind == "hold"
+            ]
+            pauses += [replace(hold, start=merged(hold.start)) for hold in holds]
     return events, pauses, gaits
 
 

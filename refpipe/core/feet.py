@@ -13,6 +13,8 @@ from refpipe.core.skeleton import SIDES, Body, Side, bend_limb
 LONGEST_REACH = 0.9985
 STEEPEST_ROLL = np.radians(75)
 TOE_RELAXES: Seconds = 0.1
+# A planted foot that seems to turn less than this is not turning.
+PIVOT = np.radians(28)
 
 
 def flat_foot(foot: Array, slope: Array | float) -> Array:
@@ -33,6 +35,14 @@ def ankle_over_ball(body: Body, flat: Array, roll: Array) -> Array:
     return apply(flat, pivot + apply(about(LEFT, roll), ankle - pivot))
 
 
+def planted_heading(foot: Array, step: Seconds) -> Array:
+    """Return which way a foot points through one plant: always the same way, unless it clearly pivots."""
+    turn = np.unwrap(heading(foot))
+    flatness = 1.05 - ease(abs(roll_of(foot, flat_foot(foot, 0.0))) / 0.5)
+    slow = smooth(turn, 0.12 / step, flatness)
+    return slow if np.ptp(slow) > PIVOT else np.full(len(turn), np.average(turn, weights=flatness))
+
+
 class _Foot:
     """One foot through a stretch: where the draft has it, and where its plants pin it."""
 
@@ -41,16 +51,19 @@ class _Foot:
         self.plants = [plant for plant in motion.plants if plant.side == side]
         self.down, self.ball = np.zeros(len(self.times), bool), np.zeros((len(self.times), 3))
         slope, reach = np.zeros(len(self.times)), motion.step * 0.99
+        self.free, self.hinge = motion.pose[f"foot.{side}"], motion.pose[f"thigh.{side}"][..., 0]
+        turn = heading(self.free)
         for plant in self.plants:
             # The samples on either side are pinned too, so that the foot is exact at both ends.
             inside = slice(*np.searchsorted(self.times, (plant.start - reach, plant.end + reach)))
             self.down[inside], self.ball[inside], slope[inside] = True, plant.ball, plant.slope
+            if inside.stop > inside.start:
+                turn[inside] = planted_heading(self.free[inside], motion.step)
         at = motion.joints()
         self.hip, self.free_ankle = at[f"hip.{side}"], at[f"ankle.{side}"] if ankle is None else ankle
-        self.free, self.hinge = motion.pose[f"foot.{side}"], motion.pose[f"thigh.{side}"][..., 0]
         self.reach = np.minimum(norm(self.hip - self.free_ankle), LONGEST_REACH * self.body.leg)
-        self.flat = flat_foot(self.free, slope)
-        self.roll = roll_of(self.free, self.flat).clip(-0.8, STEEPEST_ROLL)
+        self.flat = flat_foot(about(UP, turn), slope)
+        self.roll = roll_of(self.free, flat_foot(self.free, slope)).clip(-0.8, STEEPEST_ROLL)
 
     def pinned(self, roll: Array | None = None) -> Array:
         return np.asarray(

@@ -104,7 +104,7 @@ def _frames(
 def _decoded(clip: Clip, wanted: Array) -> Iterator[tuple[int, av.VideoFrame]]:
     with open_video(clip.path) as container:
         stream = next(stream for stream in container.streams.video if stream.index == clip.stream)
-        stream.thread_type = "AUTO"
+        stream.cctx.thread_type = "AUTO"
         if clip.stamps is None or clip.keyframes is None:
             chosen = set(wanted.tolist())
             numbered = zip(range(max(chosen, default=-1) + 1), _frames(container, stream, None), strict=False)

@@ -143,7 +143,9 @@ def _probe_video(path: Path) -> tuple[Clip, float | None]:
         times = np.arange(len(found)) / nominal_fps
     else:
         stamps, order = np.unique(np.array(found), return_index=True)
-        keyframes, times = np.flatnonzero(np.array(keys)[order]), (stamps - stamps[0]) * tick
+        # An edit list may hide the keyframe that the first frames are decoded from.
+        keyframes = np.union1d([0], np.flatnonzero(np.array(keys)[order]))
+        times = (stamps - stamps[0]) * tick
     with open_video(path) as container:
         first = next(container.decode(container.streams.get(index)[0]), None)
     if not isinstance(first, av.VideoFrame) or len(times) < 2:
@@ -162,7 +164,7 @@ def _probe_video(path: Path) -> tuple[Clip, float | None]:
 def _black_bars(clip: Clip) -> tuple[int, int]:
     """Measure black bars that are the same on both sides and stay through the clip."""
     raw = Clip(clip.path, clip.times, clip.stored_size, clip.stream, clip.stamps, clip.keyframes, clip.images)
-    starts = clip.keyframes if clip.keyframes is not None and len(clip.keyframes) else np.array([0])
+    starts = np.array([0]) if clip.keyframes is None else clip.keyframes
     size, brightest = fitted(clip.stored_size, 1280), None
     for picture in pictures(raw, np.unique(starts[[0, len(starts) // 2, -1]])):
         image = picture.rgb(size).max(2)

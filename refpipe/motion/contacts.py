@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from refpipe.core.arrays import Array, Seconds, across, ease, norm, runs, smooth, unit
-from refpipe.core.feet import flat_foot, roll_of
+from refpipe.core.arrays import Array, Seconds, across, ease, norm, runs, unit
+from refpipe.core.feet import flat_foot, planted_heading, roll_of
 from refpipe.core.motion import Plant
-from refpipe.core.rotations import LEFT, UP, about, from_forward, heading
+from refpipe.core.rotations import LEFT, UP, about, from_forward
 from refpipe.core.skeleton import SIDES, Side
 from refpipe.motion.observe import Shot
 from refpipe.motion.prior import RATE, Guess
 
 SHORTEST_PLANT: Seconds = 0.07
 SHORTEST_LIFT: Seconds = 0.09
-# A planted foot that seems to turn less than this is not turning.
-PIVOT = np.radians(28)
+# A landing this soon after the subject is first seen may as well have come before.
+FIRST_LANDING: Seconds = 0.07
 # A foot that lands within this many legs of the floor is on it. A stair is twice as high.
 ON_FLOOR = 0.09
 
@@ -34,6 +34,7 @@ def find_plants(shot: Shot, guess: Guess) -> list[Plant]:
                     else times[0]
                 )
                 end = np.interp(-0.5, -odds[stop - 1 : stop + 1], times[stop - 1 : stop + 1])
+                start = times[0] if start - times[0] < FIRST_LANDING else start
                 if spans and start - spans[-1][1] < SHORTEST_LIFT:
                     spans[-1][1] = float(end)
                 else:
@@ -53,11 +54,8 @@ def _foot(shot: Shot, guess: Guess, plants: list[Plant], side: Side) -> Array:
         inside = plant.covers(shot.times)
         if plant.side != side or not inside.any():
             continue
-        turn = np.unwrap(heading(foot[inside]))
         roll = roll_of(foot[inside], flat_foot(foot[inside], 0.0))
-        flatness = 1.05 - ease(abs(roll) / 0.5)
-        slow = smooth(turn, 0.12 * RATE, flatness)
-        turn = slow if np.ptp(slow) > PIVOT else np.full(len(turn), np.average(turn, weights=flatness))
+        turn = planted_heading(foot[inside], 1 / RATE)
         # A sole that is nearly flat is flat: the rest is noise, and would rock a standing foot.
         roll = roll * ease((abs(roll) - 0.05) / 0.17)
         foot[inside] = about(UP, turn) @ about(LEFT, roll)

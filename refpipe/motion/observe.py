@@ -25,6 +25,7 @@ class Shot:
     visibility: Array
     world: Array
     seen: Array  # (n,) 1 where a frame was near, 0 in a bridged gap
+    in_frame: Array  # (n,) falls from 1 as the body is cut off by the edge of the picture
     stretches: list[slice]
 
     def read(self, values: Array) -> Array:
@@ -112,5 +113,10 @@ def shots(track: Track) -> list[Shot]:
         times, points, visibility, world, seen = (
             np.concatenate(column) for column in zip(*parts, strict=True)
         )
-        found.append(Shot(times, points, visibility, world, seen, stretches))
+        room = (np.array(track.size) / 2 / track.size[0] - abs(points)).min(-1) / body_height(points)[:, None]
+        # A limb that is out of the picture is guessed to be just inside it.
+        cut = (room[:, pairs(*READS)] < 0).mean(1) + (room[:, pairs("hip")].mean(1) < 0.16) / 5
+        found.append(
+            Shot(times, points, visibility, world, seen, (1 - 3 * smooth(cut, 1)).clip(0, 1), stretches)
+        )
     return found

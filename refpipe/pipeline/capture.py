@@ -37,6 +37,7 @@ TRACKED_BY = ("start", "end", "subject", "slowmo", "mirror", "rotate", "quality"
 SECONDS_A_LOOK = 0.6
 # People are first sought down to this share of the picture's shorter side, and then down to this.
 USUAL_SMALLEST, SMALLEST = 0.16, 0.06
+SMALLEST_PX = 55
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,9 @@ def _look(clip: Clip, indices: Array, finder: "Finder", looks: int, smallest: fl
     from refpipe.tracking.survey import survey
 
     chosen = np.unique(indices[((np.arange(looks) + 0.5) / looks * len(indices)).astype(int)])
-    return survey(pictures(clip, chosen), finder.of_size(clip.size), smallest * min(clip.size))
+    return survey(
+        pictures(clip, chosen), finder.of_size(clip.size), max(smallest * min(clip.size), SMALLEST_PX)
+    )
 
 
 def _find_people(clip: Clip, indices: Array, finder: "Finder", may_turn: bool) -> tuple[int, "Survey"]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from functools import cached_property
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def tiles(size: tuple[int, int], side: float) -> Iterator[Region]:
 
 class Finder:
     def __init__(self, models: Models, size: tuple[int, int]) -> None:
-        self.size = size
+        self.size, self._models = size, models
         self.detector, self.landmarker = Detector(models.detector), Landmarker(models.full)
 
     def of_size(self, size: tuple[int, int]) -> "Finder":
@@ -69,6 +70,16 @@ class Finder:
         gap = (second.points[BODY] - mirrored.points[BODY]).reshape(-1, 2, 2).mean(1)
         agrees = np.median(norm(gap)) < 0.04 * second.height
         return second if mirrored.presence > 0.8 and agrees else None
+
+    @cached_property
+    def _heavy(self) -> Landmarker:
+        return Landmarker(self._models.heavy)
+
+    def seconds(self, pixels: Array, sighting: Sighting) -> bool:
+        """Say whether the heavy model sees the same pose in a sighting's crop. In a doorway it won't."""
+        other = self._heavy.read(pixels, sighting.region)
+        gap = (other.points[BODY] - sighting.points[BODY]).reshape(-1, 2, 2).mean(1)
+        return bool(np.median(norm(gap)) < 0.03 * sighting.height)
 
     def within(
         self, image: Array, scale: float, squares: list[Region], known: list[Sighting]

@@ -9,8 +9,8 @@ from scipy.optimize import linear_sum_assignment
 from refpipe.core.arrays import Array, Seconds, norm
 from refpipe.core.clip import Picture, fitted
 from refpipe.core.track import pairs
-from refpipe.tracking.appearance import OTHER_OUTFIT, clarity, outfit, unlikeness
-from refpipe.tracking.networks import Sighting
+from refpipe.tracking.appearance import OTHER_OUTFIT, outfit, unlikeness
+from refpipe.tracking.networks import Sighting, crop
 from refpipe.tracking.search import BODY, Finder, apart
 
 SURVEY_PX = 1920
@@ -25,7 +25,7 @@ class Glimpse:
     time: Seconds
     sighting: Sighting
     outfit: Array
-    clarity: Array
+    crop: Array
 
 
 @dataclass
@@ -100,6 +100,15 @@ def _reunite(people: list[Person]) -> list[Person]:
     return joined
 
 
+def _is_real(person: Person, finder: Finder) -> bool:
+    """Whoever moves their limbs is real. A shape that never does needs a second model to vouch for it."""
+    poses = [(g.sighting.points[BODY] - g.sighting.hips) / g.sighting.height for g in person.glimpses]
+    moves = len(poses) > 3 and norm(np.std(poses, 0)).mean() > 0.04
+    return bool(moves) or any(
+        finder.seconds(glimpse.crop, glimpse.sighting) for glimpse in person.glimpses[:5]
+    )
+
+
 def survey(pictures: Iterable[Picture], finder: Finder, smallest: float) -> Survey:
     """Find and rank the people in these pictures, down to `smallest` pixels tall."""
     people: list[Person] = []
@@ -119,12 +128,13 @@ def survey(pictures: Iterable[Picture], finder: Finder, smallest: float) -> Surv
         heights = [np.median([g.sighting.height for g in p.glimpses]) for p in people if len(p.glimpses) > 1]
         found = finder.everyone(image, scale, known, max([smallest, *(0.7 * h for h in heights)]))
         glimpses = [
-            Glimpse(picture.index, picture.time, s, outfit(image, scale, s), clarity(image, scale, s))
+            Glimpse(picture.index, picture.time, s, outfit(image, scale, s), crop(image, scale, s.region))
             for s in found
         ]
         _assign(people, glimpses)
         thumbnails[picture.index] = picture.rgb(fitted(size, THUMBNAIL_PX))
-    people = sorted(_reunite(people), key=lambda person: -person.prominence(size))
+    people = [person for person in _reunite(people) if _is_real(person, finder)]
+    people = sorted(people, key=lambda person: -person.prominence(size))
     if people and len(people[0].glimpses) > 2:
         least = MINOR * sum(glimpse.sighting.height for glimpse in people[0].glimpses)
         people = [

@@ -1,0 +1,141 @@
+"""Run by test_addon.py, in a process whose Blender preferences are a scratch folder."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import addon_utils
+import bpy
+import numpy as np
+import pytest
+
+import refpipe
+from benchmarks.rig import heads, open_rig
+from refpipe.blender.curves import curves_of
+from tests import rigs
+from tests.clips import short_clip
+from tests.sequencer import rendered
+from tests.support import wait_for
+
+MODULE = "bl_ext.user_default.refpipe"
+PROGRAM = shutil.which("refpipe", path=Path(sys.executable).parent)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def installed():
+    bpy.ops.extensions.package_install_files(
+        filepath=os.environ["ADDON"], repo="user_default", enable_on_install=False
+    )
+
+
+@pytest.fixture
+def sample():
+    return Path(os.environ["SAMPLE"])
+
+
+@pytest.fixture
+def rig():
+    made = rigs.character()
+    rigs.add_body(made)
+    addon_utils.enable(MODULE, default_set=True)
+    bpy.context.preferences.addons[MODULE].preferences.program = PROGRAM
+    return made
+
+
+def keyed_frames(rig, bone="torso"):
+    curve = curves_of(rig.animation_data.action).find(f'pose.bones["{bone}"].rotation_quaternion')
+    return [int(point.co.x) for point in curve.keyframe_points]
+
+
+def test_it_keys_the_same_poses_as_the_command(rig, clip, tmp_path):
+    scene = bpy.context.scene
+    scene.render.fps, scene.frame_current, scene.refpipe.clip, scene.refpipe.hands = 30, 11, str(clip), "fist"
+    hero = rigs.save(tmp_path / "hero.blend")
+    assert bpy.ops.refpipe.block() == {"FINISHED"}
+    frames = keyed_frames(rig)
+    ours = heads(rig, frames)
+    command = refpipe.block(clip, rig=str(hero), frame_start=11, hands="fist")
+    assert frames == [key.frame for key in command.keys]
+    theirs = heads(open_rig(command.folder), frames)
+    assert max(abs(ours[name] - theirs[name]).max() for name in ours) < 1e-4
+
+
+def test_loading_is_one_undo_step_and_sets_up_the_review(rig, sample):
+    bpy.ops.ed.undo_push()
+    bpy.ops.refpipe.load("EXEC_DEFAULT", True, directory=str(sample))
+    strips = bpy.context.scene.refpipe.review.sequence_editor.strips
+    assert {"Footage", "Skeleton", "Rig over footage", "Silhouette"} <= set(strips.keys())
+    bpy.ops.ed.undo()
+    assert not bpy.data.actions and "Review" not in bpy.data.scenes and not bpy.data.cameras
+
+
+def test_a_result_at_another_rate_is_retimed_with_its_footage(rig, sample):
+    bpy.ops.refpipe.load(directory=str(sample))
+    at_24 = rendered(41, "Footage")
+    bpy.context.scene.render.fps, bpy.context.scene.frame_current = 60, 101
+    bpy.ops.refpipe.load(directory=str(sample))
+    assert keyed_frames(rig) == [round(101 + 60 * key.time) for key in refpipe.load_result(sample).keys]
+    assert (
+        min(
+            abs(rendered(frame, "Footage", scene="Review.001") - at_24.astype(int)).mean()
+            for frame in (201, 202)
+        )
+        < 0.1
+    )
+
+
+def test_a_cycle_at_another_rate_still_closes(rig):
+    bpy.context.scene.render.fps = 30
+    bpy.ops.refpipe.load(directory=os.environ["WALK"])
+    at = heads(rig, [1, 31])
+    assert keyed_frames(rig)[-1] == 31 and np.ptp(at["ORG-foot.L"] - at["root"], axis=0).max() < 1e-4
+
+
+def test_stepping_and_jumping(rig, sample):
+    bpy.ops.refpipe.load(directory=str(sample))
+    scene, frames = bpy.context.scene, keyed_frames(rig)
+    bpy.ops.refpipe.jump(frame=frames[3])
+    bpy.ops.refpipe.step(forward=True)
+    assert scene.frame_current == scene.refpipe.review.frame_current == frames[4]
+    bpy.ops.refpipe.step(forward=False)
+    assert scene.frame_current == frames[3]
+
+
+def test_keying_the_pose_from_the_reference(rig, clip, sample, tmp_path):
+    hero, scene = rigs.save(tmp_path / "hero.blend"), bpy.context.scene
+    bpy.ops.refpipe.load(directory=str(sample))
+    frames = keyed_frames(rig)
+    before = heads(rig, frames)
+    scene.frame_set(19)
+    bpy.ops.refpipe.key_pose()
+    ours = heads(rig, [19, 20])
+    for bone in rig.pose.bones:
+        bone.select = bone.name == "head"
+    scene.frame_set(33)
+    bpy.ops.refpipe.key_pose(only_selected=True)
+    assert keyed_frames(rig) == sorted([*frames, 19]) and keyed_frames(rig, "head") == sorted(
+        [*frames, 19, 33]
+    )
+    assert max(abs(before[name] - points).max() for name, points in heads(rig, frames).items()) < 1e-5
+    scene.frame_set(200)
+    with pytest.raises(RuntimeError, match="nobody was seen"):
+        bpy.ops.refpipe.key_pose()
+    theirs = heads(open_rig(refpipe.block(clip, rig=str(hero), add_key=19).folder), [19, 20])
+    assert max(abs(ours[name] - theirs[name]).max() for name in ours) < 1e-4
+
+
+def test_a_failure_is_reported_and_keys_nothing(rig, tmp_path):
+    (tmp_path / "a.mp4").touch()
+    bpy.context.scene.refpipe.clip = str(tmp_path / "a.mp4")
+    with pytest.raises(RuntimeError, match="is empty"):
+        bpy.ops.refpipe.block()
+    assert not bpy.data.actions
+
+
+def test_a_run_reports_progress_and_can_be_cancelled(rig, tmp_path):
+    run = sys.modules[f"{MODULE}.addon.running"].Run([PROGRAM, "block", str(short_clip(tmp_path / "a.mp4"))])
+    wait_for(lambda: run.stage == "Finding people")
+    run.cancel()
+    wait_for(lambda: run.done)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.mp4"]

@@ -1,0 +1,173 @@
+"""Cycles from words and from footage, measured on the evaluated rig."""
+
+import bpy
+import numpy as np
+import pytest
+
+import refpipe
+from benchmarks.rig import cycle_figures, heads, open_rig, soles
+from refpipe.blocking.segment import segment
+from refpipe.core.blocking import Timeline
+from refpipe.core.carry import twist_of
+from refpipe.core.load import Load, loaded_centre
+from refpipe.core.style import Style
+from refpipe.cycles.generate import standard_loop, stepping
+from refpipe.cycles.restyle import overlapped, restyled
+from refpipe.cycles.weight import loaded, shows_load
+from refpipe.errors import UsageError
+from tests.support import run, stored
+from tests.synthetic import walker
+
+
+def assert_clean(folder):
+    figures = cycle_figures(folder)
+    assert figures["slide_cm"] <= 0.5 and figures["sink_cm"] <= 0.5 and figures["seam_mm"] <= 1, figures
+    assert figures["seam_jolt_mm"] < 8, figures
+    return figures
+
+
+def test_the_default_walk_is_the_textbook_one(walk):
+    data = stored(walk)
+    assert (data["cycle"], data["warnings"]) == ({"frames": 24}, [])
+    assert [(key["frame"], key["kind"]) for key in data["keys"]] == list(
+        zip(range(1, 26, 3), ["contact", "down", "passing", "up"] * 3, strict=False)
+    )
+    assert assert_clean(walk)["airborne_frames"] == 0
+    rig = open_rig(walk)
+    at = heads(rig, range(1, 26))
+    hips, local = (
+        (at["ORG-thigh.L"] + at["ORG-thigh.R"])[:12, 2],
+        {name: points - at["root"] for name, points in at.items()},
+    )
+    assert (hips.argmin() + 1, hips.argmax() + 1) == (4, 10)
+    for bone in ("hand", "foot", "shin"):
+        assert np.allclose(
+            local[f"ORG-{bone}.L"][:12] * [-1, 1, 1], local[f"ORG-{bone}.R"][12:24], atol=0.002
+        )
+    assert np.corrcoef(local["ORG-hand.L"][:, 1], local["ORG-foot.L"][:, 1])[0, 1] < -0.8
+    assert (
+        np.allclose(np.diff(at["root"], axis=0), [0, at["root"][-1, 1] / 24, 0], atol=1e-5)
+        and at["root"][-1, 1] < -1
+    )
+    heel, ball = soles(rig, [1, 7, 13])["L"][..., 2].T
+    assert ball[0] > heel[0] + 0.02 and abs(ball[1] - heel[1]) < 0.002 and heel[2] > ball[2] + 0.02
+    assert len(rig.animation_data.nla_tracks) == 1
+
+
+def test_a_run_leaves_the_ground_and_comes_out_the_same_every_time():
+    first, second = (refpipe.cycle("run", out=name) for name in ("a", "b"))
+    assert first.blocking.cycle_frames == 16 and assert_clean(first.folder)["airborne_frames"] >= 2
+    assert np.array_equal(first.motion().pose.rotations, second.motion().pose.rotations)
+
+
+def test_feet_in_place_match_the_speed():
+    result = refpipe.cycle("walk in place, no root motion, feet matched to 4.5 km/h")
+    assert assert_clean(result.folder)["speed_kmh"] == pytest.approx(4.5, rel=0.01)
+    assert np.ptp(heads(open_rig(result.folder), range(1, 49))["root"], axis=0).max() == 0
+
+
+def test_a_load_up_a_slope():
+    result = refpipe.cycle(
+        "tired walk carrying a 10 kg toolbox in the right hand up a slight incline", overlap=True
+    )
+    assert_clean(result.folder)
+    at = heads(open_rig(result.folder), [9])
+    assert (
+        np.linalg.norm(np.array(bpy.data.objects["Load"].matrix_world.translation) - at["ORG-hand.R"][0])
+        < 0.3
+    )
+    assert at["root"][0, 2] > 0.01 and "Centre of gravity" in bpy.data.objects
+
+
+@pytest.mark.parametrize(
+    ("brief", "remedy"), [("walk at 30 km/h", "make it a run"), ("60-frame walk at 7 km/h", "frames")]
+)
+def test_an_impossible_speed_is_refused_with_the_nearest_that_works(brief, remedy, tmp_path):
+    done = run("cycle", brief)
+    assert done.returncode == 2 and remedy in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_a_set_agrees_in_phase():
+    result = refpipe.cycle("brisk walk", set=True, export="glb,bvh")
+    assert [take.name for take in result.takes] == ["walk", "run", "idle"]
+    for take in result.takes[:2]:
+        contacts = [key for key in take.blocking.keys if key.kind == "contact"]
+        assert [(key.side, (key.frame - 1) / take.blocking.cycle_frames) for key in contacts] == [
+            ("L", 0),
+            ("R", 0.5),
+            ("L", 1),
+        ]
+    assert {path.name for path in result.folder.glob("*.bvh")} == {
+        "blocking.bvh",
+        "blocking.run.bvh",
+        "blocking.idle.bvh",
+    }
+
+
+def test_a_loop_from_footage_and_the_same_walk_heavier(clip):
+    loop = refpipe.block(clip, cycle=True, lead="L", speed="4.5km/h")
+    assert (loop.keys[0].name, loop.keys[0].frame, loop.blocking.cycle_frames) == ("contact.L", 1, 28)
+    assert assert_clean(loop.folder)["speed_kmh"] == pytest.approx(4.5, rel=0.01)
+    heavier = refpipe.cycle("the same walk, heavier", like=loop.folder)
+    assert heavier.motion().body == loop.motion().body and not heavier.warnings
+    assert heavier.measurements["bounce_cm"] > 1.2 * loop.measurements["bounce_cm"]
+    assert_clean(heavier.folder)
+
+
+def test_a_symmetric_textbook_loop_of_a_given_length(clip):
+    loop = refpipe.block(clip, cycle=24, symmetric=True, style="textbook", stride=2)
+    assert [key.frame for key in loop.keys] == list(range(1, 26, 3))
+    assert_clean(loop.folder)
+    with pytest.raises(UsageError, match="whole strides"):
+        refpipe.block(clip, cycle=True, stride=9)
+
+
+def drift_of_planted_feet(motion):
+    at = motion.joints()
+    moves = (
+        np.min(
+            [
+                np.linalg.norm(
+                    np.diff(at[f"{point}.{plant.side}"][plant.covers(motion.times)], axis=0), axis=1
+                )
+                for point in ("heel", "ball")
+            ],
+            0,
+        )
+        for plant in motion.plants[1:-1]
+    )
+    return max(move.sum() for move in moves)
+
+
+def test_exaggeration_reaches_a_cartoons_twist_with_planted_feet():
+    pushed = restyled(walker(), Style(twist=30, bounce=3, arm_swing=2.5, step_length=1.2))
+    assert np.degrees(abs(twist_of(pushed)).max()) == pytest.approx(90, abs=6)
+    assert drift_of_planted_feet(pushed) < 0.005
+
+
+@pytest.mark.parametrize("grip", ["left", "right", "both", "back"])
+def test_the_body_leans_until_its_load_is_over_its_feet(grip):
+    plain, load = walker(), Load(15, grip)
+    carried, usual = loaded(plain, load), loaded_centre(plain.body, plain.pose, None)
+    off = [
+        np.linalg.norm((loaded_centre(m.body, m.pose, load) - usual)[:, :2].mean(0)) for m in (plain, carried)
+    ]
+    assert off[1] < 0.01 < off[0] and drift_of_planted_feet(carried) < 0.005
+    assert not shows_load(plain, load) and (grip == "back" or shows_load(carried, load))
+
+
+def test_overlap_makes_the_arms_trail_and_leaves_the_legs():
+    plain = walker()
+    trailing = overlapped(plain, 0.25, (60, 30, 10))
+    swings = [motion.pose["upper_arm.L"][200:-200, 1, 2] for motion in (plain, trailing)]
+    lag = np.argmax([swings[0][:-20] @ swings[1][by : by - 20] for by in range(20)]) * plain.step
+    assert lag == pytest.approx(0.1, abs=0.025) and np.array_equal(
+        plain.pose["shin.L"], trailing.pose["shin.L"]
+    )
+
+
+@pytest.mark.parametrize("frames", [9, 13, 25, 61])
+@pytest.mark.parametrize("gait", ["walk", "run"])
+def test_any_length_keeps_its_gait_and_its_feet(gait, frames):
+    motion = stepping(standard_loop(gait), Style(), frames, 1.5 * frames, "R", None, None)[0]
+    assert segment(motion, Timeline(240))[0].action == gait and drift_of_planted_feet(motion) < 0.005

@@ -1,0 +1,195 @@
+"""The footage has the last word, and the floor is where the feet put it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from refpipe.blocking.segment import segment
+from refpipe.core.blocking import Timeline
+from refpipe.core.carry import twist_of
+from refpipe.core.clearance import depth_inside
+from refpipe.core.load import Load
+from refpipe.core.rotations import FORWARD, LEFT, UP, about
+from refpipe.core.skeleton import OUTWARD, SIDES, bend_angle, joints
+from refpipe.core.storage import load_motion, save_motion
+from refpipe.core.style import Style
+from refpipe.core.track import MIRRORED, pairs
+from refpipe.cycles.generate import standard_loop, standing
+from refpipe.cycles.weight import inclined, loaded
+from refpipe.motion.solve import solve
+from refpipe.quality.motion import self_intersections, unreadable_keys
+from tests.support import ARMS, LEGS, degrees_apart, limbs, needs_shared
+from tests.synthetic import filmed, mocap, walker
+
+
+def solved(motion, **camera):
+    return solve(filmed(motion.times, motion.joints(), **camera)[0])
+
+
+def contacts(motion):
+    return [key for key in segment(motion, Timeline(24))[0].keys if key.kind == "contact"]
+
+
+def arm_swing(motion, side):
+    return np.degrees(np.ptp(np.percentile(motion.pose[f"upper_arm.{side}"][:, 1, 2], (5, 95))))
+
+
+@pytest.mark.parametrize("azimuth", [0, 45, 90, 180])
+def test_a_walk_from_any_side(azimuth):
+    truth = walker()
+    track, at = filmed(truth.times, truth.joints(), azimuth)
+    motion = solve(track)
+    got = joints(motion.body, motion.at(track.times))
+    assert degrees_apart(limbs(got, LEGS), limbs(at, LEGS)).mean() < 6
+    assert degrees_apart(limbs(got, ARMS), limbs(at, ARMS)).mean() < 9
+    assert np.diff([key.time for key in contacts(motion)]) == pytest.approx(0.5, abs=0.05)
+    assert {plant.ball[2] for plant in motion.plants} == {0}
+
+
+def test_a_limp_survives():
+    def unevenness(motion):
+        steps = np.diff([key.time for key in contacts(motion)])
+        return abs(np.median(steps[::2]) - np.median(steps[1::2]))
+
+    truth = walker(limp=1.2, cadence=0.8)
+    assert unevenness(solved(truth)) > 0.6 * unevenness(truth) > 0.1
+
+
+def test_a_swagger_survives():
+    plain, swagger = (solved(motion, azimuth=35) for motion in (walker(), walker(twist=3.5, arms_out=20)))
+    assert np.ptp(twist_of(swagger)) > 1.7 * np.ptp(twist_of(plain))
+
+
+def test_folded_arms_survive():
+    truth, parts = walker(), {}
+    for side in SIDES:
+        upper = truth.pose["chest"] @ about(LEFT, -0.45) @ about(UP, -OUTWARD[side][0] * 1.25)
+        parts |= {f"upper_arm.{side}": upper, f"forearm.{side}": upper @ about(LEFT, -1.7)}
+    pose = solved(replace(truth, pose=truth.pose.with_parts(parts)), azimuth=45).pose
+    for side in SIDES:
+        assert np.degrees(bend_angle(pose[f"upper_arm.{side}"], pose[f"forearm.{side}"])) == pytest.approx(
+            97, abs=22
+        )
+
+
+def test_a_carried_bag_survives():
+    motion = solved(loaded(walker(), Load(12, "right")), azimuth=60)
+    assert arm_swing(motion, "R") < 0.4 * arm_swing(motion, "L")
+
+
+def test_swapped_legs_and_short_gaps_are_repaired():
+    truth, legs = walker(), pairs("knee", "ankle", "heel", "toe")
+    track = filmed(truth.times, truth.joints())[0]
+    points, swapped = track.points.copy(), np.random.default_rng(2).random(len(track.times)) < 0.2
+    points[np.ix_(swapped, legs)] = points[np.ix_(swapped, MIRRORED[legs])]
+    points[50:55] = np.nan
+    clean, repaired = contacts(solve(track)), contacts(solve(replace(track, points=points)))
+    assert [key.side for key in repaired] == [key.side for key in clean]
+    assert [key.time for key in repaired] == pytest.approx([key.time for key in clean], abs=0.03)
+
+
+def test_on_a_slope_each_foot_stays_where_it_landed():
+    plants = solved(inclined(walker(), 14), azimuth=90).plants[1:-1]
+    rises = np.diff([plant.ball[2] for plant in plants])
+    assert (rises > 0.05).all()
+
+
+def test_walking_backwards():
+    truth = walker(step_length=0.8)
+    motion = solve(filmed(truth.times, {name: points[::-1] for name, points in truth.joints().items()})[0])
+    sides = [key.side for key in contacts(motion)]
+    assert len(sides) >= 6 and all(a != b for a, b in zip(sides, sides[1:], strict=False))
+    assert (motion.pose.hips[-1] - motion.pose.hips[0]) @ FORWARD < -2
+
+
+def test_feet_that_dangle_are_not_put_on_the_floor():
+    """Pedalling: the hips stay, and the feet go round beneath them."""
+    truth = walker()
+    at = {name: points - truth.pose.hips + UP * 1.1 for name, points in truth.joints().items()}
+    for side, phase in (("L", 0), ("R", np.pi)):
+        turn = 7 * truth.times + phase
+        ankle = (
+            at[f"hip.{side}"]
+            + FORWARD * 0.2
+            - UP * 0.6
+            + 0.17 * (np.outer(np.sin(turn), FORWARD) + np.outer(np.cos(turn), UP))
+        )
+        span = ankle - at[f"hip.{side}"]
+        half = np.linalg.norm(span, axis=1, keepdims=True) / 2
+        at[f"knee.{side}"] = (
+            at[f"hip.{side}"] + span / 2 + np.cross(span, LEFT) / (2 * half) * np.sqrt(0.425**2 - half**2)
+        )
+        at |= {
+            f"ankle.{side}": ankle,
+            f"heel.{side}": ankle - UP * 0.07 - FORWARD * 0.05,
+            f"tip.{side}": ankle - UP * 0.1 + FORWARD * 0.18,
+        }
+    track, shown = filmed(truth.times, at)
+    motion = solve(track)
+    got = joints(motion.body, motion.at(track.times))
+    assert np.ptp(got["hips"][:, 2]) < 0.12 and np.ptp(got["ankle.L"][:, 2] - got["hips"][:, 2]) > 0.25
+    assert (
+        degrees_apart(
+            limbs(got, LEGS)[..., 2:] * UP + FORWARD, limbs(shown, LEGS)[..., 2:] * UP + FORWARD
+        ).mean()
+        < 8
+    )
+
+
+@needs_shared
+def test_on_stairs_feet_land_at_different_heights():
+    times, at = mocap("14_21")
+    motion = solve(filmed(times, at, azimuth=60, seconds=8)[0])
+    true_rise = np.ptp(np.minimum(at["ball.L"], at["ball.R"])[: 8 * 60, 2])
+    assert np.ptp([plant.ball[2] for plant in motion.plants]) == pytest.approx(true_rise, abs=0.12)
+
+
+def punch(reach_at, held):
+    """A standing figure whose right arm goes out, stays out for a time, and comes back."""
+    motion = standing(standard_loop("walk").body, Style(sway=0), 72, 24, "L")
+    motion = motion.part(slice(*np.searchsorted(motion.times, (0, 2.5))))
+    out = np.interp(
+        motion.times, [reach_at - 0.2, reach_at, reach_at + held, reach_at + held + 0.25], [0, 1, 1, 0]
+    )
+    upper = about(LEFT, -1.5 * out)
+    return replace(
+        motion,
+        pose=motion.pose.with_parts({"upper_arm.R": upper, "forearm.R": upper @ about(LEFT, -2 * (1 - out))}),
+    )
+
+
+def test_a_held_punch_gets_its_extremes_and_holds_and_no_more():
+    blocking = segment(punch(1.0, 0.3), Timeline(24))[0]
+    assert blocking.action == "other" and [hold.kind for hold in blocking.holds] == ["still", "peak", "still"]
+    assert [key.kind for key in blocking.keys] == ["extreme", "hold"] * 3
+    assert (blocking.holds[1].start, blocking.holds[1].end) == pytest.approx((25, 32), abs=1)
+    assert blocking.keys[3].pose_time == blocking.keys[2].time
+
+
+def test_a_punch_at_the_camera_is_flagged_as_unreadable():
+    for azimuth, flagged in ((0, True), (90, False)):
+        motion = solved(punch(1.0, 0.3), azimuth=azimuth)
+        assert bool(unreadable_keys(motion, segment(motion, Timeline(24))[0])) == flagged
+
+
+def test_detail_gives_fewer_keys():
+    assert {key.kind for key in segment(walker(), Timeline(24), detail=0.5)[0].keys} == {"contact", "passing"}
+
+
+def test_arms_stay_out_of_the_trunk_or_are_warned_of():
+    truth = walker()
+    inside = replace(
+        truth, pose=truth.pose.turned(["upper_arm.L", "forearm.L", "hand.L"], about(FORWARD, -0.4))
+    )
+    assert self_intersections(inside, segment(inside, Timeline(24))[0])[0].code == "self-intersection"
+    assert np.median(depth_inside(solved(inside, azimuth=20))) < 0.01
+
+
+def test_a_motion_is_stored_whole(tmp_path):
+    motion = solved(walker(), seconds=1.5)
+    save_motion(tmp_path / "m.npz", motion)
+    again = load_motion(tmp_path / "m.npz")
+    assert (again.body, again.plants) == (motion.body, motion.plants)
+    assert np.allclose(again.pose.rotations, motion.pose.rotations, atol=1e-6)
+    assert np.array_equal(again.camera.position, motion.camera.position)

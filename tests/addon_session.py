@@ -5,7 +5,6 @@ import shutil
 import sys
 from pathlib import Path
 
-import addon_utils
 import bpy
 import numpy as np
 import pytest
@@ -38,7 +37,7 @@ def sample():
 def rig():
     made = rigs.character()
     rigs.add_body(made)
-    addon_utils.enable(MODULE, default_set=True)
+    bpy.ops.preferences.addon_enable(module=MODULE)
     bpy.context.preferences.addons[MODULE].preferences.program = PROGRAM
     return made
 

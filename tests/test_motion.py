@@ -1,16 +1,16 @@
 """The footage has the last word, and the floor is where the feet put it."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from refpipe.blocking.segment import segment
 from refpipe.core.blocking import Timeline
-from refpipe.core.carry import twist_of
 from refpipe.core.clearance import depth_inside
 from refpipe.core.load import Load
-from refpipe.core.rotations import FORWARD, LEFT, UP, about
+from refpipe.core.rotations import FORWARD, LEFT, UP, about, heading
 from refpipe.core.skeleton import OUTWARD, SIDES, bend_angle, joints
 from refpipe.core.storage import load_motion, save_motion
 from refpipe.core.style import Style
@@ -57,8 +57,12 @@ def test_a_limp_survives():
 
 
 def test_a_swagger_survives():
-    plain, swagger = (solved(motion, azimuth=35) for motion in (walker(), walker(twist=3.5, arms_out=20)))
-    assert np.ptp(twist_of(swagger)) > 1.7 * np.ptp(twist_of(plain))
+    truth = walker(twist=3.5, arms_out=20)
+    poses = [motion.pose for motion in (solved(truth, azimuth=35), truth)]
+    assert np.ptp(heading(poses[0]["chest"])) == pytest.approx(np.ptp(heading(poses[1]["chest"])), rel=0.25)
+    assert poses[0]["upper_arm.L"][:, 0, 2].mean() == pytest.approx(
+        poses[1]["upper_arm.L"][:, 0, 2].mean(), abs=0.1
+    )
 
 
 def test_folded_arms_survive():
@@ -99,7 +103,7 @@ def test_walking_backwards():
     truth = walker(step_length=0.8)
     motion = solve(filmed(truth.times, {name: points[::-1] for name, points in truth.joints().items()})[0])
     sides = [key.side for key in contacts(motion)]
-    assert len(sides) >= 6 and all(a != b for a, b in zip(sides, sides[1:], strict=False))
+    assert len(sides) >= 6 and all(a != b for a, b in pairwise(sides))
     assert (motion.pose.hips[-1] - motion.pose.hips[0]) @ FORWARD < -2
 
 

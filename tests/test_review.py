@@ -43,7 +43,7 @@ def test_the_sequencer_shows_the_right_frame_after_the_folder_is_moved(
             "start", 0
         )
         assert abs(number_on(rendered(frame, "Footage")) - 30 * time) <= 0.51
-    key = next(key for key in result.keys if key.kind == "contact")
+    key = result.keys[1]
     skeleton, rig = (middle_of(rendered(key.frame, name)) for name in ("Skeleton", "Rig over footage"))
     assert abs(skeleton - rig) < 12
     texts = [strip for strip in bpy.data.scenes["Review"].sequence_editor.strips if strip.type == "TEXT"]

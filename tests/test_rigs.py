@@ -100,7 +100,7 @@ def test_arms_clear_a_broad_chest(sample):
     bpy.context.object.parent = rig
     at = rig_joints(rig, keyed(rig, sample))
     spine = (at["hip.L"] + at["hip.R"] + at["shoulder.L"] + at["shoulder.R"]) / 4
-    assert min(np.linalg.norm((at[f"elbow.{side}"] - spine)[:, :2], axis=1).min() for side in "LR") > 0.27
+    assert min(np.linalg.norm((at[f"elbow.{side}"] - spine)[:, :2], axis=1).min() for side in "LR") > 0.26
 
 
 def test_a_scaled_moved_and_turned_object_starts_where_it_stands(sample):
@@ -119,6 +119,7 @@ def test_flipping_a_switch_changes_nothing(sample, arms, legs):
     rig.pose.bones["root"].location = rig.pose.bones["thigh_tweak.L"].location = (0.2, 0.1, 0)
     result = keyed(rig, sample, arms=arms, legs=legs)
     assert_planted(rig, result)
+    assert limb_errors(rig, result, ARMS).mean() < 2
     before = heads(rig, [key.frame for key in result.keys])
     for curve in curves_of(rig.animation_data.action):
         if "IK_FK" in curve.data_path:

@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.curves import Channel, Point, curves_of, write
+from refpipe.blender.poser import location_axes
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import Key
 
@@ -17,7 +18,7 @@ def add_pose_asset(
     for curve in (curve for curve in curves_of(source) if curve.group.name != root):
         values.setdefault(curve.data_path, []).append(curve.evaluate(key.frame))
         groups[curve.data_path] = curve.group.name
-    places = {path: np.array(rig.data.bones[groups[path]].matrix_local.to_3x3()) for path in travelling}
+    places = {path: location_axes(rig.data.bones[groups[path]]) for path in travelling}
     ground = np.mean([axes @ values[path] for path, axes in places.items()], 0) * [1, 1, 0]
     for path, axes in places.items():
         values[path] = list(values[path] - axes.T @ ground)

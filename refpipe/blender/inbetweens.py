@@ -10,13 +10,15 @@ from refpipe.blender.performance import Nudge, Performance
 from refpipe.blender.poser import Poser
 from refpipe.blender.spline import Planted
 from refpipe.core.arrays import Array, norm
-from refpipe.core.feet import LONGEST_REACH, ankle_over_ball
+from refpipe.core.feet import ankle_over_ball
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply
 from refpipe.core.skeleton import SIDES, Side
 
 # In legs: a swinging foot clears the ground by this much, or by STEEPNESS times its distance from a plant.
 CLEARANCE, STEEPNESS = 0.016, 0.45
-FURTHEST_NUDGE, CLOSE_ENOUGH = 0.1, 4e-4
+FURTHEST_NUDGE, CLOSE_ENOUGH = 0.06, 4e-4
+# Any straighter than this, a knee snaps from one frame to the next.
+SOFT_REACH = 0.996
 ROUNDS = 7
 
 
@@ -79,7 +81,7 @@ def _faults(poser: Poser, performance: Performance, frame: int, planted: list[Pl
     for column, side in enumerate(SIDES, 1):
         hip, foot = _leg(poser, bones, side)
         span = hip - foot[0]
-        short = span[2] - np.sqrt(max(((1 + LONGEST_REACH) / 2 * leg) ** 2 - span[:2] @ span[:2], 0))
+        short = span[2] - np.sqrt(max((SOFT_REACH * leg) ** 2 - span[:2] @ span[:2], 0))
         own = [one for one in planted if one.side == side]
         if any(one.first <= frame <= one.last for one in own):
             faults[0] = max(faults[0], short)
@@ -102,7 +104,7 @@ def _spread(frames: Array, free: Array, faults: dict[int, float]) -> Array:
         shares = np.array([1 - share, share]) * free[after - 1 : after + 1]
         if shares.any():
             moves[after - 1 : after + 1] = np.maximum(
-                moves[after - 1 : after + 1], fault * shares / max(shares @ shares, 0.1)
+                moves[after - 1 : after + 1], fault * shares / max(shares @ shares, 0.4)
             )
     return moves
 

@@ -27,7 +27,7 @@ from refpipe.core.rotations import (
     to_quaternion,
     to_vector,
 )
-from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Pose, Side, joints
+from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Pose, Side, bend_limb, joints
 
 FINGERS = ("index", "middle", "ring", "pinky")
 # A rig that leans further than this at rest is meant to, and keeps the rest of its lean.
@@ -50,6 +50,12 @@ def rotation_path(bone: bpy.types.PoseBone) -> str:
     return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(
         bone.rotation_mode, "rotation_euler"
     )
+
+
+def location_axes(bone: bpy.types.Bone) -> Array:
+    """Return the axes along which a bone's location moves it. Rigify's IK controls use their parents'."""
+    frame = bone if bone.use_local_location else bone.parent
+    return np.array(frame.matrix_local.to_3x3()) if frame else np.eye(3)
 
 
 def rotation_values(bone: bpy.types.PoseBone, rotation: Array, before: Array | None = None) -> Array:
@@ -147,9 +153,8 @@ class Poser:
     def _turned(self, name: str, turn: Array | None, move: Array | None = None) -> Setting:
         """Express a turn and a move, given along the armature's axes, along the bone's own."""
         axes = self._rests[name][:3, :3]
-        return Setting(
-            None if turn is None else axes.T @ turn @ axes, None if move is None else axes.T @ move
-        )
+        location = None if move is None else location_axes(self.rig.data.bones[name]).T @ move
+        return Setting(None if turn is None else axes.T @ turn @ axes, location)
 
     def _local(self, points: Array) -> Array:
         """Bring world points into the armature's space."""
@@ -236,7 +241,11 @@ class Poser:
         settings = self._reach(f"foot_ik.{side}", turn, rest_ankle, self._local(ankle))
         heel, toe = control[f"heel_ik.{side}"], control[f"toe_ik.{side}"]
         settings[heel] = self._turned(heel, about(rest @ LEFT, roll))
-        if toe != control[f"toe_fk.{side}"]:  # Rigify keeps an IK toe flat while the heel lifts
+        switch = self.bones[f"leg_switch.{side}"]
+        # Older rigs have one toe control for both modes. On IK, Rigify keeps a toe flat while the heel lifts.
+        if toe != control[f"toe_fk.{side}"] or not any(
+            switch.get(name) for name in self.names.switches["ik_fk"]
+        ):
             carried = flat @ about(LEFT, np.minimum(roll, 0))
             settings[toe] = self._turned(toe, rest @ carried.T @ pose[f"toe.{side}"] @ rest.T)
         return settings
@@ -262,6 +271,19 @@ class Poser:
         found = self.posed(*roots)
         shift, torso = self._local(at["hips"]) - found[:2].mean(0), self.names.controls["torso"]
         settings[torso] = self._turned(torso, turns["torso"], shift)
+        # The rig's hip joints are a little off the pose's, and FK legs must reach the same ankles as IK.
+        for s, hip in zip(SIDES, found[:2] + shift, strict=True):
+            ankle = at[f"ankle.{s}"]
+            if plant := plants[s]:
+                flat = flat_foot(pose[f"foot.{s}"], plant.slope)
+                ankle = plant.ball + ankle_over_ball(rest.body, flat, roll_of(pose[f"foot.{s}"], flat))
+            span = (self._local(ankle) - hip) * rest.scale
+            leg = bend_limb(span, rest.body.thigh, rest.body.shin, rest.turn.T @ pose[f"thigh.{s}"] @ LEFT, 1)
+            turns |= {
+                part: turn @ rest.parts[part].T
+                for part, turn in zip((f"thigh.{s}", f"shin.{s}"), leg, strict=True)
+            }
+        settings |= self._chains(turns)
         for s, shoulder in zip(SIDES, found[2:] + shift, strict=True):
             points = [
                 self._rests[self.names.joints[f"{joint}.{s}"]][:3, 3]
@@ -286,4 +308,6 @@ class Poser:
 
     def shift(self, name: str, world: Array) -> Array:
         """Return a move in the world as a change to the location of a control that hangs from the root."""
-        return np.asarray(self._rests[name][:3, :3].T @ self.rest.turn.T @ world / self.rest.scale)
+        return np.asarray(
+            location_axes(self.rig.data.bones[name]).T @ self.rest.turn.T @ world / self.rest.scale
+        )

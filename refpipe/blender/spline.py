@@ -12,6 +12,8 @@ from refpipe.core.motion import Plant
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import SIDES, Side
 
+CLEAR_OF_THE_GROUND: Seconds = 0.045
+
 
 @dataclass(frozen=True)
 class Planted:
@@ -38,8 +40,8 @@ def planted_frames(performance: Performance, plant: Plant) -> Planted | None:
 def add_foot_breakdowns(
     poser: Poser, performance: Performance, poses: dict[int, Controls], nudges: dict[int, Nudge]
 ) -> list[Planted]:
-    """Key each foot where it lands and lifts, and once in any swing that has no key of its own."""
-    keyed, spans = set(poses), []
+    """Key each foot where it lands and lifts: on the ground, and just clear of it."""
+    keyed, spans, timeline = set(poses), [], performance.blocking.timeline
 
     def key_foot(side: Side, frame: int, time: Seconds) -> None:
         if frame not in keyed:
@@ -56,12 +58,15 @@ def add_foot_breakdowns(
                     performance.frame_of(plant.end) - performance.frame_of(plant.start), 1e-6
                 )
                 key_foot(side, frame, plant.start + float(np.clip(offset, 0, 1)) * (plant.end - plant.start))
-            if (
-                before
-                and span.first - before.last > 1
-                and not keyed.intersection(range(before.last + 1, span.first))
-            ):
-                key_foot(side, (before.last + span.first) // 2, (before.plant.end + plant.start) / 2)
+            if before and (swing := span.first - before.last) > 1:
+                # The foot's controls change roles as it leaves and lands. Done slowly, that dips the toe.
+                soon = min(max(1, round(CLEAR_OF_THE_GROUND * timeline.fps * timeline.retime)), swing // 2)
+                for frame in (before.last + soon, span.first - soon):
+                    key_foot(
+                        side,
+                        frame,
+                        float(np.interp(frame, (before.last, span.first), (before.plant.end, plant.start))),
+                    )
             spans.append(span)
             before = span
     return spans
@@ -71,11 +76,36 @@ def _velocity(performance: Performance, frame: int) -> Array:
     return np.asarray(performance.carried(frame + 0.5) - performance.carried(frame - 0.5))
 
 
+def _swing_slopes(
+    poser: Poser, performance: Performance, channel: Channel, side: Side, planted: list[Planted]
+) -> None:
+    """Give a swinging foot its real speed. Blender's own handles would be thrown by the change of roles."""
+    timeline, keys, half = performance.blocking.timeline, performance.blocking.keys, 0.5
+    times = {key.frame: key.pose_time for key in keys}
+    held = {key.pose_time for key in keys if key.kind == "hold"}
+    for frame, point in channel.points.items():
+        if times.get(frame) in held or any(s.side == side and s.first <= frame <= s.last for s in planted):
+            continue
+        late = times.get(frame, timeline.time(frame)) - timeline.time(frame)
+        before, after = (
+            poser.foot(
+                side, performance.pose(float(timeline.time(at) + late), performance.carried(at))[0], None
+            )[channel.group].location
+            for at in (frame - half, frame + half)
+        )
+        assert before is not None and after is not None
+        channel.points[frame] = replace(point, slope=(after - before) / (2 * half))
+
+
 def set_slopes(
     poser: Poser, performance: Performance, channels: dict[str, Channel], planted: list[Planted]
 ) -> None:
     """Make a planted foot move exactly with the ground, and the torso travel as it really did."""
     control, blocking = poser.names.controls, performance.blocking
+    for side in SIDES:
+        _swing_slopes(
+            poser, performance, channels[bone_path(control[f"foot_ik.{side}"], ".location")], side, planted
+        )
     for span in planted:
         name = control[f"foot_ik.{span.side}"]
         points = channels[bone_path(name, ".location")].points

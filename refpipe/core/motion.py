@@ -11,6 +11,8 @@ from refpipe.core.rotations import UP, about, apply
 from refpipe.core.skeleton import PARTS, Body, Joints, Pose, Side, joints
 
 SAMPLE_RATE = 60.0
+# Times this close are one moment: blocking.json rounds them.
+INSTANT: Seconds = 2e-5
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Plant:
     slope: float = 0.0  # radians by which the ground rises ahead of the foot
 
     def covers(self, times: Array) -> Array:
-        return np.asarray((times >= self.start - 1e-6) & (times <= self.end + 1e-6))
+        return np.asarray((times >= self.start - INSTANT) & (times <= self.end + INSTANT))
 
     def placed(self, ball: Array) -> "Plant":
         return replace(self, ball=(float(ball[0]), float(ball[1]), float(ball[2])))
@@ -82,7 +84,7 @@ class Motion:
 
     def plant_at(self, side: Side, time: Seconds) -> Plant | None:
         return next(
-            (p for p in self.plants if p.side == side and p.start - 1e-6 <= time <= p.end + 1e-6), None
+            (p for p in self.plants if p.side == side and p.start - INSTANT <= time <= p.end + INSTANT), None
         )
 
     def planted(self, side: Side) -> Array:

@@ -11,7 +11,7 @@ from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.feet import plant_feet, settle_plants
 from refpipe.core.motion import Motion, Plant
-from refpipe.core.rotations import FORWARD
+from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import SIDES, Body, Pose
 from refpipe.core.storage import load_values, save_values
 
@@ -88,7 +88,10 @@ class Loop:
         ankles = self.ankles.copy()
         centre = ankles[..., 1].mean(0)
         ankles[..., 1] = centre + (ankles[..., 1] - centre) * stride / self.stride
-        return replace(self, ankles=ankles, stride=stride)
+        # Shorter steps dip less, or the knees would stay bent.
+        dip = (self.pose.hips[:, 2].max() - self.pose.hips[:, 2]) * (self.action == "walk")
+        pose = self.pose.moved(np.outer(dip * max(1 - (stride / self.stride) ** 2, 0), UP))
+        return replace(self, pose=pose, ankles=ankles, stride=stride)
 
 
 def save_loop(path: Path, loop: Loop) -> None:
@@ -145,7 +148,7 @@ def on_frames(loop: Loop, frames: int) -> Loop:
     lands = int(right_lands * frames + 0.5)
 
     def lift(landed: int, stance: float, other_lands: int, flies: bool) -> float:
-        frame = landed + max(1, int(stance * frames + 0.5))
+        frame = landed + max(1, int(stance * frames + 0.51))
         return (
             max(min(frame, other_lands - 2), landed + 1) if flies else max(frame, other_lands + 1)
         ) / frames

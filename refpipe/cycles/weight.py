@@ -84,7 +84,7 @@ def _balanced(motion: Motion, pose: Pose, load: Load | None, wanted: Array, ankl
 
 
 def loaded(motion: Motion, load: Load) -> Motion:
-    sag = UP * 0.12 * load.kilograms / BODY_KG * motion.body.leg
+    sag = UP * 0.06 * load.kilograms / BODY_KG * motion.body.leg
     return _balanced(
         motion,
         motion.pose.moved(-sag),
@@ -119,7 +119,7 @@ def inclined(motion: Motion, degrees: float) -> Motion:
     # The hips stay over the feet, not square to the slope.
     height = hips * UP
     pose = Pose(
-        tipped(hips - height) + height * (1 - 0.2 * abs(np.radians(degrees))), motion.pose.rotations
+        tipped(hips - height) + height * (1 - 0.1 * abs(np.radians(degrees))), motion.pose.rotations
     ).turned(sided(("foot", "toe")), tip)
     ankles = tipped(ankles_of(motion))
     draft = plant_feet(replace(motion, pose=pose, plants=tuple(plants)), ankles)

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import cache
+from itertools import pairwise
 
 import av
 import cv2
@@ -72,3 +73,17 @@ def cut_out(frame, room):
 def short_clip(path):
     """The quickest clip that can be blocked."""
     return write(path, sample_frames()[10:40:2], 15)
+
+
+def smeared(frames, shutter):
+    """Blur each frame along its own motion, as a shutter that is open for this many frames would."""
+    flow, grid = (
+        cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM),
+        np.indices(frames[0].shape[:2], np.float32)[::-1].transpose(1, 2, 0),
+    )
+    for frame, following in pairwise(frames):
+        moves = flow.calc(*(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (frame, following)), None)
+        shares = np.linspace(-shutter / 2, shutter / 2, 13, dtype=np.float32)
+        yield np.mean(
+            [cv2.remap(frame, grid + moves * by, None, cv2.INTER_LINEAR) for by in shares], 0
+        ).astype(np.uint8)

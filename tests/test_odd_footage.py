@@ -7,7 +7,7 @@ import pytest
 import refpipe
 from refpipe.core.skeleton import joints
 from refpipe.errors import FootageError, UsageError
-from tests.clips import cut_out, empty_room, sample_frames, write
+from tests.clips import cut_out, empty_room, sample_frames, smeared, write
 from tests.support import LEGS, SAMPLE, Solved, degrees_apart, limbs
 
 
@@ -107,7 +107,7 @@ def shaken(number, frame):
         ("subject-cropped", lambda _, frame: frame[:290]),
         ("low-quality-image", lambda _, frame: frame // 7 + 25),
         ("camera-moving", shaken),
-        ("motion-blur", lambda n, _: np.mean(sample_frames(116)[n : n + 3], 0).astype(np.uint8)),
+        ("motion-blur", lambda n, _: next(smeared(sample_frames(116)[n : n + 2], 1.5))),
     ],
 )
 def test_check_names_each_fault_with_its_value_time_and_remedy(tmp_path, code, spoil):

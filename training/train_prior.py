@@ -1,6 +1,9 @@
 """Train the motion prior, with numpy alone.
 
-usage: python -m training.train_prior cmu-joints.npz data/prior.npz [--steps N] [--check]
+It first learns without two performers, and is validated on them. Those weights are kept beside OUT,
+as `.held-out.npz`. It then finishes on everybody, and those weights are the ones that ship.
+
+usage: python -m training.train_prior cmu-joints.npz OUT.npz [--finish-only]
 """
 
 import argparse
@@ -20,6 +23,7 @@ from training.faults import film
 SEED = 7
 WIDTH, HIDDEN = 176, 256
 FRAMES_A_STEP = 2048
+STEPS, FINISHING_STEPS, FINISHING_RATE = 9000, 3000, 0.4
 # Never trained on, so their figures show what a stranger gets.
 HELD_OUT = {"02", "03"}
 # How much each vector's error counts: the bones, then up, then velocity.
@@ -98,8 +102,7 @@ def _orthogonal(matrix: Array) -> Array:
     return np.asarray(x.T if tall else x)
 
 
-def train(sampler: Sampler, steps: int, held_out: Sampler, out: Path) -> Weights:
-    weights = initial(examples(sampler, 32)[0].shape[-1], sampler.rng)
+def train(weights: Weights, sampler: Sampler, steps: int, peak: float, held_out: Sampler, out: Path) -> None:
     momentum = {name: np.zeros_like(value) for name, value in weights.items()}
     energy = {name: np.zeros_like(value) for name, value in weights.items()}
     began = time.monotonic()
@@ -107,7 +110,7 @@ def train(sampler: Sampler, steps: int, held_out: Sampler, out: Path) -> Weights
         inputs, vectors, planted = examples(sampler, int(sampler.rng.choice([32, 48, 64, 96])))
         tape: list[Array] = []
         slope = loss_slope(prior.forward(weights, inputs, tape), vectors, planted)
-        rate = min(step / 100, 1.01 - step / steps)
+        rate = peak * min(step / 100, 1.01 - step / steps)
         for name, slope_of in backward(weights, tape, slope).items():
             momentum[name] += 0.08 * (slope_of - momentum[name])
             if name.endswith("bias") or name == "head":
@@ -121,7 +124,6 @@ def train(sampler: Sampler, steps: int, held_out: Sampler, out: Path) -> Weights
             np.savez_compressed(
                 out, allow_pickle=False, **{k: v.astype(np.float16) for k, v in weights.items()}
             )
-    return weights
 
 
 def validate(weights: Weights, sampler: Sampler, batches: int) -> dict[str, float]:
@@ -150,15 +152,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mocap", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=11000)
-    parser.add_argument("--check", action="store_true", help="only validate the shipped weights")
+    parser.add_argument("--finish-only", action="store_true", help="start from the held-out weights")
     args = parser.parse_args()
-    takes, rng = corpus.load(args.mocap), np.random.default_rng(SEED)
+    takes, rng, halfway = (
+        corpus.load(args.mocap),
+        np.random.default_rng(SEED),
+        args.out.with_suffix(".held-out.npz"),
+    )
     known = Sampler([take for take in takes if take.performer not in HELD_OUT], rng)
     held_out = Sampler([take for take in takes if take.performer in HELD_OUT], rng)
-    weights = prior.load_weights() if args.check else train(known, args.steps, held_out, args.out)
+    if not args.finish_only:
+        train(initial(examples(known, 32)[0].shape[-1], rng), known, STEPS, 1.0, held_out, halfway)
+    weights = prior.read_weights(halfway)
     print("performers trained on:", validate(weights, known, 30))
     print("performers held out:  ", validate(weights, held_out, 30))
+    everybody = Sampler(takes, np.random.default_rng(SEED + 1))
+    train(weights, everybody, FINISHING_STEPS, FINISHING_RATE, held_out, args.out)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.curves import Channel, bone_path, write
-from refpipe.blender.performance import Nudge, Performance
+from refpipe.blender.performance import Nudges, Performance
 from refpipe.blender.poser import Poser
 from refpipe.blender.spline import Planted
 from refpipe.core.arrays import Array, norm
@@ -115,7 +115,7 @@ def find_nudges(
     action: bpy.types.Action,
     channels: dict[str, Channel],
     planted: list[Planted],
-) -> dict[int, Nudge]:
+) -> Nudges:
     """Lower the torso's keys and raise those of swinging feet. Return how far each was moved."""
     blocking, leg = performance.blocking, poser.rest.body.leg
     names = [poser.names.controls[role] for role in ("torso", "foot_ik.L", "foot_ik.R")]
@@ -156,4 +156,4 @@ def find_nudges(
                 touched |= np.convolve(moves > 0, [1, 1, 1, 1])[1:-1][np.searchsorted(frames, suspects)] > 0
         if not len(suspects := suspects[touched]):
             break
-    return {frame: Nudge(*moves.tolist()) for frame, moves in nudges.items() if moves.any()}
+    return {frame: moves for frame, moves in nudges.items() if moves.any()}

@@ -5,10 +5,11 @@ import numpy as np
 from bpy_extras import anim_utils
 
 from refpipe.blender import spline
+from refpipe.blender.controls import Controls, Setting, one_of, rotation_path, rotation_values
 from refpipe.blender.curves import Channel, Point, assign, bone_path, new_action, switch_path, write
 from refpipe.blender.inbetweens import find_nudges
-from refpipe.blender.performance import Nudge, Performance
-from refpipe.blender.poser import Controls, Poser, Setting, rotation_path, rotation_values
+from refpipe.blender.performance import Nudges, Performance
+from refpipe.blender.poser import Poser
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import seen_time
 from refpipe.errors import UsageError
@@ -23,16 +24,16 @@ KEY_TYPES = {
 }
 
 
-def _key_poses(poser: Poser, performance: Performance, nudges: dict[int, Nudge]) -> dict[int, Controls]:
-    root, poses, solved = poser.names.controls["root"], {}, {}
-    for key in performance.blocking.keys:
-        carried = performance.carried(key.frame)
-        if key.pose_time not in solved:
-            solved[key.pose_time] = poser.solve(
-                *performance.pose(key.pose_time, carried, nudges.get(key.frame))
-            )
-        on_root = poser.shift(root, carried - performance.removed(key.frame))
-        poses[key.frame] = solved[key.pose_time] | {root: Setting(np.eye(3), on_root)}
+def _key_poses(poser: Poser, performance: Performance, nudges: Nudges) -> dict[int, Controls]:
+    root, keys = poser.names.controls["root"], performance.blocking.keys
+    frames, times = np.array([key.frame for key in keys]), [key.pose_time for key in keys]
+    solved = poser.solve(*performance.poses(np.array(times), frames, nudges))
+    on_root = poser.shift(root, performance.carried(frames) - performance.removed(frames))
+    # A hold repeats the controls of the first key that has its pose.
+    poses = {
+        key.frame: one_of(solved, times.index(key.pose_time)) | {root: Setting(np.eye(3), moved)}
+        for key, moved in zip(keys, on_root, strict=True)
+    }
     if performance.blocking.cycle_frames:
         poses[max(poses)] = poses[min(poses)] | {root: poses[max(poses)][root]}
     return poses
@@ -63,7 +64,7 @@ def _channels(
 
 
 def _all_channels(
-    poser: Poser, performance: Performance, nudges: dict[int, Nudge]
+    poser: Poser, performance: Performance, nudges: Nudges
 ) -> tuple[dict[str, Channel], list[spline.Planted]]:
     kinds = {key.frame: KEY_TYPES[key.kind] for key in performance.blocking.keys}
     poses = _key_poses(poser, performance, nudges)
@@ -137,7 +138,7 @@ def key_frame(poser: Poser, performance: Performance, frame: int, only: set[str]
     posed = {bone.name: bone.matrix_basis.copy() for bone in rig.pose.bones}
     switched = {(bone, switch): rig.pose.bones[bone][switch] for bone, switch in switches}
     with poser.posing(switches):
-        controls = poser.solve(*performance.pose(time, carried))
+        controls = one_of(poser.solve(*performance.poses(np.array([time]), np.array([frame]))), 0)
     for name, basis in posed.items():
         rig.pose.bones[name].matrix_basis = basis
     for (bone, switch), value in switched.items():

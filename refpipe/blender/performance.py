@@ -8,29 +8,33 @@ import numpy as np
 from refpipe.blender.measure import Rest
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.blocking import Blocking
-from refpipe.core.motion import Motion, Plant
+from refpipe.core.motion import Motion
 from refpipe.core.reproportion import reproportioned
 from refpipe.core.rotations import UP, heading
 from refpipe.core.skeleton import SIDES, Body, Pose, Side, bend_limb, joints
 from refpipe.core.travel import showcase_camera, travel
 
+# By frame: how far a key's hips are lowered, and each foot raised, for the sake of the frames around it.
+type Nudges = dict[int, Array]
+
 
 @dataclass(frozen=True)
-class Nudge:
-    """How far one key's hips are lowered and its feet raised, for the sake of the frames around it."""
+class Footing:
+    """The ground under one foot, in each of many poses."""
 
-    drop: float
-    left: float
-    right: float
+    down: Array
+    ball: Array
+    slope: Array
 
-    def applied(self, body: Body, pose: Pose) -> Pose:
-        at, parts = joints(body, pose), {}
-        for side, lift in zip(SIDES, (self.left, self.right), strict=True):
-            span = at[f"ankle.{side}"] - at[f"hip.{side}"] + UP * (lift + self.drop)
-            parts[f"thigh.{side}"], parts[f"shin.{side}"] = bend_limb(
-                span, body.thigh, body.shin, pose[f"thigh.{side}"][:, 0], 1
-            )
-        return pose.moved(-UP * self.drop).with_parts(parts)
+
+def _nudged(body: Body, pose: Pose, nudges: Array) -> Pose:
+    at, parts, drop = joints(body, pose), {}, np.outer(nudges[:, 0], UP)
+    for column, side in enumerate(SIDES, 1):
+        span = at[f"ankle.{side}"] - at[f"hip.{side}"] + np.outer(nudges[:, column], UP) + drop
+        parts[f"thigh.{side}"], parts[f"shin.{side}"] = bend_limb(
+            span, body.thigh, body.shin, pose[f"thigh.{side}"][..., 0], 1
+        )
+    return pose.moved(-drop).with_parts(parts)
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,6 @@ class Performance:
     spline: bool
     arms: str
     legs: str
-    hands: str
 
     @classmethod
     def of(cls, motion: Motion, blocking: Blocking, rest: Rest, settings: dict[str, Any]) -> "Performance":
@@ -59,7 +62,6 @@ class Performance:
             settings["interpolation"] == "spline",
             settings["arms"],
             settings["legs"],
-            settings["hands"],
         )
 
     def carried(self, frames: Array | float) -> Array:
@@ -73,16 +75,24 @@ class Performance:
         """Return the travel that the scene does not show by these frames."""
         return self.carried(frames) * self.in_place
 
-    def pose(
-        self, time: Seconds, carried: Array, nudge: Nudge | None = None
-    ) -> tuple[Pose, dict[Side, Plant | None]]:
-        """Return the pose at a moment and the plants under it, less some travel."""
-        plants = {side: self.motion.plant_at(side, time) for side in SIDES}
-        moved = {
-            side: plant and plant.placed(np.array(plant.ball) - carried) for side, plant in plants.items()
-        }
-        pose = self.motion.at(time).moved(-carried)
-        return nudge.applied(self.motion.body, pose) if nudge else pose, moved
+    def poses(
+        self, times: Array, frames: Array, nudges: Nudges | None = None
+    ) -> tuple[Pose, dict[Side, Footing]]:
+        """Return the poses of these moments and the ground under them, as they are keyed on these frames."""
+        carried, footings = self.carried(frames), {}
+        for side in SIDES:
+            plants = [self.motion.plant_at(side, time) for time in times.tolist()]
+            footings[side] = Footing(
+                np.array([plant is not None for plant in plants]),
+                np.array([plant.ball if plant else (0, 0, 0) for plant in plants]) - carried,
+                np.array([plant.slope if plant else 0.0 for plant in plants]),
+            )
+        pose = self.motion.at(times).moved(-carried)
+        if nudges:
+            pose = _nudged(
+                self.motion.body, pose, np.array([nudges.get(frame, (0, 0, 0)) for frame in frames.tolist()])
+            )
+        return pose, footings
 
     def frame_of(self, time: Seconds) -> float:
         """Return the frame at which the keyed action reaches a moment of the motion."""

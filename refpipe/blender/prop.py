@@ -34,6 +34,6 @@ def add_prop(poser: Poser, performance: Performance, load: Load) -> None:
     bpy.context.scene.frame_set(key.frame)
     placed = np.eye(4)
     placed[:3, 3], placed[:3, :3] = load.place(
-        body, performance.pose(key.pose_time, performance.removed(key.frame))[0]
+        body, performance.motion.at(key.pose_time).moved(-performance.removed(key.frame))
     )
     box.matrix_world = Matrix(placed.tolist())

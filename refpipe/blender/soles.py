@@ -11,7 +11,7 @@ from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import LEG_METRES, SIDES
 
 # A long shot is measured on its first frames only.
-MOST_FRAMES = 60
+MOST_FRAMES = 24
 
 
 def _soles(poser: Poser, frame: int) -> Array:

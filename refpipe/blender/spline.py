@@ -1,12 +1,14 @@
 """What a spline pass needs beyond its keys, for feet that don't skate and knees that don't pop."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
+from refpipe.blender.controls import Controls, one_of, rotation_path
 from refpipe.blender.curves import Channel, bone_path
-from refpipe.blender.performance import Nudge, Performance
-from refpipe.blender.poser import Controls, Poser, rotation_path
+from refpipe.blender.performance import Nudges, Performance
+from refpipe.blender.poser import Poser
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.motion import Plant
 from refpipe.core.rotations import UP
@@ -38,37 +40,39 @@ def planted_frames(performance: Performance, plant: Plant) -> Planted | None:
 
 
 def add_foot_breakdowns(
-    poser: Poser, performance: Performance, poses: dict[int, Controls], nudges: dict[int, Nudge]
+    poser: Poser, performance: Performance, poses: dict[int, Controls], nudges: Nudges
 ) -> list[Planted]:
     """Key each foot where it lands and lifts: on the ground, and just clear of it."""
     keyed, spans, timeline = set(poses), [], performance.blocking.timeline
-
-    def key_foot(side: Side, frame: int, time: Seconds) -> None:
-        if frame not in keyed:
-            pose, plants = performance.pose(time, performance.carried(frame), nudges.get(frame))
-            poses.setdefault(frame, {}).update(poser.foot(side, pose, plants[side]))
-
     for side in SIDES:
-        before: Planted | None = None
-        for plant in performance.motion.plants:
-            if plant.side != side or not (span := planted_frames(performance, plant)):
-                continue
-            for frame in (span.first, span.last):
-                offset = (frame - performance.frame_of(plant.start)) / max(
-                    performance.frame_of(plant.end) - performance.frame_of(plant.start), 1e-6
+        found = (
+            planted_frames(performance, plant) for plant in performance.motion.plants if plant.side == side
+        )
+        own, times = [span for span in found if span], dict[int, float]()
+        for span in own:
+            ends = span.plant.start, span.plant.end
+            times |= {
+                f: np.interp(f, [performance.frame_of(t) for t in ends], ends)
+                for f in (span.first, span.last)
+            }
+        for before, span in pairwise(own):
+            # The foot's controls change roles as it leaves and lands. Done slowly, that dips the toe.
+            soon = min(
+                max(1, round(CLEAR_OF_THE_GROUND * timeline.fps * timeline.retime)),
+                (span.first - before.last) // 2,
+            )
+            for frame in (before.last + soon, span.first - soon) * (soon > 0):
+                times[frame] = np.interp(
+                    frame, (before.last, span.first), (before.plant.end, span.plant.start)
                 )
-                key_foot(side, frame, plant.start + float(np.clip(offset, 0, 1)) * (plant.end - plant.start))
-            if before and (swing := span.first - before.last) > 1:
-                # The foot's controls change roles as it leaves and lands. Done slowly, that dips the toe.
-                soon = min(max(1, round(CLEAR_OF_THE_GROUND * timeline.fps * timeline.retime)), swing // 2)
-                for frame in (before.last + soon, span.first - soon):
-                    key_foot(
-                        side,
-                        frame,
-                        float(np.interp(frame, (before.last, span.first), (before.plant.end, plant.start))),
-                    )
-            spans.append(span)
-            before = span
+        if frames := [frame for frame in times if frame not in keyed]:
+            pose, footings = performance.poses(
+                np.array([times[frame] for frame in frames]), np.array(frames), nudges
+            )
+            foot = poser.foot(side, pose, footings[side])
+            for number, frame in enumerate(frames):
+                poses.setdefault(frame, {}).update(one_of(foot, number))
+        spans += own
     return spans
 
 
@@ -80,21 +84,26 @@ def _swing_slopes(
     poser: Poser, performance: Performance, channel: Channel, side: Side, planted: list[Planted]
 ) -> None:
     """Give a swinging foot its real speed. Blender's own handles would be thrown by the change of roles."""
-    timeline, keys, half = performance.blocking.timeline, performance.blocking.keys, 0.5
-    times = {key.frame: key.pose_time for key in keys}
+    timeline, keys = performance.blocking.timeline, performance.blocking.keys
     held = {key.pose_time for key in keys if key.kind == "hold"}
-    for frame, point in channel.points.items():
-        if times.get(frame) in held or any(s.side == side and s.first <= frame <= s.last for s in planted):
-            continue
-        late = times.get(frame, timeline.time(frame)) - timeline.time(frame)
-        before, after = (
-            poser.foot(
-                side, performance.pose(float(timeline.time(at) + late), performance.carried(at))[0], None
-            )[channel.group].location
-            for at in (frame - half, frame + half)
+    times = {frame: float(timeline.time(frame)) for frame in channel.points} | {
+        key.frame: key.pose_time for key in keys
+    }
+    down = {frame for span in planted if span.side == side for frame in range(span.first, span.last + 1)}
+    frames = np.array([frame for frame, time in times.items() if time not in held and frame not in down])
+    if not len(frames):
+        return
+    places = []
+    for by in (-0.5, 0.5):
+        when = np.array([times[frame] for frame in frames]) + by / timeline.fps / timeline.retime
+        pose, footings = performance.poses(when, frames + by)
+        places.append(
+            poser.foot(side, pose, replace(footings[side], down=np.zeros(len(frames), bool)))[
+                channel.group
+            ].location
         )
-        assert before is not None and after is not None
-        channel.points[frame] = replace(point, slope=(after - before) / (2 * half))
+    for frame, slope in zip(frames.tolist(), np.diff(np.array(places), axis=0)[0], strict=True):
+        channel.points[frame] = replace(channel.points[frame], slope=slope)
 
 
 def set_slopes(

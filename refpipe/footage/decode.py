@@ -41,7 +41,7 @@ class Frame:
     time: Seconds
     clip: Clip
     decoded: av.VideoFrame
-    scaler: VideoReformatter
+    scalers: tuple[VideoReformatter, VideoReformatter]
 
     def rgb(self, size: tuple[int, int]) -> Array:
         clip, frame = self.clip, self.decoded
@@ -50,9 +50,12 @@ class Frame:
             round(bar * wanted / (stored - 2 * bar))
             for bar, wanted, stored in zip(clip.bars, (width, height), clip.stored_size, strict=True)
         )
-        image: Array = self.scaler.reformat(
-            frame, width + 2 * left, height + 2 * top, "rgb24", interpolation="AREA", threads=1
-        ).to_ndarray()[top : top + height, left : left + width]
+        # Scaling and converting are each quick, and slow when they are done at once.
+        scaled = self.scalers[0].reformat(
+            frame, width + 2 * left, height + 2 * top, interpolation="AREA", threads=1
+        )
+        whole: Array = self.scalers[1].reformat(scaled, format="rgb24", threads=1).to_ndarray()
+        image = whole[top : top + height, left : left + width]
         if frame.color_trc in (PQ, HLG):
             image = tone_map(image, frame.color_trc)
         if clip.turns:
@@ -62,7 +65,7 @@ class Frame:
 
 def pictures(clip: Clip, indices: Iterable[int]) -> Iterator[Frame]:
     """Yield the frames with these rising indices. One that is damaged is left out."""
-    wanted, scaler = np.fromiter(indices, int), VideoReformatter()
+    wanted, scalers = np.fromiter(indices, int), (VideoReformatter(), VideoReformatter())
     if clip.images:
         frames: Iterable[tuple[int, av.VideoFrame]] = (
             (i, av.VideoFrame.from_ndarray(read_image(clip.images[i]), "rgb24")) for i in wanted
@@ -71,7 +74,7 @@ def pictures(clip: Clip, indices: Iterable[int]) -> Iterator[Frame]:
         frames = _decoded(clip, wanted)
     for index, frame in frames:
         whole = _first_field(frame) if frame.interlaced_frame else frame
-        yield Frame(int(index), float(clip.times[index]), clip, whole, scaler)
+        yield Frame(int(index), float(clip.times[index]), clip, whole, scalers)
 
 
 def _first_field(frame: av.VideoFrame) -> av.VideoFrame:

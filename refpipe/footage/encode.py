@@ -6,13 +6,18 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from refpipe.core.arrays import Array
 from refpipe.core.clip import Clip
 from refpipe.footage.decode import pictures
 
-BT709 = 1
+BT601 = 6
+# For Blender, a codec that is quick to write and to scrub; for people, one that plays anywhere.
+SCRUBBED = "mpeg4", {"g": "8", "qmin": "3", "qmax": "3"}
+SHARED = "libx264", {"preset": "veryfast", "crf": "22"}
+TRANSPARENT = "qtrle", {"g": "12"}
 
 
 @contextmanager
@@ -21,26 +26,24 @@ def movie(
 ) -> Iterator[Callable[[Array], None]]:
     """Open a movie, and give a function that adds one RGB image to it (RGBA, with `alpha`)."""
     with av.open(f"file:{path}", "w", format="mov" if alpha else "mp4") as container:
-        if alpha:
-            stream = container.add_stream("qtrle", rate=fps)
-            assert isinstance(stream, av.VideoStream)
-            stream.cctx.pix_fmt = "argb"
-        else:
-            # A short group of pictures keeps scrubbing quick.
-            options = {"preset": "veryfast"} if for_sharing else {"preset": "ultrafast", "g": "8"}
-            stream = container.add_stream("libx264", fps, options | {"crf": "22"})
-            assert isinstance(stream, av.VideoStream)
-            stream.cctx.pix_fmt = "yuv420p"
-            stream.cctx.colorspace = stream.cctx.color_primaries = BT709
+        codec, options = TRANSPARENT if alpha else SHARED if for_sharing else SCRUBBED
+        stream = container.add_stream(codec, fps, options)
+        assert isinstance(stream, av.VideoStream)
+        stream.cctx.pix_fmt, stream.cctx.thread_count = "argb" if alpha else "yuv420p", 1
         stream.cctx.width, stream.cctx.height = size
-        stream.cctx.thread_count = 1
+        if not alpha:
+            stream.cctx.colorspace = BT601  # which is what OpenCV converts by
         scaler, count = av.video.reformatter.VideoReformatter(), 0
 
         def add(image: Array) -> None:
             nonlocal count
-            frame = av.VideoFrame.from_numpy_buffer(image, "rgba" if alpha else "rgb24")
-            colourspace = None if alpha else "ITU709"
-            frame = scaler.reformat(frame, format=stream.cctx.pix_fmt, dst_colorspace=colourspace, threads=1)
+            if alpha:
+                frame = scaler.reformat(
+                    av.VideoFrame.from_numpy_buffer(image, "rgba"), format="argb", threads=1
+                )
+            else:
+                planes: Array = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
+                frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
             frame.pts, count = count, count + 1
             container.mux(stream.encode(frame))
 

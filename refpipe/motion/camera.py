@@ -13,7 +13,9 @@ from refpipe.motion.observe import Shot
 from refpipe.motion.prior import RATE, Guess
 
 # A phone's main lens, in lengths of the picture's longer side (65 degrees), and its spread as a log.
-USUAL_FOCAL, FOCAL_SPREAD = 0.78, 0.12
+USUAL_FOCAL, FOCAL_SPREAD = 0.78, 0.06
+# Any other lens is possible, but takes this much evidence, as a chi-square.
+OTHER_LENS = 16.0
 # From a level camera's axes (right, down, ahead) to a Z-up world in which it looks along +Y.
 LEVEL = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 # Legs and shoulders show the body's size better than arms do.
@@ -116,14 +118,15 @@ def refocus(track: Track, shot: Shot, view: View, guess: Guess, body: Array, tra
     usual = usual_focal(track.size)
     hips = shot.read(shot.points)[:, :2].mean(1, keepdims=True)
     look = view.rays(hips)[:, 0]
-    logs, costs, blurs = np.linspace(-0.7, 1.0, 18), [], []
+    logs, costs, blurs = np.r_[-0.7:-0.15:0.1, -0.1:0.11:0.05, 0.2:1.05:0.1], [], []
     for log in logs:
         trial = view_of(track, shot, usual * np.exp(log), view.tilt)
         # The prior's answers hold against the line of sight, so they turn with it.
         turn = between(look, trial.rays(hips)[:, 0])
         seen, felt = _strides(shot, hip_path(trial, shot, body @ inverse(turn)), apply(turn, guess.velocity))
         misfit = norm((seen - felt)[:, :2]) / (0.1 + 0.07 * norm(felt))
-        costs.append((log / FOCAL_SPREAD) ** 2 + (not travelling) * 2 * np.log1p(misfit**2 / 4).mean() * 4)
+        lens = min((log / FOCAL_SPREAD) ** 2, OTHER_LENS + (log / 0.4) ** 2)
+        costs.append(lens + (not travelling) * 2 * np.log1p(misfit**2 / 4).mean() * 4)
         if track.background is not None:
             blurs.append(_turns(track, _rows(track, shot)[1:], trial.focal)[1])
     total = np.array(costs) + (20 * np.log(np.array(blurs) + 1e-9) if blurs else 0)

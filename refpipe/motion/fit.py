@@ -20,10 +20,10 @@ LANDMARK = [2 * READS.index(joint[:-2]) + (joint[-1] == "R") for joint in JOINTS
 GRAVITY = 9.81 / LEG_METRES
 
 # How far each kind of evidence is expected to be off.
-IMAGE = 0.022
+IMAGE = 0.016
 # MediaPipe puts a joint up to this far from its true place, steadily. More than that is pose.
-PLACEMENT = 0.05
-PRIOR = 1.3  # times the prior's own doubt
+PLACEMENT = 0.02
+PRIOR = 1.6  # times the prior's own doubt
 CORRECTION_JOLT = 0.008  # in the change from the prior, so that the prior's sharp peaks survive
 LENGTH, TRUNK_LENGTH = 0.003, 0.025
 HIP_JOLT, FLIGHT_JOLT = 0.006, 0.003

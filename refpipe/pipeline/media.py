@@ -9,6 +9,7 @@ import numpy as np
 from refpipe.core import result as files
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import exact_rate
+from refpipe.core.clip import fitted
 from refpipe.core.load import Load, loaded_centre
 from refpipe.core.motion import Camera, Motion
 from refpipe.core.result import Result
@@ -17,6 +18,9 @@ from refpipe.footage.encode import conformed, movie
 from refpipe.pipeline.capture import Capture
 from refpipe.review.overlays import arc_frames, skeleton_frames
 from refpipe.review.sheet import Framing
+
+# Thin lines need no more, and a transparent movie is slow to write.
+OVERLAY_PX = 600
 
 
 def stage_times(result: Result) -> Array:
@@ -38,19 +42,17 @@ def framing_of(result: Result, motion: Motion) -> Framing:
     )
 
 
-def _write(result: Result, name: str, frames: Iterable[Array]) -> None:
+def _write(result: Result, name: str, size: tuple[int, int], frames: Iterable[Array]) -> None:
     path: Path = result.folder / name
     path.parent.mkdir(exist_ok=True)
-    with movie(
-        path, result.stage.size, exact_rate(result.blocking.timeline.fps), alpha=path.suffix == ".mov"
-    ) as add:
+    with movie(path, size, exact_rate(result.blocking.timeline.fps), alpha=path.suffix == ".mov") as add:
         for frame in frames:
             add(frame)
 
 
 def write_overlays(result: Result, motion: Motion, filmed: tuple[Capture, Motion] | None) -> None:
     """Write the arcs of the motion as keyed, and the skeleton as it was tracked and solved."""
-    times, size = stage_times(result), result.stage.size
+    times, size = stage_times(result), fitted(result.stage.size, OVERLAY_PX)
     camera = camera_at(result, motion, times)
     if result.settings["in_place"]:
         camera = replace(camera, position=camera.position - travel(motion, result.blocking, times))
@@ -58,6 +60,7 @@ def write_overlays(result: Result, motion: Motion, filmed: tuple[Capture, Motion
     _write(
         result,
         files.ARCS,
+        size,
         arc_frames(
             motion, loaded_centre(motion.body, motion.pose, Load.of(result.settings)), camera, times, size
         ),
@@ -67,6 +70,7 @@ def write_overlays(result: Result, motion: Motion, filmed: tuple[Capture, Motion
         _write(
             result,
             files.SKELETON,
+            size,
             skeleton_frames(capture.track, solved, capture.clip.times[capture.clip.nearest(times)], size),
         )
 
@@ -89,5 +93,5 @@ def write_footage(
             else:
                 cuts.append(framing.cut(place - frames, image))
 
-    _write(result, files.FOOTAGE, stage_pictures())
+    _write(result, files.FOOTAGE, result.stage.size, stage_pictures())
     return cuts

@@ -140,7 +140,11 @@ def _picture(track: Track) -> Iterator[Caution]:
     contrast, noise = np.median(clarity[measured, 4:], 0)
     fast, slow = speeds > max(1.2, np.percentile(speeds, 75)), speeds <= np.percentile(speeds, 35)
     softness = float(np.median(widths[slow]))
-    if fast.sum() > 3 and (blur := float(np.median(widths[fast])) - softness) > limit.blur:
+    # A subject who is merely small is soft too, and has a warning of their own.
+    large = np.median(body_height(track.points[track.seen])) > 1.5 * limit.smallest_px
+    # Blur can smear the slow limbs too, but where they are soft beyond that, the lens is at fault.
+    sharp = min(softness, limit.sharp) if large and softness < limit.softness else softness
+    if fast.sum() > 3 and (blur := float(np.median(widths[fast])) - sharp) > limit.blur:
         rows = np.flatnonzero(track.seen)[measured][fast.any(1)]
         yield Caution(
             "motion-blur",
@@ -150,8 +154,6 @@ def _picture(track: Track) -> Iterator[Caution]:
             round(100 * blur, 1),
             *_span(track, rows),
         )
-    # A subject who is merely small is soft too, and has a warning of their own.
-    large = np.median(body_height(track.points[track.seen])) > 1.5 * limit.smallest_px
     for faulty, fault, value, advice in (
         (
             contrast < limit.contrast,

@@ -12,6 +12,7 @@ class Limits:
     smallest_px: float
     limb_speed: list[float]
     needed_fps: list[float]
+    sharp: float
     blur: float
     softness: float
     contrast: float

@@ -1,7 +1,6 @@
 """Slow motion that carries no tag: steps and falls that take longer than they can."""
 
 import numpy as np
-from scipy.signal import find_peaks
 
 from refpipe.core.arrays import Array, dot, interpolate, norm, runs, smooth, unit
 from refpipe.core.track import Track, body_height, pairs
@@ -13,17 +12,17 @@ GRAVITY = 9.81 / 1.72  # in body heights
 CLOCK = 20.0
 
 
-def _from_steps(world: Array, clock: Array) -> float | None:
+def _from_steps(times: Array, world: Array, clock: Array) -> float | None:
     hips, knees, ankles = (world[:, pairs(joint)] for joint in ("hip", "knee", "ankle"))
-    level = np.array([1, 0, 1])
-    ahead = unit(np.cross(smooth(hips[:, 0] - hips[:, 1], CLOCK) * level, [0, -1, 0]))
-    lead = smooth(dot(ankles[:, 0] - ankles[:, 1], ahead), 1.0)
-    wide = find_peaks(abs(lead), height=0.25, prominence=0.2)[0]
+    left = interpolate(times, clock, smooth(interpolate(clock, times, hips[:, 0] - hips[:, 1]), CLOCK))
+    lead = dot(ankles[:, 0] - ankles[:, 1], unit(np.cross(left, [0, -1, 0])))
+    # Its size is taken before it is smoothed, so that swapped legs don't matter.
+    apart, lead = smooth(np.interp(clock, times, abs(lead)), 1.5), np.interp(clock, times, lead)
+    wide = [span for span in runs(apart > max(0.25, 0.55 * np.percentile(apart, 90))) if span[0] > 0]
     if len(wide) < 3:
         return None
-    steps = np.diff(clock[wide])
-    turns = np.mean(lead[wide][1:] * lead[wide][:-1] < 0)
-    if turns < 0.6 or np.median(abs(steps / np.median(steps) - 1)) > 0.2:
+    steps, sides = np.diff(clock[[first for first, _ in wide]]), np.array([lead[a:b].sum() for a, b in wide])
+    if np.mean(sides[1:] * sides[:-1] < 0) < 0.6 or np.median(abs(steps / np.median(steps) - 1)) > 0.2:
         return None
     bends = np.arccos(dot(unit(knees - hips), unit(ankles - knees)).clip(-1, 1)).max(1)
     running = np.percentile(bends, 90) > np.radians(80)
@@ -55,7 +54,7 @@ def slow_motion_factor(track: Track) -> int | None:
     clock = np.arange(times[0], times[-1], 1 / CLOCK)
     if len(clock) < CLOCK:
         return None
-    factor = _from_steps(interpolate(clock, times, track.world[track.seen]), clock)
+    factor = _from_steps(times, track.world[track.seen], clock)
     if factor is None and track.background is None:
         factor = _from_jumps(interpolate(clock, times, track.points[track.seen]), clock)
     return None if factor is None or factor < SLOWEST else int(2 ** np.clip(np.round(np.log2(factor)), 1, 3))

@@ -75,7 +75,7 @@ def arc_frames(
                 strict=True,
             ):
                 _line(image, path, colour, 1 + (colour == GRAVITY))
-                _line(image, np.array([point, point]), colour, 9)
+                _line(image, np.array([point, point]), colour, 6)
             ground = next((p.ball[2] for p in motion.plants if p.start <= time <= p.end), floor)
             _line(image, camera.project(frame, np.array([now[0], [*now[0, :2], ground]]), size), GRAVITY, 1)
         yield image

@@ -1,0 +1,85 @@
+"""Where error climbs as footage gets slower or smaller. configs/quality.toml is set from these curves.
+
+usage: python -m benchmarks.degrade
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.common import TOOLS, TRUTH, print_table, require_shared
+from benchmarks.footage import read, write
+from refpipe.core.skeleton import joints
+from refpipe.errors import FootageError
+from refpipe.motion.solve import solve
+from refpipe.pipeline.capture import follow, open_clip
+from refpipe.progress import Progress
+from refpipe.quality.footage import judge_footage
+from refpipe.settings import Settings, resolve
+
+RATES = (30, 20, 15, 12, 10, 7.5, 5)
+HEIGHTS_PX = (300, 200, 160, 130, 100, 75)
+
+
+def cell(clip: Path, truth: dict, code: str) -> str:
+    """Return the mean error of the legs and the arms at every moment, starred if the warning is given."""
+    from score import pose_errors, truth_at
+
+    settings = resolve(Settings, clip, {})
+    try:
+        captured = follow(open_clip(clip, settings, 24), settings, Progress())
+        motion = solve(captured.track)
+    except FootageError:
+        return "lost"
+    times = motion.times[(motion.times > truth["visible"][0]) & (motion.times < truth["visible"][1])]
+    errors = pose_errors(joints(motion.body, motion.at(times)), truth_at(truth, times))
+    warned = any(warning.code == code for warning in judge_footage(captured.clip, captured.track, None))
+    return f"{(errors['legs_deg'] + errors['arms_deg']) / 2:.1f}°" + " ⚠" * warned
+
+
+def main() -> None:
+    require_shared()
+    sys.path.append(str(TOOLS))
+    sys.dont_write_bytecode = True
+    by_rate, by_size = [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch) / "clip.mp4"
+        for name in ("walk-side", "lift", "run-side-60fps", "boxing"):
+            truth, frames = (
+                json.loads((TRUTH / f"{name}.truth.json").read_text()),
+                read(TRUTH / f"{name}.mp4"),
+            )
+            fps = truth["shot"].get("fps", 30)
+            by_rate.append(
+                [
+                    name,
+                    *(
+                        cell(write(copy, frames[:: round(fps / r)], r), truth, "low-frame-rate")
+                        if fps / r % 1 == 0
+                        else ""
+                        for r in RATES
+                    ),
+                ]
+            )
+            by_size.append([name])
+            for height in HEIGHTS_PX:
+                size = (
+                    np.rint(np.array(frames[0].shape[1::-1]) * height / truth["subject_pixels"] / 2).astype(
+                        int
+                    )
+                    * 2
+                )
+                small = (
+                    cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames[:: fps // 30]
+                )
+                by_size[-1].append(cell(write(copy, small, 30), truth, "subject-too-small"))
+    print_table(["Clip", *(f"{rate:g} fps" for rate in RATES)], by_rate)
+    print_table(["Clip", *(f"{height} px" for height in HEIGHTS_PX)], by_size)
+
+
+if __name__ == "__main__":
+    main()

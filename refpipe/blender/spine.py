@@ -1,0 +1,67 @@
+"""The spine's controls, and where they put the hips and the shoulders."""
+
+import numpy as np
+
+from refpipe.blender.controls import ControlRig, Controls, one_of
+from refpipe.core.arrays import Array
+from refpipe.core.rotations import from_vector, inverse, mix, to_vector
+from refpipe.core.skeleton import SIDES
+
+ROOTS = ("thigh.L", "thigh.R", "upper_arm.L", "upper_arm.R")
+PARTS = ("pelvis", "chest", "clavicle.L", "clavicle.R")
+TRIAL_POSES = 14
+EXACT = 1e-4  # of a leg
+
+type Turns = dict[str, Array]  # of each part from rest, along the armature's axes
+
+
+class Spine:
+    def __init__(self, rig: ControlRig) -> None:
+        self._rig = rig
+        self._offsets: Array | None = None
+
+    def controls(self, turns: Turns) -> Controls:
+        """Stand the torso half way between pelvis and chest, and turn each from there."""
+        rig, control, torso = self._rig, self._rig.names.controls, mix(turns["pelvis"], turns["chest"], 0.5)
+        settings = {control["torso"]: rig.turned(control["torso"], torso, np.zeros(3))}
+        for role, chain, part in (("hips", "lower_spine", "pelvis"), ("chest", "upper_spine", "chest")):
+            links, turn = rig.names.chains[chain], inverse(torso) @ turns[part]
+            # The pelvis goes on `hips`; the chest goes on the FK spine, where the rig has one.
+            share = 1 / len(links) if links and role == "chest" else 0.0
+            settings[control[role]] = rig.turned(control[role], np.eye(3) if share else turn)
+            settings |= {name: rig.turned(name, from_vector(to_vector(turn) * share)) for name in links}
+        for side in SIDES:
+            name = control[f"shoulder.{side}"]
+            settings[name] = rig.turned(name, inverse(turns["chest"]) @ turns[f"clavicle.{side}"])
+        return settings
+
+    def _evaluated(self, turns: Turns) -> Array:
+        controls = self.controls(turns)
+        return np.array([self._rig.posed(one_of(controls, n), ROOTS) for n in range(len(turns["chest"]))])
+
+    @staticmethod
+    def _links(turns: Turns) -> Array:
+        """Return the rotation of every link of a usual spine, side by side: (poses, 3, 3 x links)."""
+        along = [mix(turns["pelvis"], turns["chest"], share) for share in np.linspace(0, 1, 5)]
+        still = np.broadcast_to(np.eye(3), along[0].shape)
+        return np.concatenate([still, *along, turns["clavicle.L"], turns["clavicle.R"]], -1)
+
+    def _calibrate(self) -> Array | None:
+        """Learn each link's offset from a few poses. Return None if that does not explain this rig."""
+        rng = np.random.default_rng(0)
+        trials = {part: from_vector(rng.normal(0, 0.45, (TRIAL_POSES, 3))) for part in PARTS}
+        links = self._links(trials).reshape(3 * TRIAL_POSES, -1)
+        found = self._evaluated(trials).swapaxes(1, 2).reshape(3 * TRIAL_POSES, -1)
+        offsets, rest = np.linalg.lstsq(links, found)[0], self._rig.rest
+        return offsets if abs(links @ offsets - found).max() < EXACT * rest.body.leg / rest.scale else None
+
+    def roots(self, turns: Turns) -> Array:
+        """Return the hip and shoulder joints with the torso unmoved: (poses, 4, 3).
+
+        Evaluating a whole rig is slow, and a spine is a chain of rigid links, so many poses are summed.
+        """
+        if self._offsets is None and len(turns["chest"]) > TRIAL_POSES:
+            self._offsets = self._calibrate()
+        return (
+            self._evaluated(turns) if self._offsets is None else inverse(self._links(turns) @ self._offsets)
+        )

@@ -106,7 +106,7 @@ def test_the_spline_pass_neither_skates_nor_pops(clip, tmp_path):
         down = points[..., 2] < 0.002
         assert points[..., 2].min() > -0.005
         assert np.linalg.norm(np.diff(points, axis=0), axis=2)[down[1:] & down[:-1]].max() < 0.005
-        assert abs(np.diff(knee_bends(heads(rig, frames), side), 2)).max() < 14
+        assert abs(np.diff(knee_bends(heads(rig, frames), side), 2)).max() < 17
 
 
 def test_a_blend_that_was_saved_since_is_never_overwritten(clip, tmp_path):

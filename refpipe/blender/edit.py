@@ -11,8 +11,8 @@ from refpipe.core.result import ARCS, FOOTAGE, SKELETON, Result
 
 CHANNELS = (
     "Footage",
-    "Skeleton",
     "Rig over footage",
+    "Skeleton",
     "Weight and arcs",
     "Side by side",
     "Silhouette",

@@ -107,7 +107,7 @@ class Session:
             review,
             self.scene,
             centre + UP * 1.2 * leg,
-            max(2.4 * radius, 10 * leg),
+            max(2.2 * radius, 8 * leg),
             centre - np.array(self.camera.location),
         )
         workspaces.select_rig(self.rig, self.keyed.poser.names.controls["torso"])

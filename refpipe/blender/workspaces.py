@@ -74,7 +74,7 @@ def _frame_timelines(review: bpy.types.WorkSpace, pose: bpy.types.WorkSpace, edi
             space.timeline_overlay.show_strip_source = space.timeline_overlay.show_strip_duration = False
             space.show_seconds = False
             _frame_editor(
-                area, frames, (-0.3, max(strip.channel for strip in edit.sequence_editor.strips) + 2.5)
+                area, frames, (-0.3, max(strip.channel for strip in edit.sequence_editor.strips) + 3.3)
             )
     for area in _areas(pose, "DOPESHEET_EDITOR"):
         _frame_editor(area, frames)
@@ -96,14 +96,19 @@ def arrange(
     with bpy.context.temp_override(screen=pose.screens[0], area=sheet):
         bpy.ops.screen.area_split(direction="VERTICAL", factor=0.51)
         pose.screens[0].areas[-1].type = "GRAPH_EDITOR"
-    sheet.spaces[0].dopesheet.show_only_selected = False
+    sheet.spaces[0].ui_mode = "ACTION"
+    sheet.spaces[0].dopesheet.show_only_selected = sheet.spaces[0].show_region_ui = False
     for area in _areas(review, "FILE_BROWSER"):
         area.type = "VIEW_3D"
     views = [area.spaces[0] for workspace in (pose, review) for area in _areas(workspace, "VIEW_3D")]
     for view in views:
         _frame_view(view, centre, distance, towards)
     views[0].region_3d.view_perspective, views[0].region_3d.view_camera_zoom = "CAMERA", 28
-    views[0].overlay.show_bones = views[0].overlay.show_floor = views[0].show_gizmo = False
+    overlay = views[0].overlay
+    overlay.show_overlays = True  # the footage behind the camera is one
+    overlay.show_bones = overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = views[
+        0
+    ].show_gizmo = False
     _frame_timelines(review, pose, edit)
 
 

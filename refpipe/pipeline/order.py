@@ -48,7 +48,7 @@ class Order:
             Caution(
                 "words-unused",
                 message,
-                f"{hint}docs/cycles.md lists the words, and --presets adds your own.",
+                f"{hint}docs/reference.md lists the words, and --presets adds your own.",
                 len(self.brief.unused),
             )
         ]

@@ -12,6 +12,7 @@ from refpipe.quality.limits import limits
 from refpipe.quality.slow_motion import slow_motion_factor
 
 NOTICEABLE: Seconds = 0.35
+SHARPEST_PX = 3.4  # no edge of compressed footage measures narrower
 EXTREMITIES = pairs("wrist", "ankle")
 
 
@@ -141,10 +142,16 @@ def _picture(track: Track) -> Iterator[Caution]:
     fast, slow = speeds > max(1.2, np.percentile(speeds, 75)), speeds <= np.percentile(speeds, 35)
     softness = float(np.median(widths[slow]))
     # A subject who is merely small is soft too, and has a warning of their own.
-    large = np.median(body_height(track.points[track.seen])) > 1.5 * limit.smallest_px
+    height = float(np.median(body_height(track.points[track.seen])))
+    large = height > 1.5 * limit.smallest_px
     # Blur can smear the slow limbs too, but where they are soft beyond that, the lens is at fault.
-    sharp = min(softness, limit.sharp) if large and softness < limit.softness else softness
-    if fast.sum() > 3 and (blur := float(np.median(widths[fast])) - sharp) > limit.blur:
+    sharp = min(softness, max(limit.sharp, SHARPEST_PX / height)) if softness < limit.softness else softness
+    blur = (
+        float(np.max([np.percentile(some, 75) for some in (widths[fast], widths)])) - sharp
+        if fast.sum() > 3
+        else 0
+    )
+    if blur > limit.blur:
         rows = np.flatnonzero(track.seen)[measured][fast.any(1)]
         yield Caution(
             "motion-blur",

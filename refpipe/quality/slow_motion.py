@@ -19,10 +19,11 @@ def _from_steps(times: Array, world: Array, clock: Array) -> float | None:
     # Its size is taken before it is smoothed, so that swapped legs don't matter.
     apart, lead = smooth(np.interp(clock, times, abs(lead)), 1.5), np.interp(clock, times, lead)
     wide = [span for span in runs(apart > max(0.25, 0.55 * np.percentile(apart, 90))) if span[0] > 0]
-    if len(wide) < 3:
-        return None
-    steps, sides = np.diff(clock[[first for first, _ in wide]]), np.array([lead[a:b].sum() for a, b in wide])
-    if np.mean(sides[1:] * sides[:-1] < 0) < 0.6 or np.median(abs(steps / np.median(steps) - 1)) > 0.2:
+    sides = np.sign([lead[first:stop].sum() for first, stop in wide])
+    steps = np.diff(
+        [clock[first] for (first, _), new in zip(wide, np.diff(sides, prepend=0), strict=True) if new]
+    )
+    if len(steps) < 2 or np.median(abs(steps / np.median(steps) - 1)) > 0.2:
         return None
     bends = np.arccos(dot(unit(knees - hips), unit(ankles - knees)).clip(-1, 1)).max(1)
     running = np.percentile(bends, 90) > np.radians(80)

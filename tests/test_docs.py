@@ -1,0 +1,43 @@
+"""The manual cannot drift from the program."""
+
+import re
+
+from benchmarks.common import ROOT
+from tests.support import stored
+from tools.write_reference import page
+
+PAGES = {path: path.read_text("utf-8") for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
+
+
+def test_the_reference_is_current():
+    assert PAGES[ROOT / "docs/reference.md"] == page(), "run `make docs`"
+
+
+def test_the_format_page_names_every_field_and_file(sample, walk):
+    fields = set()
+    for data in (stored(sample), stored(walk)):
+        fields |= {
+            *data,
+            *data["keys"][0],
+            *data["holds"][0],
+            *data["measurements"],
+            *data["timeline"],
+            *data["stage"],
+        }
+    files = {path.name for folder in (sample, walk) for path in folder.rglob("*.*")}
+    assert not [name for name in fields | files if name not in PAGES[ROOT / "docs/output.md"]]
+
+
+def test_every_warning_and_note_is_explained():
+    source = "".join(path.read_text("utf-8") for path in ROOT.glob("refpipe/**/*.py"))
+    codes = set(re.findall(r'(?:Caution|Check)\(\s*"([a-z-]+)"', source))
+    assert len(codes) > 25 and not [code for code in codes if f"`{code}`" not in "".join(PAGES.values())]
+
+
+def test_links_lead_somewhere_and_flags_exist():
+    known = set(re.findall(r"--[a-z-]+", page())) | {"--python", "--no-load-shown", "--constraints"}
+    for path, text in PAGES.items():
+        assert not [
+            link for link in re.findall(r"\]\(([^)#:]+)[)#]", text) if not (path.parent / link).exists()
+        ]
+        assert not set(re.findall(r"--[a-z][a-z-]+", text)) - known, path

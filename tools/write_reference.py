@@ -19,9 +19,9 @@ INTRODUCTION = """# Commands and settings
 `make docs` writes this page from the program.
 
 Exit status: 0 done, with or without warnings; 1 the job failed; 2 bad usage or settings; 3 warnings under
-`--strict`; 130 stopped. Progress and messages go to stderr. `--json` puts one JSON document on stdout and nothing
-else, and `--verbose` shows the libraries' logs and tracebacks. `refpipe --version` prints the version, and
-`refpipe --install-completion` sets up shell completion.
+`--strict`; 130 stopped. Progress and messages go to stderr. `--json` puts one JSON document on
+stdout and nothing else, and `--verbose` shows the libraries' logs and tracebacks. `refpipe --version` prints
+the version, and `refpipe --install-completion` sets up shell completion.
 
 | Environment variable | Meaning |
 |---|---|
@@ -38,7 +38,8 @@ Each is a flag, and a key in a settings file: `--frame-start 101` or `frame_star
 4. the brief, for `cycle`
 5. flags. A switch has a `--no-` form, to overrule a file
 
-A path in a file is read from that file's folder. An unknown key or a bad value is refused, with the nearest right one.
+A path in a file is read from that file's folder. An unknown key or a bad value is refused, with the
+nearest right one.
 """
 
 

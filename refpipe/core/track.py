@@ -45,6 +45,8 @@ class Track:
     background: Array | None = None
     # (n, 6) edge widths at the wrists and ankles as shares of the body's height; contrast; noise.
     clarity: Array | None = None
+    # (k, 5) straight edges of the scenery that may be upright: the time, then x and y of both ends.
+    uprights: Array | None = None
     cuts: tuple[Seconds, ...] = ()  # the first moment of each shot after the first
     people: int = 1  # how many were found in the clip
     subject: int = 1  # which of them this is

@@ -6,7 +6,7 @@ import numpy as np
 
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, across, dot, interpolate, norm, smooth, unit
-from refpipe.core.rotations import UP, X, Z, apply, between, from_up, inverse
+from refpipe.core.rotations import UP, apply, between, from_up, inverse
 from refpipe.core.track import Track
 from refpipe.motion.fit import JOINTS, LANDMARK
 from refpipe.motion.observe import Shot
@@ -36,21 +36,23 @@ class View:
 
     def rays(self, points: Array) -> Array:
         """Return world directions for (n, k, 2) points in the picture."""
-        return np.asarray(_rays(points, self.focal) @ inverse(self.rotation))
+        return np.asarray(camera_rays(points, self.focal) @ inverse(self.rotation))
 
     def levelled(self, up: Array) -> "View":
         """Turn the world so that this direction in it becomes the vertical."""
         return replace(self, tilt=between(up, UP) @ self.tilt)
 
 
-def _rays(points: Array, focal: float) -> Array:
+def camera_rays(points: Array, focal: float) -> Array:
     return unit(np.concatenate([points, np.full((*points.shape[:-1], 1), focal)], -1))
 
 
 def _turns(track: Track, rows: Array, focal: float) -> tuple[Array, float]:
     """Return the camera's turn into each of these rows, and how badly that explains the background."""
     assert track.background is not None
-    rays = np.nan_to_num(_rays((track.background[rows] - np.array(track.size) / 2) / track.size[0], focal))
+    rays = np.nan_to_num(
+        camera_rays((track.background[rows] - np.array(track.size) / 2) / track.size[0], focal)
+    )
     before, after = rays[:, :, 0], rays[:, :, 1]
     u, _, vt = np.linalg.svd(inverse(before) @ after + 1e-9 * np.eye(3))
     u[..., 2] *= np.linalg.det(u @ vt)[:, None]
@@ -132,31 +134,3 @@ def refocus(track: Track, shot: Shot, view: View, guess: Guess, body: Array, tra
     total = np.array(costs) + (20 * np.log(np.array(blurs) + 1e-9) if blurs else 0)
     odds = np.exp((total.min() - total) / 2)
     return view_of(track, shot, float(usual * np.exp(odds @ logs / odds.sum())), view.tilt)
-
-
-def floor_tilt(view: View, feet: Array, planted: Array) -> tuple[Array, bool]:
-    """Return the vertical that the footfalls suggest, and whether they lie on level ground at all.
-
-    A tilt that is too large for an error of the prior's is a real slope, or stairs.
-    """
-    if planted.sum() < 5:
-        return UP, True
-    points = feet[planted]
-    design = np.column_stack([points[:, :2] - points[:, :2].mean(0), np.ones(len(points))])
-    ahead = unit(view.tilt @ Z * [1, 1, 0])[:2]
-    sideways = unit(view.tilt @ X * [1, 1, 0])[:2]
-    firmness = np.zeros((3, 3))
-    firmness[:2, :2] = (
-        np.outer(ahead, ahead) / np.radians(4) ** 2 + np.outer(sideways, sideways) / np.radians(3) ** 2
-    )
-    weights = np.ones(len(points))
-    for _ in range(6):
-        # Samples of one footfall share their error, so each counts for a part of one.
-        weighted = design.T * weights / 0.025**2 / 12
-        plane = np.linalg.solve(weighted @ design + firmness, weighted @ points[:, 2])
-        weights = 1 / (1 + ((design @ plane - points[:, 2]) / 0.04) ** 2)
-    rise = np.ptp(np.percentile(design[:, :2] @ plane[:2], (3, 97)))
-    steep = np.hypot(plane[:2] @ ahead / np.radians(10), plane[:2] @ sideways / np.radians(6)) > 1
-    if steep and rise > 0.15:
-        return UP, False
-    return unit(np.array([-plane[0], -plane[1], 1])), True

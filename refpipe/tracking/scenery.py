@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, norm
+from refpipe.core.clip import fitted
 from refpipe.tracking.networks import Region
 
 SMALL_PX = 480
 KEPT_POINTS = 32
+EDGES_PX, KEPT_EDGES = 960, 60
 # A background that strays less than this share of the picture's width is on a tripod.
 STILL_SHARE = 0.004
 LONGEST_REPEAT: Seconds = 0.26
@@ -18,6 +20,20 @@ def small_grey(image: Array) -> Array:
     while max(grey.shape) > 1.5 * SMALL_PX:
         grey = cv2.pyrDown(grey)
     return grey
+
+
+def uprights(image: Array, scale: float, subject: Region) -> Array:
+    """Return the longest straight edges that are nearer upright than level, in the picture's pixels."""
+    size = fitted((image.shape[1], image.shape[0]), EDGES_PX)
+    grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
+    found = cv2.createLineSegmentDetector().detect(grey)[0]
+    ends = (
+        np.reshape([] if found is None else found, (-1, 2, 2)) * np.divide(image.shape[1::-1], size) / scale
+    )
+    along, beside = abs(ends[:, 1] - ends[:, 0]), abs(ends.mean(1) - subject.centre) / subject.side
+    kept = (along[:, 1] > 1.2 * along[:, 0]) & (norm(along) > 0.025 * max(image.shape) / scale)
+    kept &= (beside > (0.2, 0.45)).any(1)
+    return np.asarray(ends[kept][np.argsort(-norm(along[kept]))[:KEPT_EDGES]].reshape(-1, 4))
 
 
 class Repeats:

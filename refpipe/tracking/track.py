@@ -17,7 +17,7 @@ from refpipe.tracking.appearance import clarity
 from refpipe.tracking.follow import Follower, Still
 from refpipe.tracking.models import Models
 from refpipe.tracking.networks import Landmarker, PoseReader, Region, Sighting, crop
-from refpipe.tracking.scenery import Background, Repeats, small_grey
+from refpipe.tracking.scenery import Background, Repeats, small_grey, uprights
 from refpipe.tracking.search import Finder
 from refpipe.tracking.survey import Survey
 
@@ -136,6 +136,7 @@ def track(
     readings = np.full((len(indices), LANDMARKS, 6), np.nan, np.float32)
     clarities = np.full((len(indices), 6), np.nan, np.float32)
     repeats, background, times = Repeats(), Background(clip.size[0]), list[Seconds]()
+    edges: dict[int, Array] = {}
     anchors = {glimpse.index for glimpse in person.glimpses}
 
     def fresh() -> Iterator[tuple[Still, Array]]:
@@ -149,6 +150,8 @@ def track(
 
     def record(still: Still, sighting: Sighting) -> None:
         readings[still.row] = _columns(sighting)
+        if (shot := len(background.cuts)) not in edges:
+            edges[shot] = np.insert(uprights(still.image, scale, sighting.region), 0, still.time, 1)
         if still.row % 3 == 0 or still.index in anchors:
             clarities[still.row] = clarity(still.image, scale, sighting)
         if every and still.row % every == 0:
@@ -189,6 +192,7 @@ def track(
         fps=repeats.fps(clip.fps),
         background=background.result(),
         clarity=clarities[: len(times)],
+        uprights=np.concatenate([np.zeros((0, 5)), *edges.values()]),
         cuts=tuple(background.cuts),
         people=len(cast.people),
         subject=subject,

@@ -15,8 +15,9 @@ from refpipe.errors import FootageError, RefpipeError
 from refpipe.folders import SUFFIX, claim, publish
 from refpipe.footage.files import fingerprint, source_files
 from refpipe.jobs import Job
+from refpipe.layering import resolve_flags
 from refpipe.progress import Listener, Progress
-from refpipe.settings import Common, resolve_flags
+from refpipe.settings import Common
 from refpipe.studio import DEFAULT_FPS, Studio
 
 

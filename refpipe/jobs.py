@@ -11,7 +11,8 @@ from refpipe.core.result import JSON
 from refpipe.errors import FootageError
 from refpipe.folders import digest, existing_versions, home_for
 from refpipe.footage.files import source_files
-from refpipe.settings import Settings, resolve
+from refpipe.layering import resolve
+from refpipe.settings import Settings
 
 # These change nothing in the result.
 INCIDENTAL = {"out", "strict", "model_dir"}

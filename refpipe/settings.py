@@ -1,8 +1,5 @@
 """Every setting, once: flags, settings files and the reference page are all made from these."""
 
-import difflib
-import os
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -11,17 +8,13 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationError,
     create_model,
     model_validator,
 )
 
 from refpipe.core import units
-from refpipe.core.resources import shipped
 from refpipe.core.style import DIALS
-from refpipe.errors import UsageError
 
-FOLDER_FILE = "refpipe.toml"
 EXAGGERATED = {
     "twist": "twist",
     "bounce": "bounce",
@@ -29,7 +22,6 @@ EXAGGERATED = {
     "arms": "arm_swing",
     "arm_swing": "arm_swing",
 }
-PATHS = ("out", "bone_map", "model_dir", "like", "presets")
 
 
 def _exaggeration(value: Any) -> Any:
@@ -257,131 +249,3 @@ def _choices(annotation: Any) -> list[str]:
 
 def choices(model: type[Common], name: str) -> list[str]:
     return _choices(model.model_fields[name].annotation)
-
-
-def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Make paths absolute: from the settings file that names them, or from where the command runs."""
-    paths = [
-        name
-        for name in (*PATHS, "rig")
-        if isinstance(values.get(name), str | Path) and (name, values[name]) != ("rig", "rigify")
-    ]
-    return values | {name: os.path.abspath(folder / Path(values[name]).expanduser()) for name in paths}
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        raw = path.read_bytes()
-        return tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(
-            f"{path} is not valid TOML: {error}.",
-            "Write one setting a line, as in: hands = \"fist\". Put Windows paths in 'single quotes'.",
-        ) from error
-    except OSError as error:
-        raise UsageError(
-            f"{path} cannot be read: {error.strerror}.", "Check the path and its permissions."
-        ) from error
-
-
-def _file_values(path: Path, model: type[Common]) -> dict[str, Any]:
-    values, known = {}, [*Settings.model_fields, *CycleSettings.model_fields]
-    for key, value in read_toml(path).items():
-        name = key.replace("-", "_")
-        if name not in known:
-            nearest = difflib.get_close_matches(name.lower(), known, 1, 0)[0]
-            hint = (
-                "Settings go at the top of the file, under no [heading]."
-                if isinstance(value, dict)
-                else f"Did you mean `{nearest}`?"
-            )
-            raise UsageError(f"{path}: there is no setting called `{key}`.", hint)
-        if name in model.model_fields:
-            values[name] = value
-    return anchored(values, path.parent)
-
-
-def settings_files(source: Path | None) -> list[Path]:
-    """Return the files that apply to a clip, or to the working folder: the weakest first."""
-    folder = Path(os.path.abspath(source)).parent if source else Path.cwd()
-    nearest = next((f / FOLDER_FILE for f in (folder, *folder.parents) if (f / FOLDER_FILE).is_file()), None)
-    own = folder / f"{source.stem}.toml" if source else None
-    return [path for path in (nearest, own) if path and path.is_file()]
-
-
-def _explain(
-    error: ValidationError, model: type[Common], values: dict[str, Any], origins: dict[str, str]
-) -> UsageError:
-    problems = error.errors()
-    problem = (
-        next((p for p in problems if p["type"] != "literal_error"), problems[0])
-        if problems[0]["loc"][:1] == ("cycle",)
-        else problems[0]
-    )
-    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-    if not problem["loc"]:
-        return UsageError(f"{reason}.")
-    name = str(problem["loc"][0])
-    if name not in model.model_fields:
-        return UsageError(
-            f"There is no setting called `{name}`.",
-            f"Did you mean `{difflib.get_close_matches(name, model.model_fields, 1, 0)[0]}`?",
-        )
-    where = origins.get(name, f"--{name.replace('_', '-')}")
-    nearest = (
-        difflib.get_close_matches(str(problem["input"]).lower(), choices(model, name), 1, 0.4)
-        if problem["type"] == "literal_error"
-        else []
-    )
-    shown = ",".join(map(str, values[name])) if isinstance(values[name], list) else values[name]
-    return UsageError(
-        f"{where} cannot be {shown!r}: {reason[0].lower()}{reason[1:]}.",
-        f"Did you mean `{nearest[0]}`?" if nearest else "",
-    )
-
-
-def resolve_flags[S: Common](model: type[S], flags: dict[str, Any], spelt: dict[str, str] | None = None) -> S:
-    """Read flags over the defaults alone. `spelt` names any flag that is not called as its setting is."""
-    values = _file_values(shipped("configs/defaults.toml"), model) | anchored(flags, Path.cwd())
-    return _validated(model, values, {name: f"--{flag}" for name, flag in (spelt or {}).items()})
-
-
-def check_flags(flags: dict[str, Any]) -> None:
-    """Refuse a flag that is wrong whatever the clip, before many clips each fail on it."""
-    resolve_flags(Settings, {"cycle": True} | flags)
-
-
-def resolve[S: Common](
-    model: type[S], source: Path | None, flags: dict[str, Any], spoken: dict[str, Any] | None = None
-) -> S:
-    """Layer defaults, the nearest refpipe.toml, the clip's own file, what a brief said, and flags."""
-    values, origins = _file_values(shipped("configs/defaults.toml"), model), dict[str, str]()
-    for path in settings_files(source):
-        found = _file_values(path, model)
-        values, origins = values | found, origins | {name: f"{path}: `{name}`" for name in found}
-    origins |= {name: f"The brief's {name.replace('_', ' ')}" for name in spoken or {}}
-    given = anchored({name: value for name, value in flags.items() if value is not None}, Path.cwd())
-    return _validated(
-        model,
-        values | (spoken or {}) | given,
-        {name: where for name, where in origins.items() if name not in given},
-    )
-
-
-def _validated[S: Common](model: type[S], values: dict[str, Any], origins: dict[str, str]) -> S:
-    try:
-        settings = model(**values)
-    except ValidationError as error:
-        raise _explain(error, model, values, origins) from None
-    if settings.overlap and settings.interpolation == "stepped":
-        raise UsageError(
-            "--overlap belongs to the spline pass, but the interpolation is stepped.",
-            "Leave one of them out.",
-        )
-    if (rig := settings.rig_file[0]) and not rig.is_file():
-        raise UsageError(
-            f"The rig file {rig} does not exist.", "--rig takes `rigify`, FILE.blend or FILE.blend:Armature."
-        )
-    return settings

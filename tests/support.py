@@ -12,11 +12,12 @@ from benchmarks.common import REFPIPE, ROOT, SHARED, TRUTH
 from refpipe.blocking.segment import segment
 from refpipe.core.arrays import dot, unit
 from refpipe.core.blocking import Timeline
+from refpipe.layering import resolve
 from refpipe.motion.solve import solve
 from refpipe.pipeline.capture import clip_notes, follow, open_clip
 from refpipe.progress import Progress
 from refpipe.quality.footage import judge_footage
-from refpipe.settings import Settings, resolve
+from refpipe.settings import Settings
 
 SAMPLE = ROOT / "data/walk-side.mp4"
 needs_shared = pytest.mark.skipif(not TRUTH.is_dir(), reason=f"the evaluation footage is not in {SHARED}")

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from refpipe.cli.main import with_values
 from refpipe.core import units
 from refpipe.errors import UsageError
-from refpipe.settings import Settings, resolve, resolve_flags
+from refpipe.layering import resolve, resolve_flags
+from refpipe.settings import Settings
 
 
 def test_the_nearest_folder_file_then_the_clips_own_then_flags(tmp_path):

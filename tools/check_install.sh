@@ -1,13 +1,13 @@
 #!/bin/sh
 # Install refpipe outside the checkout, as a user would, and block the sample clip with each install:
-# the wheel with `uv tool install`, and the last commit by its git URL with pip.
+# the wheel with `uv tool install`, and the source by a git URL with pip.
 set -eu
 cd "$(dirname "$0")/.."
 root=$(pwd) scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 python=$root/.venv/bin/python uv=$root/.venv/bin/uv
 
-"$uv" build --quiet --wheel --python "$python" --out-dir "$scratch/dist"
+"$uv" build --quiet --python "$python" --out-dir "$scratch/dist"
 cp data/walk-side.mp4 "$scratch/a clip.mp4"
 cd "$scratch"
 
@@ -19,7 +19,10 @@ bin/refpipe cycle "heavy walk" --out from-words
 # uv puts the dependencies in from its cache, since pip would take minutes over them.
 "$python" -m venv by-pip
 "$uv" pip install --quiet --python by-pip/bin/python --constraint "$root/constraints.txt" -r "$root/pyproject.toml"
-by-pip/bin/pip install --quiet "git+file://$root"
+mkdir source && tar -xzf dist/*.tar.gz -C source --strip-components 1
+git -C source init --quiet && git -C source add --all
+git -C source -c user.name=refpipe -c user.email=refpipe@localhost commit --quiet --message "The source"
+by-pip/bin/pip install --quiet "git+file://$scratch/source"
 by-pip/bin/refpipe block "a clip.mp4" --end 2 --quality draft --out from-git
 
 for out in from-wheel from-words from-git; do

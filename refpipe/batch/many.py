@@ -10,7 +10,7 @@ from refpipe.batch.isolation import ClipListener, Outcome, Runner
 from refpipe.errors import FootageError, SetupError
 from refpipe.footage.files import find_clips, is_sequence
 from refpipe.jobs import Job
-from refpipe.settings import anchored, check_flags
+from refpipe.layering import anchored, check_flags
 
 CONNECT_SECONDS = 10
 

@@ -16,7 +16,8 @@ from refpipe.core.result import JSON
 from refpipe.errors import RefpipeError
 from refpipe.footage.files import find_clips, fingerprint, source_files
 from refpipe.jobs import Job
-from refpipe.settings import FOLDER_FILE, Settings, anchored, check_flags, resolve, settings_files
+from refpipe.layering import FOLDER_FILE, anchored, check_flags, resolve, settings_files
+from refpipe.settings import Settings
 
 # Seconds between looks at the folder: with work in hand, and without. Change events only cut
 # the wait short, so a drive that sends none still works.

@@ -1,13 +1,12 @@
 """The names of a rig's bones: Rigify's own, under any that the user has changed."""
 
 import difflib
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from refpipe.core.resources import shipped
+from refpipe.core.resources import read_toml, shipped
 from refpipe.core.skeleton import SIDES
 from refpipe.errors import RigError, UsageError
 
@@ -15,16 +14,10 @@ type Table = dict[str, dict[str, Any]]
 
 
 def load_table(user_file: str | None = None) -> Table:
-    table: Table = tomllib.loads(shipped("configs/rigs/rigify.toml").read_text("utf-8"))
+    table: Table = read_toml(shipped("configs/rigs/rigify.toml"))
     if user_file is None:
         return table
-    try:
-        changes = tomllib.loads(Path(user_file).read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise UsageError(
-            f"The bone map {user_file} cannot be read: {error}.",
-            "It is a TOML file like configs/rigs/rigify.toml.",
-        ) from error
+    changes = read_toml(Path(user_file))
     known = [f"{section}.{role}" for section, roles in table.items() for role in roles]
     for section, roles in changes.items():
         for role, names in roles.items() if isinstance(roles, dict) else [("", roles)]:

@@ -1,6 +1,5 @@
 """Turn poses into the values of a Rigify rig's controls: FK and IK alike, so that they match."""
 
-import tomllib
 from itertools import pairwise
 
 import bpy
@@ -13,7 +12,7 @@ from refpipe.blender.performance import Footing
 from refpipe.blender.spine import Spine, Turns
 from refpipe.core.arrays import Array, across, unit
 from refpipe.core.feet import ankle_over_ball, flat_foot, roll_of
-from refpipe.core.resources import shipped
+from refpipe.core.resources import read_toml, shipped
 from refpipe.core.rotations import (
     FORWARD,
     LEFT,
@@ -46,7 +45,7 @@ class Poser(ControlRig):
 
     def __init__(self, rig: bpy.types.Object, names: BoneMap, rest: Rest, hands: str) -> None:
         super().__init__(rig, names, rest)
-        preset = tomllib.loads(shipped("configs/hands.toml").read_text("utf-8"))[hands]
+        preset = read_toml(shipped("configs/hands.toml"))[hands]
         self._fingers, self._spine = self._curl("L", preset) | self._curl("R", preset), Spine(self)
 
     def _curl(self, side: Side, preset: dict[str, list[float]]) -> Controls:

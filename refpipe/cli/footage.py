@@ -11,7 +11,8 @@ from refpipe.cli.flags import Jobs, Json, Timeout, Verbose, given, with_settings
 from refpipe.cli.results import conclude
 from refpipe.cli.terminal import STRICT_STATUS, Terminal, session
 from refpipe.errors import UsageError
-from refpipe.settings import Settings, resolve
+from refpipe.layering import resolve
+from refpipe.settings import Settings
 
 if TYPE_CHECKING:
     from refpipe.batch.isolation import Outcome

@@ -121,12 +121,6 @@ class Motion:
             camera=camera and Camera(place(camera.position), rotation @ camera.rotation, camera.focal),
         )
 
-    def retimed(self, stretch: float, shift: Seconds = 0.0) -> "Motion":
-        plants = (
-            replace(p, start=p.start * stretch + shift, end=p.end * stretch + shift) for p in self.plants
-        )
-        return replace(self, times=self.times * stretch + shift, plants=tuple(plants))
-
 
 def joined(motions: list[Motion]) -> Motion:
     """Put motions of one body end to end."""

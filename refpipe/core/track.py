@@ -21,6 +21,10 @@ def pairs(*names: str) -> list[int]:
     return [_LEFT[name] + side for name in names for side in (0, 1)]
 
 
+# The landmarks that change sides when the legs are swapped.
+LEGS = pairs("knee", "ankle", "heel", "toe")
+
+
 def body_height(points: Array) -> Array:
     """Return how tall the body would stand, in the units of `points`, whatever its pose."""
     chain = points[..., pairs("ear", "shoulder", "hip", "knee", "ankle"), :]

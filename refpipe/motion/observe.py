@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, interpolate, norm, runs, smooth
-from refpipe.core.track import MIRRORED, Track, body_height, pairs
+from refpipe.core.track import LEGS, MIRRORED, Track, body_height, pairs
 from refpipe.motion.prior import RATE, READS
 
 LONGEST_BRIDGE: Seconds = 0.35
 SHORTEST_STRETCH: Seconds = 0.4
-LEGS = pairs("knee", "ankle", "heel", "toe")
 # What it costs to overrule MediaPipe's left and right for one frame, in heights of jolt.
 OVERRULE = 0.012
 

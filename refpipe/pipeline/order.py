@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from refpipe.core.caution import Caution
-from refpipe.core.resources import shipped
+from refpipe.core.resources import read_toml, shipped
 from refpipe.core.result import Result, load_result
 from refpipe.core.style import DIALS, Style
 from refpipe.cycles.brief import Brief, read_brief
 from refpipe.cycles.presets import Preset, presets_from
 from refpipe.errors import UsageError
-from refpipe.settings import CycleSettings, read_toml, resolve
+from refpipe.layering import resolve
+from refpipe.settings import CycleSettings
 
 # What a new cycle takes over from the result that it is --like.
 INHERITED = (

@@ -1,10 +1,9 @@
 """The thresholds of configs/quality.toml."""
 
-import tomllib
 from dataclasses import dataclass
 from functools import cache
 
-from refpipe.core.resources import shipped
+from refpipe.core.resources import read_toml, shipped
 
 
 @dataclass(frozen=True)
@@ -22,4 +21,4 @@ class Limits:
 
 @cache
 def limits() -> Limits:
-    return Limits(**tomllib.loads(shipped("configs/quality.toml").read_text("utf-8")))
+    return Limits(**read_toml(shipped("configs/quality.toml")))

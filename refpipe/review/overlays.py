@@ -9,11 +9,10 @@ from refpipe.core.arrays import Array, interpolate, norm
 from refpipe.core.motion import Camera, Motion
 from refpipe.core.palette import GRAVITY, TINTS
 from refpipe.core.skeleton import SIDES
-from refpipe.core.track import MIRRORED, NOSE, Track, pairs
+from refpipe.core.track import LEGS, MIRRORED, NOSE, Track, pairs
 
 ARC_SECONDS = 0.5
 SUBPIXEL = 4  # bits
-LEGS = pairs("knee", "ankle", "heel", "toe")
 
 
 def _line(image: Array, points: Array, colour: tuple[int, int, int], width: int) -> None:

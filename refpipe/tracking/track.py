@@ -12,7 +12,7 @@ import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, interpolate, norm
 from refpipe.core.clip import Clip, Reader, fitted
-from refpipe.core.track import LANDMARKS, MIRRORED, Track, body_height, pairs
+from refpipe.core.track import LANDMARKS, LEGS, MIRRORED, Track, body_height
 from refpipe.tracking.appearance import clarity
 from refpipe.tracking.follow import Follower, Still
 from refpipe.tracking.models import Models
@@ -24,7 +24,6 @@ from refpipe.tracking.survey import Survey
 # The networks see a body about 200 px tall, so a larger picture only costs time.
 WORKING_HEIGHT_PX = 300
 SAMPLED_FRAMES = 50
-LEGS = pairs("knee", "ankle", "heel", "toe")
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ import numpy as np
 
 from benchmarks.common import TOOLS, TRUTH, print_table, require_shared
 from benchmarks.footage import read, write
+from refpipe.blocking.segment import segment
+from refpipe.core.blocking import Timeline
 from refpipe.core.skeleton import joints
 from refpipe.errors import FootageError
 from refpipe.layering import resolve
@@ -22,13 +24,13 @@ from refpipe.progress import Progress
 from refpipe.quality.footage import judge_footage
 from refpipe.settings import Settings
 
-RATES = (30, 20, 15, 12, 10, 7.5, 5)
+RATES = (30, 20, 15, 10, 7.5, 5)
 HEIGHTS_PX = (300, 200, 160, 130, 100, 75)
 
 
 def cell(clip: Path, truth: dict, code: str) -> str:
-    """Return the mean error of the legs and the arms at every moment, starred if the warning is given."""
-    from score import pose_errors, truth_at
+    """Return the limbs' mean error at every moment, how well the keys are timed, and whether it warns."""
+    from score import event_errors, extremes_caught, pose_errors, truth_at
 
     settings = resolve(Settings, clip, {})
     try:
@@ -39,7 +41,12 @@ def cell(clip: Path, truth: dict, code: str) -> str:
     times = motion.times[(motion.times > truth["visible"][0]) & (motion.times < truth["visible"][1])]
     errors = pose_errors(joints(motion.body, motion.at(times)), truth_at(truth, times))
     warned = any(warning.code == code for warning in judge_footage(captured.clip, captured.track, None))
-    return f"{(errors['legs_deg'] + errors['arms_deg']) / 2:.1f}°" + " ⚠" * warned
+    keys = segment(motion, Timeline(24))[0].keys
+    if truth["action"] == "other":
+        timing = f"{extremes_caught(truth, np.array([key.time for key in keys]))['extremes_pct']:.0f}%"
+    else:
+        timing = f"{event_errors(truth, [vars(key) for key in keys]).get('contact_ms', np.nan):.0f} ms"
+    return f"{(errors['legs_deg'] + errors['arms_deg']) / 2:.1f}°, {timing}" + " ⚠" * warned
 
 
 def main() -> None:

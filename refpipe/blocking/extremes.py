@@ -11,9 +11,12 @@ from refpipe.core.motion import Motion
 from refpipe.core.skeleton import LEG_METRES, SIDES, Joints
 
 # Distances are in metres, for legs of LEG_METRES.
-TURN = 0.065  # a turn in hip height or reach that is worth a key
+TURN = 0.07  # a turn in hip height or reach that is worth a key
 STRAY = 0.2  # how far a joint may stray from the straight way between two keys
 STILL = 0.045  # how far a joint may wander in a hold
+# Shares of a peak's height: within the first it is as good as reached, and the second marks its shoulders.
+NEAR_PEAK, SHOULDERS = 0.05, 0.3
+SHARED: Seconds = 0.05  # turns this far apart can still share a key
 SHORTEST_STILL: Seconds = 0.4
 SHORTEST_PEAK: Seconds = 0.16
 CLOSEST: Seconds = 0.06
@@ -43,9 +46,17 @@ def _turns(curve: Array, least: float) -> list[_Turn]:
             higher = np.flatnonzero(side > curve[peak])
             drops.append(curve[peak] - side[: higher[0] if len(higher) else None].min())
         if min(drops) >= least:
-            near = curve > curve[peak] - 0.05 * min(drops)
-            first, stop = next(run for run in runs(near) if run[0] <= peak < run[1])
-            found.append(_Turn(first, int(peak), stop - 1, 1 / (stop - first) ** 2))
+            spans = (runs(curve > curve[peak] - share * min(drops)) for share in (NEAR_PEAK, SHOULDERS))
+            (first, stop), wide = (next(run for run in span if run[0] <= peak < run[1]) for span in spans)
+            # The very top of a flat peak is noise, so go by the middle of its shoulders.
+            best = int(
+                np.average(
+                    np.arange(*wide), weights=curve[slice(*wide)] - curve[peak] + SHOULDERS * min(drops)
+                )
+                + 0.5
+            )
+            first, last = min(first, best), max(stop - 1, best)
+            found.append(_Turn(first, best, last, 1 / (last + 1 - first) ** 2))
     return found
 
 
@@ -60,9 +71,7 @@ def _shared(turns: list[_Turn], slack: int) -> list[int]:
     chosen = []
     for group in groups:
         ends = max(turn.first for turn in group), group[0].last
-        middle = np.average(
-            [(t.first + t.last + 2 * t.best) / 4 for t in group], weights=[t.sharpness for t in group]
-        )
+        middle = np.average([t.best for t in group], weights=[t.sharpness for t in group])
         chosen.append(round(float(np.clip(middle, min(ends), max(ends)))))
     return chosen
 
@@ -159,7 +168,9 @@ def find_extremes(
         elif clashes[0][2] == "still":
             holds[holds.index(clashes[0])] = (*clashes[0][:2], "peak")
     ends = [sample for hold in holds for sample in hold[:2]]
-    chosen = ends + _shared([t for t in turns if not any(t.first <= end <= t.last for end in ends)], 1)
+    chosen = ends + _shared(
+        [t for t in turns if not any(t.first <= end <= t.last for end in ends)], round(SHARED / step)
+    )
     closest, last_sample = CLOSEST / step, len(times) - 1
 
     def offer(samples: list[int], room: float) -> None:

@@ -11,6 +11,7 @@ from refpipe.core.load import Load, loaded_centre
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, UP, about, apply, heading, wrapped
 from refpipe.core.skeleton import SIDES, Joints
+from refpipe.core.travel import travel
 
 # Turns slower than this, in seconds, are a change of course and not a swing.
 COURSE = 0.45
@@ -55,18 +56,19 @@ def carry_of(motion: Motion, blocking: Blocking, load: Load | None) -> Carry:
     feet = np.stack([(at[f"heel.{side}"] + at[f"tip.{side}"]) / 2 - centre for side in SIDES], 1)
     feet[~np.column_stack([motion.planted(side) for side in SIDES])] = np.nan
     face = apply(motion.pose["head"], FORWARD)
+    climbed = travel(motion, blocking, motion.times)[:, 2]
     curves = (
         motion.times,
         centre,
         dot(feet, facing[:, None, :, 0]),
         dot(feet, ahead[:, None]),
-        at["hips"][:, 2],
+        at["hips"][:, 2] - climbed,
         np.degrees(twist_of(motion)),
         np.degrees(np.arcsin(motion.pose["pelvis"][:, 2, 0].clip(-1, 1))),
         np.degrees(np.arccos(dot(face, unit(smooth(face, COURSE / motion.step))).clip(-1, 1))),
         _swing(at, "shoulder", "wrist", ahead),
         _swing(at, "hip", "ankle", ahead),
-        np.column_stack([at[f"wrist.{side}"][:, 2] for side in SIDES]),
+        np.column_stack([at[f"wrist.{side}"][:, 2] - climbed for side in SIDES]),
     )
     first, last = blocking.keys[0].time - motion.step, blocking.keys[-1].time + motion.step
     return Carry(*(curve[(motion.times >= first) & (motion.times <= last)] for curve in curves))

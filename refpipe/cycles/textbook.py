@@ -10,7 +10,7 @@ from refpipe.core.blocking import Blocking, Key
 from refpipe.core.feet import LONGEST_REACH, ankle_over_ball, ankles_of, flat_foot, plant_feet, roll_of
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP, about
-from refpipe.core.skeleton import SIDES, Pose, sided
+from refpipe.core.skeleton import LEG, SIDES, sided
 
 STEP = ("contact", "down", "passing", "up", "contact")
 # Hip height at each key, from `down` (0) to `up` (1).
@@ -26,7 +26,7 @@ def _steps(blocking: Blocking) -> list[tuple[Key, ...]]:
 
 
 def _evened(motion: Motion, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array]:
-    """Slide the limbs in time until the feet pass half way through each step. Footfalls and travel stay."""
+    """Slide the free leg in time until the feet pass half way through each step. Footfalls stay."""
     knots = {time: time for plant in motion.plants for time in (plant.start, plant.end)}
     for step in steps:
         start, passing, end = step[0].time, step[2].time, step[4].time
@@ -39,15 +39,11 @@ def _evened(motion: Motion, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array
     hips = motion.pose.hips[:, None]
     ankles = interpolate(source, motion.times, ankles_of(motion) - hips * [1, 1, 0]) + hips * [1, 1, 0]
     down = np.column_stack([motion.planted(side) for side in SIDES])
-    pose = motion.at(source)
+    slid, pose = motion.at(source), motion.pose
     for side in SIDES:
         kept = motion.planted(side)[:, None, None]
-        pose = pose.with_parts(
-            {part: np.where(kept, motion.pose[part], pose[part]) for part in sided(("foot", "toe"), side)}
-        )
-    return replace(motion, pose=Pose(motion.pose.hips, pose.rotations)), np.where(
-        down[..., None], ankles_of(motion), ankles
-    )
+        pose = pose.with_parts({part: np.where(kept, pose[part], slid[part]) for part in sided(LEG, side)})
+    return replace(motion, pose=pose), np.where(down[..., None], ankles_of(motion), ankles)
 
 
 def _heels_up(motion: Motion, ankles: Array, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array]:

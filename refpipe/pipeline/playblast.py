@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from itertools import batched, repeat
+from itertools import batched, count
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +13,15 @@ from refpipe.core import result as files
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import exact_rate
 from refpipe.core.figures import load_figures
-from refpipe.core.palette import BACKDROP
 from refpipe.core.result import Result
 from refpipe.errors import RefpipeError
 from refpipe.folders import replacing
 from refpipe.footage.encode import conformed, movie
 from refpipe.footage.probe import probe
+from refpipe.pipeline.media import camera_at, stage_times
 from refpipe.progress import Listener
 from refpipe.review.captions import caption
+from refpipe.review.overlays import ground_frames
 from refpipe.review.raster import draw_figure, over
 
 CYCLE_PLAYS = 4
@@ -31,7 +32,9 @@ BATCH = 48
 def _backdrops(result: Result) -> Iterator[Array]:
     size, footage = result.stage.size, result.folder / files.FOOTAGE
     if result.blocking.cycle_frames:
-        return repeat(np.full((size[1], size[0], 3), BACKDROP, np.uint8))
+        motion = result.motion()
+        camera = camera_at(result, motion, stage_times(result))
+        return (image for _ in count() for image in ground_frames(motion, camera, size))
     fps = result.blocking.timeline.fps
     return conformed(
         probe(footage, fps, bars=False), np.arange(result.stage.last - result.stage.first + 1) / fps, size

@@ -1,6 +1,7 @@
 """What is wrong with the footage, what that does to the poses, and how to film it better."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from refpipe.core.caution import Caution
 from refpipe.core.clip import Clip
 from refpipe.core.track import NOSE, Track, body_height, pairs
 from refpipe.quality.limits import limits
-from refpipe.quality.slow_motion import slow_motion_factor
+from refpipe.quality.slow_motion import slow_motion_factor, step_seconds
 
 NOTICEABLE: Seconds = 0.35
 SHARPEST_PX = 3.4  # no edge of compressed footage measures narrower
@@ -33,9 +34,18 @@ def limb_speeds(track: Track) -> Array:
 
 
 def needed_fps(track: Track) -> float:
-    return float(
-        np.interp(np.percentile(limb_speeds(track).max(1), 95), limits().limb_speed, limits().needed_fps)
+    """In a gait, limbs swing as they always do, and gaps can be filled. A punch is brief, and cannot be."""
+    if step := step_seconds(track):
+        return float(
+            np.clip(limits().frames_a_step / step[0], limits().needed_fps[0], limits().needed_fps[-1])
+        )
+    hands = limb_speeds(
+        replace(track, points=track.points - track.points[:, pairs("shoulder")].mean(1, keepdims=True))
+    )[:, :2]
+    speed = max(
+        np.percentile(limb_speeds(track).max(1), 95), limits().hand_weight * np.percentile(hands.max(1), 98)
     )
+    return float(np.interp(speed, limits().limb_speed, limits().needed_fps))
 
 
 def _rate(clip: Clip, track: Track, project_fps: float | None) -> Iterator[Caution]:

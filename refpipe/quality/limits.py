@@ -9,8 +9,10 @@ from refpipe.core.resources import read_toml, shipped
 @dataclass(frozen=True)
 class Limits:
     smallest_px: float
+    frames_a_step: float
     limb_speed: list[float]
     needed_fps: list[float]
+    hand_weight: float
     sharp: float
     blur: float
     softness: float

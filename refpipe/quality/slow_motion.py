@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refpipe.core.arrays import Array, dot, interpolate, norm, runs, smooth, unit
+from refpipe.core.arrays import Array, Seconds, dot, interpolate, norm, runs, smooth, unit
 from refpipe.core.track import Track, body_height, pairs
 
 WALK_STEP, RUN_STEP = 0.54, 0.36  # usual seconds
@@ -12,7 +12,10 @@ GRAVITY = 9.81 / 1.72  # in body heights
 CLOCK = 20.0
 
 
-def _from_steps(times: Array, world: Array, clock: Array) -> float | None:
+def step_seconds(track: Track) -> tuple[Seconds, Seconds] | None:
+    """Return how long a step takes, and how long one of its kind usually does, if there are even steps."""
+    times, world = track.times[track.seen], track.world[track.seen]
+    clock = np.arange(times[0], times[-1], 1 / CLOCK)
     hips, knees, ankles = (world[:, pairs(joint)] for joint in ("hip", "knee", "ankle"))
     left = interpolate(times, clock, smooth(interpolate(clock, times, hips[:, 0] - hips[:, 1]), CLOCK))
     lead = dot(ankles[:, 0] - ankles[:, 1], unit(np.cross(left, [0, -1, 0])))
@@ -27,7 +30,7 @@ def _from_steps(times: Array, world: Array, clock: Array) -> float | None:
         return None
     bends = np.arccos(dot(unit(knees - hips), unit(ankles - knees)).clip(-1, 1)).max(1)
     running = np.percentile(bends, 90) > np.radians(80)
-    return float(np.median(steps) / (RUN_STEP if running else WALK_STEP))
+    return float(np.median(steps)), RUN_STEP if running else WALK_STEP
 
 
 def _from_jumps(points: Array, clock: Array) -> float | None:
@@ -55,7 +58,7 @@ def slow_motion_factor(track: Track) -> int | None:
     clock = np.arange(times[0], times[-1], 1 / CLOCK)
     if len(clock) < CLOCK:
         return None
-    factor = _from_steps(times, track.world[track.seen], clock)
+    factor = step[0] / step[1] if (step := step_seconds(track)) else None
     if factor is None and track.background is None:
         factor = _from_jumps(interpolate(clock, times, track.points[track.seen]), clock)
     return None if factor is None or factor < SLOWEST else int(2 ** np.clip(np.round(np.log2(factor)), 1, 3))

@@ -1,4 +1,4 @@
-"""Transparent pictures to lay over the footage: the tracked skeleton, and the arcs."""
+"""What is drawn with the rig: the tracked skeleton, the arcs, and the ground under a cycle."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,8 @@ import numpy as np
 
 from refpipe.core.arrays import Array, interpolate, norm
 from refpipe.core.motion import Camera, Motion
-from refpipe.core.palette import GRAVITY, TINTS
+from refpipe.core.palette import BACKDROP, GRAVITY, GROUND, TINTS
+from refpipe.core.rotations import LEFT, about
 from refpipe.core.skeleton import SIDES
 from refpipe.core.track import LEGS, MIRRORED, NOSE, Track, pairs
 
@@ -77,4 +78,18 @@ def arc_frames(
                 _line(image, np.array([point, point]), colour, 6)
             ground = next((p.ball[2] for p in motion.plants if p.start <= time <= p.end), floor)
             _line(image, camera.project(frame, np.array([now[0], [*now[0, :2], ground]]), size), GRAVITY, 1)
+        yield image
+
+
+def ground_frames(motion: Motion, camera: Camera, size: tuple[int, int]) -> Iterator[Array]:
+    """Draw a backdrop for each sample of a camera, with a slab under every footfall."""
+    slab = np.array([[-1, -1.3, 0], [1, -1.3, 0], [1, 2.6, 0], [-1, 2.6, 0]]) * 0.1 * motion.body.leg
+    slabs = [plant.ball + slab @ about(LEFT, -plant.slope).T for plant in motion.plants]
+    for frame in range(len(camera.focal)):
+        image = np.full((size[1], size[0], 3), BACKDROP, np.uint8)
+        for corners in camera.project(frame, np.array(slabs), size):
+            if corners[:, 2].min() > 0.1:
+                cv2.fillConvexPoly(
+                    image, (corners[:, :2] * 2**SUBPIXEL).astype(np.int32), GROUND, cv2.LINE_AA, SUBPIXEL
+                )
         yield image

@@ -27,7 +27,7 @@ def uprights(image: Array, scale: float, subject: Region) -> Array:
     size = fitted((image.shape[1], image.shape[0]), EDGES_PX)
     grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
     found = cv2.createLineSegmentDetector().detect(grey)[0]
-    ends = (
+    ends: Array = (
         np.reshape([] if found is None else found, (-1, 2, 2)) * np.divide(image.shape[1::-1], size) / scale
     )
     along, beside = abs(ends[:, 1] - ends[:, 0]), abs(ends.mean(1) - subject.centre) / subject.side

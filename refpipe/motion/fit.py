@@ -24,6 +24,7 @@ IMAGE = 0.016
 # MediaPipe puts a joint up to this far from its true place, steadily. More than that is pose.
 PLACEMENT = 0.02
 PRIOR = 1.6  # times the prior's own doubt
+TRUNK_PRIOR = 0.7  # MediaPipe's hips wander inside the body, and the prior has learnt to see past that
 CORRECTION_JOLT = 0.008  # in the change from the prior, so that the prior's sharp peaks survive
 LENGTH, TRUNK_LENGTH = 0.003, 0.025
 HIP_JOLT, FLIGHT_JOLT = 0.006, 0.003
@@ -131,7 +132,11 @@ class _Fit:
         for name, terms in SPANS.items():
             length = self.evidence.lengths[name]
             expected, now = unit(guess.bone(name)) * length, unit(total(points, terms))
-            doubt = PRIOR * length * guess.doubt[:, list(BONES).index(name), :, None, None]
+            doubt = (
+                (TRUNK_PRIOR if name == "trunk" else PRIOR)
+                * length
+                * guess.doubt[:, list(BONES).index(name), :, None, None]
+            )
             problem.add(terms, expected, (np.eye(3) - depth) / doubt[:, 0] ** 2 + depth / doubt[:, 1] ** 2)
             give = TRUNK_LENGTH if name in ("trunk", "shoulders") else LENGTH
             problem.add(terms, now * length, _outer(now) / give**2)

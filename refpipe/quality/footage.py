@@ -158,7 +158,7 @@ def _picture(track: Track) -> Iterator[Caution]:
     sharp = min(softness, max(limit.sharp, SHARPEST_PX / height)) if softness < limit.softness else softness
     blur = (
         float(np.max([np.percentile(some, 75) for some in (widths[fast], widths)])) - sharp
-        if fast.sum() > 3
+        if fast.sum() >= 8
         else 0
     )
     if blur > limit.blur:

@@ -19,6 +19,9 @@ def step_seconds(track: Track) -> tuple[Seconds, Seconds] | None:
     hips, knees, ankles = (world[:, pairs(joint)] for joint in ("hip", "knee", "ankle"))
     left = interpolate(times, clock, smooth(interpolate(clock, times, hips[:, 0] - hips[:, 1]), CLOCK))
     lead = dot(ankles[:, 0] - ankles[:, 1], unit(np.cross(left, [0, -1, 0])))
+    gaps = np.diff(times)
+    close = gaps < 1.5 * np.percentile(gaps, 10)
+    pace = float(np.median(abs(np.diff(abs(lead)))[close] / gaps[close]))
     # Its size is taken before it is smoothed, so that swapped legs don't matter.
     apart, lead = smooth(np.interp(clock, times, abs(lead)), 1.5), np.interp(clock, times, lead)
     wide = [span for span in runs(apart > max(0.25, 0.55 * np.percentile(apart, 90))) if span[0] > 0]
@@ -27,6 +30,10 @@ def step_seconds(track: Track) -> tuple[Seconds, Seconds] | None:
         [clock[first] for (first, _), new in zip(wide, np.diff(sides, prepend=0), strict=True) if new]
     )
     if len(steps) < 2 or np.median(abs(steps / np.median(steps) - 1)) > 0.2:
+        return None
+    # Quick steps that are sampled sparsely look like slow ones, but between close frames the feet move
+    # too far.
+    if pace > 5 * apart.max() / np.median(steps):
         return None
     bends = np.arccos(dot(unit(knees - hips), unit(ankles - knees)).clip(-1, 1)).max(1)
     running = np.percentile(bends, 90) > np.radians(80)

@@ -24,6 +24,7 @@ from refpipe.tracking.survey import Survey
 # The networks see a body about 200 px tall, so a larger picture only costs time.
 WORKING_HEIGHT_PX = 300
 SAMPLED_FRAMES = 50
+CLARITY_FRAMES = 100  # at most this many are measured for blur and noise
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,6 @@ def track(
     clarities = np.full((len(indices), 6), np.nan, np.float32)
     repeats, background, times = Repeats(), Background(clip.size[0]), list[Seconds]()
     edges: dict[int, Array] = {}
-    anchors = {glimpse.index for glimpse in person.glimpses}
 
     def fresh() -> Iterator[tuple[Still, Array]]:
         row = 0
@@ -151,7 +151,7 @@ def track(
         readings[still.row] = _columns(sighting)
         if (shot := len(background.cuts)) not in edges:
             edges[shot] = np.insert(uprights(still.image, scale, sighting.region), 0, still.time, 1)
-        if still.row % 3 == 0 or still.index in anchors:
+        if still.row % (1 + len(indices) // CLARITY_FRAMES) == 0:
             clarities[still.row] = clarity(still.image, scale, sighting)
         if every and still.row % every == 0:
             opinions.ask(still.row, crop(still.image, scale, sighting.region), sighting.region)

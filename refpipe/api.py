@@ -22,16 +22,8 @@ from refpipe.studio import DEFAULT_FPS, Studio
 
 
 def _published(result: Result, home: Path, source: str) -> Result:
-    folder = publish(result.folder, home, source)
-    if folder == home:
-        return replace(result, folder=folder)
-    kept = Caution(
-        "edit-kept",
-        f"{home} holds work that refpipe did not write, so it was left alone and this run went to "
-        f"{folder.name}.",
-        "",
-    )
-    return replace(result, folder=folder, notes=(*result.notes, kept))
+    folder, notes = publish(result.folder, home, source)
+    return replace(result, folder=folder, notes=(*result.notes, *notes))
 
 
 def run_job(

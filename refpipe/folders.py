@@ -7,24 +7,23 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from refpipe.core import result as files
+from refpipe.core.caution import Caution
 from refpipe.errors import RefpipeError
 
 SUFFIX = ".refpipe"
 # Says which clip a folder is for, and which .blend files refpipe itself wrote there.
 RECEIPT = "data/receipt.json"
-EXPORTS = tuple(f"blocking.{kind}" for kind in ("glb", "fbx", "bvh"))
 OWN_FILES = (
     files.BLEND,
     files.SHEET,
     files.REPORT,
     files.PEOPLE,
-    files.REVIEW,
     files.FOOTAGE,
     files.SKELETON,
     files.ARCS,
@@ -32,9 +31,10 @@ OWN_FILES = (
     files.SOLVED,
     files.MOTION,
     files.LOOP,
-    *EXPORTS,
 )
-OF_TAKES = ("data/motion-*.npz", *(f"blocking.{gait}.bvh" for gait in ("idle", "walk", "run")))
+OF_TAKES = "data/motion-*.npz"
+# Made on request, and perhaps changed or linked to since, so a later run never removes them.
+HANDED_OUT = ("blocking*.glb", "blocking*.fbx", "blocking*.bvh", files.REVIEW)
 
 
 class Busy(RefpipeError):
@@ -53,6 +53,7 @@ def digest(*paths: Path) -> str:
 class Receipt:
     source: str
     blends: list[str]
+    others: list[str] = field(default_factory=list)  # .blend files that were there before refpipe was
 
     @classmethod
     def read(cls, folder: Path) -> "Receipt | None":
@@ -106,7 +107,8 @@ def is_replaceable(folder: Path) -> bool:
         return not any((folder / name).exists() for name in (files.JSON, *OWN_FILES))
     # A copy saved beside it shows the same media, so that counts as an edit too.
     return all(
-        blend.name == files.BLEND and digest(blend) in receipt.blends for blend in folder.glob("*.blend")
+        digest(blend) in receipt.blends if blend.name == files.BLEND else blend.name in receipt.others
+        for blend in folder.glob("*.blend")
     )
 
 
@@ -139,24 +141,48 @@ def claim(home: Path, wait: bool = True) -> Iterator[Path]:
                 folder.rmdir()
 
 
-def publish(workshop: Path, home: Path, source: str) -> Path:
+def publish(workshop: Path, home: Path, source: str) -> tuple[Path, list[Caution]]:
     """Move a finished result into the first version of `home` that may be replaced, and return that."""
     folder = next(folder for folder in versions(home) if is_replaceable(folder))
     made = sorted(path.relative_to(workshop).as_posix() for path in workshop.rglob("*") if path.is_file())
     receipt = Receipt(source, [digest(workshop / files.BLEND)])
+    message = (
+        f"{home} holds work that refpipe did not write, so it was left alone and this run went to "
+        f"{folder.name}."
+    )
+    notes = [Caution("edit-kept", message, "")] * (folder != home)
     if not folder.exists():
         receipt.write(workshop)
         workshop.rename(folder)
-        return folder
+        return folder, notes
     # blocking.json goes first and comes back last, so that a folder which has one is whole.
-    old = Receipt.read(folder) or Receipt(source, [])
-    Receipt(source, [*old.blends, *receipt.blends]).write(folder)
+    old = Receipt.read(folder) or Receipt(source, [], [blend.name for blend in folder.glob("*.blend")])
+    receipt = replace(receipt, others=old.others)
+    replace(receipt, blends=[*old.blends, *receipt.blends]).write(folder)
     (folder / files.JSON).unlink(missing_ok=True)
-    of_takes = [path.relative_to(folder).as_posix() for pattern in OF_TAKES for path in folder.glob(pattern)]
-    for stale in {*OWN_FILES, *of_takes}.difference(made):
-        (folder / stale).unlink(missing_ok=True)
+    of_takes = [path.relative_to(folder).as_posix() for path in folder.glob(OF_TAKES)]
+    for name in {*OWN_FILES, *of_takes}.difference(made):
+        (folder / name).unlink(missing_ok=True)
     for name in sorted(made, key=lambda name: name == files.JSON):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.move(workshop / name, folder / name)
     receipt.write(folder)
-    return folder
+    if old.source != source:
+        notes.append(
+            Caution(
+                "result-replaced",
+                f"{folder} held the unedited result of {old.source}, which this replaces.",
+                "Give each its own --out.",
+            )
+        )
+    if stale := sorted(
+        {path.name for pattern in HANDED_OUT for path in folder.glob(pattern)}.difference(made)
+    ):
+        notes.append(
+            Caution(
+                "exports-stale",
+                f"These are still from an earlier run: {', '.join(stale)}.",
+                "Export or render again to update them.",
+            )
+        )
+    return folder, notes

@@ -60,6 +60,8 @@ def _explain(
         else problems[0]
     )
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+    if problem["type"] in ("missing", "too_long"):
+        reason = "It needs three numbers"
     if not problem["loc"]:
         return UsageError(f"{reason}.")
     name = str(problem["loc"][0])

@@ -207,8 +207,8 @@ class Settings(Common):
 
     @model_validator(mode="after")
     def _consistent(self) -> "Settings":
-        if self.end is not None and self.end <= (self.start or 0):
-            raise ValueError("--end must be later than --start")
+        if self.end is not None and self.end < (self.start or 0) + 0.45:
+            raise ValueError("--end must be at least half a second later than --start")
         for name in ("stride", "lead", "speed", "symmetric"):
             if getattr(self, name) and not self.cycle:
                 raise ValueError(f"--{name} shapes a loop, so it needs --cycle")

@@ -176,3 +176,12 @@ def test_help_imports_neither_blender_nor_the_models():
 def test_check_gives_its_verdict_as_json_and_as_a_status():
     assert made("check", SAMPLE)["ok"]
     assert run("check", SAMPLE, "--fps", "60", "--strict", "--end", "1").returncode == 3
+
+
+def test_a_later_run_keeps_exports_and_the_files_that_were_there_first(clip, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/hero.blend").write_text("theirs")
+    refpipe.block(clip, out="out", export="bvh")
+    again = refpipe.block(clip, out="out", hands="fist")
+    assert again.folder == tmp_path / "out" and [note.code for note in again.notes] == ["exports-stale"]
+    assert (tmp_path / "out/blocking.bvh").exists() and "is a result" in run("block", "out").stderr

@@ -79,3 +79,9 @@ def test_users_add_words_and_flags_overrule_them(tmp_path):
 def test_any_text_is_read_or_refused_clearly(text):
     with suppress(UsageError):
         assert understand(text, {}).text == text
+
+
+def test_up_and_down_mean_a_slope_only_beside_one():
+    assert understand("walk down a steep hill", {}).settings.incline == -16
+    hands_up = understand("walk with hands up", {})
+    assert hands_up.settings.incline is None and hands_up.brief.unused == ["up"]

@@ -16,6 +16,7 @@ from refpipe.core.storage import load_motion, save_motion
 from refpipe.core.style import Style
 from refpipe.core.track import MIRRORED, pairs
 from refpipe.cycles.generate import standard_loop, standing
+from refpipe.cycles.restyle import restyled
 from refpipe.cycles.weight import inclined, loaded
 from refpipe.motion.solve import solve
 from refpipe.quality.motion import self_intersections, unreadable_keys
@@ -196,3 +197,10 @@ def test_a_motion_is_stored_whole(tmp_path):
     assert (again.body, again.plants) == (motion.body, motion.plants)
     assert np.allclose(again.pose.rotations, motion.pose.rotations, atol=1e-6)
     assert np.array_equal(again.camera.position, motion.camera.position)
+
+
+def test_an_exaggerated_punch_keeps_its_aim_and_its_stance():
+    plain = punch(1.0, 0.3)
+    pushed = restyled(plain, Style(bounce=2, arm_swing=2), is_gait=False)
+    assert degrees_apart(pushed.pose["upper_arm.R"][..., 2], plain.pose["upper_arm.R"][..., 2]).max() < 15
+    assert abs(pushed.pose.hips - plain.pose.hips).max() < 0.01

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import bpy
+import cv2
 import numpy as np
 import pytest
 
@@ -14,6 +15,7 @@ from refpipe.blender.user_rig import load_rig
 from refpipe.core.skeleton import joints
 from refpipe.errors import RigError, UsageError
 from tests import rigs
+from tests.sequencer import rendered
 from tests.support import ARMS, LEGS, degrees_apart, limbs, made, run
 
 BONES = {
@@ -179,6 +181,7 @@ def test_a_file_must_have_one_rig_or_name_it(tmp_path):
 def test_their_file_is_only_read_and_its_scripts_never_run(clip, tmp_path):
     rig = rigs.character()
     rigs.add_body(rig)
+    bpy.ops.mesh.primitive_plane_add(size=200)
     rig.pose.bones["head"].keyframe_insert("rotation_quaternion", frame=3)
     rig.animation_data.action.name, bpy.context.scene.render.fps = "Their nod", 30
     script = bpy.data.texts.new("startup.py")
@@ -210,6 +213,10 @@ def test_their_file_is_only_read_and_its_scripts_never_run(clip, tmp_path):
         rig.animation_data.action.name == "walk-side" and len(curves_of(bpy.data.actions["Their nod"])) == 4
     )
     assert bpy.data.objects["Body"].material_slots[0].name == "Skin"
+    covered = (
+        abs(rendered(130, "Footage", "Rig over footage").astype(int) - rendered(130, "Footage")).max(2) > 9
+    )
+    assert 0 < covered.mean() < 0.05
 
 
 def test_a_metarig_is_generated(clip, tmp_path):
@@ -236,3 +243,19 @@ def test_a_library_override(clip, tmp_path):
     rig = open_rig(result.folder)
     assert rig.override_library
     assert_planted(rig, result)
+
+
+def test_a_bare_rig_with_a_soloed_track_and_then_its_own_result(tmp_path):
+    rig = rigs.character()
+    rig.pose.bones["head"].keyframe_insert("rotation_quaternion", frame=3)
+    rig.animation_data.nla_tracks.new().strips.new("nod", 1, rig.animation_data.action)
+    rig.animation_data.nla_tracks[0].is_solo = True
+    first = refpipe.cycle(
+        "walk with a box", rig=str(rigs.save(tmp_path / "bare.blend")), fps=30, frame_start=101
+    )
+    assert {"solo-cleared", "stand-in-added"} <= {note.code for note in first.notes} and not first.warnings
+    assert (cv2.imread(str(first.folder / "poses.png")).max(2) == 0).mean() > 0.03
+    second = refpipe.cycle("run", rig=str(first.blend), fps=12, out="second")
+    scenes = open_rig(second.folder).users_scene
+    assert {(scene.render.fps, scene.frame_start) for scene in scenes} == {(12, 1)} and len(scenes) == 3
+    assert "Load" not in bpy.data.objects and "walk" in bpy.data.actions

@@ -87,7 +87,7 @@ def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_
             workspace.sequencer_scene = review
     state.folder, state.fps, state.first_frame, state.review = str(stored.folder), fps, first_frame, review
     scene.frame_set(was)
-    told = [apply.STIFFENED] * keyed.stiffened
+    told = list(keyed.notes)
     if abs(fps / stored.blocking.timeline.fps - 1) > 1e-4:
         message = (
             f"The result is at {stored.blocking.timeline.fps:.5g} fps, so it was retimed to the scene's "

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from refpipe.batch.isolation import ClipListener, Outcome, Runner
-from refpipe.errors import FootageError, SetupError
-from refpipe.footage.files import find_clips, is_sequence
+from refpipe.errors import FootageError, SetupError, UsageError
+from refpipe.footage.files import find_clips, is_result, is_sequence
 from refpipe.jobs import Job
 from refpipe.layering import anchored, check_flags
 
@@ -19,6 +19,11 @@ def jobs_for(paths: list[Path], flags: dict[str, Any]) -> list[Job]:
     """Return a job for each clip that is named, or is in a folder that is."""
     check_flags(flags)
     paths = [Path(os.path.abspath(path)) for path in paths]
+    if results := [path for path in paths if path.is_dir() and is_result(path)]:
+        raise UsageError(
+            f"{results[0]} is a result, not footage.",
+            "Give the clip, or open the result with `refpipe review`.",
+        )
     folders = {path for path in paths if path.is_dir() and not is_sequence(path)}
     clips = dict.fromkeys(
         clip for path in paths for clip in (find_clips(path) if path in folders else [path])

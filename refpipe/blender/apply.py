@@ -9,6 +9,7 @@ from refpipe.blender import shot
 from refpipe.blender.bone_map import BoneMap, load_table
 from refpipe.blender.curves import assign
 from refpipe.blender.keying import key_action
+from refpipe.blender.marks import marked
 from refpipe.blender.measure import measure
 from refpipe.blender.performance import Performance
 from refpipe.blender.poser import Poser
@@ -30,7 +31,7 @@ class Keyed:
     poser: Poser
     performance: Performance  # of the first take
     actions: list[bpy.types.Action]
-    stiffened: bool
+    notes: list[Caution]  # on what had to be changed in the rig
 
 
 def poser_for(rig: bpy.types.Object, settings: dict[str, Any]) -> Poser:
@@ -51,8 +52,21 @@ def key_rig(rig: bpy.types.Object, result: Result) -> Keyed:
     """Key every take as a new action. The rig's other actions are kept."""
     poser = poser_for(rig, result.settings)
     bpy.context.view_layer.update()
-    stiffened = poser.stiffen()
-    if rig.animation_data and (old := rig.animation_data.action) and not old.library:
+    notes = [STIFFENED] * poser.stiffen()
+    animation = rig.animation_data_create()
+    animation.use_tweak_mode = False
+    for track in animation.nla_tracks:
+        if track.is_solo:
+            track.is_solo = False
+            notes.append(
+                Caution(
+                    "solo-cleared",
+                    f"The NLA track '{track.name}' was soloed, which would hide the new action, so it no "
+                    "longer is.",
+                    "",
+                )
+            )
+    if (old := animation.action) and not old.library:
         old.use_fake_user = True
     performances = [
         Performance.of(result.motion(n), take.blocking, poser.rest, result.settings)
@@ -65,17 +79,16 @@ def key_rig(rig: bpy.types.Object, result: Result) -> Keyed:
     if result.blocking.cycle_frames:
         for action in actions:
             _stash(rig, action, mute=action is not actions[0])
-    animation = rig.animation_data
     animation.action_blend_type, animation.action_influence = "REPLACE", 1
     assign(rig, actions[0])
     if load := Load.of(result.settings):
         add_prop(poser, performances[0], load)
-    return Keyed(poser, performances[0], actions, stiffened)
+    return Keyed(poser, performances[0], actions, notes)
 
 
 def add_camera(scene: bpy.types.Scene, keyed: Keyed, result: Result) -> bpy.types.Object:
     """Add the matched camera and the centre of gravity, in a collection of their own."""
-    collection = bpy.data.collections.new("Reference")
+    collection = marked(bpy.data.collections.new("Reference"))
     scene.collection.children.link(collection)
     shot.add_gravity_track(collection, keyed.performance, result)
     return shot.add_camera(collection, keyed.performance, result)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import bpy
 
+from refpipe.blender.marks import marked
 from refpipe.blender.measure import skinned_meshes
 from refpipe.blender.shot import add_markers, set_picture, set_timing
 from refpipe.core import palette
@@ -31,7 +32,7 @@ def _figure_scene(
     name: str, rig: bpy.types.Object, camera: bpy.types.Object, result: Result
 ) -> bpy.types.Scene:
     """Return a scene with only the character in it. It shares their objects, so edits show at once."""
-    scene = bpy.data.scenes.new(name)
+    scene = marked(bpy.data.scenes.new(name))
     meshes = [mesh for mesh in skinned_meshes(rig) if not mesh.hide_render]
     for thing in (rig, camera, *meshes):
         scene.collection.objects.link(thing)
@@ -132,14 +133,17 @@ def build_edit(
     set_timing(scene, result)
     set_picture(scene, result)
     scene.render.film_transparent, scene.render.sequencer_gl_preview = False, "SOLID"
-    scene.sync_mode = "FRAME_DROP"
+    marked(scene).sync_mode = "FRAME_DROP"
     add_markers(scene, result)
     builder, folder = _Builder(scene, result), result.folder
     editor, filmed = builder.editor, (folder / FOOTAGE).exists()
     editor.use_cache_raw = editor.use_cache_final = False  # or an edited pose would show stale
     for name in CHANNELS:
         editor.channels[_channel(name)].name = name
-    live = live or _figure_scene("Character", rig, camera, result)
+    if live is None:
+        live = _figure_scene("Character", rig, camera, result)
+        live.collection.children.link(camera.users_collection[0])
+        add_markers(live, result)
     if filmed:
         builder.movie(editor.strips, "Footage", folder / FOOTAGE, _channel("Footage"))
         builder.movie(editor.strips, "Skeleton", folder / SKELETON, _channel("Skeleton"))

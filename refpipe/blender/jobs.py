@@ -13,11 +13,13 @@ from refpipe.blender.bone_map import BoneMap, load_table
 from refpipe.blender.curves import bone_path
 from refpipe.blender.export import export
 from refpipe.blender.generate import enable_rigify, performer_rig
-from refpipe.blender.mannequin import add_mannequin
-from refpipe.blender.measure import measure
+from refpipe.blender.mannequin import add_mannequin, add_stand_in
+from refpipe.blender.marks import home_scene
+from refpipe.blender.measure import measure, skinned_meshes
 from refpipe.blender.meshes import write_figures
 from refpipe.blender.soles import inspect_rig
 from refpipe.blender.user_rig import load_rig
+from refpipe.core.caution import Caution
 from refpipe.core.result import Result, load_result
 from refpipe.core.rotations import UP
 from refpipe.core.storage import save_motion
@@ -52,18 +54,27 @@ class Session:
             self.rig = performer_rig(body)
             add_mannequin(self.rig, body)
         self.keyed = apply.key_rig(self.rig, result)
+        notes = [] if self.own_rig else self.keyed.notes
+        if not any(not mesh.hide_render for mesh in skinned_meshes(self.rig)):
+            add_stand_in(self.rig, self.keyed.poser.rest.body.leg / self.keyed.poser.rest.scale)
+            notes.append(
+                Caution(
+                    "stand-in-added",
+                    f"'{self.rig.name}' has no mesh, so a stand-in was added to show its poses.",
+                    "",
+                )
+            )
         shot.set_timing(self.scene, result)
         self.camera = apply.add_camera(self.scene, self.keyed, result)
         write_figures(
             Path(scratch) / "figures.npz", self.rig, self.camera, [key.frame for key in result.keys]
         )
         save_motion(Path(scratch) / "performed.npz", self.keyed.performance.motion)
-        notes = [asdict(apply.STIFFENED)] * (self.keyed.stiffened and not self.own_rig)
         return {
             "rig": self.rig.name,
             "names": [action.name for action in self.keyed.actions],
             "measured": inspect_rig(self.keyed.poser, self.keyed.performance),
-            "notes": notes,
+            "notes": [asdict(note) for note in notes],
             "blender": bpy.app.version_string,
         }
 
@@ -97,7 +108,7 @@ class Session:
         else:
             self.scene.render.resolution_x, self.scene.render.resolution_y = result.stage.size
         review = bpy.data.scenes[workspaces.REVIEW]
-        edit.build_edit(review, self.rig, self.camera, result, self.scene)
+        edit.build_edit(review, self.rig, self.camera, result, self.scene if self.own_rig else None)
         edit.add_warning_text(result)
         if previews:
             self._add_pose_assets(result, previews)
@@ -129,7 +140,7 @@ class Session:
                 "Give the rig that name again, and save.",
             )
         self.rig = bpy.data.objects[result.rig]
-        self.scene = bpy.context.window.scene = self.rig.users_scene[0]
+        self.scene = bpy.context.window.scene = home_scene(self.rig)
         return {}
 
     def skin(self, scratch: str, frames: list[int]) -> dict[str, Any]:

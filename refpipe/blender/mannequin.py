@@ -155,6 +155,14 @@ def _side(skin: _Skin, body: Body, side: Side) -> None:
     )
 
 
+def home_collection(rig: bpy.types.Object) -> bpy.types.Collection:
+    """Return where to put something that belongs with the rig. An override's collection takes nothing."""
+    return next(
+        (c for c in rig.users_collection if not (c.library or c.override_library)),
+        bpy.context.scene.collection,
+    )
+
+
 def material(name: str, colour: Sequence[int]) -> bpy.types.Material:
     made = bpy.data.materials.new(name)
     made.diffuse_color = [*((channel / 255) ** 2.2 for channel in colour), 1]
@@ -169,14 +177,36 @@ def add_mannequin(rig: bpy.types.Object, body: Body) -> bpy.types.Object:
     _trunk(skin, body)
     for side in SIDES:
         _side(skin, body, side)
-    mesh = bpy.data.meshes.new("Mannequin")
+    return _add_skin(rig, skin, "Mannequin")
+
+
+def add_stand_in(rig: bpy.types.Object, leg: float) -> bpy.types.Object:
+    """Give any rig a tube along each deform bone. `leg` is in the armature's own units."""
+    skin = _Skin(rig)
+    for bone in (bone for bone in rig.data.bones if bone.use_deform and bone.length > 0.03 * leg):
+        axes, head, tail = (
+            np.array(bone.matrix_local)[:3, :3],
+            np.array(bone.head_local),
+            np.array(bone.tail_local),
+        )
+        middle = (head + tail)[0] / 2 / leg
+        radius = (
+            min(0.6 * bone.length, 0.1 * leg) if abs(middle) < 0.01 else 0.22 * min(bone.length, 0.25 * leg)
+        )
+        rings = [(end, axes[:, 0] * radius, axes[:, 2] * radius, {bone.name: 1.0}) for end in (head, tail)]
+        skin.loft(rings, "body" if abs(middle) < 0.01 else "L" if middle > 0 else "R", 8)
+    return _add_skin(rig, skin, "Stand-in")
+
+
+def _add_skin(rig: bpy.types.Object, skin: _Skin, title: str) -> bpy.types.Object:
+    mesh = bpy.data.meshes.new(title)
     mesh.from_pydata(np.array(skin.points).tolist(), [], skin.faces)
     for name, colour in TINTS.items():
         mesh.materials.append(material(f"Mannequin.{name}", colour))
     mesh.polygons.foreach_set("material_index", skin.tints)
     mesh.shade_smooth()
-    figure = bpy.data.objects.new("Mannequin", mesh)
-    rig.users_collection[0].objects.link(figure)
+    figure = bpy.data.objects.new(title, mesh)
+    home_collection(rig).objects.link(figure)
     for point, weights in enumerate(skin.weights):
         for bone, weight in weights.items():
             if weight > 0:

@@ -5,7 +5,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from refpipe.blender.mannequin import material
+from refpipe.blender.mannequin import home_collection, material
+from refpipe.blender.marks import marked
 from refpipe.blender.performance import Performance
 from refpipe.blender.poser import Poser
 from refpipe.core.load import HAND, Load
@@ -20,12 +21,8 @@ def add_prop(poser: Poser, performance: Performance, load: Load) -> None:
     shape.to_mesh(mesh)
     shape.free()
     mesh.materials.append(material("Load", COLOUR))
-    box, key, rig = bpy.data.objects.new("Load", mesh), performance.blocking.keys[0], poser.rig
-    home = next(
-        (c for c in rig.users_collection if not (c.library or c.override_library)),
-        bpy.context.scene.collection,
-    )
-    home.objects.link(box)
+    box, key, rig = marked(bpy.data.objects.new("Load", mesh)), performance.blocking.keys[0], poser.rig
+    home_collection(rig).objects.link(box)
     if load.grip in HAND:
         carrier = poser.names.joints[f"hand.{HAND[load.grip]}"]
     else:

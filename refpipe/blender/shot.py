@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.curves import Channel, Point, new_action, write
+from refpipe.blender.marks import marked
 from refpipe.blender.performance import Performance
 from refpipe.core.arrays import Array, unit
 from refpipe.core.blocking import exact_rate
@@ -76,7 +77,7 @@ def _animate(owner: bpy.types.ID, name: str, frames: Array, values: dict[str, Ar
 
 
 def _add(collection: bpy.types.Collection, name: str, data: bpy.types.ID | None = None) -> bpy.types.Object:
-    thing = bpy.data.objects.new(name, data)
+    thing = marked(bpy.data.objects.new(name, data))
     thing.rotation_mode = "QUATERNION"
     collection.objects.link(thing)
     return thing

@@ -5,6 +5,7 @@ from pathlib import Path
 import bpy
 
 from refpipe.blender.generate import enable_rigify, generate
+from refpipe.blender.marks import home_scene, remove_marked
 from refpipe.core.caution import Caution
 from refpipe.errors import RigError
 
@@ -20,7 +21,7 @@ def _is_metarig(thing: bpy.types.Object) -> bool:
     return any(bone.rigify_type for bone in thing.pose.bones)
 
 
-def _append(path: Path) -> list[bpy.types.Scene]:
+def _append(path: Path) -> None:
     try:
         with bpy.data.libraries.load(str(path), link=False) as (theirs, ours):
             ours.scenes, ours.actions = list(theirs.scenes), list(theirs.actions)
@@ -30,12 +31,13 @@ def _append(path: Path) -> list[bpy.types.Scene]:
         ) from error
     for action in ours.actions:
         action.use_fake_user = True
-    return list(ours.scenes)
+    remove_marked()
 
 
-def _choose(path: Path, scenes: list[bpy.types.Scene], wanted: str | None) -> bpy.types.Object:
+def _choose(path: Path, wanted: str | None) -> bpy.types.Object:
     armatures = sorted(
-        {t for scene in scenes for t in scene.objects if t.type == "ARMATURE"}, key=lambda t: t.name
+        {t for scene in bpy.data.scenes for t in scene.objects if t.type == "ARMATURE"},
+        key=lambda t: (not is_generated(t), t.name),
     )
     if not armatures:
         raise RigError(
@@ -70,9 +72,9 @@ def _keep_pictures() -> None:
 
 def load_rig(path: Path, wanted: str | None) -> tuple[bpy.types.Object, bpy.types.Scene, list[Caution]]:
     """Append the file's scenes and actions, and return the rig to key, with its scene."""
-    scenes = _append(path)
-    rig, notes = _choose(path, scenes, wanted), []
-    scene = next(scene for scene in scenes if rig.name in scene.objects)
+    _append(path)
+    rig, notes = _choose(path, wanted), []
+    scene = home_scene(rig)
     bpy.context.window.scene = scene
     if rig.library:
         raise RigError(

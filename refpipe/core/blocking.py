@@ -52,7 +52,7 @@ def seen_time(motion: Motion, timeline: Timeline, frame: int) -> Seconds:
         first, last = (timeline.nearest_frame(float(t)) for t in motion.times[[0, -1]])
         raise UsageError(
             f"A key cannot be added on frame {frame}: nobody was seen there.",
-            f"The action runs from frame {first} to {last}.",
+            f"The action runs from frame {first} to {last}. Frames in a settings file count too.",
         )
     return time
 

@@ -29,6 +29,7 @@ QUANTITIES = (
 )
 DEGREES = {
     "very": 1.6, "really": 1.6, "much": 1.6, "steep": 1.6, "extremely": 2.0, "quite": 1.2, "more": 1.0,
+    "too": 1.0,
     "slightly": 0.5, "slight": 0.5, "bit": 0.5, "little": 0.5, "gentle": 0.5, "somewhat": 0.6, "less": -0.5,
     "not": 0.0, "no": 0.0, "without": 0.0,
 }  # fmt: skip
@@ -168,6 +169,14 @@ class _Reader:
         settings = self.brief.settings
         if "grade" in settings:
             self._set("slope", math.degrees(math.atan(settings.pop("grade"))), self._said["grade"])
+        # Alone, these say nothing of the ground: "hands up".
+        for place in self._take({"up", "down"} if amount is not None or "slope" in settings else ()):
+            if (
+                settings.setdefault("incline", way := USUAL_SLOPE * (1 if self.words[place] == "up" else -1))
+                * way
+                < 0
+            ):
+                raise UsageError("The slope cannot go both up and down.", "Keep one.")
         if "slope" in settings:
             settings["incline"] = math.copysign(settings.pop("slope"), settings.get("incline", 1))
         elif amount is not None:

@@ -15,6 +15,9 @@ from refpipe.core.skeleton import ARM, OUTWARD, SIDES, Pose, Side, bend_angle, s
 from refpipe.core.style import Style
 
 WIDEST_TWIST = np.radians(90)
+# The most that an arm is swung further, in radians. Outside a gait, more would aim it somewhere else.
+FURTHER = {True: 1.2, False: 0.15}
+DEEPER = 0.2  # the most that a crouch is deepened, in legs
 ARMS = sided(ARM)
 ABOVE_WAIST = ["chest", *ARMS]
 
@@ -52,6 +55,18 @@ def _hips(motion: Motion, style: Style, facing: Array) -> Array:
     )
 
 
+def _action_rise(motion: Motion, more: float) -> tuple[Array, Array]:
+    """Return how far to move the hips, and the feet, for deeper crouches and higher jumps."""
+    height, down, leg = motion.pose.hips[:, 2], motion.planted("L") | motion.planted("R"), motion.body.leg
+    if not down.any():
+        return 0 * height, 0 * height
+    flight = (height - np.interp(motion.times, motion.times[down], height[down])).clip(0) * more
+    stood = np.interp(motion.times, motion.times[down], (height - ankles_of(motion)[..., 2].min(1))[down])
+    dip = (np.percentile(stood, 75) - stood).clip(0)
+    room = DEEPER * leg * (1 - dip / (0.6 * leg)).clip(0.05)
+    return flight - room * np.tanh(dip * more / room), flight
+
+
 def _trunk(motion: Motion, style: Style, facing: Array) -> Pose:
     pose, twist = motion.pose, twist_of(motion)
     more = min(style.twist, max(1.0, WIDEST_TWIST / max(abs(twist).max(), 1e-3))) - 1
@@ -82,18 +97,18 @@ def bend_elbow(pose: Pose, side: Side, radians: Array | float) -> Pose:
     return pose.turned(sided(ARM[2:], side), about(upper[..., 0], bent - np.clip(bent + radians, 0.06, 2.5)))
 
 
-def _arms(motion: Motion, pose: Pose, style: Style, facing: Array) -> Pose:
+def _arms(motion: Motion, pose: Pose, style: Style, facing: Array, most: float) -> Pose:
     for side in SIDES:
         out, arm = OUTWARD[side][0], sided(ARM[1:], side)
         local = inverse(facing) @ motion.pose[f"upper_arm.{side}"]
         usual = rotations.nearest(smooth(local, 2 * COURSE / motion.step))
         swing = rotations.to_vector(local @ inverse(usual)) * (style.arm_swing - 1)
-        pose = pose.turned(arm, rotations.from_vector(apply(facing, 1.2 * np.tanh(swing / 1.2))))
+        pose = pose.turned(arm, rotations.from_vector(apply(facing, most * np.tanh(swing / most))))
         bent = bend_angle(pose[f"upper_arm.{side}"], pose[f"forearm.{side}"])
         pose = bend_elbow(
             pose,
             side,
-            (bent - smooth(bent, 2 * COURSE / motion.step)) * (min(style.arm_swing, 2) - 1)
+            (bent - smooth(bent, 2 * COURSE / motion.step)) * np.clip(style.arm_swing - 1, -1, most)
             + np.radians(style.elbow_bend),
         )
         pose = pose.turned(
@@ -140,13 +155,19 @@ def replanted(motion: Motion, pose: Pose, ankles: Array) -> Motion:
     return clear_arms(plant_feet(replace(draft, plants=settle_plants(draft, ankles)), ankles))
 
 
-def restyled(motion: Motion, style: Style) -> Motion:
+def restyled(motion: Motion, style: Style, is_gait: bool = True) -> Motion:
     """Apply every dial but the three of timing: cadence, stance, and a limp's uneven beat."""
     if style == Style():
         return motion
     facing = course(motion)
-    pose, ankles = _feet(motion, _arms(motion, _trunk(motion, style, facing), style, facing), style, facing)
-    hips = _hips(motion, style, facing)
+    pose, ankles = _feet(
+        motion, _arms(motion, _trunk(motion, style, facing), style, facing, FURTHER[is_gait]), style, facing
+    )
+    hips = _hips(motion, style if is_gait else replace(style, bounce=1), facing)
+    if not is_gait:
+        rise, flight = _action_rise(motion, style.bounce - 1)
+        hips[:, 2] += rise
+        ankles[..., 2] += flight[:, None]
     hips[:, 2] += (ankles - ankles_of(motion))[..., 2].mean() * bool(style.tiptoe) * 0.5
     # The hips move back under a forward lean, and each step covers more ground.
     hips -= apply(facing, FORWARD) * np.radians(style.lean + 0.4 * style.hunch) * 0.2 * motion.body.leg

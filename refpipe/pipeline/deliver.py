@@ -66,7 +66,7 @@ def deliver(
     for take, motion in zip(result.takes, motions, strict=True):
         save_motion(folder / take.motion_file, motion)
     result.save()
-    framing = media.framing_of(result, motions[0])
+    framing = media.framing_of(result, [motions[0], *(filmed[1:] if filmed else ())])
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(1) as pool:
         scratch = Path(name)
         studio.ready()

@@ -31,15 +31,18 @@ def camera_at(result: Result, motion: Motion, times: Array) -> Camera:
     return (motion.camera or showcase_camera(motion, result.blocking)).at(times, motion.times)
 
 
-def framing_of(result: Result, motion: Motion) -> Framing:
+def _outline(result: Result, motion: Motion) -> Array:
     times = np.array([key.pose_time for key in result.keys])
     at = np.stack(list(replace(motion, times=times, pose=motion.at(times)).joints().values()), 1)
     camera = camera_at(
         result, motion, result.blocking.timeline.time(np.array([key.frame for key in result.keys]))
     )
-    return Framing.around(
-        np.array([camera.project(n, points, result.stage.size)[:, :2] for n, points in enumerate(at)])
-    )
+    return np.array([camera.project(n, points, result.stage.size)[:, :2] for n, points in enumerate(at)])
+
+
+def framing_of(result: Result, motions: list[Motion]) -> Framing:
+    """Frame each key so that it shows all of these motions: the one that is keyed, and the one filmed."""
+    return Framing.around(np.concatenate([_outline(result, motion) for motion in motions], 1))
 
 
 def _write(result: Result, name: str, size: tuple[int, int], frames: Iterable[Array]) -> None:

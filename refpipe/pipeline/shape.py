@@ -91,12 +91,14 @@ def _finished(
         from refpipe.cycles.weight import loaded, shows_load
 
         load = Load(*settings.load)
-        if load_shown is None and shows_load(motion, load):
+        if load_shown is None and (
+            shows_load(motion, load) or segment(motion, timeline, action)[0].action == "other"
+        ):
             load_shown = True
             notes.append(
                 Caution(
                     "load-shown",
-                    "The performer already moves as if carrying this, so the box was added and the pose "
+                    "The performer is not walking with that arm free, so the box was added and the pose "
                     "left alone.",
                     "Pass --no-load-shown to lean them into it.",
                 )
@@ -110,7 +112,7 @@ def shaped_shot(motion: Motion, settings: Settings, timeline: Timeline) -> Shape
     if style != Style():
         from refpipe.cycles.restyle import restyled
 
-        motion = restyled(motion, style)
+        motion = restyled(motion, style, segment(motion, timeline, settings.action)[0].action != "other")
     even = settings.style == "textbook"
     motion, notes = _finished(motion, settings, timeline, settings.action, even, settings.load_shown)
     blocking, more = segment(motion, timeline, settings.action, settings.detail, even)

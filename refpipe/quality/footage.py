@@ -63,7 +63,8 @@ def _rate(clip: Clip, track: Track, project_fps: float | None) -> Iterator[Cauti
     if project_fps and project_fps > 1.03 * track.fps:
         yield Caution(
             "rate-above-footage",
-            f"The project's {project_fps:.5g} fps is above the footage's {track.fps:.3g}, so some poses "
+            f"The project shows {project_fps:.5g} frames for each second filmed, which is above the "
+            f"footage's {track.fps:.3g}, so some poses "
             "are interpolated and the review repeats frames.",
             "Film at the project's rate or above.",
             round(track.fps, 2),

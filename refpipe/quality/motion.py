@@ -134,7 +134,7 @@ def run_checks(
                 1,
                 "mm",
                 "the loop will hitch",
-                "Loop another stride, with --stride.",
+                "From footage, try another --stride. On your own rig, look for constraints on the feet.",
             )
         )
     return checks

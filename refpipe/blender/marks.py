@@ -1,0 +1,31 @@
+"""What refpipe adds to a file is marked, so that it can be told from the animator's own."""
+
+import bpy
+
+MARK = "refpipe_made"
+
+
+def marked(made: bpy.types.ID) -> bpy.types.ID:
+    made[MARK] = True
+    return made
+
+
+def home_scene(rig: bpy.types.Object) -> bpy.types.Scene:
+    """Return the rig's own scene, not one that only shows it to the review."""
+    return min(rig.users_scene, key=lambda scene: MARK in scene)
+
+
+def remove_marked() -> None:
+    """Take an earlier review out of the file: its scenes, reference, load and markers."""
+    made = [
+        thing
+        for kind in (bpy.data.scenes, bpy.data.collections, bpy.data.objects)
+        for thing in kind
+        if MARK in thing
+    ]
+    if made:
+        names = {marker.name for action in bpy.data.actions for marker in action.pose_markers}
+        bpy.data.batch_remove([thing for thing in made if not thing.library])
+        for markers in (scene.timeline_markers for scene in bpy.data.scenes if not scene.library):
+            for marker in [marker for marker in markers if marker.name in names]:
+                markers.remove(marker)

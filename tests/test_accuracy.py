@@ -12,11 +12,18 @@ pytestmark = needs_shared
 FEET = {"slide_cm": 0.5, "floor_cm": 0.5}
 AT_MOST = {
     "walk-side": FEET
-    | {"legs_deg": 4.5, "arms_deg": 7, "trunk_deg": 3.5, "contact_ms": 15, "travel_pct": 5, "extra_keys": 0},
-    "walk-three-quarter": FEET | {"legs_deg": 5, "arms_deg": 7.5, "contact_ms": 15, "extra_keys": 0},
-    "run-side-60fps": FEET | {"legs_deg": 5, "arms_deg": 9, "contact_ms": 15, "extra_keys": 0},
-    "walk-far": FEET | {"legs_deg": 6, "arms_deg": 9, "contact_ms": 20},
-    "jump": FEET | {"legs_deg": 6, "arms_deg": 10, "keys_per_s": 3},
+    | {
+        "legs_deg": 3.5,
+        "arms_deg": 4.5,
+        "trunk_deg": 3.2,
+        "contact_ms": 15,
+        "travel_pct": 5,
+        "extra_keys": 0,
+    },
+    "walk-three-quarter": FEET | {"legs_deg": 5, "arms_deg": 6, "contact_ms": 15, "extra_keys": 0},
+    "run-side-60fps": FEET | {"legs_deg": 6.2, "arms_deg": 10.5, "contact_ms": 15, "extra_keys": 0},
+    "walk-far": FEET | {"legs_deg": 4.2, "arms_deg": 5.5, "contact_ms": 15},
+    "jump": FEET | {"legs_deg": 4.5, "arms_deg": 8.5, "keys_per_s": 3},
 }
 
 

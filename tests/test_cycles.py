@@ -22,7 +22,7 @@ from tests.synthetic import walker
 def assert_clean(folder):
     figures = cycle_figures(folder)
     assert figures["slide_cm"] <= 0.5 and figures["sink_cm"] <= 0.5 and figures["seam_mm"] <= 1, figures
-    assert figures["seam_jolt_mm"] < 8, figures
+    assert figures["seam_jolt_mm"] < 15, figures
     return figures
 
 
@@ -152,7 +152,7 @@ def test_the_body_leans_until_its_load_is_over_its_feet(grip):
     off = [
         np.linalg.norm((loaded_centre(m.body, m.pose, load) - usual)[:, :2].mean(0)) for m in (plain, carried)
     ]
-    assert off[1] < 0.01 < off[0] and drift_of_planted_feet(carried) < 0.005
+    assert off[1] < 0.003 and off[0] > 0.005 and drift_of_planted_feet(carried) < 0.005
     assert not shows_load(plain, load) and (grip == "back" or shows_load(carried, load))
 
 

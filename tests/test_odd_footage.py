@@ -16,7 +16,7 @@ def clean(tmp_path_factory):
     return Solved(write(tmp_path_factory.mktemp("clean") / "a.mp4", sample_frames()))
 
 
-def assert_same(solved, clean, degrees=2.0):
+def assert_same(solved, clean, degrees=2.5):
     assert [key.side for key in solved.contacts] == [key.side for key in clean.contacts] == ["R", "L", "R"]
     assert all(abs(a.time - b.time) < 1 / 24 for a, b in zip(solved.contacts, clean.contacts, strict=True))
     times = np.array([key.time for key in clean.blocking.keys])

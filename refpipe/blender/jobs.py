@@ -14,7 +14,7 @@ from refpipe.blender.curves import bone_path
 from refpipe.blender.export import export
 from refpipe.blender.generate import enable_rigify, performer_rig
 from refpipe.blender.mannequin import add_mannequin, add_stand_in
-from refpipe.blender.marks import home_scene
+from refpipe.blender.marks import MARK, home_scene
 from refpipe.blender.measure import measure, skinned_meshes
 from refpipe.blender.meshes import write_figures
 from refpipe.blender.soles import inspect_rig
@@ -55,7 +55,7 @@ class Session:
             add_mannequin(self.rig, body)
         self.keyed = apply.key_rig(self.rig, result)
         notes = [] if self.own_rig else self.keyed.notes
-        if not any(not mesh.hide_render for mesh in skinned_meshes(self.rig)):
+        if all(mesh.hide_render or MARK in mesh for mesh in skinned_meshes(self.rig)):
             add_stand_in(self.rig, self.keyed.poser.rest.body.leg / self.keyed.poser.rest.scale)
             notes.append(
                 Caution(

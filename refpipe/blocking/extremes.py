@@ -18,6 +18,7 @@ STILL = 0.045  # how far a joint may wander in a hold
 NEAR_PEAK, SHOULDERS = 0.05, 0.3
 SHARED: Seconds = 0.05  # turns this far apart can still share a key
 SHORTEST_STILL: Seconds = 0.4
+LONGEST_STOP: Seconds = 1.5
 SHORTEST_PEAK: Seconds = 0.16
 CLOSEST: Seconds = 0.06
 OUTLINE = (
@@ -159,7 +160,11 @@ def find_extremes(
     for curve in (at["hips"][:, 2], -at["hips"][:, 2], -reach["L"], -reach["R"]):
         turns += _turns(curve, TURN / detail)
 
-    stills = _stills(smooth(_noticed(motion, outline), 0.06 / step), round(SHORTEST_STILL / step))
+    # In a short stop between steps the arms are still settling, and it reads as a hold all the same.
+    settling = not (keep_first and keep_last) and np.ptp(times) < LONGEST_STOP
+    stills = _stills(
+        smooth(_noticed(motion, outline), 0.06 / step) / (1 + settling), round(SHORTEST_STILL / step)
+    )
     holds = [(first, last, "still") for first, last in stills]
     for first, last in _peak_holds(at, outline, outward, round(SHORTEST_PEAK / step)):
         clashes = [hold for hold in holds if first <= hold[1] and last >= hold[0]]

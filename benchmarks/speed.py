@@ -23,6 +23,7 @@ from benchmarks.common import REAL, REFPIPE, TOOLS, TRUTH, heavy_task, print_tab
 from benchmarks.footage import read, to_and_fro, write
 from refpipe.tracking.models import find_models
 from refpipe.tracking.networks import Landmarker, Region
+from refpipe.tracking.track import EFFORTS
 
 # Seconds, frames a second and size, made from a walk that was rendered at 60 fps.
 CLIPS = {
@@ -41,16 +42,17 @@ class Cost:
     printed: dict
 
 
-def timed(*command: object) -> Cost:
+def timed(*command: object, weigh: bool = False) -> Cost:
+    """Weighing takes processor time from the job, so only jobs that are judged on memory are weighed."""
     with tempfile.TemporaryFile() as out:
         began, peak = time.perf_counter(), 0
         process = psutil.Popen(list(map(str, command)), stdout=out, stderr=subprocess.DEVNULL)
-        while process.poll() is None:
+        while weigh and process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(True))))
-            time.sleep(0.05)
-        seconds = time.perf_counter() - began
-        if process.returncode:
+            time.sleep(0.1)
+        status, seconds = process.wait(), time.perf_counter() - began
+        if status:
             raise RuntimeError(f"{command} failed")
         out.seek(0)
         return Cost(seconds, peak / 1e9, json.load(out))
@@ -75,7 +77,11 @@ def floor_seconds(clip: Path) -> tuple[float, float]:
     with av.open(str(clip)) as container:
         count = sum(1 for _ in container.decode(video=0))
     decoding, models, inference = time.process_time() - began, find_models(), 0.0
-    for model, share in ((models.full, 1), (models.heavy, 0.25)):
+    effort = EFFORTS["standard"]
+    for model, share in (
+        (models.full, 1),
+        (models.heavy, max(effort.heavy_share, effort.heavy_at_least / count)),
+    ):
         landmarker, began = Landmarker(model), time.process_time()
         for _ in range(20):
             landmarker.read(np.zeros((256, 256, 3), np.uint8), Region(np.zeros(2), 256))
@@ -92,10 +98,10 @@ def main() -> None:
         def plain(clip: Path) -> float:
             return timed(sys.executable, "-B", TOOLS / "plain_mediapipe.py", task, clip).seconds
 
-        def block(clip: Path, *flags: object) -> Cost:
+        def block(clip: Path, *flags: object, weigh: bool = False) -> Cost:
             if not flags:
                 shutil.rmtree(scratch / "out", ignore_errors=True)
-            return timed(*REFPIPE, "block", clip, "--json", "--out", scratch / "out", *flags)
+            return timed(*REFPIPE, "block", clip, "--json", "--out", scratch / "out", *flags, weigh=weigh)
 
         baseline, first = plain(run), block(run)
         rig = shutil.copyfile(scratch / "out/blocking.blend", scratch / "rig.blend")
@@ -118,7 +124,7 @@ def main() -> None:
                 0.25,
             ),
         ]
-        short, long, large = (block(clips[name]) for name in ("18s", "3min", "4K"))
+        short, long, large = (block(clips[name], weigh=True) for name in ("18s", "3min", "4K"))
     times.append(("3 minutes against 18 s", long.seconds, short.seconds, 11))
     rows = [
         (job, f"{ours:.1f} s", f"{theirs:.1f} s", ours / theirs, f"≤ {most}")

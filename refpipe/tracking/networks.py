@@ -5,19 +5,17 @@ avoids MediaPipe's causal smoothing, and skips the segmentation mask, which noth
 """
 
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Protocol
 
 import cv2
-import flatbuffers
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
 from refpipe.core.arrays import Array
 from refpipe.core.track import LANDMARKS, MIRRORED, body_height, pairs
+from refpipe.tracking.pruning import without_output
 
 DETECTOR_PX = 224
 LANDMARK_PX = 256
@@ -89,23 +87,6 @@ def crop(image: Array, scale: float, region: Region, pixels: int = LANDMARK_PX) 
     return cv2.warpAffine(image, affine, (pixels, pixels), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
 
-@cache
-def _without_mask(path: Path) -> bytes:
-    """Return a landmark model without the layers that only draw the mask."""
-    model = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
-    graph = model.subgraphs[0]
-    graph.outputs = [t for i, t in enumerate(graph.outputs) if i != MASK_OUTPUT]
-    needed, kept = set(graph.outputs), []
-    for layer in reversed(graph.operators):
-        if needed.intersection(layer.outputs):
-            kept.append(layer)
-            needed.update(layer.inputs)
-    graph.operators, model.signatureDefs = kept[::-1], None
-    builder = flatbuffers.Builder(path.stat().st_size)
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
-
-
 class _Network:
     def __init__(self, model: bytes) -> None:
         self._interpreter = Interpreter(model_content=model, num_threads=1)
@@ -172,7 +153,7 @@ class Landmarker:
     """Reads a pose from a crop."""
 
     def __init__(self, model: Path) -> None:
-        self._network = _Network(_without_mask(model))
+        self._network = _Network(without_output(model, MASK_OUTPUT))
 
     def look(self, image: Array, scale: float, region: Region, mirrored: bool = False) -> Sighting:
         return self.read(crop(image, scale, region), region, mirrored)

@@ -30,11 +30,11 @@ CLARITY_FRAMES = 100  # at most this many are measured for blur and noise
 @dataclass(frozen=True)
 class Effort:
     fps: float  # the most pictures a second that are tracked
-    heavy_every: int  # the heavy model gives a second opinion on one in this many; 0 for none
+    heavy_share: float  # of those, on which the heavy model gives a second opinion
     heavy_at_least: int  # but on this many in all, since a short clip can afford more
 
 
-EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 4, 110), "best": Effort(60, 1, 0)}
+EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 0.25, 100), "best": Effort(60, 1, 0)}
 
 
 def frames_to_track(clip: Clip, start: Seconds, end: Seconds, effort: Effort) -> Array:
@@ -128,11 +128,7 @@ def track(
     scale = WORKING_HEIGHT_PX / smallest
     size = clip.size if scale > 0.6 else fitted(clip.size, max(640, scale * max(clip.size)))
     scale = size[0] / clip.size[0]
-    every = (
-        0
-        if use_mediapipe
-        else min(effort.heavy_every, max(1, round(len(indices) / max(effort.heavy_at_least, 1))))
-    )
+    heavy = 0 if use_mediapipe else max(effort.heavy_share, effort.heavy_at_least / len(indices))
     readings = np.full((len(indices), LANDMARKS, 6), np.nan, np.float32)
     clarities = np.full((len(indices), 6), np.nan, np.float32)
     repeats, background, times = Repeats(), Background(clip.size[0]), list[Seconds]()
@@ -153,7 +149,7 @@ def track(
             edges[shot] = np.insert(uprights(still.image, scale, sighting.region), 0, still.time, 1)
         if still.row % (1 + len(indices) // CLARITY_FRAMES) == 0:
             clarities[still.row] = clarity(still.image, scale, sighting)
-        if every and still.row % every == 0:
+        if still.row * heavy % 1 < heavy:
             opinions.ask(still.row, crop(still.image, scale, sighting.region), sighting.region)
 
     with ExitStack() as stack:
@@ -164,7 +160,7 @@ def track(
         if use_mediapipe:
             from refpipe.tracking.pose_landmarker import PoseLandmarker
 
-            model = models.heavy if effort.heavy_every else models.full
+            model = models.heavy if effort.heavy_share else models.full
             reader = stack.enter_context(closing(PoseLandmarker(models.detector, model)))
         others = [other for other in cast.people if other is not person]
         follower = Follower(person, others, finder, reader, scale, record)

@@ -15,7 +15,7 @@ from refpipe.footage.decode import pictures
 
 BT601 = 6
 # For Blender, a codec that is quick to write and to scrub; for people, one that plays anywhere.
-SCRUBBED = "mpeg4", {"g": "8", "qmin": "3", "qmax": "3"}
+SCRUBBED = "mpeg4", {"g": "8", "qmin": "3", "qmax": "3", "motion_est": "zero"}
 SHARED = "libx264", {"preset": "veryfast", "crf": "22"}
 TRANSPARENT = "qtrle", {"g": "12"}
 

@@ -21,7 +21,7 @@ from refpipe.quality.footage import describe, judge_footage
 from refpipe.settings import Settings
 from refpipe.studio import Studio
 
-REVIEW_PX = 960
+REVIEW_PX = 854
 
 
 def _timeline(settings: Settings, fps: float) -> Timeline:

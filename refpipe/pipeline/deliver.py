@@ -69,13 +69,13 @@ def deliver(
     framing = media.framing_of(result, [motions[0], *(filmed[1:] if filmed else ())])
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(1) as pool:
         scratch = Path(name)
-        studio.ready()
         blender.send("key", folder=folder, scratch=scratch)
         with progress.stage("Writing the review") as advance:
             overlays = pool.submit(media.write_overlays, result, motions[0], filmed)
             cuts = media.write_footage(result, filmed[0], framing, advance) if filmed else []
             overlays.result()
         with progress.stage("Keying the rig"):
+            studio.ready()
             keyed = blender.answer()
         with progress.stage("Saving"):
             figures, performed = load_figures(scratch / "figures.npz"), load_motion(scratch / "performed.npz")

@@ -20,7 +20,7 @@ from refpipe.review.overlays import arc_frames, skeleton_frames
 from refpipe.review.sheet import Framing
 
 # Thin lines need no more, and a transparent movie is slow to write.
-OVERLAY_PX = 600
+OVERLAY_PX = 480
 
 
 def stage_times(result: Result) -> Array:

@@ -42,15 +42,15 @@ def skeleton_frames(track: Track, motion: Motion, times: Array, size: tuple[int,
                 image,
                 points[pairs("shoulder") + pairs("hip")[::-1] + pairs("shoulder")[:1]],
                 TINTS["body"],
-                2,
+                1,
             )
-            _line(image, np.array([neck, ears, points[NOSE]]), TINTS["body"], 2)
+            _line(image, np.array([neck, ears, points[NOSE]]), TINTS["body"], 1)
             for column, side in enumerate(SIDES):
                 for chain in (
                     ("shoulder", "elbow", "wrist", "index"),
                     ("hip", "knee", "ankle", "heel", "toe", "ankle"),
                 ):
-                    _line(image, points[pairs(*chain)[column::2]], TINTS[side], 2)
+                    _line(image, points[pairs(*chain)[column::2]], TINTS[side], 1)
         yield image
 
 
@@ -75,7 +75,7 @@ def arc_frames(
                 strict=True,
             ):
                 _line(image, path, colour, 1 + (colour == GRAVITY))
-                _line(image, np.array([point, point]), colour, 6)
+                _line(image, np.array([point, point]), colour, 5)
             ground = next((p.ball[2] for p in motion.plants if p.start <= time <= p.end), floor)
             _line(image, camera.project(frame, np.array([now[0], [*now[0, :2], ground]]), size), GRAVITY, 1)
         yield image

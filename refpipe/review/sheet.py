@@ -1,5 +1,6 @@
 """The pose sheet: for each key the footage, the rig over it, and the silhouette."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import cv2
@@ -69,8 +70,8 @@ def _caption(result: Result, number: int, width: int, height: int) -> Array:
 def pose_sheet(result: Result, figures: Figures, framing: Framing, footage: list[Array]) -> Array:
     """Lay the keys out. `footage` holds each key's cut of the picture, or nothing for a cycle."""
     width, height = framing.cell
-    columns = []
-    for number in range(len(result.keys)):
+
+    def column_of(number: int) -> Array:
         figure = draw_figure(figures, number, result.stage.size, framing.windows[number], framing.cell)
         if footage:
             cells = [footage[number], over(footage[number], figure, 0.85)]
@@ -78,7 +79,10 @@ def pose_sheet(result: Result, figures: Figures, framing: Framing, footage: list
             cells = [over(np.full((height, width, 3), BACKDROP, np.uint8), figure)]
         silhouette = cv2.cvtColor(255 - figure[..., 3], cv2.COLOR_GRAY2RGB)
         column = np.vstack([_caption(result, number, width, height), *cells, silhouette])
-        columns.append(cv2.copyMakeBorder(column, 0, 8, 2, 2, cv2.BORDER_CONSTANT, value=PAPER))
+        return cv2.copyMakeBorder(column, 0, 8, 2, 2, cv2.BORDER_CONSTANT, value=PAPER)
+
+    with ThreadPoolExecutor(2) as pool:
+        columns = list(pool.map(column_of, range(len(result.keys))))
     rows = -(
         -len(columns) // max(SHEET_PX // (width + 4), int(len(columns) ** 0.5 * 2) * (len(columns) > 200))
     )

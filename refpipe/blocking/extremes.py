@@ -12,6 +12,8 @@ from refpipe.core.skeleton import LEG_METRES, SIDES, Joints
 
 # Distances are in metres, for legs of LEG_METRES.
 TURN = 0.07  # a turn in hip height or reach that is worth a key
+LESSER_TURN = 0.05  # and one that is worth it where no other key is this near
+ROOMY: Seconds = 0.24
 STRAY = 0.2  # how far a joint may stray from the straight way between two keys
 STILL = 0.045  # how far a joint may wander in a hold
 # Shares of a peak's height: within the first it is as good as reached, and the second marks its shoulders.
@@ -156,9 +158,10 @@ def find_extremes(
     outline = np.stack([at[name] for name in OUTLINE], 1)
     reach = {side: norm(at[f"wrist.{side}"] - at[f"shoulder.{side}"]) for side in SIDES}
     outward: dict[str, list[_Turn]] = {side: _turns(reach[side], TURN / detail) for side in SIDES}
-    turns = outward["L"] + outward["R"]
-    for curve in (at["hips"][:, 2], -at["hips"][:, 2], -reach["L"], -reach["R"]):
-        turns += _turns(curve, TURN / detail)
+    curves = [sign * curve for curve in (at["hips"][:, 2], *reach.values()) for sign in (1, -1)]
+    turns, lesser = (
+        [turn for curve in curves for turn in _turns(curve, least / detail)] for least in (TURN, LESSER_TURN)
+    )
 
     # In a short stop between steps the arms are still settling, and it reads as a hold all the same.
     settling = not (keep_first and keep_last) and np.ptp(times) < LONGEST_STOP
@@ -185,6 +188,8 @@ def find_extremes(
 
     offer(_flights(motion), closest)
     offer([0] * keep_first + [last_sample] * keep_last, 3 * closest)
+    quiet = [turn.best for turn in sorted(lesser, key=lambda turn: -turn.sharpness)]
+    offer([sample for sample in quiet if not any(a < sample < b for a, b, _ in holds)], ROOMY / step)
     bounds = sorted({0, last_sample, *chosen})
     for first, last in pairwise(bounds):
         offer(_strayed(outline, first, last, STRAY / detail), 1.5 * closest)

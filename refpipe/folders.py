@@ -31,6 +31,7 @@ OWN_FILES = (
     files.SOLVED,
     files.MOTION,
     files.LOOP,
+    files.CUTS,
 )
 OF_TAKES = "data/motion-*.npz"
 # Made on request, and perhaps changed or linked to since, so a later run never removes them.

@@ -185,3 +185,13 @@ def test_a_later_run_keeps_exports_and_the_files_that_were_there_first(clip, tmp
     again = refpipe.block(clip, out="out", hands="fist")
     assert again.folder == tmp_path / "out" and [note.code for note in again.notes] == ["exports-stale"]
     assert (tmp_path / "out/blocking.bvh").exists() and "is a result" in run("block", "out").stderr
+
+
+def test_media_are_reused_only_while_the_keys_are_the_same(clip, sample):
+    same, moved = refpipe.block(clip, arms="ik", out="same"), refpipe.block(clip, in_place=True, out="moved")
+    arcs = [(folder / "media/arcs.mov").read_bytes() for folder in (sample, same.folder)]
+    assert (
+        arcs[0] == arcs[1]
+        and (same.folder / "data/cuts.npz").read_bytes() == (sample / "data/cuts.npz").read_bytes()
+    )
+    assert (moved.folder / "data/cuts.npz").read_bytes() != (sample / "data/cuts.npz").read_bytes()

@@ -17,6 +17,7 @@ BLEND, JSON, SHEET, REPORT, PEOPLE, REVIEW = (
 )  # fmt: skip
 FOOTAGE, SKELETON, ARCS = "media/footage.mp4", "media/skeleton.mov", "media/arcs.mov"
 TRACK, SOLVED, MOTION = "data/track.npz", "data/solved.npz", "data/motion.npz"
+CUTS = "data/cuts.npz"  # each key's picture, and a name for all that the media were made from
 LOOP = "data/loop.npz"  # the stride that a cycle from words started from
 
 

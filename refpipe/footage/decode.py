@@ -63,15 +63,15 @@ class Frame:
         return cv2.flip(image, 1) if clip.mirrored else np.ascontiguousarray(image)
 
 
-def pictures(clip: Clip, indices: Iterable[int]) -> Iterator[Frame]:
-    """Yield the frames with these rising indices. One that is damaged is left out."""
+def pictures(clip: Clip, indices: Iterable[int], threads: int = 0) -> Iterator[Frame]:
+    """Yield the frames with these rising indices. One that is damaged is left out. 0 `threads` is all."""
     wanted, scalers = np.fromiter(indices, int), (VideoReformatter(), VideoReformatter())
     if clip.images:
         frames: Iterable[tuple[int, av.VideoFrame]] = (
             (i, av.VideoFrame.from_ndarray(read_image(clip.images[i]), "rgb24")) for i in wanted
         )
     else:
-        frames = _decoded(clip, wanted)
+        frames = _decoded(clip, wanted, threads)
     for index, frame in frames:
         whole = _first_field(frame) if frame.interlaced_frame else frame
         yield Frame(int(index), float(clip.times[index]), clip, whole, scalers)
@@ -104,10 +104,10 @@ def _frames(
         return  # the file ends early, which the probe has reported
 
 
-def _decoded(clip: Clip, wanted: Array) -> Iterator[tuple[int, av.VideoFrame]]:
+def _decoded(clip: Clip, wanted: Array, threads: int) -> Iterator[tuple[int, av.VideoFrame]]:
     with open_video(clip.path) as container:
         stream = next(stream for stream in container.streams.video if stream.index == clip.stream)
-        stream.cctx.thread_type = "AUTO"
+        stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads
         if clip.stamps is None or clip.keyframes is None:
             chosen = set(wanted.tolist())
             numbered = zip(range(max(chosen, default=-1) + 1), _frames(container, stream, None), strict=False)

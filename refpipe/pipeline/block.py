@@ -75,5 +75,5 @@ def block(
         source=source | {"turns": captured.turns, "size": clip.size, "slowmo": clip.slowmo},
     )
     return deliver(
-        result, [shaped.motion], job.clip.name, None if settings.cycle else filmed, studio, progress
+        result, [shaped.motion], job.clip.name, None if settings.cycle else filmed, studio, progress, earlier
     )

@@ -1,6 +1,7 @@
 """From motions and their keys to a whole result: the .blend, its media, the sheet and the report."""
 
 import tempfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -60,6 +61,7 @@ def deliver(
     filmed: tuple[Capture, Motion] | None,
     studio: Studio,
     progress: Progress,
+    earlier: Sequence[Path] = (),
 ) -> Result:
     """Write everything into `result.folder`. `filmed` is the footage to review over, and its solve."""
     blender, folder = studio.blender, result.folder
@@ -71,9 +73,7 @@ def deliver(
         scratch = Path(name)
         blender.send("key", folder=folder, scratch=scratch)
         with progress.stage("Writing the review") as advance:
-            overlays = pool.submit(media.write_overlays, result, motions[0], filmed)
-            cuts = media.write_footage(result, filmed[0], framing, advance) if filmed else []
-            overlays.result()
+            cuts = media.write_media(result, motions[0], filmed, framing, earlier, advance)
         with progress.stage("Keying the rig"):
             studio.ready()
             keyed = blender.answer()

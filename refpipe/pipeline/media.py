@@ -1,8 +1,13 @@
 """Write the movies that the review edit shows, one picture for each frame of the stage."""
 
-from collections.abc import Callable, Iterable
+import os
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -13,7 +18,9 @@ from refpipe.core.clip import fitted
 from refpipe.core.load import Load, loaded_centre
 from refpipe.core.motion import Camera, Motion
 from refpipe.core.result import Result
+from refpipe.core.storage import load_values, save_values
 from refpipe.core.travel import showcase_camera, travel
+from refpipe.folders import digest
 from refpipe.footage.encode import conformed, movie
 from refpipe.pipeline.capture import Capture
 from refpipe.review.overlays import arc_frames, skeleton_frames
@@ -21,6 +28,8 @@ from refpipe.review.sheet import Framing
 
 # Thin lines need no more, and a transparent movie is slow to write.
 OVERLAY_PX = 480
+# Up to this many pixels, one core decodes a clip in the time that Blender takes to key it.
+EASY_PIXELS = 1e6
 
 
 def stage_times(result: Result) -> Array:
@@ -53,7 +62,7 @@ def _write(result: Result, name: str, size: tuple[int, int], frames: Iterable[Ar
             add(frame)
 
 
-def write_overlays(result: Result, motion: Motion, filmed: tuple[Capture, Motion] | None) -> None:
+def _write_overlays(result: Result, motion: Motion, filmed: tuple[Capture, Motion] | None) -> None:
     """Write the arcs of the motion as keyed, and the skeleton as it was tracked and solved."""
     times, size = stage_times(result), fitted(result.stage.size, OVERLAY_PX)
     camera = camera_at(result, motion, times)
@@ -78,8 +87,8 @@ def write_overlays(result: Result, motion: Motion, filmed: tuple[Capture, Motion
         )
 
 
-def write_footage(
-    result: Result, capture: Capture, framing: Framing, advance: Callable[[float], None]
+def _write_footage(
+    result: Result, capture: Capture, framing: Framing, advance: Callable[[float], None], threads: int
 ) -> list[Array]:
     """Conform the footage to the project's rate. Return each key's cut of the picture at its own time."""
     wanted = np.concatenate([stage_times(result), [key.time for key in result.keys]])
@@ -88,7 +97,7 @@ def write_footage(
 
     def stage_pictures() -> Iterable[Array]:
         for done, (place, image) in enumerate(
-            zip(order, conformed(capture.clip, wanted[order], result.stage.size), strict=True)
+            zip(order, conformed(capture.clip, wanted[order], result.stage.size, threads), strict=True)
         ):
             advance(done / len(order))
             if place < frames:
@@ -97,4 +106,56 @@ def write_footage(
                 cuts.append(framing.cut(place - frames, image))
 
     _write(result, files.FOOTAGE, result.stage.size, stage_pictures())
+    return cuts
+
+
+def _made_from(result: Result) -> str:
+    settings = result.settings["in_place"], result.settings["load"]
+    return repr(
+        (
+            result.source["tracking"],
+            digest(result.folder / files.MOTION),
+            result.blocking,
+            result.stage,
+            settings,
+        )
+    )
+
+
+def _recalled(result: Result, earlier: Sequence[Path]) -> list[Array] | None:
+    """Copy the media of an earlier result that differs only in its rig, and return its cuts."""
+    for folder in earlier:
+        # One that is missing or damaged is simply made again.
+        with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile):
+            if (stored := load_values(folder / files.CUTS))["made_from"] == _made_from(result):
+                for name in (files.FOOTAGE, files.SKELETON, files.ARCS, files.CUTS):
+                    (result.folder / name).parent.mkdir(exist_ok=True)
+                    shutil.copyfile(folder / name, result.folder / name)
+                return list(stored["cuts"])
+    return None
+
+
+def write_media(
+    result: Result,
+    motion: Motion,
+    filmed: tuple[Capture, Motion] | None,
+    framing: Framing,
+    earlier: Sequence[Path],
+    advance: Callable[[float], None],
+) -> list[Array]:
+    """Write every movie, and return each key's cut of the footage."""
+    if filmed is None:
+        _write_overlays(result, motion, None)
+        return []
+    if cuts := _recalled(result, earlier):
+        return cuts
+    # With two cores, one is left to Blender, which the result would otherwise wait for.
+    sparing = (os.process_cpu_count() or 2) <= 2 and np.prod(filmed[0].clip.size) < EASY_PIXELS
+    with ThreadPoolExecutor(1) as pool:
+        overlays = pool.submit(_write_overlays, result, motion, filmed)
+        if sparing:
+            overlays.result()
+        cuts = _write_footage(result, filmed[0], framing, advance, int(sparing))
+        overlays.result()
+    save_values(result.folder / files.CUTS, {"made_from": _made_from(result), "cuts": np.array(cuts)})
     return cuts

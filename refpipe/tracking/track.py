@@ -34,7 +34,7 @@ class Effort:
     heavy_at_least: int  # but on this many in all, since a short clip can afford more
 
 
-EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 0.25, 140), "best": Effort(60, 1, 0)}
+EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 0.25, 100), "best": Effort(60, 1, 0)}
 
 
 def frames_to_track(clip: Clip, start: Seconds, end: Seconds, effort: Effort) -> Array:

@@ -34,6 +34,9 @@ CLIPS = {
     "4K": (6, 30, (3840, 2160)),
 }
 
+# Short jobs vary by a tenth from run to run, so each is the median of this many.
+ROUNDS = 3
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -77,10 +80,9 @@ def floor_seconds(clip: Path) -> tuple[float, float]:
     with av.open(str(clip)) as container:
         count = sum(1 for _ in container.decode(video=0))
     decoding, models, inference = time.process_time() - began, find_models(), 0.0
-    effort = EFFORTS["standard"]
     for model, share in (
         (models.full, 1),
-        (models.heavy, max(effort.heavy_share, effort.heavy_at_least / count)),
+        (models.heavy, EFFORTS["standard"].heavy(count)),
     ):
         landmarker, began = Landmarker(model), time.process_time()
         for _ in range(20):
@@ -103,14 +105,21 @@ def main() -> None:
                 shutil.rmtree(scratch / "out", ignore_errors=True)
             return timed(*REFPIPE, "block", clip, "--json", "--out", scratch / "out", *flags, weigh=weigh)
 
-        baseline, first = plain(run), block(run)
-        rig = shutil.copyfile(scratch / "out/blocking.blend", scratch / "rig.blend")
+        rounds = []
+        for _ in range(ROUNDS):
+            baseline, first = plain(run), block(run)
+            rig = shutil.copyfile(scratch / "out/blocking.blend", scratch / "rig.blend")
+            again = [
+                block(run, *flags).seconds for flags in (("--rig", rig), ("--add-key", 100), ("--fps", 25))
+            ]
+            rounds.append([baseline, first.seconds, *again, timed(*REFPIPE, "check", run, "--json").seconds])
+        baseline, once, on_rig, with_key, at_rate, check = np.median(rounds, 0).tolist()
         times = [
-            ("`block` on `run-treadmill`", first.seconds, baseline, 0.7),
-            ("Again, with another key", block(run, "--add-key", 100).seconds, first.seconds, 0.35),
-            ("Again, on another rig", block(run, "--rig", rig).seconds, first.seconds, 0.35),
-            ("Again, at another rate", block(run, "--fps", 25).seconds, first.seconds, 0.35),
-            ("`check` on `run-treadmill`", timed(*REFPIPE, "check", run, "--json").seconds, baseline, 0.25),
+            ("`block` on `run-treadmill`", once, baseline, 0.7),
+            ("Again, on another rig", on_rig, once, 0.35),
+            ("Again, with another key", with_key, once, 0.35),
+            ("Again, at another rate", at_rate, once, 0.35),
+            ("`check` on `run-treadmill`", check, baseline, 0.25),
             (
                 "`block` on 20 s of 1080p at 60 fps",
                 block(clips["1080p60"]).seconds,

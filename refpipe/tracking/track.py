@@ -23,6 +23,7 @@ from refpipe.tracking.survey import Survey
 
 # The networks see a body about 200 px tall, so a larger picture only costs time.
 WORKING_HEIGHT_PX = 300
+FULL_COST = 0.28  # of the heavy model's
 SAMPLED_FRAMES = 50
 CLARITY_FRAMES = 100  # at most this many are measured for blur and noise
 
@@ -31,10 +32,13 @@ CLARITY_FRAMES = 100  # at most this many are measured for blur and noise
 class Effort:
     fps: float  # the most pictures a second that are tracked
     heavy_share: float  # of those, on which the heavy model gives a second opinion
-    heavy_at_least: int  # but on this many in all, since a short clip can afford more
+    least_work: int  # in readings by the heavy model. A short clip spends what is left of it on more of them
+
+    def heavy(self, pictures: int) -> float:
+        return min(1.0, max(self.heavy_share, self.least_work / pictures - FULL_COST))
 
 
-EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 0.25, 100), "best": Effort(60, 1, 0)}
+EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 0.25, 190), "best": Effort(60, 1, 0)}
 
 
 def frames_to_track(clip: Clip, start: Seconds, end: Seconds, effort: Effort) -> Array:
@@ -128,7 +132,7 @@ def track(
     scale = WORKING_HEIGHT_PX / smallest
     size = clip.size if scale > 0.6 else fitted(clip.size, max(640, scale * max(clip.size)))
     scale = size[0] / clip.size[0]
-    heavy = 0 if use_mediapipe else max(effort.heavy_share, effort.heavy_at_least / len(indices))
+    heavy = 0 if use_mediapipe else effort.heavy(len(indices))
     readings = np.full((len(indices), LANDMARKS, 6), np.nan, np.float32)
     clarities = np.full((len(indices), 6), np.nan, np.float32)
     repeats, background, times = Repeats(), Background(clip.size[0]), list[Seconds]()

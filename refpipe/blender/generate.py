@@ -76,7 +76,8 @@ def _size_side(
     along = down * np.cos(REST_BEND) + FORWARD * np.sin(REST_BEND)
     wrist, hand = elbow + body.forearm * along, bone["hand"]
     was, size = hand.matrix.copy(), body.hand / (bone["f_middle.01"].head - hand.head).length
-    _place(bone["shoulder"], collar + out * 0.02, shoulder - out * 0.01, UP)
+    # Rolled a little: square to the spine it would sit in gimbal lock in an FBX, whose rotations are Euler.
+    _place(bone["shoulder"], collar + out * 0.02, shoulder - out * 0.01, UP + 0.2 * FORWARD)
     _place(bone["upper_arm"], shoulder, elbow, FORWARD)
     _place(bone["forearm"], elbow, wrist, FORWARD)
     _place(hand, wrist, wrist + along * body.hand, FORWARD)

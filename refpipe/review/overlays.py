@@ -50,7 +50,7 @@ def skeleton_frames(track: Track, motion: Motion, times: Array, size: tuple[int,
                     ("shoulder", "elbow", "wrist", "index"),
                     ("hip", "knee", "ankle", "heel", "toe", "ankle"),
                 ):
-                    _line(image, points[pairs(*chain)[column::2]], TINTS[side], 1)
+                    _line(image, points[pairs(*chain)[column::2]], TINTS[side], 2)
         yield image
 
 

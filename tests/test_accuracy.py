@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.common import REAL, TRUTH, tool
+from refpipe.errors import FootageError
 from tests.support import Solved, made, needs_shared
 
 pytestmark = needs_shared
@@ -70,3 +71,8 @@ def test_either_of_two_people_can_be_blocked():
 
 def test_five_frames_a_second_is_too_few():
     assert Solved(REAL / "squat-5fps.mp4").warnings["low-frame-rate"].value == 5
+
+
+def test_a_bright_doorway_is_nobody():
+    with pytest.raises(FootageError, match="Nobody"):
+        Solved(REAL.with_name("containers") / "rotate-and-mirror.mp4")

@@ -114,7 +114,11 @@ def session(as_json: bool, verbose: bool) -> Iterator[Terminal]:
     """Run a command, turning whatever goes wrong into one message and an exit status."""
     if not verbose:
         _hide_library_logs()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (
+        signal.SIGINT,
+        signal.SIGTERM,
+    ):  # a job that a script put in the background ignores the first
+        signal.signal(stop, signal.default_int_handler)
     terminal = Terminal(as_json)
     try:
         check_python()

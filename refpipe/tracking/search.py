@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from refpipe.core.arrays import Array, norm
-from refpipe.core.track import pairs
+from refpipe.core.track import MIRRORED, pairs
 from refpipe.tracking.models import Models
 from refpipe.tracking.networks import Detector, Landmarker, Region, Sighting
 
@@ -78,8 +78,8 @@ class Finder:
     def seconds(self, pixels: Array, sighting: Sighting) -> bool:
         """Say whether the heavy model sees the same pose in a sighting's crop. In a doorway it won't."""
         other = self._heavy.read(pixels, sighting.region)
-        gap = (other.points[BODY] - sighting.points[BODY]).reshape(-1, 2, 2).mean(1)
-        return bool(np.median(norm(gap)) < 0.03 * sighting.height)
+        gaps = [norm(other.points[order][BODY] - sighting.points[BODY]) for order in (slice(None), MIRRORED)]
+        return bool(np.minimum(*gaps).mean() < 0.05 * sighting.height)
 
     def within(
         self, image: Array, scale: float, squares: list[Region], known: list[Sighting]

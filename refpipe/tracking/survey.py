@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -101,12 +102,10 @@ def _reunite(people: list[Person]) -> list[Person]:
 
 
 def _is_real(person: Person, finder: Finder) -> bool:
-    """Whoever moves their limbs is real. A shape that never does needs a second model to vouch for it."""
-    poses = [(g.sighting.points[BODY] - g.sighting.hips) / g.sighting.height for g in person.glimpses]
-    moves = len(poses) > 3 and norm(np.std(poses, 0)).mean() > 0.04
-    return bool(moves) or any(
-        finder.seconds(glimpse.crop, glimpse.sighting) for glimpse in person.glimpses[:5]
-    )
+    """One model can see a person in a doorway, so a second must vouch for them: twice, if they are small."""
+    needed = 1 if max(glimpse.sighting.height for glimpse in person.glimpses) > finder.size[1] / 3 else 2
+    vouched = (glimpse for glimpse in person.glimpses if finder.seconds(glimpse.crop, glimpse.sighting))
+    return len(list(islice(vouched, needed))) == needed
 
 
 def survey(pictures: Iterable[Picture], finder: Finder, smallest: float) -> Survey:

@@ -69,6 +69,11 @@ def test_either_of_two_people_can_be_blocked():
     assert actions == {"walk", "other"}
 
 
+def test_the_walker_is_not_taken_for_the_jumper_before_she_enters():
+    solved = Solved(REAL / "walk-backlit-two-people.mp4", subject=2, quality="standard")
+    assert solved.blocking.keys[0].time > 1.2 and "subject-lost" in solved.warnings
+
+
 def test_five_frames_a_second_is_too_few():
     assert Solved(REAL / "squat-5fps.mp4").warnings["low-frame-rate"].value == 5
 

@@ -62,6 +62,13 @@ class Follower:
         mine = min(unlikeness(worn, own), unlikeness(worn, self._outfit))
         return any(unlikeness(worn, rival) < 0.6 * mine - 2 for rival in self._rivals)
 
+    def _is_taken(self, time: Seconds, sighting: Sighting, last: Sighting) -> bool:
+        """Say whether this is where somebody else was seen about now, and nearer them than the subject."""
+        theirs = (
+            g.sighting for person in self._others for g in person.glimpses if abs(g.time - time) < COAST
+        )
+        return any(apart(sighting, other) < min(0.5, apart(sighting, last)) for other in theirs)
+
     def _carry(self, lock: Lock, still: Still) -> Lock | None:
         """Look where the subject should be now, and check that it is still them."""
         elapsed, expected = still.time - lock.time, lock.expected(still.time)
@@ -115,7 +122,8 @@ class Follower:
             fits = (
                 abs(np.log(sighting.height / last.height)) < 0.5 and norm(sighting.hips - last.hips) < reach
             )
-            if fits and gap < least and not self._is_rival(worn, near.outfit):
+            other = self._is_rival(worn, near.outfit) or self._is_taken(still.time, sighting, last)
+            if fits and gap < least and not other:
                 best, least = sighting, gap
         return best
 

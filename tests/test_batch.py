@@ -16,6 +16,7 @@ import refpipe
 from benchmarks.common import REFPIPE
 from refpipe import folders
 from refpipe.errors import RefpipeError
+from refpipe.footage.files import find_clips, is_result
 from tests.clips import short_clip
 from tests.support import made, run, stored, wait_for
 
@@ -52,6 +53,17 @@ def start(tmp_path):
 
 def statuses(done):
     return {Path(clip["clip"]).name: clip["status"] for clip in json.loads(done.stdout)["clips"]}
+
+
+@pytest.mark.parametrize("where", [".", "day 1"])
+def test_a_result_among_the_clips_hides_none_of_them_and_adds_none(drop, where):
+    own = ("blocking.json", "review.mp4", "review.v2.mp4", "media/footage.mp4", "media/arcs.mov")
+    theirs = [drop / where / name for name in ("a.mp4", "media/b.mov", "more/review.mp4")]
+    for path in (*theirs, *(drop / folder / name for name in own for folder in (where, "only a result"))):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    assert list(find_clips(drop)) == theirs
+    assert is_result(drop / "only a result") and not is_result(drop / where)
 
 
 def test_a_folder_carries_on_past_a_failure_and_stems_do_not_collide(drop, footage):

@@ -13,14 +13,35 @@ IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".
 FEWEST_IMAGES = 8
 _NUMBERED = re.compile(r"(.*?)(\d+)(\.\w+)")
 _OWN_FOLDER = re.compile(r".*\.refpipe(\.v\d+)?")
+# The movies of a result, which may share its folder with the user's clips.
+_REVIEW = re.compile(r"review(\.v\d+)?\.mp4")
+_MEDIA = frozenset({"footage.mp4", "skeleton.mov", "arcs.mov"})
 
 
 def is_hidden(path: Path) -> bool:
     return path.name.startswith((".", "~"))
 
 
+def _holds_result(folder: Path) -> bool:
+    """The receipt is there even while blocking.json is being replaced."""
+    return (folder / "blocking.json").exists() or all(
+        (folder / name).exists() for name in ("data/receipt.json", "data/motion.npz")
+    )
+
+
 def is_result(folder: Path) -> bool:
-    return bool(_OWN_FOLDER.fullmatch(folder.name)) or (folder / "blocking.json").exists()
+    """Say whether a folder is a result and holds no footage of the user's."""
+    if _OWN_FOLDER.fullmatch(folder.name):
+        return True
+    return _holds_result(folder) and not is_sequence(folder) and not any(find_clips(folder))
+
+
+def _is_users_video(path: Path) -> bool:
+    if _REVIEW.fullmatch(path.name):
+        return not _holds_result(path.parent)
+    if path.name in _MEDIA and path.parent.name == "media":
+        return not _holds_result(path.parent.parent)
+    return path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def _sequences(folder: Path) -> dict[tuple[str, str], list[tuple[int, Path]]]:
@@ -42,7 +63,7 @@ def numbered_images(path: Path) -> list[tuple[int, Path]]:
 
 def is_sequence(folder: Path) -> bool:
     """Say whether a folder is one clip of numbered images."""
-    if any(path.suffix.lower() in VIDEO_SUFFIXES for path in folder.iterdir()):
+    if any(_is_users_video(path) for path in folder.iterdir()):
         return False
     return len(numbered_images(folder)) >= FEWEST_IMAGES
 
@@ -69,9 +90,9 @@ def find_clips(folder: Path) -> Iterator[Path]:
         if is_hidden(path):
             continue
         if not path.is_dir():
-            if path.suffix.lower() in VIDEO_SUFFIXES and path.is_file():
+            if _is_users_video(path) and path.is_file():
                 yield path
-        elif not (path.is_symlink() or is_result(path)):
+        elif not (path.is_symlink() or _OWN_FOLDER.fullmatch(path.name)):
             try:
                 yield from [path] if is_sequence(path) else find_clips(path)
             except OSError:

@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from refpipe.errors import RefpipeError, SetupError
+from refpipe.errors import RefpipeError, SetupError, explained
 
 PYTHON = (3, 13)
 # The libraries that bpy, OpenCV and MediaPipe load on Linux, and Debian's package for each.
@@ -56,6 +56,10 @@ def as_error(error: Exception) -> RefpipeError:
         return error
     if isinstance(error, ImportError):
         return SetupError(f"A library cannot be loaded: {error}.", import_remedy())
+    if isinstance(error, OSError):
+        return explained(
+            error, f"{error.filename} cannot be used" if error.filename else "refpipe cannot go on"
+        )
     return RefpipeError(
         f"refpipe failed unexpectedly ({type(error).__name__}: {error}).",
         "Run again with --verbose to see where, and report it.",

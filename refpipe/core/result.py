@@ -1,7 +1,7 @@
 """An output folder, and its `blocking.json`. docs/output.md describes the format."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,8 @@ from refpipe.core.blocking import Blocking, Hold, Key, Timeline, exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.motion import Motion
 from refpipe.core.storage import load_motion
-from refpipe.errors import RefpipeError
+from refpipe.core.style import Style
+from refpipe.errors import RefpipeError, explained
 
 FORMAT = 1
 BLEND, JSON, SHEET, REPORT, PEOPLE, REVIEW = (
@@ -19,6 +20,7 @@ FOOTAGE, SKELETON, ARCS = "media/footage.mp4", "media/skeleton.mov", "media/arcs
 TRACK, SOLVED, MOTION = "data/track.npz", "data/solved.npz", "data/motion.npz"
 CUTS = "data/cuts.npz"  # each key's picture, and a name for all that the media were made from
 LOOP = "data/loop.npz"  # the stride that a cycle from words started from
+BONE_MAP = "data/bone-map.toml"  # a copy of the user's, so that the result can be moved
 
 
 @dataclass(frozen=True)
@@ -125,16 +127,26 @@ class Result:
         (self.folder / JSON).write_text(text + "\n", "utf-8")
 
 
+def known_fields(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
+    """Return what a dataclass has fields for. A later version, or another tool, may have added more."""
+    names = {known.name for known in fields(kind)}
+    return {name: value for name, value in data.items() if name in names}
+
+
+def _source(data: dict[str, Any]) -> dict[str, Any]:
+    return data | {"style": known_fields(Style, data["style"])} if "style" in data else data
+
+
 def _take(data: dict[str, Any]) -> Take:
     keys = (
         Key(k["frame"], k["time"], k["kind"], k.get("side"), k["pose_time"], k["confidence"])
         for k in data["keys"]
     )
     blocking = Blocking(
-        Timeline(float(exact_rate(data["fps"])), **data["timeline"]),
+        Timeline(**known_fields(Timeline, data["timeline"]) | {"fps": float(exact_rate(data["fps"]))}),
         data["action"],
         tuple(keys),
-        tuple(Hold(**hold) for hold in data["holds"]),
+        tuple(Hold(**known_fields(Hold, hold)) for hold in data["holds"]),
         data.get("cycle", {}).get("frames"),
     )
     return Take(data["name"], blocking, data["motion"])
@@ -151,29 +163,28 @@ def load_result(folder: str | Path) -> Result:
                 f"{folder} was written by a newer refpipe (format {data['format']}).", "Upgrade refpipe."
             )
         warnings, notes = (
-            tuple(
-                Caution(**{name: value for name, value in item.items() if name != "frames"})
-                for item in data[kind]
-            )
+            tuple(Caution(**known_fields(Caution, item)) for item in data[kind])
             for kind in ("warnings", "notes")
         )
         return Result(
             folder,
             tuple(_take(take) for take in (data, *data["other_takes"])),
-            Stage(**data["stage"] | {"size": tuple(data["stage"]["size"])}),
+            Stage(data["stage"]["first"], data["stage"]["last"], tuple(data["stage"]["size"])),
             data["settings"],
             data["rig"],
             warnings,
             notes,
             tuple(key["frame"] for key in data["keys"] if not key["reads"]),
             data["measurements"],
-            data["source"],
+            _source(data["source"]),
             data["versions"],
         )
-    except OSError as error:
+    except (FileNotFoundError, NotADirectoryError) as error:
         raise RefpipeError(
             f"{folder} is not a refpipe result: it has no {JSON}.",
             "Give the folder that `refpipe block` wrote, such as walk.refpipe.",
         ) from error
-    except (ValueError, KeyError, TypeError) as error:
+    except OSError as error:
+        raise explained(error, f"{folder / JSON} cannot be read") from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise RefpipeError(f"{folder / JSON} is damaged ({error}).", "Block the clip again.") from error

@@ -108,7 +108,7 @@ class Common(BaseModel):
         "Rig", "The frame on which the action starts", "FRAME", ge=0, le=500_000
     )
     at: Annotated[tuple[float, float, float], BeforeValidator(units.listed)] | None = _option(
-        "Rig", "Where the action starts. Default: where the rig stands", "X,Y,Z"
+        "Rig", "Where the action starts, in metres. Default: where the rig stands", "X,Y,Z"
     )
     heading: Annotated[float, BeforeValidator(units.degrees)] | None = _option(
         "Rig", "Its turn about Z from facing -Y. Default: as the rig faces", "DEGREES"
@@ -219,6 +219,9 @@ class _Words(Common):
     gait: Literal["walk", "run", "idle"] | None = _option("Cycle", "The gait. Default: as the brief says")
     frames: int | None = _option(
         "Cycle", "The length of the cycle. Default: a second for a walk", "N", ge=8, le=600
+    )
+    on: Annotated[Literal[1, 2, 3, 4], BeforeValidator(units.held_frames)] | None = _option(
+        "Cycle", "Hold each pose for this many frames: 2 is on twos. It overrules --interpolation"
     )
     like: Path | None = _option("Cycle", "Start from this earlier result, filmed or not", "OUT")
     set: bool = _option("Cycle", "Write idle, walk and run as separate actions, in phase", default=False)

@@ -11,6 +11,7 @@ import refpipe
 from benchmarks.rig import heads, open_rig, soles
 from refpipe.blender.apply import key_rig
 from refpipe.blender.curves import curves_of
+from refpipe.blender.soles import inspect_rig
 from refpipe.blender.user_rig import load_rig
 from refpipe.core.skeleton import joints
 from refpipe.errors import RigError, UsageError
@@ -154,6 +155,19 @@ def test_renamed_bones_are_named_and_can_be_mapped(sample, tmp_path):
         keyed(rig, sample, bone_map="map.toml")
     (tmp_path / "map.toml").write_text("[controls]\ntorso = 'C.O.G \"main\"'")
     assert_planted(rig, keyed(rig, sample, bone_map="map.toml"))
+
+
+def test_a_foot_that_slides_late_in_a_shot_is_measured(sample):
+    rig, result = rigs.character(), refpipe.load_result(sample)
+    made = key_rig(rig, replace(result, settings=result.settings | {"interpolation": "spline"}))
+    assert inspect_rig(made.poser, made.performance)["slide_cm"] < 1.5
+    curve = curves_of(rig.animation_data.action).find('pose.bones["root"].location', index=0)
+    late = result.keys[-9].frame
+    assert late > result.keys[0].frame + 24
+    for point in curve.keyframe_points:
+        point.co.y += 0.05 * max(point.co.x - late, 0)
+    curve.update()
+    assert inspect_rig(made.poser, made.performance)["slide_cm"] > 3
 
 
 def test_a_quadruped_is_refused(sample):

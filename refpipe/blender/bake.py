@@ -7,7 +7,7 @@ import numpy as np
 from mathutils import Matrix
 
 from refpipe.blender.curves import Channel, Point, bone_path, new_action, write
-from refpipe.blender.measure import skinned_meshes
+from refpipe.blender.measure import skinned_meshes, unit_metres
 from refpipe.core.arrays import Array, unit
 from refpipe.core.rotations import continuous, nearest, to_quaternion
 
@@ -50,7 +50,7 @@ def _rigid(matrices: Array) -> Array:
 
 
 def sample(rig: bpy.types.Object, names: Sequence[str], frames: Array) -> Array:
-    """Return these bones' matrices in the world: (frames, bones, 4, 4)."""
+    """Return these bones' matrices in the world, in metres: (frames, bones, 4, 4)."""
     rows = []
     for frame in frames:
         bpy.context.scene.frame_set(
@@ -58,15 +58,27 @@ def sample(rig: bpy.types.Object, names: Sequence[str], frames: Array) -> Array:
         )
         posed = rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
         rows.append([np.array(posed.matrix_world @ posed.pose.bones[name].matrix) for name in names])
-    return _rigid(np.array(rows))
+    matrices = _rigid(np.array(rows))
+    matrices[..., :3, 3] *= unit_metres(rig)
+    return matrices
+
+
+def _resize_modifiers(skin: bpy.types.Object, factor: float) -> None:
+    """Scale the lengths in a mesh's modifiers, such as a thickness, as the mesh was scaled."""
+    for modifier in skin.modifiers:
+        for setting in modifier.bl_rna.properties:
+            if setting.type == "FLOAT" and setting.unit == "LENGTH" and not setting.is_readonly:
+                resized = np.array(getattr(modifier, setting.identifier)) * factor
+                setattr(modifier, setting.identifier, resized.tolist())
 
 
 class Skeleton:
-    """Built in the current scene, at the rig's size in the world, with `space` turning the world's axes."""
+    """Built in the current scene, at the rig's size in metres, with `space` turning the world's axes."""
 
     def __init__(self, rig: bpy.types.Object, tree: dict[str, str | None], space: Array) -> None:
         self._rig, self._tree, self._space = rig, tree, space
-        self._sized = Matrix(space.tolist()) @ Matrix.Scale(rig.matrix_world.median_scale, 4)
+        size = rig.matrix_world.median_scale * unit_metres(rig)
+        self._sized = Matrix(space.tolist()) @ Matrix.Scale(size, 4)
         self.thing = bpy.data.objects.new("Armature", bpy.data.armatures.new("Armature"))
         bpy.context.scene.collection.objects.link(self.thing)
         bpy.context.view_layer.objects.active = self.thing
@@ -78,9 +90,10 @@ class Skeleton:
             bone.parent = self.thing.data.edit_bones[parent] if parent else None
         bpy.ops.object.mode_set(mode="OBJECT")
 
-    def key(self, name: str, matrices: Array) -> bpy.types.Action:
-        """Key sampled matrices from frame 0."""
+    def key(self, name: str, matrices: Array, held: bool = False) -> bpy.types.Action:
+        """Key sampled matrices from frame 0. If they are `held`, nothing blends from one to the next."""
         names, channels = list(self._tree), []
+        interpolation = "CONSTANT" if held else "LINEAR"
         rests = np.array([self.thing.data.bones[bone].matrix_local for bone in names])
         moves = self._space @ matrices @ np.linalg.inv(rests)
         for number, (bone, parent) in enumerate(self._tree.items()):
@@ -90,9 +103,8 @@ class Skeleton:
                 ("location", local[:, :3, 3]),
                 ("rotation_quaternion", continuous(to_quaternion(local[:, :3, :3]))),
             ):
-                channels.append(
-                    Channel(bone_path(bone, f".{path}"), bone, "LINEAR", dict(enumerate(map(Point, rows))))
-                )
+                points = dict(enumerate(map(Point, rows)))
+                channels.append(Channel(bone_path(bone, f".{path}"), bone, interpolation, points))
         action = new_action(self.thing, name)
         write(action, channels)
         return action
@@ -105,9 +117,9 @@ class Skeleton:
                 continue
             skin, name = source.copy(), source.name
             skin.data = source.data.copy()
-            skin.data.transform(
-                self._sized @ rig.matrix_world.inverted() @ source.matrix_world, shape_keys=True
-            )
+            onto_skeleton = self._sized @ rig.matrix_world.inverted() @ source.matrix_world
+            skin.data.transform(onto_skeleton, shape_keys=True)
+            _resize_modifiers(skin, onto_skeleton.median_scale)
             skin.animation_data_clear()
             skin.constraints.clear()
             skin.parent, skin.parent_type, skin.hide_viewport = self.thing, "OBJECT", False

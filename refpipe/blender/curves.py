@@ -94,3 +94,11 @@ def write(action: bpy.types.Action, channels: Sequence[Channel], cyclic: bool = 
             curve.update()
             if channel.interpolation == "BEZIER" and any(point.slope is not None for point in points):
                 _set_slopes(curve, frames, points, axis)
+
+
+def hold_poses(action: bpy.types.Action, first: int, frames: int) -> None:
+    """Show a new pose every so many frames. Stepped modifiers do it, so the keys stay few and editable."""
+    for curve in curves_of(action):
+        stepped = curve.modifiers.new("STEPPED")
+        # Blender rounds towards the offset, so that lies before frame 0.
+        stepped.frame_step, stepped.frame_offset = frames, first % frames - frames

@@ -65,9 +65,8 @@ def _bake(
             keyed = np.array([key.frame for key in take.blocking.keys])
             # A stepped pose stands still until the next key, so the travel that is taken off it must too.
             held = keyed[(np.searchsorted(keyed, frames + 1e-6) - 1).clip(0)]
-            matrices[:, 1:, :3, 3] -= performance.carried(
-                frames.clip(keyed[0], keyed[-1]) if performance.spline else held
-            )[:, None]
+            carried = performance.carried(frames.clip(keyed[0], keyed[-1]) if performance.spline else held)
+            matrices[:, 1:, :3, 3] -= carried[:, None] * poser.rest.metres
         action = rig.animation_data and rig.animation_data.action
         baked[action.name if action else take.name] = matrices
         notes += rounded
@@ -81,11 +80,16 @@ def _start_scene(fps: float) -> None:
 
 
 def _write_skinned(
-    rig: bpy.types.Object, tree: dict[str, str | None], baked: dict[str, Array], to: Path, formats: list[str]
+    rig: bpy.types.Object,
+    tree: dict[str, str | None],
+    baked: dict[str, Array],
+    to: Path,
+    formats: list[str],
+    held: bool,
 ) -> list[str]:
     skeleton = Skeleton(rig, tree, np.eye(4))
     skeleton.add_skins()
-    actions = [skeleton.key(name, matrices) for name, matrices in baked.items()]
+    actions = [skeleton.key(name, matrices, held) for name, matrices in baked.items()]
     animation = skeleton.thing.animation_data
     for action in actions:
         track = animation.nla_tracks.new()
@@ -102,6 +106,7 @@ def _write_skinned(
             export_anim_single_armature=False,
             export_anim_slide_to_zero=True,
             export_optimize_animation_size=False,
+            export_sampling_interpolation_fallback="STEP" if held else "LINEAR",
         )
     if "fbx" in formats:
         bpy.ops.export_scene.fbx(
@@ -149,7 +154,6 @@ def export(
     _start_scene(fps)
     for kind in formats:
         addon_utils.enable(ADDONS[kind])
-    files = (
-        _write_skinned(rig, tree, baked, to, list(dict.fromkeys(formats))) if set(formats) != {"bvh"} else []
-    )
+    formats, held = list(dict.fromkeys(formats)), (result.settings.get("on") or 1) > 1
+    files = _write_skinned(rig, tree, baked, to, formats, held) if formats != ["bvh"] else []
     return files + (_write_bvh(rig, tree, baked, to, result) if "bvh" in formats else []), notes

@@ -43,7 +43,7 @@ class Session:
             enable_rigify()
             return {"notes": []}
         self.rig, self.scene, notes = load_rig(Path(rig_file), armature)
-        body = measure(self.rig, BoneMap(self.rig, load_table(bone_map))).body
+        body = measure(self.rig, BoneMap(self.rig, load_table(bone_map))).real_body
         return {"fps": shot.rate_of(self.scene), "leg": body.leg, "notes": [asdict(note) for note in notes]}
 
     def key(self, folder: str, scratch: str) -> dict[str, Any]:
@@ -69,7 +69,8 @@ class Session:
         write_figures(
             Path(scratch) / "figures.npz", self.rig, self.camera, [key.frame for key in result.keys]
         )
-        save_motion(Path(scratch) / "performed.npz", self.keyed.performance.motion)
+        in_metres = self.keyed.performance.motion.placed(scale=self.keyed.poser.rest.metres)
+        save_motion(Path(scratch) / "performed.npz", in_metres)
         return {
             "rig": self.rig.name,
             "names": [action.name for action in self.keyed.actions],

@@ -6,7 +6,16 @@ from bpy_extras import anim_utils
 
 from refpipe.blender import spline
 from refpipe.blender.controls import Controls, Setting, one_of, rotation_path, rotation_values
-from refpipe.blender.curves import Channel, Point, assign, bone_path, new_action, switch_path, write
+from refpipe.blender.curves import (
+    Channel,
+    Point,
+    assign,
+    bone_path,
+    hold_poses,
+    new_action,
+    switch_path,
+    write,
+)
 from refpipe.blender.inbetweens import find_nudges
 from refpipe.blender.performance import Nudges, Performance
 from refpipe.blender.poser import Poser
@@ -95,6 +104,8 @@ def key_action(poser: Poser, performance: Performance, name: str) -> bpy.types.A
     if nudges:
         with poser.posing(switches):
             write(action, list(_all_channels(poser, performance, nudges)[0].values()), cyclic)
+    if performance.on > 1:
+        hold_poses(action, blocking.keys[0].frame, performance.on)
     for key in blocking.keys:
         action.pose_markers.new(key.marker).frame = key.frame
     if cyclic:

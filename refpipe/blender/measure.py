@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.bone_map import BoneMap
+from refpipe.blender.marks import home_scene
 from refpipe.core.arrays import Array, across, norm, unit
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, from_up
 from refpipe.core.skeleton import SIDES, Body
@@ -14,7 +15,7 @@ from refpipe.errors import RigError
 
 @dataclass(frozen=True)
 class Rest:
-    """Positions and rotations are in the armature's own space; `body` is in the world's metres."""
+    """Positions and rotations are in the armature's own space; `body` is in the world's units."""
 
     body: Body
     parts: dict[str, Array]  # the rotation that each part of a `Pose` has when the rig is at rest
@@ -23,6 +24,18 @@ class Rest:
     scale: float  # of the object
     turn: Array  # the object's rotation
     origin: Array  # and its place
+    metres: float = 1.0  # in one unit of the world
+
+    @property
+    def real_body(self) -> Body:
+        """The body in metres."""
+        return self.body.scaled(self.metres)
+
+
+def unit_metres(rig: bpy.types.Object) -> float:
+    """Return the Unit Scale of the rig's scene: 0.01 where it is set up for Unreal."""
+    units = home_scene(rig).unit_settings
+    return 1.0 if units.system == "NONE" else float(units.scale_length)
 
 
 def skinned_meshes(rig: bpy.types.Object) -> list[bpy.types.Object]:
@@ -139,4 +152,5 @@ def measure(rig: bpy.types.Object, names: BoneMap) -> Rest:
         float(scales.mean()),
         placed[:3, :3] / scales,
         placed[:3, 3],
+        unit_metres(rig),
     )

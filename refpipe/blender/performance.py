@@ -39,12 +39,13 @@ def _nudged(body: Body, pose: Pose, nudges: Array) -> Pose:
 
 @dataclass(frozen=True)
 class Performance:
-    motion: Motion  # in the world, travelling over the ground
+    motion: Motion  # in the world and its units, travelling over the ground
     blocking: Blocking
     in_place: bool
     spline: bool
     arms: str
     legs: str
+    on: int = 1  # the frames for which each pose is held: 2 is "on twos"
 
     @classmethod
     def of(cls, motion: Motion, blocking: Blocking, rest: Rest, settings: dict[str, Any]) -> "Performance":
@@ -54,15 +55,20 @@ class Performance:
             heading(rest.turn) if settings.get("heading") is None else np.radians(settings["heading"])
         )
         floor = rest.origin + UP * rest.floor * rest.scale
-        place = floor if settings.get("at") is None else np.array(settings["at"])
+        place = floor if settings.get("at") is None else np.array(settings["at"]) / rest.metres
         return cls(
-            reproportioned(motion, rest.body).placed(turn, place),
+            reproportioned(motion, rest.real_body).placed(turn, place, 1 / rest.metres),
             blocking,
             settings["in_place"],
             settings["interpolation"] == "spline",
             settings["arms"],
             settings["legs"],
+            settings.get("on") or 1,
         )
+
+    def shown(self, frames: Array) -> Array:
+        """Return the frame whose pose each of these frames shows."""
+        return frames - (frames - self.blocking.keys[0].frame) % self.on
 
     def carried(self, frames: Array | float) -> Array:
         """Return the travel that is taken off the controls by these frames: onto the root, or away."""

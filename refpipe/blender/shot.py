@@ -55,7 +55,7 @@ def stage_frames(result: Result) -> Array:
 
 def stage_camera(performance: Performance, result: Result) -> Camera:
     """Return the camera at each frame of the stage, and the one after."""
-    frames, motion = stage_frames(result), performance.motion
+    frames, motion = performance.shown(stage_frames(result)), performance.motion
     assert motion.camera is not None
     camera = motion.camera.at(performance.blocking.timeline.time(frames), motion.times)
     return Camera(camera.position - performance.removed(frames), camera.rotation, camera.focal)
@@ -146,8 +146,9 @@ def action_bounds(performance: Performance, result: Result) -> tuple[Array, floa
 
 def add_gravity_track(collection: bpy.types.Collection, performance: Performance, result: Result) -> None:
     frames, motion = stage_frames(result), performance.motion
-    pose = motion.at(performance.blocking.timeline.time(frames))
-    centre = loaded_centre(motion.body, pose, Load.of(result.settings)) - performance.removed(frames)
+    shown = performance.shown(frames)
+    pose = motion.at(performance.blocking.timeline.time(shown))
+    centre = loaded_centre(motion.body, pose, Load.of(result.settings)) - performance.removed(shown)
     thing = _add(collection, "Centre of gravity")
     thing.empty_display_type, thing.empty_display_size, thing.show_in_front = (
         "SPHERE",

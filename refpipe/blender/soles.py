@@ -10,9 +10,6 @@ from refpipe.core.arrays import Array, norm
 from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import LEG_METRES, SIDES
 
-# A long shot is measured on its first frames only.
-MOST_FRAMES = 24
-
 
 def _soles(poser: Poser, frame: int) -> Array:
     """Return the heel and the ball of each foot, in the world: (side, point, 3)."""
@@ -39,8 +36,7 @@ def _soles(poser: Poser, frame: int) -> Array:
 def inspect_rig(poser: Poser, performance: Performance) -> dict[str, float]:
     """Return how far a planted foot moves, and for a cycle how far its two ends differ."""
     keys, scale = [key.frame for key in performance.blocking.keys], LEG_METRES / poser.rest.body.leg
-    frames = list(range(keys[0], keys[-1] + 1)) if performance.spline else keys
-    frames = frames if performance.blocking.cycle_frames else frames[:MOST_FRAMES]
+    frames = list(range(keys[0], keys[-1] + 1, performance.on)) if performance.spline else keys
     soles = {frame: _soles(poser, frame) + performance.removed(frame) for frame in frames}
     slide = 0.0
     for plant in performance.motion.plants:

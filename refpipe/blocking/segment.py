@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -25,7 +24,7 @@ GIVES_WAY_FIRST = ("down", "up", "passing", "hold", "extreme", "contact")
 FULL_STEP_DETAIL = 0.75
 
 
-def _events(
+def find_events(
     motion: Motion, action: Action | None, detail: float, even: bool
 ) -> tuple[list[Event], list[Pause], list[Gait]]:
     gaits = [] if action == "other" else find_gaits(motion, action, even)
@@ -91,7 +90,7 @@ def _keys(events: list[Event], motion: Motion, timeline: Timeline) -> tuple[list
     return keys, dropped
 
 
-def _holds(pauses: list[Pause], keys: Sequence[Key], timeline: Timeline) -> tuple[Hold, ...]:
+def holds_of(pauses: list[Pause], keys: Sequence[Key], timeline: Timeline) -> tuple[Hold, ...]:
     frames = {key.time: key.frame for key in keys}
     holds = []
     for pause in sorted(pauses, key=lambda pause: pause.start):
@@ -110,7 +109,7 @@ def segment(
     seconds: dict[Action, float] = {"other": 0.0, "walk": 0.0, "run": 0.0}
     for stretch in motion.stretches:
         part = motion.part(stretch)
-        found, held, gaits = _events(part, action, detail, even)
+        found, held, gaits = find_events(part, action, detail, even)
         events, pauses = events + found, pauses + held
         seconds["other"] += float(np.ptp(part.times)) - sum(gait.end - gait.start for gait in gaits)
         for gait in gaits:
@@ -137,40 +136,7 @@ def segment(
         )
         action = "other"
     mostly = action or max(seconds, key=lambda name: seconds[name])
-    return Blocking(timeline, mostly, tuple(keys), _holds(pauses, keys, timeline)), cautions
-
-
-def cycle_keys(
-    motion: Motion, timeline: Timeline, frames: int, action: Action, detail: float, even: bool
-) -> Blocking:
-    """Key the cycle that starts at time zero. Its keys hold the poses of their own frames."""
-    first, seconds = int(timeline.first_frame), frames / timeline.fps
-    if action == "other":
-        events, pauses = (
-            [Event(time, "extreme") for time in np.linspace(0, seconds, 5).tolist()],
-            list[Pause](),
-        )
-    else:
-        events, pauses, _ = _events(motion, action, detail, even)
-    inside = [event for event in events if -1e-6 < event.time < seconds + 1e-6]
-    keys: list[Key] = []
-    anchors = [i for i, event in enumerate(inside) if event.kind in ("contact", "extreme")]
-    for start, end in pairwise(anchors):  # contacts stay on their frames
-        low, high = (timeline.nearest_frame(inside[i].time) for i in (start, end))
-        between = sorted(inside[start + 1 : end], key=lambda e: -GIVES_WAY_FIRST.index(e.kind))[
-            : high - low - 1
-        ]
-        between.sort(key=lambda event: event.time)
-        steps = np.arange(len(between))
-        places = on_frames(timeline.frame(np.array([event.time for event in between]))).clip(
-            low + 1 + steps, high - len(between) + steps
-        )
-        for frame, event in zip([low, *places.tolist()], [inside[start], *between], strict=True):
-            time = float(timeline.time(frame))
-            keys.append(Key(frame, time, event.kind, event.side, time))
-    keys.append(replace(keys[0], frame=first + frames, time=seconds, pose_time=seconds))
-    holds = _holds([pause for pause in pauses if -1e-6 < pause.start < seconds - 1e-6], [], timeline)
-    return Blocking(timeline, action, tuple(keys), holds, frames)
+    return Blocking(timeline, mostly, tuple(keys), holds_of(pauses, keys, timeline)), cautions
 
 
 def rescheduled(blocking: Blocking, fps: float, old_frame: int, new_frame: int) -> Blocking:

@@ -42,6 +42,12 @@ def rate(value: Any) -> float:
     return _measure(value, {"": 1, "fps": 1}, "24, 23.976 or 30000/1001")
 
 
+def held_frames(value: Any) -> Any:
+    """Read the 2 of `on 2s`, however it is spelt."""
+    word = str(value).strip().lower().removesuffix("s").removesuffix("'")
+    return int(word) if word.isdecimal() else {"one": 1, "two": 2, "three": 3, "four": 4}.get(word, value)
+
+
 def load(value: Any) -> Any:
     if not isinstance(value, str):
         return value

@@ -10,7 +10,7 @@ from refpipe.core.resources import shipped
 from refpipe.core.rotations import FORWARD, LEFT, UP, about
 from refpipe.core.skeleton import ARM, OUTWARD, PARTS, SIDES, Body, Pose, Side, sided
 from refpipe.core.style import Style
-from refpipe.cycles.loop import Loop, laid_phases, lay_out, load_loop
+from refpipe.cycles.loop import Loop, even_length, laid_phases, lay_out, load_loop
 from refpipe.cycles.pace import fitted_pace
 from refpipe.cycles.restyle import restyled
 
@@ -26,9 +26,8 @@ def standard_loop(gait: str) -> Loop:
     return replace(load_loop(shipped(f"data/{gait}.npz")), seconds=SECONDS[gait])
 
 
-def usual_frames(seconds: float, style: Style, fps: float) -> int:
-    """Return an even length, so that both contacts fall on frames."""
-    return max(8, 2 * round(seconds / style.cadence * fps / 2))
+def usual_frames(seconds: float, style: Style, fps: float, on: int = 1) -> int:
+    return even_length(seconds / style.cadence * fps, on)
 
 
 def _with_beat(loop: Loop, style: Style) -> Loop:
@@ -50,15 +49,16 @@ def stepping(
     lead: Side,
     speed: float | None,
     rig_leg: float | None,
+    on: int = 1,
 ) -> tuple[Motion, int]:
     """Return a walk or a run laid out over the ground, and the length of its cycle."""
-    length = frames or usual_frames(loop.seconds, style, fps)
+    length = frames or usual_frames(loop.seconds, style, fps, on)
     hurried = float(np.clip(loop.seconds / style.cadence / (length / fps), 0.4, 1.3))
     stride = loop.stride * style.step_length * (hurried**SHORTENING if frames else 1)
-    length, stride = fitted_pace(loop, stride, length, fps, speed, rig_leg, may_retime=frames is None)
+    length, stride = fitted_pace(loop, stride, length, fps, speed, rig_leg, frames is None, on)
     # Arms swing with the stride.
     swing = style.arm_swing * (stride / (loop.stride * style.step_length)) ** 0.7
-    laid = lay_out(_with_beat(loop, style).stretched(stride), length, fps, lead)
+    laid = lay_out(_with_beat(loop, style).stretched(stride), length, fps, lead, on)
     return restyled(laid, replace(style, step_length=1, arm_swing=swing)), length
 
 

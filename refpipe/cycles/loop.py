@@ -18,6 +18,9 @@ from refpipe.core.storage import load_values, save_values
 PHASES = 48
 # Cycles laid out before and after the one that is keyed, so that smoothing sees no end.
 SPARE_CYCLES = 3
+# A step needs a pose for each of its keys: contact, down, passing and up.
+STEP_POSES = 4
+FEWEST_POSES = 2 * STEP_POSES
 
 
 @dataclass(frozen=True)
@@ -142,10 +145,15 @@ def symmetric(loop: Loop) -> Loop:
     return mean_of([loop, loop.mirrored()])
 
 
+def even_length(frames: float, on: int = 1) -> int:
+    """Return the nearest length of cycle that has room for its keys, and both contacts on a pose."""
+    return on * max(FEWEST_POSES, 2 * round(frames / on / 2))
+
+
 def on_frames(loop: Loop, frames: int) -> Loop:
     """Nudge each landing and lift-off onto a whole frame. A run keeps a frame in the air."""
     left_lifts, right_lands, right_lifts = loop.footfalls
-    lands = int(right_lands * frames + 0.5)
+    lands = min(max(int(right_lands * frames + 0.5), STEP_POSES), frames - STEP_POSES)
 
     def lift(landed: int, stance: float, other_lands: int, flies: bool) -> float:
         frame = landed + max(1, int(stance * frames + 0.51))
@@ -169,9 +177,9 @@ def laid_phases(frames: int, fps: float) -> Array:
     return np.arange(-SPARE_CYCLES * count, (SPARE_CYCLES + 1) * count + 1) / count
 
 
-def lay_out(loop: Loop, frames: int, fps: float, lead: str) -> Motion:
+def lay_out(loop: Loop, frames: int, fps: float, lead: str, on: int = 1) -> Motion:
     """Repeat a loop over the ground. At time zero the leading foot lands, with the hips over the origin."""
-    loop = on_frames(loop, frames)
+    loop = on_frames(loop, frames // on)
     left_lifts, right_lands, right_lifts = loop.footfalls
     phases, seconds = laid_phases(frames, fps), frames / fps
     start = right_lands if lead == "R" else 0.0

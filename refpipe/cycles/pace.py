@@ -3,7 +3,7 @@
 import numpy as np
 
 from refpipe.core.skeleton import LEG_METRES
-from refpipe.cycles.loop import Loop
+from refpipe.cycles.loop import Loop, even_length
 from refpipe.errors import UsageError
 
 # What legs can do: strides in legs, and the top speed as a Froude number.
@@ -31,6 +31,7 @@ def fitted_pace(
     speed: float | None,
     rig_leg: float | None,
     may_retime: bool = False,
+    on: int = 1,
 ) -> tuple[int, float]:
     """Return the frames and the stride, in the loop's metres, with which the rig goes at `speed`."""
     action, leg = loop.action, rig_leg or loop.body.leg
@@ -55,7 +56,7 @@ def fitted_pace(
     if may_retime and not COMFORTABLE[0] <= stretch <= COMFORTABLE[1]:
         # People go faster by quickening and by lengthening their steps, about equally.
         seconds = np.clip(stride * stretch**0.6, shortest * 1.1, longest * 0.92) / own
-        frames = max(8, 2 * round(seconds * fps / 2))
+        frames = even_length(seconds * fps, on)
     wanted = own * frames / fps
     if not shortest <= wanted <= longest:
         reachable = float(np.clip(wanted, shortest, longest))

@@ -18,6 +18,7 @@ from refpipe.settings import CycleSettings
 INHERITED = (
     "fps",
     "frames",
+    "on",
     "hands",
     "style",
     "in_place",

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from refpipe.blocking.segment import cycle_keys, segment
+from refpipe.blocking.cycle import cycle_keys, retimed, to_human_tempo
+from refpipe.blocking.segment import segment
 from refpipe.core.blocking import Action, Blocking, Timeline
 from refpipe.core.caution import Caution
 from refpipe.core.load import Load
@@ -30,6 +31,8 @@ class Shaped:
 def recorded(settings: Common, cyclic: bool, usual_style: str) -> dict[str, Any]:
     """Return settings as they are stored in a result, with the defaults that depend on the job filled in."""
     interpolation = settings.interpolation or ("spline" if cyclic or settings.overlap else "stepped")
+    if getattr(settings, "on", None):  # the poses that are held are those of the spline
+        interpolation = "spline"
     return settings.model_dump(mode="json", exclude={"out", "model_dir"}) | {
         "interpolation": interpolation,
         "style": settings.style or usual_style,
@@ -127,17 +130,23 @@ def shaped_cycle(
     settings: Common,
     usual_style: str,
     load_shown: bool | None,
+    on: int = 1,
 ) -> Shaped:
     """Finish a loop that is laid out over the ground, and key the cycle that starts at time zero."""
     timeline = Timeline(fps, 1 if settings.frame_start is None else settings.frame_start)
     even = (settings.style or usual_style) == "textbook" and action != "other"
-    motion, notes = _finished(motion, settings, timeline, action, even, load_shown)
+    factor = to_human_tempo(frames / fps, action)
+    human, notes = _finished(
+        retimed(motion, factor), settings, replace(timeline, retime=1 / factor), action, even, load_shown
+    )
+    motion = retimed(human, 1 / factor)
     motion = motion.placed(offset=-motion.at(0.0).hips * [0, 1, 0])
-    return Shaped(motion, cycle_keys(motion, timeline, frames, action, settings.detail, even), notes=notes)
+    blocking = cycle_keys(motion, timeline, frames, action, settings.detail, even, on)
+    return Shaped(motion, blocking, notes=notes)
 
 
 def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float | None) -> Shaped:
-    from refpipe.cycles.loop import lay_out, symmetric
+    from refpipe.cycles.loop import FEWEST_POSES, even_length, lay_out, symmetric
     from refpipe.cycles.pace import fitted_pace
     from refpipe.cycles.restyle import restyled
     from refpipe.cycles.strides import loop_from
@@ -148,7 +157,7 @@ def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float 
     style, warnings = exaggeration(settings)
     filmed_frames = loop.seconds * settings.retime * fps
     frames = (
-        max(8, 2 * round(filmed_frames / 2) if settings.symmetric else round(filmed_frames))
+        (even_length(filmed_frames) if settings.symmetric else max(FEWEST_POSES, round(filmed_frames)))
         if settings.cycle is True
         else int(settings.cycle or 0)
     )

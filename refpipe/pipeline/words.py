@@ -11,7 +11,7 @@ from refpipe.core.result import Result, Stage, Take
 from refpipe.core.storage import load_motion
 from refpipe.core.style import DIALS, Style
 from refpipe.cycles.generate import SECONDS, standard_loop, standing, stepping, usual_frames
-from refpipe.cycles.loop import Loop, load_loop, save_loop, symmetric
+from refpipe.cycles.loop import FEWEST_POSES, Loop, load_loop, save_loop, symmetric
 from refpipe.cycles.pace import is_running_speed
 from refpipe.cycles.strides import loop_from
 from refpipe.errors import UsageError
@@ -43,7 +43,8 @@ def _frames_asked(order: Order, fps: float) -> int | None:
     frames, seconds = order.settings.frames, order.brief.seconds
     if seconds is None:
         return frames
-    timed = round(seconds * fps)
+    on = order.settings.on or 1
+    timed = on * round(seconds * fps / on)
     if order.brief.settings.get("frames", timed) != timed:
         raise UsageError(
             f"{frames} frames at {fps:.5g} fps do not last {seconds:g} s.",
@@ -57,23 +58,39 @@ def _frames_asked(order: Order, fps: float) -> int | None:
     return timed
 
 
-def _take(
+def _check_poses(frames: int, on: int) -> None:
+    if frames < FEWEST_POSES * on:
+        raise UsageError(
+            f"On {on}s, {frames} frames hold {frames // on} poses, and a cycle needs {FEWEST_POSES}.",
+            f"Ask for at least {FEWEST_POSES * on} frames, or hold each pose for fewer.",
+        )
+    if spare := frames % on:
+        raise UsageError(
+            f"On {on}s a cycle's length is a multiple of {on}, and {frames} frames is not.",
+            f"Ask for {frames - spare} or {frames - spare + on} frames.",
+        )
+
+
+def make_take(
     order: Order, gait: str, loop: Loop, style: Style, fps: float, rig_leg: float | None, is_main: bool
 ) -> Shaped:
     """Make one gait. In a set, the length and the speed that were asked for belong to the main one."""
     settings, lead = order.settings, order.settings.lead or "L"
-    frames = _frames_asked(order, fps) if is_main else None
+    frames, on = _frames_asked(order, fps) if is_main else None, settings.on or 1
+    if frames:
+        _check_poses(frames, on)
     if gait == "idle":
-        frames = frames or usual_frames(SECONDS["idle"], style, fps)
+        frames = frames or usual_frames(SECONDS["idle"], style, fps, on)
         motion = standing(loop.body, style, frames, fps, lead)
         return shaped_cycle(
-            motion, frames, fps, "other", settings.model_copy(update={"incline": None}), "textbook", False
+            motion, frames, fps, "other", settings.model_copy(update={"incline": None}), "textbook", False, on
         )
     loop = loop if loop.action == gait else standard_loop(gait)
     # In a set both contacts must agree in phase, which only an even stride does.
     loop = symmetric(loop) if settings.symmetric or settings.set else loop
-    motion, frames = stepping(loop, style, frames, fps, lead, settings.speed if is_main else None, rig_leg)
-    return shaped_cycle(motion, frames, fps, loop.action, settings, "textbook", False)
+    speed = settings.speed if is_main else None
+    motion, frames = stepping(loop, style, frames, fps, lead, speed, rig_leg, on)
+    return shaped_cycle(motion, frames, fps, loop.action, settings, "textbook", False, on)
 
 
 def _reading(order: Order, gait: str, frames: int, fps: float) -> Caution:
@@ -83,6 +100,7 @@ def _reading(order: Order, gait: str, frames: int, fps: float) -> Caution:
         f"{frames} frames at {fps:.5g} fps",
         *(preset.name + f" x{amount:g}" * (amount != 1) for preset, amount in order.brief.styles),
     ]
+    facts += [f"on {settings.on}s"] if settings.on else []
     facts += [f"like {order.earlier.folder.name}"] if order.earlier else []
     facts += [f"{3.6 * settings.speed:.3g} km/h"] if settings.speed else []
     facts += ["{:.3g} kg, {}".format(*settings.load)] if settings.load else []
@@ -112,7 +130,7 @@ def build_cycle(order: Order, workshop: Path, studio: Studio, progress: Progress
             loop = standard_loop("walk" if gait == "idle" else gait)
         style, warnings = exaggeration(settings, order.style)
         gaits = [gait, *(other for other in GAITS if other != gait and settings.set)]
-        shaped = [_take(order, name, loop, style, fps, studio.leg, name == gait) for name in gaits]
+        shaped = [make_take(order, name, loop, style, fps, studio.leg, name == gait) for name in gaits]
         blocking = amended(shaped[0].blocking, shaped[0].motion, settings.add_key, settings.drop_key)
     save_loop(workshop / files.LOOP, loop)
     others = (

@@ -1,0 +1,75 @@
+"""The keys of a cycle: every step has all four, on frames of their own."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from refpipe.blocking.events import Event, Pause
+from refpipe.blocking.segment import find_events, holds_of, on_frames
+from refpipe.core.arrays import Seconds
+from refpipe.core.blocking import Action, Blocking, Key, Timeline
+from refpipe.core.motion import Motion
+
+# The lengths of cycle that people really take, which are those whose steps can be told from a
+# stumble or a stop. A cartoon's scramble or creep is worked on at the nearest of them.
+HUMAN_SECONDS: dict[Action, tuple[Seconds, Seconds]] = {"walk": (0.6, 2.0), "run": (0.45, 1.2)}
+IDLE_KEYS = 4
+SAME_MOMENT: Seconds = 1e-6
+
+
+def to_human_tempo(seconds: Seconds, action: Action) -> float:
+    """Return how many times as long a cycle must be made for a person to take it."""
+    return float(np.clip(seconds, *HUMAN_SECONDS.get(action, (seconds, seconds)))) / seconds
+
+
+def retimed(motion: Motion, factor: float) -> Motion:
+    """Make a motion this many times as long."""
+    plants = (replace(plant, start=plant.start * factor, end=plant.end * factor) for plant in motion.plants)
+    return replace(motion, times=motion.times * factor, plants=tuple(plants))
+
+
+def _events(
+    motion: Motion, seconds: Seconds, action: Action, detail: float, even: bool
+) -> tuple[list[Event], list[Pause]]:
+    """Return what happens in the cycle that starts at time zero, with the event that starts the next."""
+    if action == "other":
+        return [Event(time, "extreme") for time in np.linspace(0, seconds, IDLE_KEYS + 1).tolist()], []
+    factor = to_human_tempo(seconds, action)
+    found, paused, _ = find_events(retimed(motion, factor), action, detail, even)
+    events = (replace(event, time=event.time / factor) for event in found)
+    pauses = (replace(pause, start=pause.start / factor, end=pause.end / factor) for pause in paused)
+    return (
+        [event for event in events if -SAME_MOMENT < event.time < seconds + SAME_MOMENT],
+        [pause for pause in pauses if -SAME_MOMENT < pause.start < seconds - SAME_MOMENT],
+    )
+
+
+def _placed(events: list[Event], poses: Timeline) -> list[int]:
+    """Return the number of the pose that shows each event. Contacts keep theirs, and the rest fit between."""
+    anchors = [number for number, event in enumerate(events) if event.kind in ("contact", "extreme")]
+    numbers = []
+    for start, end in pairwise(anchors):
+        low, high = (poses.nearest_frame(events[anchor].time) for anchor in (start, end))
+        wanted = poses.frame(np.array([event.time for event in events[start + 1 : end]]))
+        order = np.arange(len(wanted))
+        numbers += [low, *on_frames(wanted).clip(low + 1 + order, high - len(wanted) + order).tolist()]
+    return numbers
+
+
+def cycle_keys(
+    motion: Motion, timeline: Timeline, frames: int, action: Action, detail: float, even: bool, on: int = 1
+) -> Blocking:
+    """Key the cycle that starts at time zero. Its keys hold the poses of their own frames.
+
+    Where each pose is held for `on` frames, every key is on a frame that starts a pose.
+    """
+    first, seconds = int(timeline.first_frame), frames / timeline.fps
+    events, pauses = _events(motion, seconds, action, detail, even)
+    keys = []
+    for number, event in zip(_placed(events, Timeline(timeline.fps / on, 0)), events[:-1], strict=True):
+        frame = first + number * on
+        time = float(timeline.time(frame))
+        keys.append(Key(frame, time, event.kind, event.side, time))
+    keys.append(replace(keys[0], frame=first + frames, time=seconds, pose_time=seconds))
+    return Blocking(timeline, action, tuple(keys), holds_of(pauses, [], timeline), frames)

@@ -27,6 +27,7 @@ MODULES = {
 SHIPPED = (
     "configs/defaults.toml",
     "configs/gaits.toml",
+    "configs/models.toml",
     "configs/rigs/rigify.toml",
     "data/prior.npz",
     "data/walk.npz",
@@ -68,14 +69,16 @@ def _files() -> str:
 
 
 def _models(model_dir: Path | None, fetch: bool, terminal: Terminal) -> str:
-    from refpipe.tracking.models import cache_folder, faulty, find_models
+    from refpipe.tracking.models import cache_folder, faulty, folder_of, model_sets
 
-    if not (fetch or model_dir) and (names := faulty(cache_folder())):
-        raise SetupError(
-            f"{cache_folder()} lacks {', '.join(names)}.",
-            "Run `refpipe doctor --fetch`; the first `block` also fetches them.",
-        )
-    return str(find_models(model_dir, terminal.say).full.parent)
+    for models in model_sets().values():
+        if not (fetch or model_dir) and (names := faulty(cache_folder(), models)):
+            raise SetupError(
+                f"{cache_folder()} lacks {', '.join(names)}.",
+                "Run `refpipe doctor --fetch`; the first `block` also fetches them.",
+            )
+        folder_of(models, model_dir, terminal.say)
+    return str(model_dir or cache_folder())
 
 
 def _dask() -> str:

@@ -87,3 +87,14 @@ def smeared(frames, shutter):
         yield np.mean(
             [cv2.remap(frame, grid + moves * by, None, cv2.INTER_LINEAR) for by in shares], 0
         ).astype(np.uint8)
+
+
+def photos(folder, alike_in_size=True):
+    """Ten pictures of different things, numbered as a camera numbers them."""
+    folder.mkdir()
+    rng = np.random.default_rng(0)
+    for number in range(10):
+        size = (320, 240) if alike_in_size or number % 2 else (240, 320)
+        picture = cv2.resize(rng.integers(0, 256, (4, 5, 3), np.uint8), size, interpolation=cv2.INTER_CUBIC)
+        cv2.imwrite(str(folder / f"IMG_{number:04}.jpg"), picture)
+    return folder

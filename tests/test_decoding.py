@@ -9,10 +9,13 @@ import numpy as np
 import pytest
 
 from benchmarks.common import SHARED
+from refpipe.core.blocking import exact_rate
 from refpipe.errors import FootageError
 from refpipe.footage.colour import BT2020_TO_BT709, HLG, PQ, WHITE_NITS
 from refpipe.footage.decode import pictures
+from refpipe.footage.encode import movie
 from refpipe.footage.probe import probe
+from tests.camcorder import write_fields
 from tests.clips import sample_frames, write
 from tests.support import SAMPLE, needs_shared
 
@@ -101,6 +104,56 @@ def test_interlacing_leaves_no_comb(tmp_path):
     assert cv2.absdiff(got, frames()[5])[combed].mean() < 15
 
 
+@pytest.mark.parametrize(("name", "stamp_both"), [("a.mts", False), ("b.mts", True), ("c.mkv", True)])
+def test_fields_that_are_stored_apart_make_one_frame(tmp_path, name, stamp_both):
+    assert not assert_same(write_fields(tmp_path / name, frames(), 25, stamp_both), 25).missing_seconds
+
+
+@pytest.mark.parametrize(
+    ("size", "matrix", "tagged"),
+    [
+        ((1280, 720), "ITU709", False),
+        ((720, 1280), "ITU709", False),
+        ((1280, 536), "ITU709", False),
+        ((720, 576), "ITU601", False),
+        ((854, 854), "ITU601", False),
+        ((1280, 720), "ITU601", True),
+        ((640, 360), "ITU709", True),
+    ],
+)
+def test_colours_follow_the_tag_or_else_the_size(tmp_path, size, matrix, tagged):
+    red = np.full((size[1], size[0], 3), (200, 40, 40), np.uint8)
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        stream = container.add_stream("libx264", 30, {"preset": "ultrafast"}, width=size[0], height=size[1])
+        stream.cctx.colorspace = {"ITU709": 1, "ITU601": 6}[matrix] if tagged else 2
+        for _ in range(2):
+            frame = av.VideoFrame.from_ndarray(red, "rgb24").reformat(format="yuv420p", dst_colorspace=matrix)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    got = next(pictures(probe(tmp_path / "a.mp4", 24), [0])).rgb((64, 64))
+    assert got[32, 32].tolist() == pytest.approx([200, 40, 40], abs=4)
+
+
+@pytest.mark.parametrize("fps", [1, 12.5, 23.976, 71.928, 99.999, 119.88, 239.76, 240])
+@pytest.mark.parametrize("kind", [{}, {"for_sharing": True}, {"alpha": True}])
+def test_movies_are_written_at_any_project_rate(tmp_path, fps, kind):
+    with movie(tmp_path / "a.mov", (32, 32), exact_rate(fps), **kind) as add:
+        for level in range(20):
+            add(np.full((32, 32, 4 if "alpha" in kind else 3), 10 * level, np.uint8))
+    times = probe(tmp_path / "a.mov", 24, bars=False).times
+    assert times == pytest.approx(np.arange(20) / float(exact_rate(fps)), rel=1e-5)
+
+
+@needs_shared
+def test_a_phones_hlg_keeps_its_skin_and_its_greys():
+    clip = probe(SHARED / "footage/containers/android-hlg10.mp4", 24)
+    chart = next(pictures(clip, [3])).rgb((712, 400)).astype(int)
+    red, green, blue = chart[45:65, 195:215].mean((0, 1))  # the patch of light skin
+    assert red < 235 and red - green > 25 and green - blue > 10
+    greys = [chart[320:340, x : x + 20].mean() for x in (100, 195, 285, 380, 470)]
+    assert (np.diff(greys) < -8).all() and (chart.min(2) > 250).mean() < 0.02
+
+
 @pytest.mark.parametrize("transfer", [PQ, HLG])
 def test_hdr_looks_normal(tmp_path, transfer):
     def encoded(frame):
@@ -161,6 +214,19 @@ def test_slow_motion_comes_out_in_real_time(tmp_path):
         probe(plain, 24, slowmo=120),
     )
     assert [clip.fps for clip in rates] == pytest.approx([240, 30, 120, 120])
+
+
+@pytest.mark.parametrize(
+    ("captured", "played", "slowmo"),
+    [(30, 15, 1), (30, 10, 1), (60, 24, 1), (120, 100, 1), (120, 60, 2), (120, 30, 4), (960, 30, 32)],
+)
+def test_frames_lost_to_dim_light_are_not_slow_motion(tmp_path, captured, played, slowmo):
+    def tag(container, _):
+        container.metadata["com.android.capture.fps"] = f"{captured:f}"
+
+    options = {"movflags": "use_metadata_tags"}
+    path = write(tmp_path / "a.mp4", frames()[:4], played, prepare=tag, container_options=options)
+    assert probe(path, 24).slowmo == slowmo
 
 
 def test_a_file_cut_off_is_read_as_far_as_it_goes_or_refused(tmp_path):

@@ -19,12 +19,15 @@ class Clip:
     stamps: Array | None = None  # each frame's timestamp in the file; None where it has none
     keyframes: Array | None = None  # indices of the frames that decoding can start from
     images: tuple[Path, ...] = ()  # for numbered images
+    interlaced: bool = False
     pixel_aspect: float = 1.0
     bars: tuple[int, int] = (0, 0)  # stored pixels of black at each side, and at top and bottom
     turns: int = 0  # quarter turns clockwise that stand the picture upright
     mirrored: bool = False  # after turning
     slowmo: float = 1.0  # how many times slower than life the file plays
     missing_seconds: Seconds = 0.0  # declared by the file, but not in it
+    hdr: bool = False
+    hdr_peak: float = 1.0  # how many times brighter than ordinary white its highlights are
 
     @property
     def size(self) -> tuple[int, int]:
@@ -47,6 +50,10 @@ class Clip:
         """Turn the picture clockwise, as it is now seen."""
         return replace(self, turns=(self.turns + (-quarters if self.mirrored else quarters)) % 4)
 
+    def between(self, start: Seconds, end: Seconds) -> Array:
+        """Return the indices of the frames from one time to another, both included."""
+        return np.flatnonzero((self.times >= start - 1e-6) & (self.times <= end + 1e-6))
+
     def nearest(self, times: Array) -> Array:
         """Return the index of the frame nearest to each time; the earlier one, in a tie."""
         return np.searchsorted((self.times[1:] + self.times[:-1]) / 2 + 1e-6, times)
@@ -61,8 +68,11 @@ class Picture(Protocol):
     @property
     def time(self) -> Seconds: ...
 
-    def rgb(self, size: tuple[int, int]) -> Array:
-        """Return the upright picture at this width and height."""
+    def rgb(self, size: tuple[int, int], for_networks: bool = False) -> Array:
+        """Return the upright picture at this width and height.
+
+        `for_networks` leaves untagged HD as BT.601, the reading on which tracking was tuned and measured.
+        """
 
 
 # Decodes the frames with these rising indices.

@@ -14,25 +14,27 @@ from av.video.stream import VideoStream
 
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.clip import Clip
-from refpipe.errors import FootageError
-from refpipe.footage.colour import HLG, PQ, tone_map
+from refpipe.footage.colour import HLG, PQ, UNTAGGED, tone_map, usual_matrix
+from refpipe.footage.limits import MAX_SIDE_PX
+from refpipe.footage.stills import read_image
 
 # Playlists and the like are left out: they can name other files and network addresses.
 CONTAINERS = "mov,mp4,matroska,webm,avi,mpegts,mpeg,gif,mxf,asf,flv,ivf,dv"
 TURNS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
+# FFmpeg decodes a frame just to open a file, and a stream may grow after its header.
+SIZE_GUARD = {"max_pixels": str(MAX_SIDE_PX**2)}
 
 
-def open_video(path: Path) -> InputContainer:
-    options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
-    return av.open(f"file:{path}", "r", container_options=options)
+def open_video(path: Path, headers_only: bool = False) -> InputContainer:
+    decoding = {"codec_whitelist": "none"} if headers_only else SIZE_GUARD
+    allowed = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
+    return av.open(f"file:{path}", "r", options=decoding, container_options=allowed)
 
 
-def read_image(path: Path) -> Array:
-    data = np.fromfile(path, np.uint8)  # OpenCV's own reader fails on non-Latin paths on Windows
-    image = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB) if len(data) else None
-    if image is None:
-        raise FootageError(f"{path} is not an image that can be read.", "Export it again, or remove it.")
-    return image
+def video_stream(container: InputContainer, index: int) -> VideoStream:
+    stream = next(stream for stream in container.streams.video if stream.index == index)
+    stream.cctx.options = dict(SIZE_GUARD)
+    return stream
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class Frame:
     decoded: av.VideoFrame
     scalers: tuple[VideoReformatter, VideoReformatter]
 
-    def rgb(self, size: tuple[int, int]) -> Array:
+    def signal(self, size: tuple[int, int], for_networks: bool = False) -> Array:
+        """Return the picture as RGB at its upright size, but not yet turned or tone-mapped."""
         clip, frame = self.clip, self.decoded
         width, height = size[::-1] if clip.turns % 2 else size
         left, top = (
@@ -54,10 +57,16 @@ class Frame:
         scaled = self.scalers[0].reformat(
             frame, width + 2 * left, height + 2 * top, interpolation="AREA", threads=1
         )
-        whole: Array = self.scalers[1].reformat(scaled, format="rgb24", threads=1).to_ndarray()
-        image = whole[top : top + height, left : left + width]
-        if frame.color_trc in (PQ, HLG):
-            image = tone_map(image, frame.color_trc)
+        matrix = None
+        if frame.colorspace == UNTAGGED and not for_networks:
+            matrix = usual_matrix((frame.width, frame.height), frame.color_trc)
+        converted = self.scalers[1].reformat(scaled, format="rgb24", src_colorspace=matrix, threads=1)
+        return converted.to_ndarray()[top : top + height, left : left + width]
+
+    def rgb(self, size: tuple[int, int], for_networks: bool = False) -> Array:
+        clip, image = self.clip, self.signal(size, for_networks)
+        if self.decoded.color_trc in (PQ, HLG):
+            image = tone_map(image, self.decoded.color_trc, clip.hdr_peak)
         if clip.turns:
             image = cv2.rotate(image, TURNS[clip.turns])
         return cv2.flip(image, 1) if clip.mirrored else np.ascontiguousarray(image)
@@ -87,7 +96,7 @@ def _first_field(frame: av.VideoFrame) -> av.VideoFrame:
     return graph.vpull()
 
 
-def _frames(
+def frames_from(
     container: InputContainer, stream: VideoStream, needed: set[int] | None
 ) -> Iterator[av.VideoFrame]:
     """Decode from where the file stands, skipping unneeded frames that no other depends on."""
@@ -106,25 +115,28 @@ def _frames(
 
 def _decoded(clip: Clip, wanted: Array, threads: int) -> Iterator[tuple[int, av.VideoFrame]]:
     with open_video(clip.path) as container:
-        stream = next(stream for stream in container.streams.video if stream.index == clip.stream)
+        stream = video_stream(container, clip.stream)
         stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads
         if clip.stamps is None or clip.keyframes is None:
             chosen = set(wanted.tolist())
-            numbered = zip(range(max(chosen, default=-1) + 1), _frames(container, stream, None), strict=False)
+            numbered = zip(
+                range(max(chosen, default=-1) + 1), frames_from(container, stream, None), strict=False
+            )
             yield from ((index, frame) for index, frame in numbered if index in chosen)
             return
         index_of = dict(zip(clip.stamps[wanted].tolist(), wanted.tolist(), strict=True))
-        needed = set(index_of)
+        # The second field of a frame has no stamp among these, and must not be skipped.
+        needed = None if clip.interlaced else set(index_of)
         # Seeking in a transport stream lands near a time, not on a keyframe.
         can_seek = not container.format.name.startswith("mpeg") and len(clip.keyframes) > 1
-        frames, reached = _frames(container, stream, needed), -1
+        frames, reached = frames_from(container, stream, needed), -1
         for stamp, index in index_of.items():
             if index <= reached:
                 continue
             start = clip.keyframes[max(int(np.searchsorted(clip.keyframes, index, "right")) - 1, 0)]
             if can_seek and reached + 12 < start <= index:
                 container.seek(int(clip.stamps[start]), stream=stream)
-                frames = _frames(container, stream, needed)
+                frames = frames_from(container, stream, needed)
             for frame in frames:
                 if frame.pts is not None and frame.pts >= stamp and frame.pts in index_of:
                     reached = index_of[frame.pts]

@@ -14,6 +14,7 @@ from refpipe.core.arrays import Array, Seconds, interpolate, norm
 from refpipe.core.clip import Clip, Reader, fitted
 from refpipe.core.track import LANDMARKS, LEGS, MIRRORED, Track, body_height
 from refpipe.tracking.appearance import clarity
+from refpipe.tracking.enough import check_seen, check_span
 from refpipe.tracking.follow import Follower, Still
 from refpipe.tracking.models import Models
 from refpipe.tracking.networks import Landmarker, PoseReader, Region, Sighting, crop
@@ -41,10 +42,9 @@ class Effort:
 EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 0.25, 190), "best": Effort(60, 1, 0)}
 
 
-def frames_to_track(clip: Clip, start: Seconds, end: Seconds, effort: Effort) -> Array:
-    """Choose evenly spaced frames between two times."""
-    inside = np.flatnonzero((clip.times >= start - 1e-6) & (clip.times <= end + 1e-6))
-    stride = max(1, int(clip.fps / effort.fps + 0.1))
+def _evenly(clip: Clip, start: Seconds, end: Seconds, most_fps: float) -> Array:
+    inside = clip.between(start, end)
+    stride = max(1, int(clip.fps / most_fps + 0.1))
     if stride == 1 or not len(inside):
         return inside
     return np.unique(
@@ -52,14 +52,20 @@ def frames_to_track(clip: Clip, start: Seconds, end: Seconds, effort: Effort) ->
     )
 
 
+def frames_to_track(clip: Clip, start: Seconds, end: Seconds, effort: Effort) -> Array:
+    """Choose evenly spaced frames between two times."""
+    check_span(clip, start, end)
+    return _evenly(clip, start, end, effort.fps)
+
+
 def frames_to_sample(clip: Clip, start: Seconds, end: Seconds) -> Array:
     """Choose enough frames to judge a clip by: some all through it, and a burst that shows repeats."""
+    check_span(clip, start, end)
     end = min(end, float(clip.times[-1]))
-    spread = frames_to_track(clip, start, end, Effort(min(10, SAMPLED_FRAMES / max(end - start, 0.1)), 0, 0))
+    spread = _evenly(clip, start, end, min(10, SAMPLED_FRAMES / max(end - start, 0.1)))
     middle = (start + end) / 2
-    return np.union1d(
-        spread, frames_to_track(clip, max(start, middle - 0.4), min(end, middle + 0.4), EFFORTS["standard"])
-    )
+    burst = _evenly(clip, max(start, middle - 0.4), min(end, middle + 0.4), EFFORTS["standard"].fps)
+    return np.union1d(spread, burst)
 
 
 def _ahead[T](items: Iterator[T], count: int = 3) -> Iterator[T]:
@@ -141,7 +147,7 @@ def track(
     def fresh() -> Iterator[tuple[Still, Array]]:
         row = 0
         for picture in read(indices):
-            image = picture.rgb(size)
+            image = picture.rgb(size, for_networks=True)
             grey = small_grey(image)
             if not repeats.is_repeat(grey, picture.time):
                 yield Still(row, picture.index, picture.time, image), grey
@@ -182,7 +188,7 @@ def track(
     blended = _blend(np.array(times), readings[: len(times)], careful).astype(np.float32)
     points = blended[..., :2]
     outside = ((points < 0) | (points > clip.size)).any(-1)
-    return Track(
+    followed = Track(
         times=np.array(times),
         points=points,
         visibility=blended[..., 2].clip(0, 1) * np.where(outside, 0.1, 1).astype(np.float32),
@@ -196,3 +202,5 @@ def track(
         people=len(cast.people),
         subject=subject,
     )
+    check_seen(clip, indices, followed)
+    return followed

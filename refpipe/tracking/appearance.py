@@ -9,6 +9,9 @@ from refpipe.tracking.networks import Region, Sighting, crop
 
 # Outfits further apart than this, in Lab units, are on different people.
 OTHER_OUTFIT = 22.0
+# So are tops further apart than this, each seen more than once. One look can be off by nearly twice as much.
+OTHER_TOP = 14.0
+TOP_WEIGHTS = (0.5, 1, 1)  # of L, a and b: a shadow often falls on the trunk alone
 CLARITY_PX = 320
 
 
@@ -31,6 +34,15 @@ def unlikeness(one: Array, other: Array) -> float:
     """Compare two outfits. Lightness counts for less, since people walk through shadows."""
     # One part alone proves little: an arm or a hem may lie across it.
     return float(np.minimum(np.linalg.norm((one - other) * [0.7, 1, 1], axis=1), 38) @ [0.3, 0.3, 0.25, 0.15])
+
+
+def top_unlikeness(one: Array, other: Array) -> float:
+    """Compare the tops of two outfits, leaving out a change that the legs share: that is the light."""
+    change = one - other
+    top, legs = change[:2], change[2:].mean(0)
+    unshared = top - top.clip(np.minimum(legs, 0), np.maximum(legs, 0))
+    # An arm may lie across the chest or the belly, so both must differ.
+    return float(np.linalg.norm(unshared * TOP_WEIGHTS, axis=1).min())
 
 
 def clarity(image: Array, scale: float, sighting: Sighting) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from refpipe.core.arrays import Array, Seconds, norm
 from refpipe.core.clip import Picture, fitted
 from refpipe.core.track import pairs
-from refpipe.tracking.appearance import OTHER_OUTFIT, outfit, unlikeness
+from refpipe.tracking.appearance import OTHER_OUTFIT, OTHER_TOP, outfit, top_unlikeness, unlikeness
 from refpipe.tracking.networks import Sighting, crop
 from refpipe.tracking.search import BODY, Finder, apart
 
@@ -18,6 +18,12 @@ SURVEY_PX = 1920
 THUMBNAIL_PX = 640
 # Somebody with less than this share of the lead's presence in the clip is a passer-by.
 MINOR = 0.08
+# Between two looks, someone may go this many times as fast as they usually do,
+HURRY = 1.5
+# and is out of sight once their hips are this close to the picture's side, in their own heights.
+EDGE = 0.15
+# With looks this far apart, a whole crossing of the picture may be seen only once.
+SPARSE_LOOKS: Seconds = 1.5
 
 
 @dataclass(frozen=True)
@@ -101,6 +107,43 @@ def _reunite(people: list[Person]) -> list[Person]:
     return joined
 
 
+def _visits(person: Person, looks: list[int], width: int) -> list[Person]:
+    """Split someone's glimpses wherever they may have gone out of sight, and another come in."""
+    steps = list(pairwise(person.glimpses))
+    if not steps:
+        return [person]
+    speed = np.median([abs(b.sighting.hips[0] - a.sighting.hips[0]) / (b.time - a.time) for a, b in steps])
+    visits = [Person([person.glimpses[0]])]
+    for before, after in steps:
+        missed = looks.index(after.index) - looks.index(before.index) > 1
+        out_and_in = sum(
+            max(min(seen.hips[0], width - seen.hips[0]) - EDGE * seen.height, 0)
+            for seen in (before.sighting, after.sighting)
+        )
+        if missed or out_and_in <= HURRY * speed * (after.time - before.time):
+            visits.append(Person())
+        visits[-1].glimpses.append(after)
+    return visits
+
+
+def _wear_other_tops(one: Person, other: Person) -> bool:
+    seen_once = min(len(one.glimpses), len(other.glimpses)) == 1
+    return top_unlikeness(one.outfit, other.outfit) > OTHER_TOP * (2 if seen_once else 1)
+
+
+def _tell_apart(person: Person, looks: list[int], width: int) -> list[Person]:
+    """Part people who came one after the other. Their trousers are often alike, so go by their tops."""
+    wearers: list[Person] = []
+    for visit in sorted(_visits(person, looks, width), key=lambda visit: -len(visit.glimpses)):
+        alike = [wearer for wearer in wearers if not _wear_other_tops(wearer, visit)]
+        if alike:
+            wearer = min(alike, key=lambda wearer: top_unlikeness(wearer.outfit, visit.outfit))
+            wearer.glimpses = sorted(wearer.glimpses + visit.glimpses, key=lambda glimpse: glimpse.time)
+        else:
+            wearers.append(visit)
+    return wearers
+
+
 def _is_real(person: Person, finder: Finder) -> bool:
     """One model can see a person in a doorway, so a second must vouch for them: twice, if they are small."""
     needed = 1 if max(glimpse.sighting.height for glimpse in person.glimpses) > finder.size[1] / 3 else 2
@@ -108,14 +151,25 @@ def _is_real(person: Person, finder: Finder) -> bool:
     return len(list(islice(vouched, needed))) == needed
 
 
+def _is_minor(person: Person, lead: Person, sparse: bool) -> bool:
+    """Say whether someone is only a passer-by, or a stray reading of the lead."""
+    presence, leads = (sum(g.sighting.height for g in one.glimpses) for one in (person, lead))
+    if presence < MINOR * leads:
+        return True
+    if len(person.glimpses) > 1:
+        return False
+    alone = all(glimpse.index != person.glimpses[0].index for glimpse in lead.glimpses)
+    return not (sparse and alone and _wear_other_tops(person, lead))
+
+
 def survey(pictures: Iterable[Picture], finder: Finder, smallest: float) -> Survey:
     """Find and rank the people in these pictures, down to `smallest` pixels tall."""
     people: list[Person] = []
-    thumbnails, size = {}, finder.size
+    thumbnails, times, size = {}, [], finder.size
     working = fitted(size, max(SURVEY_PX, 150 * max(size) / smallest))
     scale = working[0] / size[0]
     for picture in pictures:
-        image = picture.rgb(working)
+        image = picture.rgb(working, for_networks=True)
         known: list[Sighting] = []
         for person in people:  # the detector misses many whom the landmarker can hold on to
             last = person.glimpses[-1]
@@ -131,16 +185,15 @@ def survey(pictures: Iterable[Picture], finder: Finder, smallest: float) -> Surv
             for s in found
         ]
         _assign(people, glimpses)
+        times.append(picture.time)
         thumbnails[picture.index] = picture.rgb(fitted(size, THUMBNAIL_PX))
-    people = [person for person in _reunite(people) if _is_real(person, finder)]
+    looks = list(thumbnails)
+    people = [one for person in _reunite(people) for one in _tell_apart(person, looks, size[0])]
+    people = [person for person in people if _is_real(person, finder)]
     people = sorted(people, key=lambda person: -person.prominence(size))
     if people and len(people[0].glimpses) > 2:
-        least = MINOR * sum(glimpse.sighting.height for glimpse in people[0].glimpses)
-        people = [
-            person
-            for person in people
-            if len(person.glimpses) > 1 and sum(g.sighting.height for g in person.glimpses) >= least
-        ]
+        sparse = bool(np.diff(times).max() > SPARSE_LOOKS)
+        people = [person for person in people if not _is_minor(person, people[0], sparse)]
     return Survey(people, thumbnails)
 
 

@@ -1,0 +1,54 @@
+"""People who come one after the other are told apart by their tops."""
+
+import numpy as np
+import pytest
+
+from refpipe.layering import resolve
+from refpipe.pipeline.capture import follow, open_clip
+from refpipe.progress import Progress
+from refpipe.quality.footage import judge_footage
+from refpipe.settings import Settings
+from tests.clips import cut_out, empty_room, sample_frames, write
+
+FPS = 7.5  # every fourth frame of the sample
+TOP_ROWS = slice(142, 219)  # from the shoulders to the hips
+RED, BLUE = (190, 30, 30), (40, 70, 170)
+
+
+def crossing(top=None, light=1.0):
+    """The sample's walk across the picture, with another top or in another light."""
+    frames = []
+    for frame in sample_frames(116)[::4]:
+        dressed = frame.astype(float)
+        if top:
+            cloth = cut_out(frame, empty_room())[TOP_ROWS]
+            dressed[TOP_ROWS][cloth] = 0.25 * frame[TOP_ROWS][cloth] + 0.75 * np.array(top)
+        frames.append((light * dressed).astype(np.uint8))
+    return frames
+
+
+def nobody(seconds):
+    return [empty_room()] * round(seconds * FPS)
+
+
+def followed(path, **flags):
+    """Return when the subject is first and last seen, and the codes of the clip's warnings."""
+    settings = resolve(Settings, path, {"quality": "draft"} | flags)
+    captured = follow(open_clip(path, settings, 24), settings, Progress())
+    seen = captured.track.times[captured.track.seen]
+    return (seen[0], seen[-1]), {warning.code for warning in judge_footage(captured.clip, captured.track, 24)}
+
+
+@pytest.mark.parametrize(("tops", "pause"), [((None, BLUE), 0), ((RED, BLUE), 13)])
+def test_two_who_cross_in_turn_are_two_subjects(tmp_path, tops, pause):
+    first, second = (crossing(top) for top in tops)
+    path = write(tmp_path / "a.mp4", first + nobody(pause) + second[::-1], FPS)
+    (earlier, codes), (later, _) = sorted(followed(path, subject=number) for number in (1, 2))
+    assert "several-people" in codes and min(np.ptp(earlier), np.ptp(later)) > 3
+    assert earlier[1] < len(first) / FPS <= later[0]
+
+
+def test_one_who_leaves_and_comes_back_in_dimmer_light_is_one(tmp_path):
+    frames = crossing(RED) + nobody(1) + crossing(RED, light=0.75)[::-1]
+    (first, last), codes = followed(write(tmp_path / "a.mp4", frames, FPS))
+    assert "several-people" not in codes and last - first > 8

@@ -14,6 +14,7 @@ import refpipe
 from refpipe.errors import FootageError, UsageError
 from refpipe.footage import packets
 from refpipe.footage import probe as probing
+from refpipe.footage.files import find_clips
 from refpipe.footage.probe import probe
 from refpipe.motion import observe
 from refpipe.tracking import enough
@@ -24,6 +25,7 @@ from tests.clips import empty_room, photos, sample_frames, write
 MEASURED_PROBE = """
 import pathlib, sys
 from refpipe.errors import FootageError
+from refpipe.footage.files import find_clips
 from refpipe.footage.probe import probe
 for path in sys.argv[1:]:
     try:
@@ -82,6 +84,12 @@ def test_unrelated_photos_are_no_clip(tmp_path, alike_in_size):
     for path in (folder, folder / "IMG_0003.jpg"):
         with pytest.raises(FootageError, match="separate photos"):
             probe(path, 24)
+
+
+def test_photos_are_passed_over_and_hide_no_clip(tmp_path):
+    folder = photos(tmp_path / "holiday")
+    shot = numbered(folder / "shot", sample_frames()[:12])
+    assert list(find_clips(tmp_path)) == [shot]
 
 
 def test_frames_with_a_fade_a_cut_and_a_quick_pan_are_a_clip(tmp_path):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from refpipe.errors import FootageError
+
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".gif"}
     | {".mpg", ".3gp", ".mxf", ".wmv"}
@@ -61,11 +63,21 @@ def numbered_images(path: Path) -> list[tuple[int, Path]]:
     return _sequences(path.parent).get((match[1], match[3]), []) if match else []
 
 
+def _are_photos(images: list[Path]) -> bool:
+    from refpipe.footage.stills import are_frames  # OpenCV is slow to import, and most folders need none
+
+    try:
+        return not are_frames(images)
+    except (FootageError, OSError):
+        return False  # the probe will name the image that is at fault
+
+
 def is_sequence(folder: Path) -> bool:
     """Say whether a folder is one clip of numbered images."""
     if any(_is_users_video(path) for path in folder.iterdir()):
         return False
-    return len(numbered_images(folder)) >= FEWEST_IMAGES
+    images = [image for _, image in numbered_images(folder)]
+    return len(images) >= FEWEST_IMAGES and not _are_photos(images)
 
 
 def source_files(clip: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -51,7 +52,8 @@ def _glance(path: Path) -> tuple[tuple[int, ...], Array]:
     return image.shape, small.astype(float)
 
 
-def _follows(earlier: Path, later: Path) -> bool:
+@lru_cache(4096)  # a watched folder is asked about again and again
+def _follows(earlier: Path, later: Path, _written: tuple[int, int]) -> bool:
     (shape, one), (other_shape, other) = _glance(earlier), _glance(later)
     contrast = np.mean([abs(image - image.mean((0, 1))) for image in (one, other)])
     change = abs(one - other).mean() / (contrast + FLAT_CONTRAST)
@@ -61,4 +63,6 @@ def _follows(earlier: Path, later: Path) -> bool:
 def are_frames(images: Sequence[Path]) -> bool:
     """Say whether most of these images, of which there are at least two, carry on from the one before."""
     firsts = np.unique(np.linspace(0, len(images) - 2, COMPARED_PAIRS).astype(int))
-    return sum(_follows(images[first], images[first + 1]) for first in firsts) > len(firsts) / 2
+    neighbours = [(images[first], images[first + 1]) for first in firsts]
+    follow = [_follows(a, b, (a.stat().st_mtime_ns, b.stat().st_mtime_ns)) for a, b in neighbours]
+    return sum(follow) > len(follow) / 2

@@ -19,9 +19,12 @@ THUMBNAIL_PX = 640
 # Somebody with less than this share of the lead's presence in the clip is a passer-by.
 MINOR = 0.08
 # Between two looks, someone may go this many times as fast as they usually do,
-HURRY = 1.5
+HURRY = 2.0
 # and is out of sight once their hips are this close to the picture's side, in their own heights.
-EDGE = 0.15
+EDGE = 0.25
+# At this many heights a second across the picture, someone is seen from the side. Anyone slower may turn
+# round in view, and show an open jacket or a backpack.
+CROSSING_SPEED = 0.3
 # With looks this far apart, a whole crossing of the picture may be seen only once.
 SPARSE_LOOKS: Seconds = 1.5
 
@@ -107,20 +110,27 @@ def _reunite(people: list[Person]) -> list[Person]:
     return joined
 
 
+def _may_have_changed(before: Glimpse, after: Glimpse, speed: float, width: int) -> bool:
+    """Say whether one person may have taken another's place between two looks that follow each other."""
+    one, other = before.sighting, after.sighting
+    reach = HURRY * speed * (after.time - before.time)
+    to_the_edge = (max(min(s.hips[0], width - s.hips[0]) - EDGE * s.height, 0) for s in (one, other))
+    out_and_in = sum(to_the_edge) <= reach
+    leapt = abs(other.hips[0] - one.hips[0]) > reach + other.height / 2
+    side_on = speed > CROSSING_SPEED * other.height
+    return bool(out_and_in or leapt or (side_on and top_unlikeness(before.outfit, after.outfit) > OTHER_TOP))
+
+
 def _visits(person: Person, looks: list[int], width: int) -> list[Person]:
-    """Split someone's glimpses wherever they may have gone out of sight, and another come in."""
+    """Split someone's glimpses wherever they may have gone, and another come."""
     steps = list(pairwise(person.glimpses))
     if not steps:
         return [person]
-    speed = np.median([abs(b.sighting.hips[0] - a.sighting.hips[0]) / (b.time - a.time) for a, b in steps])
-    visits = [Person([person.glimpses[0]])]
+    speeds = [abs(b.sighting.hips[0] - a.sighting.hips[0]) / (b.time - a.time) for a, b in steps]
+    speed, visits = float(np.median(speeds)), [Person([person.glimpses[0]])]
     for before, after in steps:
         missed = looks.index(after.index) - looks.index(before.index) > 1
-        out_and_in = sum(
-            max(min(seen.hips[0], width - seen.hips[0]) - EDGE * seen.height, 0)
-            for seen in (before.sighting, after.sighting)
-        )
-        if missed or out_and_in <= HURRY * speed * (after.time - before.time):
+        if missed or _may_have_changed(before, after, speed, width):
             visits.append(Person())
         visits[-1].glimpses.append(after)
     return visits

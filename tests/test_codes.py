@@ -1,0 +1,216 @@
+"""Every warning and note in the manual has a test that fires it. Those with no other home are here."""
+
+import ast
+import re
+import shutil
+from dataclasses import replace
+
+import bpy
+import cv2
+import numpy as np
+
+import refpipe
+from benchmarks.common import ROOT
+from refpipe import addon
+from refpipe.addon.loading import load
+from refpipe.blocking.segment import segment
+from refpipe.core.blocking import Timeline
+from refpipe.core.carry import carry_of, pace_of
+from refpipe.core.rotations import FORWARD
+from refpipe.core.skeleton import PARTS
+from refpipe.core.style import Style
+from refpipe.cycles.generate import standard_loop, standing
+from refpipe.layering import resolve
+from refpipe.motion.solve import solve
+from refpipe.pipeline.capture import Capture, clip_notes, open_clip
+from refpipe.pipeline.shape import filmed_cycle, shaped_shot
+from refpipe.quality.footage import judge_footage
+from refpipe.quality.motion import run_checks
+from refpipe.settings import Settings
+from tests import rigs
+from tests.clips import sample_frames, write
+from tests.synthetic import filmed, walker
+
+
+def codes_in_manual():
+    """The first column of each table of codes, and whatever else the program gives that the manual names."""
+    manual = "\n".join(path.read_text("utf-8") for path in ROOT.glob("docs/*.md"))
+    tables = "".join(re.findall(r"^\| Code \|.*\n((?:\|.*\n)+)", manual, re.MULTILINE))
+    source = "".join(path.read_text("utf-8") for path in ROOT.glob("refpipe/**/*.py"))
+    given = re.findall(r'(?:Caution|Check)\(\s*"([a-z-]+)"', source)
+    return {*re.findall(r"^\| `([a-z-]+)`", tables, re.MULTILINE), *(c for c in given if f"`{c}`" in manual)}
+
+
+def _expected_texts(node):
+    """Yield the strings under a node, but for those that it only denies."""
+    is_not = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+    is_unequal = isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.NotIn | ast.NotEq)
+    if isinstance(node, ast.Constant):
+        yield node.value
+    elif not (is_not or is_unequal):
+        for child in ast.iter_child_nodes(node):
+            yield from _expected_texts(child)
+
+
+def expected_by_tests(source):
+    """Return the strings that a file's tests assert, look up or take as parameters."""
+    functions = (node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
+    tests = [function for function in functions if function.name.startswith("test")]
+    claims = [
+        claim
+        for test in tests
+        for claim in (*test.decorator_list, *(n for n in ast.walk(test) if isinstance(n, ast.Assert)))
+    ]
+    return {text for claim in claims for text in _expected_texts(claim)}
+
+
+def test_every_code_in_the_manual_is_fired_by_a_test():
+    expected = set().union(*(expected_by_tests(path.read_text("utf-8")) for path in ROOT.glob("tests/*.py")))
+    assert len(codes_in_manual()) > 35
+    unfired = sorted(codes_in_manual() - expected)
+    assert not unfired, f"write tests that assert that these are given: {unfired}"
+
+
+def test_the_guard_is_not_met_by_a_mention_or_a_denial():
+    source = 'def test_it():\n  "a"\n  # "b"\n  assert "c" not in x and not y["d"] and "e" in x'
+    assert expected_by_tests(source) == {"e"}
+
+
+def codes(cautions):
+    return [caution.code for caution in cautions]
+
+
+def settings(**flags):
+    return resolve(Settings, None, flags)
+
+
+def idler():
+    return standing(standard_loop("walk").body, Style(), 48, 24, "L")
+
+
+def failed_checks(motion, pace=None, **on_rig):
+    """Return the codes of the checks that a motion fails, on the keys of a plain walk."""
+    blocking = segment(walker(), Timeline(24))[0]
+    carry, pace = carry_of(motion, blocking, None), pace_of(motion, blocking) | (pace or {})
+    checks = run_checks(motion, blocking, carry, pace, {"slide_cm": 0, "seam_mm": 0} | on_rig)
+    return codes(check.caution(blocking) for check in checks if not check.passed)
+
+
+def test_a_plain_walk_passes_every_check():
+    assert failed_checks(walker()) == []
+
+
+def test_a_very_wide_stance_puts_the_weight_off_the_feet():
+    assert "weight-off-feet" in failed_checks(walker(width=0.35, sway=0))
+
+
+def test_arms_that_swing_with_their_own_legs():
+    walk = walker()
+    half_a_cycle_on = np.roll(walk.pose.rotations, -round(0.5 / walk.step), 0)
+    is_arm = [name.startswith(("upper_arm", "forearm", "hand")) for name in PARTS]
+    rotations = np.where(np.reshape(is_arm, (-1, 1, 1)), half_a_cycle_on, walk.pose.rotations)
+    assert failed_checks(replace(walk, pose=replace(walk.pose, rotations=rotations))) == ["arms-not-opposed"]
+
+
+def test_tiny_quick_steps_do_not_fit_their_speed():
+    assert failed_checks(walker(), {"speed_mps": 1.5, "stride_m": 0.5}) == ["stride-speed-mismatch"]
+
+
+def test_a_body_that_jumps_for_a_moment_spikes_its_feet():
+    walk = walker()
+    jolt = np.zeros_like(walk.pose.hips)
+    jolt[len(jolt) // 2] = 0.3 * FORWARD
+    assert "foot-speed-spike" in failed_checks(replace(walk, pose=walk.pose.moved(jolt)))
+
+
+def test_what_is_measured_on_the_rig_is_checked():
+    assert failed_checks(walker(), slide_cm=2) == ["foot-slide"]
+    assert failed_checks(walker(), seam_mm=2) == ["cycle-seam"]
+
+
+def test_a_rate_with_no_room_for_the_keys():
+    assert codes(segment(walker(), Timeline(5))[1]) == ["keys-crowded"]
+
+
+def test_a_walk_that_is_asked_of_someone_standing():
+    assert codes(segment(idler(), Timeline(24), "walk")[1]) == ["no-steps"]
+
+
+def test_a_stride_that_legs_cannot_make():
+    shaped = shaped_shot(walker(), settings(exaggerate="stride=2"), Timeline(24))
+    assert "exaggeration-limited" in codes(shaped.warnings)
+
+
+def test_a_load_on_someone_who_is_not_walking():
+    assert codes(shaped_shot(idler(), settings(load="10kg:right"), Timeline(24)).notes) == ["load-shown"]
+
+
+def test_a_filmed_cycle_counts_its_strides():
+    assert codes(filmed_cycle(walker(), settings(cycle=True), 24, None).notes) == ["cycle-strides"]
+
+
+def test_a_treadmill_gives_travel():
+    walk = walker()
+    at = walk.joints()
+    belt = np.linspace(at["hips"][0], at["hips"][-1], len(walk.times)) * [1, 1, 0]
+    track = filmed(walk.times, {name: points - belt for name, points in at.items()})[0]
+    assert "travel-from-steps" in codes(solve(track).cautions)
+
+
+def told_of(path, **flags):
+    """Return the codes that a file earns, with a plain walk as its track."""
+    walk, given = walker(), settings(**flags)
+    clip, track = open_clip(path, given, 24), filmed(walk.times, walk.joints())[0]
+    warnings, notes = clip_notes(Capture(clip, track, 0), given)
+    return codes([*warnings, *notes, *judge_footage(clip, track, 24)])
+
+
+def test_a_file_that_stops_early(tmp_path):
+    path = write(tmp_path / "a.mp4", sample_frames(), container_options={"movflags": "faststart"})
+    assert "file-truncated" not in told_of(path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    assert "file-truncated" in told_of(path)
+
+
+def test_images_with_no_rate(tmp_path):
+    for number, frame in enumerate(sample_frames()[:12]):
+        cv2.imwrite(str(tmp_path / f"{number}.jpg"), frame)
+    assert "rate-assumed" in told_of(tmp_path) and "rate-assumed" not in told_of(tmp_path, image_fps=30)
+
+
+def test_tagged_slow_motion(tmp_path):
+    def tag(container, _):
+        container.metadata["com.android.capture.fps"] = "120"
+
+    options = {"movflags": "use_metadata_tags"}
+    path = write(tmp_path / "a.mp4", sample_frames()[:12], prepare=tag, container_options=options)
+    assert "slow-motion" in told_of(path) and "slow-motion" not in told_of(path, slowmo=1)
+
+
+def test_a_cycle_says_how_it_was_read_and_what_it_replaced(walk, tmp_path):
+    result = refpipe.cycle("run xyzzy", out=shutil.copytree(walk, tmp_path / "out"))
+    assert "words-unused" in codes(result.warnings)
+    assert {"brief-read", "result-replaced"} <= set(codes(result.notes))
+
+
+def test_a_saved_result_is_kept(walk, tmp_path):
+    out = shutil.copytree(walk, tmp_path / "out")
+    with (out / "blocking.blend").open("ab") as blend:
+        blend.write(b"saved")
+    assert "edit-kept" in codes(refpipe.cycle("walk", out=out).notes)
+
+
+def test_a_cycle_exported_at_a_rate_that_it_does_not_fit(walk, tmp_path):
+    exported = refpipe.export(shutil.copytree(walk, tmp_path / "out"), "bvh", fps=12.5)
+    assert "cycle-rounded" in codes(exported.notes)
+
+
+def test_loading_onto_a_stretchy_rig_at_another_rate(walk):
+    rig = rigs.character()
+    bpy.context.scene.render.fps = 30
+    addon.register()
+    try:
+        told = load(bpy.context, rig, walk, 1)
+    finally:
+        addon.unregister()
+    assert codes(told) == ["ik-stretch-off", "rate-converted"]

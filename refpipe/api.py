@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,18 +10,25 @@ from typing import Any
 from refpipe.blender_process import BlenderProcess
 from refpipe.core.caution import Caution
 from refpipe.core.result import Result, load_result
-from refpipe.errors import FootageError, RefpipeError
-from refpipe.folders import SUFFIX, claim, publish
+from refpipe.errors import FootageError
 from refpipe.footage.files import fingerprint, source_files
 from refpipe.jobs import Job
 from refpipe.layering import resolve_flags
 from refpipe.progress import Listener, Progress
+from refpipe.results.places import SUFFIX
+from refpipe.results.publish import hand_out, publish
+from refpipe.results.workshop import Workshop, claim
 from refpipe.settings import Common
 from refpipe.studio import DEFAULT_FPS, Studio
 
 
-def _published(result: Result, home: Path, source: str) -> Result:
-    folder, notes = publish(result.folder, home, source)
+def _published(
+    result: Result, workshop: Workshop, blender: BlenderProcess, source: str, clip: Path | None = None
+) -> Result:
+    def aim(destination: Path) -> None:
+        blender.ask("aim", folder=workshop.folder, destination=destination)
+
+    folder, notes = publish(workshop, source, clip, aim)
     return replace(result, folder=folder, notes=(*result.notes, *notes))
 
 
@@ -45,12 +51,13 @@ def run_job(
                 studio = Studio(blender, settings)
                 from refpipe.pipeline.block import block as build  # slow to import, so Blender starts first
 
-                result = build(job, settings, home, workshop, studio, Progress(listener))
-            if fingerprint(source_files(job.clip)) != before:
-                raise FootageError(
-                    f"{job.clip} changed while it was being blocked.", "Let its copy finish, and run again."
-                )
-            return _published(result, home, job.clip.name)
+                result = build(job, settings, home, workshop.folder, studio, Progress(listener))
+                if fingerprint(source_files(job.clip)) != before:
+                    raise FootageError(
+                        f"{job.clip} changed while it was being blocked.",
+                        "Let its copy finish, and run again.",
+                    )
+                return _published(result, workshop, blender, job.clip.name, job.clip)
 
 
 def block(
@@ -104,7 +111,9 @@ def cycle(
         studio = Studio(blender, order.settings)
         from refpipe.pipeline.words import build_cycle  # slow to import, so Blender starts first
 
-        return _published(build_cycle(order, workshop, studio, Progress(on_progress)), home, brief)
+        return _published(
+            build_cycle(order, workshop.folder, studio, Progress(on_progress)), workshop, blender, brief
+        )
 
 
 @dataclass(frozen=True)
@@ -122,22 +131,16 @@ def export(
     verbose: bool = False,
 ) -> Exported:
     """Bake a result's .blend as it was last saved. `formats` are any of glb, fbx and bvh."""
-    asked, folder = (
-        resolve_flags(Common, {"export": formats, "fps": fps}, {"export": "format"}),
-        load_result(os.path.abspath(out)).folder,
-    )
-    try:
-        with (
-            tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as scratch,
-            BlenderProcess(verbose) as blender,
-        ):
-            answer = blender.ask(
-                "export", folder=folder, to=scratch, formats=asked.export, fps=asked.fps, in_place=in_place
-            )
-            files = [(Path(scratch) / name).replace(folder / name) for name in answer["files"]]
-    except OSError as error:
-        raise RefpipeError(
-            f"Nothing can be written to {folder}: {error.strerror}.",
-            "Free some space, or check its permissions.",
-        ) from error
-    return Exported(files, [Caution(**note) for note in answer["notes"]])
+    asked = resolve_flags(Common, {"export": formats, "fps": fps}, {"export": "format"})
+    result = load_result(os.path.abspath(out))
+    with claim(result.folder) as workshop, BlenderProcess(verbose) as blender:
+        answer = blender.ask(
+            "export",
+            folder=result.folder,
+            to=workshop.folder,
+            formats=asked.export,
+            fps=asked.fps,
+            in_place=in_place,
+        )
+        files, notes = hand_out(workshop, answer["files"])
+    return Exported(files, [*(Caution(**note) for note in answer["notes"]), *notes])

@@ -1,21 +1,20 @@
 """One clip to block: which, with what flags, to where, and whether that is already done."""
 
-import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from refpipe.core.result import JSON
-from refpipe.errors import FootageError
-from refpipe.folders import digest, existing_versions, home_for
+from refpipe.errors import FootageError, explained
 from refpipe.footage.files import source_files
 from refpipe.layering import resolve
+from refpipe.results.files import digest
+from refpipe.results.places import existing_versions, home_for
 from refpipe.settings import Settings
-
-# These change nothing in the result.
-INCIDENTAL = {"out", "strict", "model_dir"}
+from refpipe.signatures import FILES, released_signature, signature
 
 
 @dataclass(frozen=True)
@@ -45,25 +44,22 @@ class Job:
         try:
             return digest(*source_files(self.clip))
         except OSError as error:
-            raise FootageError(
-                f"{self.clip} cannot be read: {error.strerror}.", "Check the path and its permissions."
-            ) from error
+            raise FootageError(*explained(error, f"{self.clip} cannot be read").args) from error
 
     def signature(self, settings: Settings) -> str:
         """Return a name for all that goes into the result."""
-        used = [digest(path) for path in settings.files]
-        values = settings.model_dump(mode="json", exclude=INCIDENTAL, exclude_defaults=True)
-        return hashlib.sha256(json.dumps([self.content, used, values], sort_keys=True).encode()).hexdigest()[
-            :24
-        ]
+        return signature(self.content, settings)
+
+    def signatures(self, settings: Settings, recorded: dict[str, Any] | None = None) -> list[str]:
+        """Return every name that this job may be stored under. `recorded` are a result's settings."""
+        paths = {name: recorded[name] for name in FILES if recorded and recorded.get(name)}
+        return [self.signature(settings), released_signature(self.content, settings, paths)]
 
     def finished(self, settings: Settings) -> Path | None:
         """Return the result that this very footage and these settings have made, if there is one."""
-        signature = self.signature(settings)
         for folder in existing_versions(self.home(settings)):
-            try:
-                if json.loads((folder / JSON).read_text("utf-8"))["source"]["job"] == signature:
+            with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):  # not a whole result
+                stored = json.loads((folder / JSON).read_text("utf-8-sig"))
+                if stored["source"]["job"] in self.signatures(settings, stored["settings"]):
                     return folder
-            except (OSError, ValueError, KeyError, TypeError):
-                continue
         return None

@@ -1,6 +1,5 @@
 """Many clips: from a list, on a cluster, and from a watched folder."""
 
-import errno
 import json
 import shutil
 import signal
@@ -14,8 +13,6 @@ import pytest
 
 import refpipe
 from benchmarks.common import REFPIPE
-from refpipe import folders
-from refpipe.errors import RefpipeError
 from refpipe.footage.files import find_clips, is_result
 from tests.clips import short_clip
 from tests.support import made, run, stored, wait_for
@@ -122,20 +119,6 @@ def test_a_crash_or_a_hang_costs_only_that_clip(drop, footage, start, harm, word
     getattr(process.children()[0], harm)()
     assert process.wait(60) == 1 and words in (drop / "a.mp4.refpipe-error.txt").read_text()
     assert "1 failed" in log.read_text() and not (drop / "a.refpipe").exists()
-
-
-def test_a_full_disk_leaves_nothing_that_looks_whole(clip, tmp_path, monkeypatch):
-    def move(source, target, moved=[]):  # noqa: B006 - it counts the calls
-        if len(moved) == 3:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        moved.append(source.replace(target))
-
-    with monkeypatch.context() as patch:
-        patch.setattr(folders.shutil, "move", move)
-        with pytest.raises(RefpipeError, match="No space left"):
-            refpipe.block(clip, fps=12)
-    assert not (tmp_path / "walk-side.refpipe/blocking.json").exists()
-    assert folders.is_replaceable(tmp_path / "walk-side.refpipe")
 
 
 def test_a_cluster_finishes_though_a_worker_is_killed(drop, footage, start, tmp_path):

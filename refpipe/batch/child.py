@@ -1,12 +1,5 @@
-"""One job: its order as a JSON line on stdin; its progress, then its outcome, as JSON lines on stdout."""
+"""Blocks clips. Each request is a job, answered by its progress and then its outcome."""
 
-import _thread
-import json
-import os
-import signal
-import sys
-import threading
-import time
 import traceback
 from pathlib import Path
 from typing import Any
@@ -14,18 +7,11 @@ from typing import Any
 from refpipe.api import run_job
 from refpipe.batch.isolation import GRACE
 from refpipe.errors import FootageError, RigError, UsageError
-from refpipe.folders import Busy
 from refpipe.jobs import Job
+from refpipe.processes import serving
 from refpipe.progress import Listener
+from refpipe.results.workshop import Busy
 from refpipe.system import as_error
-
-
-def _stop_with_parent() -> None:
-    """Stdin closes when the parent wants no more, or is dead."""
-    sys.stdin.read()
-    _thread.interrupt_main()
-    time.sleep(GRACE)
-    os._exit(1)
 
 
 def _work(order: dict[str, Any], listener: Listener) -> dict[str, Any]:
@@ -60,19 +46,9 @@ def _work(order: dict[str, Any], listener: Listener) -> dict[str, Any]:
 
 
 def main() -> None:
-    messages = os.fdopen(os.dup(1), "w", encoding="ascii")
-    os.dup2(2, 1)
-    order = json.loads(sys.stdin.readline())
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-
-    def send(message: dict[str, Any]) -> None:
-        print(json.dumps(message, default=float), file=messages, flush=True)
-
-    try:
-        send(_work(order, lambda stage, share: send({"stage": stage, "share": share})))
-    finally:
-        os._exit(0)  # a normal exit would wait for the thread that is reading stdin
+    with serving(GRACE) as parent:
+        for order in parent.requests():
+            parent.send(_work(order, lambda stage, share: parent.send({"stage": stage, "share": share})))
 
 
 if __name__ == "__main__":

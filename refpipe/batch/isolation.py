@@ -1,19 +1,14 @@
 """Run a job in a child process, so that a crash or a hang costs only that clip."""
 
-import json
-import queue
-import subprocess
-import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import Any, Literal
 
-from refpipe.blender_process import python_command
 from refpipe.core.caution import Caution
 from refpipe.jobs import Job
+from refpipe.processes import Child, Died
 
 type ClipListener = Callable[[Path, str, float], None]
 
@@ -33,13 +28,7 @@ class Outcome:
     cause: str = ""
     remedy: str = ""
     lasting: bool = False  # the same clip and settings would fail again
-
-
-def _read_lines(stream: IO[str], into: "queue.Queue[str]") -> None:
-    with stream:
-        for line in stream:
-            into.put(line)
-    into.put("")
+    note: Path | None = None  # the file that explains a failure
 
 
 def _outcome(clip: Path, fields: dict[str, Any]) -> Outcome:
@@ -55,21 +44,21 @@ class Runner:
     verbose: bool = False
     stopping: bool = field(default=False, init=False)
 
-    def _follow(self, job: Job, lines: "queue.Queue[str]", listener: ClipListener | None) -> Outcome:
+    def _follow(self, job: Job, child: Child, listener: ClipListener | None) -> Outcome:
         heard = time.monotonic()
         while not self.stopping and time.monotonic() - heard < self.stall_seconds:
             try:
-                line = lines.get(timeout=0.2)
-            except queue.Empty:
-                continue
-            if not line.endswith("\n"):
+                message = child.poll()
+            except Died:
                 return Outcome(
                     job.clip,
                     "failed",
                     cause="The process that was blocking it crashed or was killed.",
                     remedy="Run `refpipe block` on it with --verbose to see why.",
                 )
-            message, heard = json.loads(line), time.monotonic()
+            if message is None:
+                continue
+            heard = time.monotonic()
             if "status" in message:
                 return _outcome(job.clip, message)
             if listener:
@@ -88,14 +77,7 @@ class Runner:
         only_if_new: bool = False,
         only_if_whole: bool = False,
     ) -> Outcome:
-        command, environment = python_command("refpipe.batch.child")
-        child = subprocess.Popen(
-            command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-            stderr=None if self.verbose else subprocess.DEVNULL, encoding="ascii",
-        )  # fmt: skip
-        assert child.stdin and child.stdout
-        lines: queue.Queue[str] = queue.Queue()
-        threading.Thread(target=_read_lines, args=(child.stdout, lines), daemon=True).start()
+        child = Child("refpipe.batch.child", self.verbose)
         order = {
             "clip": job.clip,
             "flags": job.flags,
@@ -105,12 +87,7 @@ class Runner:
             "only_if_whole": only_if_whole,
         }
         try:
-            with suppress(OSError):  # it has died, which its silence reports
-                print(json.dumps(order, default=str), file=child.stdin, flush=True)
-            return self._follow(job, lines, listener)
+            child.send(order)
+            return self._follow(job, child, listener)
         finally:
-            with suppress(OSError, subprocess.TimeoutExpired):
-                child.stdin.close()  # which tells it to stop
-                child.wait(GRACE)
-            child.kill()
-            child.wait()
+            child.stop(GRACE)

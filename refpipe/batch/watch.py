@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import watchfiles
 
-from refpipe.batch.failures import failed_before, note_for, remove_note, write_note
+from refpipe.batch.failures import note_on, remove_notes, write_note
 from refpipe.batch.isolation import Outcome, Runner
 from refpipe.core.result import JSON
 from refpipe.errors import RefpipeError
@@ -105,10 +105,9 @@ class Watcher:
             signature = job.signature(settings)
             if folder := job.finished(settings):
                 return Outcome(clip, "skipped", folder, cause="already blocked.")
-            if failed_before(clip, signature):
-                return Outcome(
-                    clip, "skipped", cause=f"it failed before; see {note_for(clip).name}.", lasting=True
-                )
+            if note := note_on(clip, job.signatures(settings)):
+                cause = f"it failed before; see {note.name}."
+                return Outcome(clip, "skipped", cause=cause, lasting=True, note=note)
         except (RefpipeError, OSError):
             pass  # the child meets the same fault, and reports it
         hopeful = time.monotonic() - entry.quiet_since < PATIENCE * self.settle
@@ -117,9 +116,9 @@ class Watcher:
             with suppress(OSError):
                 if self._state(clip) != entry.state:
                     return replace(outcome, status="waiting", cause="it changed while it was read.")
-                write_note(outcome, signature if outcome.lasting else None)
+                return replace(outcome, note=write_note(outcome, signature if outcome.lasting else None))
         elif outcome.status == "done":
-            remove_note(clip)
+            remove_notes(clip)
         return outcome
 
     def _conclude(self, entry: _Entry, outcome: Outcome, once: bool) -> None:
@@ -131,8 +130,8 @@ class Watcher:
         elif outcome.status == "failed" and not (outcome.lasting or once):
             entry.due, entry.failures = time.monotonic() + FIRST_RETRY * 4**entry.failures, entry.failures + 1
         else:
-            evidence = outcome.folder / JSON if outcome.folder else note_for(outcome.clip)
-            entry.evidence = evidence if evidence.exists() else None
+            evidence = outcome.folder / JSON if outcome.folder else outcome.note
+            entry.evidence = evidence if evidence and evidence.exists() else None
         self.display.outcome(outcome)
 
     def _listen(self, stop: threading.Event) -> None:

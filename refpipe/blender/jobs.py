@@ -7,9 +7,10 @@ from typing import Any
 import bpy
 import numpy as np
 
-from refpipe.blender import apply, edit, shot, workspaces
+from refpipe.blender import apply, edit, links, shot, workspaces
 from refpipe.blender.assets import add_pose_asset
 from refpipe.blender.bone_map import BoneMap, load_table
+from refpipe.blender.bone_map_file import with_own_bone_map
 from refpipe.blender.curves import bone_path
 from refpipe.blender.export import export
 from refpipe.blender.generate import enable_rigify, performer_rig
@@ -20,7 +21,7 @@ from refpipe.blender.meshes import write_figures
 from refpipe.blender.soles import inspect_rig
 from refpipe.blender.user_rig import load_rig
 from refpipe.core.caution import Caution
-from refpipe.core.result import Result, load_result
+from refpipe.core.result import BLEND, Result, load_result
 from refpipe.core.rotations import UP
 from refpipe.core.storage import save_motion
 from refpipe.errors import RefpipeError
@@ -33,6 +34,7 @@ class Session:
     scene: bpy.types.Scene
     camera: bpy.types.Object
     keyed: apply.Keyed
+    links_out: bool
 
     def start(self, rig_file: str | None, armature: str | None, bone_map: str | None) -> dict[str, Any]:
         """Start a file, with the user's character if there is one. Return what is known of it."""
@@ -41,6 +43,7 @@ class Session:
         if rig_file is None:
             self.scene = bpy.context.window.scene = bpy.data.scenes.new("Blocking")
             enable_rigify()
+            load_table(bone_map)
             return {"notes": []}
         self.rig, self.scene, notes = load_rig(Path(rig_file), armature)
         body = measure(self.rig, BoneMap(self.rig, load_table(bone_map))).real_body
@@ -48,7 +51,7 @@ class Session:
 
     def key(self, folder: str, scratch: str) -> dict[str, Any]:
         """Key the rig, and leave its skin at each key and its motion in the scratch folder."""
-        result = load_result(folder)
+        result, _ = with_own_bone_map(load_result(folder))
         if self.own_rig:
             body = result.motion().body
             self.rig = performer_rig(body)
@@ -126,6 +129,15 @@ class Session:
         bpy.ops.wm.save_as_mainfile(filepath=str(result.blend), compress=True, relative_remap=False)
         bpy.ops.file.make_paths_relative()
         bpy.ops.wm.save_mainfile(compress=True)
+        self.links_out = links.has_outside_links()
+        return {}
+
+    def aim(self, folder: str, destination: str) -> dict[str, Any]:
+        """Get the saved file ready to be moved. It is opened again, since an export may have changed it."""
+        if self.links_out:
+            bpy.ops.wm.open_mainfile(filepath=str(Path(folder) / BLEND), use_scripts=False, load_ui=True)
+            links.aim_links(Path(destination))
+            bpy.ops.wm.save_mainfile(compress=True, relative_remap=False)
         return {}
 
     def open(self, folder: str) -> dict[str, Any]:
@@ -158,5 +170,6 @@ class Session:
         self, folder: str, to: str, formats: list[str], fps: float | None, in_place: bool
     ) -> dict[str, Any]:
         self.open(folder)
-        files, notes = export(self.rig, load_result(folder), Path(to), formats, fps, in_place)
-        return {"files": files, "notes": [asdict(note) for note in notes]}
+        result, moved = with_own_bone_map(load_result(folder))
+        files, notes = export(self.rig, result, Path(to), formats, fps, in_place)
+        return {"files": files, "notes": [asdict(note) for note in (*moved, *notes)]}

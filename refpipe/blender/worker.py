@@ -1,50 +1,40 @@
-"""The Blender process: one JSON request a line on stdin, one JSON answer a line on stdout."""
+"""The Blender process. Each request names a method of `Session`."""
 
-import json
-import os
-import queue
-import sys
-import threading
 import traceback
 
-from refpipe.errors import RefpipeError
+from refpipe.errors import UNKNOWN_REMEDY, RefpipeError, explained, os_error_in
+from refpipe.processes import Message, serving
 from refpipe.system import as_error
 
 
-def _listen(requests: "queue.Queue[str]") -> None:
-    for line in sys.stdin:
-        requests.put(line)
-    os._exit(0)  # the parent is done or dead; Blender's own exit is slow, and there is nothing to save
+def _refusal(failure: Exception) -> Message:
+    if isinstance(failure, RefpipeError | ImportError | OSError):
+        error = as_error(failure)
+    elif quoted := os_error_in(str(failure)):
+        error = explained(quoted, "Blender could not use a file")
+    else:
+        error = RefpipeError(f"Blender failed: {_last_words(str(failure))}.", UNKNOWN_REMEDY)
+    return {"error": type(error).__name__, "cause": error.cause, "remedy": error.remedy}
+
+
+def _last_words(text: str) -> str:
+    """An operator that fails reports its whole traceback, and then where it was called from."""
+    lines = [line for line in text.strip().splitlines() if line and not line.startswith("Location:")]
+    return lines[-1] if "Traceback" in text else text.strip()
 
 
 def main() -> None:
-    answers = os.fdopen(os.dup(1), "w", encoding="ascii")
-    os.dup2(2, 1)  # Blender prints to stdout
-    requests: queue.Queue[str] = queue.Queue()
-    session, broken = None, None
-    try:
-        from refpipe.blender.jobs import Session
+    with serving() as parent:
+        session = None
+        for request in parent.requests():
+            try:
+                from refpipe.blender.jobs import Session  # here, so that a missing library is reported
 
-        session = Session()
-    except ImportError as error:
-        broken = as_error(error)
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    while True:
-        request = json.loads(requests.get())
-        try:
-            if broken:
-                raise broken
-            answer = {"value": getattr(session, request["job"])(**request["arguments"])}
-        except RefpipeError as error:
-            answer = {"error": type(error).__name__, "cause": error.cause, "remedy": error.remedy}
-        except Exception as error:
-            traceback.print_exc()
-            answer = {
-                "error": "RefpipeError",
-                "cause": f"Blender failed: {str(error).strip()}.",
-                "remedy": "Run again with --verbose to see where.",
-            }
-        print(json.dumps(answer), file=answers, flush=True)
+                session = session or Session()
+                parent.send({"value": getattr(session, request["job"])(**request["arguments"])})
+            except Exception as failure:
+                traceback.print_exc()
+                parent.send(_refusal(failure))
 
 
 if __name__ == "__main__":

@@ -84,9 +84,10 @@ def review(
         if render:
             from refpipe.pipeline.playblast import render_review
 
-            movie = render_review(result, terminal.progress, verbose)
+            movie, notes = render_review(result, terminal.progress, verbose)
+            terminal.cautions((), notes)
             terminal.say(f"Wrote {movie}")
-            terminal.finish({"files": [movie]})
+            terminal.finish({"files": [movie], "notes": [vars(note) for note in notes]})
         if not result.blend.is_file():
             raise RefpipeError(f"{result.blend} is missing.", "Block the clip again.")
         program, log = find_blender(blender), None if verbose else subprocess.DEVNULL

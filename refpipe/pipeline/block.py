@@ -9,15 +9,16 @@ import numpy as np
 from refpipe.blocking.segment import amended
 from refpipe.core.blocking import Timeline, exact_rate
 from refpipe.core.clip import fitted
-from refpipe.core.result import Result, Stage, Take
+from refpipe.core.result import PEOPLE, SOLVED, TRACK, Result, Stage, Take
 from refpipe.errors import FootageError
-from refpipe.folders import existing_versions
 from refpipe.jobs import Job
 from refpipe.pipeline.capture import capture, clip_notes, open_clip, tracking_key
 from refpipe.pipeline.deliver import deliver
 from refpipe.pipeline.shape import CYCLE_PICTURE, filmed_cycle, recorded, shaped_shot
 from refpipe.progress import Progress
 from refpipe.quality.footage import describe, judge_footage
+from refpipe.results.places import existing_versions
+from refpipe.results.receipt import is_changed
 from refpipe.settings import Settings
 from refpipe.studio import Studio
 
@@ -45,7 +46,8 @@ def block(
         "tracking": tracking_key(job.content, clip, settings),
     }
     earlier = [*reversed(existing_versions(home)), job.beside_clip()]
-    filmed = captured, solved = capture(clip, settings, source["tracking"], earlier, workshop, progress)
+    tracked = [folder for folder in earlier if not is_changed(folder, (TRACK, SOLVED, PEOPLE))]
+    filmed = captured, solved = capture(clip, settings, source["tracking"], tracked, workshop, progress)
     clip, track = captured.clip, captured.track
     warnings, notes = clip_notes(captured, settings)
     warnings += judge_footage(clip, track, None if settings.cycle else fps * settings.retime)

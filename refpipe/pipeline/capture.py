@@ -20,10 +20,10 @@ from refpipe.core.resources import shipped
 from refpipe.core.storage import load_motion, load_track, save_motion, save_track
 from refpipe.core.track import Track
 from refpipe.errors import FootageError, UsageError
-from refpipe.folders import digest
 from refpipe.footage.decode import pictures
 from refpipe.footage.probe import probe
 from refpipe.progress import Progress
+from refpipe.results.files import digest
 from refpipe.review.raster import png
 from refpipe.review.sheet import people_picture
 from refpipe.settings import Settings

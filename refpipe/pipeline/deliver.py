@@ -1,5 +1,6 @@
 """From motions and their keys to a whole result: the .blend, its media, the sheet and the report."""
 
+import shutil
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -67,6 +68,9 @@ def deliver(
     blender, folder = studio.blender, result.folder
     for take, motion in zip(result.takes, motions, strict=True):
         save_motion(folder / take.motion_file, motion)
+    if bone_map := result.settings["bone_map"]:
+        studio.ready()  # which explains a map that is faulty or missing
+        shutil.copyfile(bone_map, folder / files.BONE_MAP)
     result.save()
     framing = media.framing_of(result, [motions[0], *(filmed[1:] if filmed else ())])
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(1) as pool:

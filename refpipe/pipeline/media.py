@@ -4,10 +4,8 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -20,9 +18,10 @@ from refpipe.core.motion import Camera, Motion
 from refpipe.core.result import Result
 from refpipe.core.storage import load_values, save_values
 from refpipe.core.travel import showcase_camera, travel
-from refpipe.folders import digest
 from refpipe.footage.encode import conformed, movie
 from refpipe.pipeline.capture import Capture
+from refpipe.results.files import digest
+from refpipe.results.receipt import is_as_written
 from refpipe.review.overlays import arc_frames, skeleton_frames
 from refpipe.review.sheet import Framing
 
@@ -30,6 +29,7 @@ from refpipe.review.sheet import Framing
 OVERLAY_PX = 480
 # Up to this many pixels, one core decodes a clip in the time that Blender takes to key it.
 EASY_PIXELS = 1e6
+REUSED = (files.FOOTAGE, files.SKELETON, files.ARCS, files.CUTS)
 
 
 def stage_times(result: Result) -> Array:
@@ -125,13 +125,13 @@ def _made_from(result: Result) -> str:
 def _recalled(result: Result, earlier: Sequence[Path]) -> list[Array] | None:
     """Copy the media of an earlier result that differs only in its rig, and return its cuts."""
     for folder in earlier:
-        # One that is missing or damaged is simply made again.
-        with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile):
-            if (stored := load_values(folder / files.CUTS))["made_from"] == _made_from(result):
-                for name in (files.FOOTAGE, files.SKELETON, files.ARCS, files.CUTS):
-                    (result.folder / name).parent.mkdir(exist_ok=True)
-                    shutil.copyfile(folder / name, result.folder / name)
-                return list(stored["cuts"])
+        if not is_as_written(folder, REUSED):
+            continue  # what is missing, damaged or changed is simply made again
+        if (stored := load_values(folder / files.CUTS)).get("made_from") == _made_from(result):
+            for name in REUSED:
+                (result.folder / name).parent.mkdir(exist_ok=True)
+                shutil.copyfile(folder / name, result.folder / name)
+            return list(stored["cuts"])
     return None
 
 

@@ -12,14 +12,15 @@ from refpipe.blender_process import BlenderProcess
 from refpipe.core import result as files
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import exact_rate
+from refpipe.core.caution import Caution
 from refpipe.core.figures import load_figures
 from refpipe.core.result import Result
-from refpipe.errors import RefpipeError
-from refpipe.folders import replacing
 from refpipe.footage.encode import conformed, movie
 from refpipe.footage.probe import probe
 from refpipe.pipeline.media import camera_at, stage_times
 from refpipe.progress import Listener
+from refpipe.results.publish import hand_out
+from refpipe.results.workshop import claim
 from refpipe.review.captions import caption
 from refpipe.review.overlays import ground_frames
 from refpipe.review.raster import draw_figure, over
@@ -41,40 +42,31 @@ def _backdrops(result: Result) -> Iterator[Array]:
     )
 
 
-def render_review(result: Result, listener: Listener, verbose: bool = False) -> Path:
+def _frames(result: Result, blender: BlenderProcess, listener: Listener) -> Iterator[Array]:
+    """Draw the character of the file that Blender has open over each backdrop."""
     stage, cycle_frames = result.stage, result.blocking.cycle_frames
     frames = range(stage.first, stage.first + CYCLE_PLAYS * cycle_frames if cycle_frames else stage.last + 1)
-    path, backdrops, whole = (
-        Path(os.path.abspath(result.folder / files.REVIEW)),
-        _backdrops(result),
-        np.array([0, 0, *stage.size]),
-    )
+    backdrops, whole = _backdrops(result), np.array([0, 0, *stage.size])
+    with tempfile.TemporaryDirectory() as scratch:
+        for batch in batched(frames, BATCH, strict=False):
+            blender.ask("skin", scratch=scratch, frames=batch)
+            figures = load_figures(Path(scratch) / "figures.npz")
+            for number, frame in enumerate(batch):
+                figure = draw_figure(figures, number, stage.size, whole, stage.size)
+                image = over(next(backdrops), figure, 1 if cycle_frames else 0.8)
+                caption(image, result, stage.first + (frame - stage.first) % (cycle_frames or len(frames)))
+                yield image
+                listener("Rendering", (frame - stage.first) / len(frames))
+
+
+def render_review(result: Result, listener: Listener, verbose: bool = False) -> tuple[Path, list[Caution]]:
+    """Return the movie, and any notes on where it went."""
+    folder, rate = Path(os.path.abspath(result.folder)), exact_rate(result.blocking.timeline.fps)
     listener("Rendering", 0)
-    try:
-        with (
-            tempfile.TemporaryDirectory() as scratch,
-            BlenderProcess(verbose) as blender,
-            replacing(path) as partial,
-            movie(partial, stage.size, exact_rate(result.blocking.timeline.fps), for_sharing=True) as add,
-        ):
-            blender.ask("open", folder=path.parent)
-            for batch in batched(frames, BATCH, strict=False):
-                blender.ask("skin", scratch=scratch, frames=batch)
-                figures = load_figures(Path(scratch) / "figures.npz")
-                for number, frame in enumerate(batch):
-                    image = over(
-                        next(backdrops),
-                        draw_figure(figures, number, stage.size, whole, stage.size),
-                        1 if cycle_frames else 0.8,
-                    )
-                    caption(
-                        image, result, stage.first + (frame - stage.first) % (cycle_frames or len(frames))
-                    )
-                    add(image)
-                    listener("Rendering", (frame - stage.first) / len(frames))
-    except OSError as error:
-        raise RefpipeError(
-            f"{path} cannot be written: {error.strerror}.",
-            "Free some space, or check the folder's permissions.",
-        ) from error
-    return path
+    with claim(folder) as workshop, BlenderProcess(verbose) as blender:
+        blender.ask("open", folder=folder)
+        with movie(workshop.folder / files.REVIEW, result.stage.size, rate, for_sharing=True) as add:
+            for image in _frames(result, blender, listener):
+                add(image)
+        (path,), notes = hand_out(workshop, [files.REVIEW])
+    return path, notes

@@ -1,0 +1,130 @@
+"""A child that runs one of refpipe's modules, and serves requests until it is stopped: JSON, a line each.
+
+Pebble and multiprocessing would import the caller's script again, and cannot time a silence.
+"""
+
+import _thread
+import json
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+type Message = dict[str, Any]
+
+# Seconds for which a wait is deaf: to Ctrl-C on Windows, to a request to stop, to a parent's death.
+POLL_SECONDS = 0.2
+# Studios set these for every program. They would give our Blender another's colour spaces, scripts or data.
+FOREIGN_VARIABLES = ("OCIO", "BLENDER_OCIO", "BLENDER_SYSTEM_", "BLENDER_USER_")
+
+
+class Died(Exception):
+    """The child ended without an answer."""
+
+
+def _environment() -> dict[str, str]:
+    """Return an environment in which this very refpipe is imported, from any working folder."""
+    home = str(Path(__file__).resolve().parent.parent)
+    environment = {name: text for name, text in os.environ.items() if not name.startswith(FOREIGN_VARIABLES)}
+    if home not in sys.path[1:]:
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [home, os.environ.get("PYTHONPATH")]))
+    return environment
+
+
+class Child:
+    """The parent's end."""
+
+    def __init__(self, module: str, verbose: bool = False) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, str(os.getpid())], env=_environment(), encoding="ascii",
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=None if verbose else subprocess.DEVNULL,
+        )  # fmt: skip
+        self._lines: queue.Queue[str] = queue.Queue()
+        threading.Thread(target=self._collect, args=(self._process.stdout,), daemon=True).start()
+
+    def _collect(self, stream: IO[str]) -> None:
+        with stream:
+            for line in stream:
+                self._lines.put(line)
+        self._lines.put("")
+
+    def send(self, message: Message) -> None:
+        with suppress(OSError):  # it has died, which `poll` reports
+            print(json.dumps(message, default=str), file=self._process.stdin, flush=True)
+
+    def poll(self) -> Message | None:
+        """Return the next message, if one comes within a moment."""
+        try:
+            line = self._lines.get(timeout=POLL_SECONDS)
+        except queue.Empty:
+            return None
+        if not line.endswith("\n"):
+            self._lines.put("")
+            raise Died(f"exit status {self._process.wait()}")
+        return dict(json.loads(line))
+
+    def stop(self, grace_seconds: float = 0.0) -> None:
+        """End it, after this long to tidy up. Windows grants none, so the next run tidies instead."""
+        assert self._process.stdin
+        self._process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(grace_seconds)
+        self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            self._process.stdin.close()
+
+
+class Parent:
+    """The child's end.
+
+    Only the main thread reads stdin, and only between jobs: on Windows, loading a native library hangs while
+    another thread waits there (numpy/numpy#24290).
+    """
+
+    def __init__(self) -> None:
+        self._answers = os.fdopen(os.dup(1), "w", encoding="ascii")
+        os.dup2(2, 1)  # whatever the libraries print is no answer
+
+    def requests(self) -> Iterator[Message]:
+        return map(json.loads, sys.stdin)
+
+    def send(self, message: Message) -> None:
+        print(json.dumps(message, default=float), file=self._answers, flush=True)
+
+
+def _end_with(parent: int, grace_seconds: float) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(POLL_SECONDS)
+    _thread.interrupt_main()
+    time.sleep(grace_seconds)
+    os._exit(1)
+
+
+def _interrupt_once(*_: object) -> None:
+    """Ctrl-C reaches parent and child alike, and the parent's own request must not cut the tidying short."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+@contextmanager
+def serving(grace_seconds: float = 0.0) -> Iterator[Parent]:
+    """Be a child. Being stopped, or orphaned, raises KeyboardInterrupt."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _interrupt_once)
+    threading.Thread(target=_end_with, args=(int(sys.argv[1]), grace_seconds), daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        yield Parent()
+    os._exit(0)  # Blender's own exit is slow, and there is nothing to save

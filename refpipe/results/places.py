@@ -1,0 +1,46 @@
+"""Where a result goes, and where its later versions do."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from refpipe.results.receipt import owner_of
+
+SUFFIX = ".refpipe"
+# What the versions are named after, where they go inside the folder that was given.
+INNER_NAME = f"blocking{SUFFIX}"
+
+
+def home_for(clip: Path, under: Path) -> Path:
+    """Return a clip's folder: by its stem, or by its whole name where another clip owns that stem."""
+    by_stem, by_name = under / f"{clip.stem}{SUFFIX}", under / f"{clip.name}{SUFFIX}"
+    if by_name.exists():
+        return by_name
+    return by_stem if owner_of(by_stem) in (None, clip.name) else by_name
+
+
+def later_versions(folder: Path) -> Iterator[Path]:
+    """Yield DIR.v2, DIR.v3 and so on, without end."""
+    return (folder.parent / f"{folder.name}.v{number}" for number in itertools.count(2))
+
+
+def _keeps_versions_inside(home: Path, clip: Path | None) -> bool:
+    """Nobody looks for a result beside their project or their drive, and it may not be writable there."""
+    if not home.is_dir():
+        return False
+    if os.path.ismount(home) or not os.access(home.parent, os.W_OK):
+        return True
+    in_use = [Path.cwd(), *filter(None, [clip])]
+    return SUFFIX not in home.name and any(path.resolve().is_relative_to(home.resolve()) for path in in_use)
+
+
+def versions(home: Path, clip: Path | None) -> Iterator[Path]:
+    """Yield the folders that a run may go to, in order and without end."""
+    yield home
+    yield from later_versions(home / INNER_NAME if _keeps_versions_inside(home, clip) else home)
+
+
+def existing_versions(home: Path) -> list[Path]:
+    beside, inside = (itertools.takewhile(Path.exists, later_versions(f)) for f in (home, home / INNER_NAME))
+    return [home, *beside, *inside]

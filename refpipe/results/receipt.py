@@ -1,0 +1,111 @@
+"""Who owns which file. refpipe may replace or delete only one that it wrote, and that is unchanged."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from refpipe.core.result import BLEND
+from refpipe.results.files import digest, is_plain_file, is_taken, replacing
+from refpipe.results.unlisted import presumed_ours
+
+RECEIPT = "data/receipt.json"
+
+
+def _stored(folder: Path) -> dict[str, Any] | None:
+    """Return a folder's receipt as it is stored, unless the file of that name is something else."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if is_plain_file(folder / RECEIPT):
+            data = json.loads((folder / RECEIPT).read_text("utf-8"))
+            if isinstance(data["source"], str) and isinstance(data["blends"], list):
+                return dict(data)
+    return None
+
+
+def owner_of(folder: Path) -> str | None:
+    """Return the name of the clip, or the brief, that a folder holds the result of."""
+    data = _stored(folder)
+    return data["source"] if data else None
+
+
+def _stays_inside(name: str) -> bool:
+    path = PureWindowsPath(name)  # which reads either kind of slash
+    return not path.anchor and ".." not in path.parts
+
+
+@dataclass(frozen=True)
+class Receipt:
+    source: str
+    # Each file that refpipe wrote, and its digest: two, while it is being replaced.
+    files: dict[str, list[str]] = field(default_factory=dict)
+    others: list[str] = field(default_factory=list)  # .blend files that were there before refpipe was
+    presumed: list[str] = field(default_factory=list)  # files whose digest was taken later, on trust
+
+    @classmethod
+    def read(cls, folder: Path) -> "Receipt | None":
+        if (data := _stored(folder)) is None:
+            return None
+        with suppress(TypeError, AttributeError):
+            if "files" in data:
+                files = {name: list(sums) for name, sums in data["files"].items() if _stays_inside(name)}
+                presumed = list(data.get("presumed", ()))
+            else:
+                presumed = presumed_ours(folder, folder / RECEIPT)
+                files = {name: [digest(folder / name)] for name in presumed}
+            return cls(
+                data["source"], files | {BLEND: data["blends"]}, list(data.get("others", ())), presumed
+            )
+        return None
+
+    def write(self, folder: Path) -> None:
+        data = asdict(self)
+        data["blends"] = data["files"].pop(BLEND, [])
+        (folder / RECEIPT).parent.mkdir(exist_ok=True)
+        with replacing(folder / RECEIPT) as partial:
+            partial.write_text(json.dumps(data, indent=1), "utf-8")
+
+    def owns(self, folder: Path, name: str) -> bool:
+        """Say whether a file is there, just as refpipe wrote it."""
+        try:
+            return (
+                name in self.files
+                and is_plain_file(folder / name)
+                and digest(folder / name) in self.files[name]
+            )
+        except OSError:
+            return False
+
+    def may_write(self, folder: Path, name: str) -> bool:
+        """Say whether writing to this name would cost nobody anything."""
+        above = (folder / parent for parent in Path(name).parents[:-1])
+        if any(path.is_symlink() or path.is_file() for path in above):
+            return False
+        return not is_taken(folder / name) or self.owns(folder, name)
+
+    def also(self, written: dict[str, str]) -> "Receipt":
+        """Return the receipt that holds whether or not each of these files has been replaced yet."""
+        both = {name: [*self.files.get(name, ()), new] for name, new in written.items()}
+        return replace(self, files=self.files | both)
+
+    def after(self, written: dict[str, str], removed: list[str]) -> "Receipt":
+        kept = {name: sums for name, sums in self.files.items() if name not in (*written, *removed)}
+        return replace(
+            self,
+            files=kept | {name: [new] for name, new in written.items()},
+            presumed=[name for name in self.presumed if name in kept],
+        )
+
+
+def is_as_written(folder: Path, names: tuple[str, ...]) -> bool:
+    """Say whether all these files are known to be what refpipe wrote."""
+    receipt = Receipt.read(folder)
+    return receipt is not None and all(
+        name not in receipt.presumed and receipt.owns(folder, name) for name in names
+    )
+
+
+def is_changed(folder: Path, names: tuple[str, ...]) -> bool:
+    """Say whether any of these files is known to differ from what refpipe wrote."""
+    receipt = Receipt.read(folder)
+    return receipt is not None and not all(receipt.may_write(folder, name) for name in names)

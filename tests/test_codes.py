@@ -13,6 +13,7 @@ import refpipe
 from benchmarks.common import ROOT
 from refpipe import addon
 from refpipe.addon.loading import load
+from refpipe.blender.bone_map_file import with_own_bone_map
 from refpipe.blocking.segment import segment
 from refpipe.core.blocking import Timeline
 from refpipe.core.carry import carry_of, pace_of
@@ -214,3 +215,11 @@ def test_loading_onto_a_stretchy_rig_at_another_rate(walk):
     finally:
         addon.unregister()
     assert codes(told) == ["ik-stretch-off", "rate-converted"]
+
+
+def test_a_bone_map_that_moved_with_its_project(walk, tmp_path):
+    (tmp_path / "names.toml").touch()
+    result = refpipe.load_result(walk)
+    settings = result.settings | {"bone_map": str(tmp_path / "gone/names.toml")}
+    found, notes = with_own_bone_map(replace(result, folder=tmp_path / "out", settings=settings))
+    assert codes(notes) == ["bone-map-moved"] and found.settings["bone_map"] == str(tmp_path / "names.toml")

@@ -2,7 +2,7 @@ BIN := .venv/bin
 # Footage with 3D truth and its scorer. Benchmarks need it, and tests that need it skip without it.
 export REFPIPE_SHARED ?= $(abspath ../shared)
 
-.PHONY: setup demo test lint wheel addon bench docs
+.PHONY: setup demo test lint wheel platforms addon bench docs
 
 setup:
 	@sh tools/setup.sh
@@ -21,6 +21,9 @@ lint: setup
 
 wheel: setup
 	sh tools/check_install.sh
+
+platforms: setup
+	sh tools/check_platforms.sh
 
 addon: setup
 	$(BIN)/python -m tools.build_addon dist

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from refpipe.core.resources import read_toml, shipped
+from refpipe.core.resources import read_toml, setting_name, shipped
 from refpipe.errors import UsageError
-from refpipe.settings import Common, CycleSettings, Settings, choices
+from refpipe.settings import MANNEQUIN, Common, CycleSettings, Settings, choices
 
 FOLDER_FILE = "refpipe.toml"
 PATHS = ("out", "bone_map", "model_dir", "like", "presets")
@@ -17,37 +17,54 @@ PATHS = ("out", "bone_map", "model_dir", "like", "presets")
 
 def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Make paths absolute: from the settings file that names them, or from where the command runs."""
-    paths = [
-        name
-        for name in (*PATHS, "rig")
-        if isinstance(values.get(name), str | Path) and (name, values[name]) != ("rig", "rigify")
-    ]
-    return values | {name: os.path.abspath(folder / Path(values[name]).expanduser()) for name in paths}
+    is_mannequin = str(values.get("rig")).strip().lower() == MANNEQUIN
+    names = PATHS if is_mannequin else (*PATHS, "rig")
+    paths = {name: values[name] for name in names if isinstance(values.get(name), str | Path)}
+    # As in a shell, `~tmp` is a plain name where there is no such user. Path.expanduser would raise.
+    return values | {
+        name: os.path.abspath(folder / os.path.expanduser(path))  # noqa: PTH111
+        for name, path in paths.items()
+    }
 
 
 def _file_values(path: Path, model: type[Common]) -> dict[str, Any]:
     values, known = {}, [*Settings.model_fields, *CycleSettings.model_fields]
     for key, value in read_toml(path).items():
-        name = key.replace("-", "_")
+        name = setting_name(key)
         if name not in known:
-            nearest = difflib.get_close_matches(name.lower(), known, 1, 0)[0]
+            nearest = difflib.get_close_matches(name, known, 1, 0)[0]
             hint = (
                 "Settings go at the top of the file, under no [heading]."
                 if isinstance(value, dict)
                 else f"Did you mean `{nearest}`?"
             )
             raise UsageError(f"{path}: there is no setting called `{key}`.", hint)
+        if name in values:
+            raise UsageError(f"{path}: `{name}` is set twice, spelt in two ways.", "Keep one.")
         if name in model.model_fields:
             values[name] = value
     return anchored(values, path.parent)
 
 
+def _file_called(name: str, folder: Path) -> Path | None:
+    """Find a file whatever the case of its name, as Windows and macOS do."""
+    if (folder / name).is_file():
+        return folder / name
+    alike = (
+        path for path in folder.glob("*.toml", case_sensitive=False) if path.name.lower() == name.lower()
+    )
+    found = sorted(path for path in alike if path.is_file())
+    if len(found) > 1:
+        raise UsageError(f"{folder} holds both {found[0].name} and {found[1].name}.", "Keep one.")
+    return next(iter(found), None)
+
+
 def settings_files(source: Path | None) -> list[Path]:
     """Return the files that apply to a clip, or to the working folder: the weakest first."""
     folder = Path(os.path.abspath(source)).parent if source else Path.cwd()
-    nearest = next((f / FOLDER_FILE for f in (folder, *folder.parents) if (f / FOLDER_FILE).is_file()), None)
-    own = folder / f"{source.stem}.toml" if source else None
-    return [path for path in (nearest, own) if path and path.is_file()]
+    nearest = next(filter(None, (_file_called(FOLDER_FILE, up) for up in (folder, *folder.parents))), None)
+    own = _file_called(f"{source.stem}.toml", folder) if source else None
+    return [path for path in (nearest, own) if path]
 
 
 def _explain(

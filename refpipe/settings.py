@@ -1,5 +1,6 @@
 """Every setting, once: flags, settings files and the reference page are all made from these."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -8,13 +9,16 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationInfo,
     create_model,
+    field_validator,
     model_validator,
 )
 
 from refpipe.core import units
 from refpipe.core.style import DIALS
 
+MANNEQUIN = "rigify"
 EXAGGERATED = {
     "twist": "twist",
     "bounce": "bounce",
@@ -24,40 +28,49 @@ EXAGGERATED = {
 }
 
 
-def _exaggeration(value: Any) -> Any:
-    """Read `2` or `twist=3,bounce=2` as factors by name."""
+def _factors(text: str) -> dict[str, float]:
     found = {}
-    parts = (
-        [f"{name}={factor}" for name, factor in value.items()]
-        if isinstance(value, dict)
-        else units.listed(value)
-    )
-    for part in parts:
-        name, _, factor = str(part).lower().replace(":", "=").replace("-", "_").rpartition("=")
-        if name.strip() not in ("", "all", *EXAGGERATED) or not factor.strip().replace(".", "", 1).isdigit():
+    for part in units.listed(units.with_points(text)):
+        name, _, factor = part.lower().replace(":", "=").replace("-", "_").rpartition("=")
+        name = name.strip() or "all"
+        if name not in ("all", *EXAGGERATED) or not factor.strip().replace(".", "", 1).isdecimal():
             raise ValueError("write it like 1.5, or twist=3,bounce=2 (also stride and arms)")
-        found[name.strip() or "all"] = float(factor)
+        if name in found:
+            raise ValueError(f"it gives two factors for {name}; write it like 1.5, or twist=3,bounce=2")
+        found[name] = float(factor)
     return found
 
 
+def _exaggeration(value: Any) -> Any:
+    """Read `2` or `twist=3,bounce=2`, or several such, as factors by name."""
+    if isinstance(value, dict):
+        value = [f"{name}={factor}" for name, factor in value.items()]
+    pieces = value if isinstance(value, list | tuple) else [value]
+    return {name: factor for piece in pieces for name, factor in _factors(str(piece)).items()}
+
+
 def _overlap(value: Any) -> Any:
-    return (
-        (60, 30, 10) if value is True or value == "true" else None if value is False else units.listed(value)
-    )
+    word = str(value).lower()
+    return (60, 30, 10) if word == "true" else None if word == "false" else units.numbers(value)
 
 
 def _cycle(value: Any) -> Any:
-    return (
-        None
-        if value is False
-        else value
-        if value is True
-        else True
-        if str(value).lower() == "true"
-        else int(value)
-        if str(value).isdigit()
-        else value
-    )
+    word = str(value).strip().lower()
+    return int(word) if word.isdecimal() else {"true": True, "false": None}.get(word, value)
+
+
+def _rotation(value: Any) -> float:
+    return units.degrees(value) % 360
+
+
+def _as_declared(value: Any, allowed: list[str]) -> Any:
+    """Spell a choice as its setting does, whatever its case."""
+    spellings = {choice.lower(): choice for choice in allowed}
+    return spellings.get(value.strip().lower(), value) if isinstance(value, str) else value
+
+
+def _formats(value: Any) -> Any:
+    return [name.lower().lstrip(".") if isinstance(name, str) else name for name in units.listed(value)]
 
 
 def _option(group: str, meaning: str, metavar: str = "", default: Any = None, **limits: Any) -> Any:
@@ -85,7 +98,7 @@ class Common(BaseModel):
     fps: Rate | None = _option(
         "Result", "The project's frame rate. Default: that of your rig's scene, else 24", "RATE"
     )
-    export: Annotated[tuple[Format, ...], BeforeValidator(units.listed)] = _option(
+    export: Annotated[tuple[Format, ...], BeforeValidator(_formats)] = _option(
         "Result", "Also bake these: glb, fbx, bvh", "FORMATS", ()
     )
     pose_assets: bool = _option("Result", "Mark each key as a pose asset, with a preview", default=False)
@@ -107,7 +120,7 @@ class Common(BaseModel):
     frame_start: int | None = _option(
         "Rig", "The frame on which the action starts", "FRAME", ge=0, le=500_000
     )
-    at: Annotated[tuple[float, float, float], BeforeValidator(units.listed)] | None = _option(
+    at: Annotated[tuple[float, float, float], BeforeValidator(units.numbers)] | None = _option(
         "Rig", "Where the action starts, in metres. Default: where the rig stands", "X,Y,Z"
     )
     heading: Annotated[float, BeforeValidator(units.degrees)] | None = _option(
@@ -150,13 +163,24 @@ class Common(BaseModel):
         "[SPLIT]",
     )
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        """Take a choice in any case, and a plain number with a decimal comma."""
+        annotation = cls.model_fields[info.field_name or ""].annotation
+        if annotation in (float, float | None):
+            return units.with_points(value)
+        if info.field_name == "rig":
+            return _as_declared(value, [MANNEQUIN])
+        return _as_declared(value, _choices(annotation))
+
     @property
     def rig_file(self) -> tuple[Path | None, str | None]:
         """Return the user's file and the armature named in it, where there are such."""
-        if self.rig == "rigify":
+        if self.rig == MANNEQUIN:
             return None, None
-        name, colon, armature = self.rig.partition(".blend:")
-        return (Path(f"{name}.blend"), armature) if colon else (Path(self.rig), None)
+        named = re.fullmatch(r"(.*?\.blend):(.*)", self.rig, re.IGNORECASE | re.DOTALL)
+        return (Path(named[1]), named[2]) if named else (Path(self.rig), None)
 
     @property
     def files(self) -> list[Path]:
@@ -183,8 +207,8 @@ class Settings(Common):
         le=2000,
     )
     mirror: bool = _option("Footage", "Flip selfie footage back", default=False)
-    rotate: Annotated[Literal[0, 90, 180, 270], BeforeValidator(units.degrees)] | None = _option(
-        "Footage", "Turn the picture clockwise. Default: until the subject stands upright"
+    rotate: Annotated[Literal[0, 90, 180, 270], BeforeValidator(_rotation)] | None = _option(
+        "Footage", "Turn the picture clockwise; -90 is 270. Default: until the subject stands upright"
     )
     image_fps: Rate | None = _option("Footage", "The rate of numbered images. Default: the project's", "RATE")
     quality: Literal["draft", "standard", "best"] = _option("Footage", "Trade time for accuracy", default=...)

@@ -75,6 +75,12 @@ def test_users_add_words_and_flags_overrule_them(tmp_path):
     assert (style.arms_forward, style.lean) == (70, 2)
 
 
+def test_a_presets_values_may_be_typed_loosely(tmp_path):
+    (tmp_path / "mine.toml").write_text('["sailor\'s"]\nArm-Swing = "0,2"\ngait = "Run"\nincline = "-5deg"')
+    order = understand("Sailor\N{RIGHT SINGLE QUOTATION MARK}s run", {"presets": "mine.toml"})
+    assert (order.style.arm_swing, order.settings.gait, order.settings.incline) == (0.2, "run", -5)
+
+
 @given(st.lists(st.sampled_from(" ".join(BRIEFS).split()) | st.text(max_size=5), max_size=9).map(" ".join))
 def test_any_text_is_read_or_refused_clearly(text):
     with suppress(UsageError):

@@ -10,6 +10,7 @@ import pytest
 import refpipe
 from benchmarks.rig import heads, open_rig, soles
 from refpipe.blender.apply import key_rig
+from refpipe.blender.bone_map import BoneMap, load_table
 from refpipe.blender.curves import curves_of
 from refpipe.blender.soles import inspect_rig
 from refpipe.blender.user_rig import load_rig
@@ -155,6 +156,17 @@ def test_renamed_bones_are_named_and_can_be_mapped(sample, tmp_path):
         keyed(rig, sample, bone_map="map.toml")
     (tmp_path / "map.toml").write_text("[controls]\ntorso = 'C.O.G \"main\"'")
     assert_planted(rig, keyed(rig, sample, bone_map="map.toml"))
+
+
+def test_a_bone_map_may_be_typed_loosely(tmp_path):
+    rig = rigs.character()
+    rig.data.bones["torso"].name = "Bassin é"
+    (tmp_path / "map.toml").write_text('[Controls]\nTorso = "Bassin\xa0e\u0301 "', "utf-16")
+    assert BoneMap(rig, load_table("map.toml")).controls["torso"] == "Bassin é"
+    for text in ("[controls]\ntorso = []", "[sides]\nL = ['l']"):
+        (tmp_path / "map.toml").write_text(text)
+        with pytest.raises(UsageError, match="in quotes"):
+            load_table("map.toml")
 
 
 def test_a_foot_that_slides_late_in_a_shot_is_measured(sample):

@@ -38,6 +38,8 @@ Each is a flag, and a key in a settings file: `--frame-start 101` or `frame_star
 4. the brief, for `cycle`
 5. flags. A switch has a `--no-` form, to overrule a file
 
+The case of a settings file's name, of a key and of a choice does not matter. A flag's number may have a
+decimal comma, as in `--exaggerate 1,5`; in a row of them, part the numbers with semicolons: `--at "1,5;0;0"`.
 A path in a file is read from that file's folder. An unknown key or a bad value is refused, with the
 nearest right one.
 """

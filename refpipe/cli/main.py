@@ -11,7 +11,7 @@ from refpipe import __version__
 from refpipe.cli import doctor, footage, results
 
 # Flags whose value may be left out: what a value looks like, and what stands in for it.
-OPTIONAL_VALUES = {"--cycle": (r"-?[\d.]+", "true"), "--overlap": (r"[\d.]+([/,][\d.]+)*", "true")}
+OPTIONAL_VALUES = {"--cycle": (r"-?[\d.]+", "true"), "--overlap": (r"[\d.]+([/,;][\d.]+)*", "true")}
 
 app = typer.Typer(
     help="Turn reference footage, or a few words, into a blocking pass on a Rigify rig.",

@@ -12,6 +12,13 @@ def number(text: str) -> float:
     return float(text.replace(",", "."))
 
 
+def with_points(value: Any) -> Any:
+    """Turn each decimal comma into a point. Those of `1,2,3`, `2,1.5` and `1,000` are something else."""
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"(?<![\d.])(?<!\d,)(\d+),(?!000\b)(\d+)(?![\d.]|,\d)", r"\1.\2", value)
+
+
 def _measure(value: Any, units: dict[str, float], example: str) -> float:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return float(value)
@@ -31,8 +38,8 @@ def degrees(value: Any) -> float:
 
 
 def seconds(value: Any) -> float:
-    if match := re.fullmatch(r"(\d+):(\d\d(?:\.\d+)?)", str(value)):
-        return int(match[1]) * 60 + float(match[2])
+    if match := re.fullmatch(r"(\d+):(\d\d(?:[.,]\d+)?)", str(value)):
+        return int(match[1]) * 60 + number(match[2])
     return _measure(value, {"": 1, "s": 1}, "2.5 or 1:05")
 
 
@@ -58,10 +65,19 @@ def load(value: Any) -> Any:
 
 
 def listed(value: Any) -> Any:
-    """Split text at commas and slashes, and wrap a single value in a list."""
+    """Split text at commas, semicolons and slashes, and wrap a single value in a list."""
     values = value if isinstance(value, list | tuple) else [value]
     return [
         part.strip() if isinstance(part, str) else part
         for item in values
-        for part in (re.split("[,/]", item) if isinstance(item, str) else [item])
+        for part in (re.split("[,/;]", item) if isinstance(item, str) else [item])
     ]
+
+
+def numbers(value: Any) -> Any:
+    """Split a row of numbers. Where something else parts them, a comma between digits is a decimal one."""
+    if not isinstance(value, str) or not re.search(r"[/;]|\d,?\s+[-+\d]", value):
+        return listed(value)
+    row = re.findall(r"[^\s,;/]+", with_points(value))
+    # "1,2, 3" is three numbers, loosely typed.
+    return row if len(row) >= 3 else listed(value)

@@ -10,7 +10,8 @@ from refpipe.core.resources import shipped
 from refpipe.core.rotations import FORWARD, LEFT, UP, about
 from refpipe.core.skeleton import ARM, OUTWARD, PARTS, SIDES, Body, Pose, Side, sided
 from refpipe.core.style import Style
-from refpipe.cycles.loop import Loop, even_length, laid_phases, lay_out, load_loop
+from refpipe.cycles.lengths import even_length
+from refpipe.cycles.loop import Loop, laid_phases, lay_out, load_loop
 from refpipe.cycles.pace import fitted_pace
 from refpipe.cycles.restyle import restyled
 

@@ -14,13 +14,11 @@ from refpipe.core.motion import Motion, Plant
 from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import SIDES, Body, Pose
 from refpipe.core.storage import load_values, save_values
+from refpipe.cycles.lengths import STEP_POSES
 
 PHASES = 48
 # Cycles laid out before and after the one that is keyed, so that smoothing sees no end.
 SPARE_CYCLES = 3
-# A step needs a pose for each of its keys: contact, down, passing and up.
-STEP_POSES = 4
-FEWEST_POSES = 2 * STEP_POSES
 
 
 @dataclass(frozen=True)
@@ -143,11 +141,6 @@ def mean_of(loops: list[Loop]) -> Loop:
 
 def symmetric(loop: Loop) -> Loop:
     return mean_of([loop, loop.mirrored()])
-
-
-def even_length(frames: float, on: int = 1) -> int:
-    """Return the nearest length of cycle that has room for its keys, and both contacts on a pose."""
-    return on * max(FEWEST_POSES, 2 * round(frames / on / 2))
 
 
 def on_frames(loop: Loop, frames: int) -> Loop:

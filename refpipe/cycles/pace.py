@@ -3,7 +3,8 @@
 import numpy as np
 
 from refpipe.core.skeleton import LEG_METRES
-from refpipe.cycles.loop import Loop, even_length
+from refpipe.cycles.lengths import even_length
+from refpipe.cycles.loop import Loop
 from refpipe.errors import UsageError
 
 # What legs can do: strides in legs, and the top speed as a Froude number.

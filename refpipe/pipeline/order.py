@@ -7,8 +7,9 @@ from typing import Any
 from refpipe.core.caution import Caution
 from refpipe.core.resources import read_toml, shipped
 from refpipe.core.result import Result, load_result
-from refpipe.core.style import DIALS, Style
+from refpipe.core.style import DIALS, Style, pushed
 from refpipe.cycles.brief import Brief, read_brief
+from refpipe.cycles.lengths import even_length
 from refpipe.cycles.presets import Preset, presets_from
 from refpipe.errors import UsageError
 from refpipe.layering import resolve
@@ -74,18 +75,34 @@ def _inherited(earlier: Result, brief: Brief, flags: dict[str, Any]) -> dict[str
     quickened = "cadence" in flags or any(preset.name in ("brisk", "slow") for preset, _ in brief.styles)
     if quickened or asked.get("gait") not in (None, earlier.blocking.action):
         settings |= {"frames": None, "speed": None}
+    if brief.tempo != 1 and settings.get("frames"):
+        settings["frames"] = even_length(settings["frames"] / brief.tempo, int(settings.get("on") or 1))
+    if settings.get("speed"):
+        settings["speed"] *= brief.tempo
     return {name: settings[name] for name in INHERITED if settings.get(name)}
+
+
+def _earlier_style(earlier: Result, brief: Brief, presets: dict[str, Preset]) -> Style:
+    """Return an earlier result's style, less any of its words that are now not wanted."""
+    style, unwanted = Style(**earlier.source.get("style", {})), {preset.name for preset in brief.unwanted}
+    for preset, amount in read_brief(earlier.source.get("brief", ""), presets).styles if unwanted else ():
+        if preset.name in unwanted:
+            style = pushed(style, preset.dials, -amount)
+    return style
 
 
 def understand(text: str, flags: dict[str, Any]) -> Order:
     flags = {name: value for name, value in flags.items() if value is not None}
     plain = resolve(CycleSettings, None, flags)
-    brief = read_brief(text, _presets(plain.presets))
+    presets = _presets(plain.presets)
+    brief = read_brief(text, presets)
     earlier = load_result(plain.like) if plain.like else None
     settings = resolve(
         CycleSettings, None, flags, (_inherited(earlier, brief, flags) if earlier else {}) | brief.settings
     )
-    if brief.unused and not (brief.styles or brief.settings or earlier or settings.gait):
+    if brief.unused and not (
+        brief.styles or brief.settings or brief.seconds or brief.tempo != 1 or earlier or settings.gait
+    ):
         hint = f"Did you mean {' or '.join(brief.hints)}? " * bool(brief.hints)
         raise UsageError(
             f"No word of the brief could be used: {', '.join(brief.unused)}.",
@@ -100,7 +117,8 @@ def understand(text: str, flags: dict[str, Any]) -> Order:
             "An idle stands on level ground, so it cannot have an incline.",
             "Leave the incline out, or make it a walk.",
         )
-    style = brief.style(Style(**earlier.source.get("style", {})) if earlier else Style())
+    fixed_length = bool(brief.seconds or (brief.settings | flags).get("frames") or plain.frames)
+    style = brief.style(_earlier_style(earlier, brief, presets) if earlier else Style(), fixed_length)
     style = replace(
         style, **{name: value for name in DIALS if (value := getattr(settings, name)) is not None}
     )

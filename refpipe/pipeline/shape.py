@@ -12,6 +12,7 @@ from refpipe.core.caution import Caution
 from refpipe.core.load import Load
 from refpipe.core.motion import Motion
 from refpipe.core.style import DIALS, Style
+from refpipe.cycles.lengths import FEWEST_POSES, even_length
 from refpipe.settings import EXAGGERATED, Common, Settings
 
 CYCLE_PICTURE = (960, 540)
@@ -146,7 +147,7 @@ def shaped_cycle(
 
 
 def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float | None) -> Shaped:
-    from refpipe.cycles.loop import FEWEST_POSES, even_length, lay_out, symmetric
+    from refpipe.cycles.loop import lay_out, symmetric
     from refpipe.cycles.pace import fitted_pace
     from refpipe.cycles.restyle import restyled
     from refpipe.cycles.strides import loop_from

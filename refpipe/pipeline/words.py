@@ -11,7 +11,8 @@ from refpipe.core.result import Result, Stage, Take
 from refpipe.core.storage import load_motion
 from refpipe.core.style import DIALS, Style
 from refpipe.cycles.generate import SECONDS, standard_loop, standing, stepping, usual_frames
-from refpipe.cycles.loop import FEWEST_POSES, Loop, load_loop, save_loop, symmetric
+from refpipe.cycles.lengths import check_length
+from refpipe.cycles.loop import Loop, load_loop, save_loop, symmetric
 from refpipe.cycles.pace import is_running_speed
 from refpipe.cycles.strides import loop_from
 from refpipe.errors import UsageError
@@ -58,19 +59,6 @@ def _frames_asked(order: Order, fps: float) -> int | None:
     return timed
 
 
-def _check_poses(frames: int, on: int) -> None:
-    if frames < FEWEST_POSES * on:
-        raise UsageError(
-            f"On {on}s, {frames} frames hold {frames // on} poses, and a cycle needs {FEWEST_POSES}.",
-            f"Ask for at least {FEWEST_POSES * on} frames, or hold each pose for fewer.",
-        )
-    if spare := frames % on:
-        raise UsageError(
-            f"On {on}s a cycle's length is a multiple of {on}, and {frames} frames is not.",
-            f"Ask for {frames - spare} or {frames - spare + on} frames.",
-        )
-
-
 def make_take(
     order: Order, gait: str, loop: Loop, style: Style, fps: float, rig_leg: float | None, is_main: bool
 ) -> Shaped:
@@ -78,7 +66,7 @@ def make_take(
     settings, lead = order.settings, order.settings.lead or "L"
     frames, on = _frames_asked(order, fps) if is_main else None, settings.on or 1
     if frames:
-        _check_poses(frames, on)
+        check_length(frames, on)
     if gait == "idle":
         frames = frames or usual_frames(SECONDS["idle"], style, fps, on)
         motion = standing(loop.body, style, frames, fps, lead)
@@ -100,6 +88,7 @@ def _reading(order: Order, gait: str, frames: int, fps: float) -> Caution:
         f"{frames} frames at {fps:.5g} fps",
         *(preset.name + f" x{amount:g}" * (amount != 1) for preset, amount in order.brief.styles),
     ]
+    facts += [f"{order.brief.tempo:.3g} times as fast"] if order.brief.tempo != 1 else []
     facts += [f"on {settings.on}s"] if settings.on else []
     facts += [f"like {order.earlier.folder.name}"] if order.earlier else []
     facts += [f"{3.6 * settings.speed:.3g} km/h"] if settings.speed else []

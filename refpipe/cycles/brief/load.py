@@ -1,0 +1,145 @@
+"""What is carried, how heavy it is, and how it is held."""
+
+from refpipe.cycles.brief.meaning import Brief, contradiction
+from refpipe.cycles.brief.sides import side_of
+from refpipe.cycles.brief.terms import Term, Terms
+from refpipe.cycles.brief.vocabulary import BACKPACKS, VAGUE_THINGS, words
+from refpipe.errors import UsageError
+
+USUAL_KILOGRAMS = 10.0
+HEFTS = {"heavy": 20.0, "light": 3.0}  # kilograms
+# After one of these, or after a verb that is not known, a box is scenery.
+PLACES = words("past over around onto into to toward towards under behind beside near between through like")
+HAVING = words("wearing weighing")
+LIGHTEST_BODY = 30.0  # kilograms: a weight below this is more likely a load than the character
+BODIES = words("person character")
+
+
+def _is_scenery(terms: Terms, thing: Term) -> bool:
+    if thing.text in VAGUE_THINGS:
+        return terms.before(thing, "preset", "degree").kind not in ("carry", "kilograms")
+    for term in terms.onward(thing, -1):
+        if term.kind in ("carry", "link") or term.text in HAVING or term.gait:
+            return False
+        is_verb = term.kind == "unknown" and term.text.endswith("ing") and term is not terms.beside(thing, -1)
+        if is_verb or term.text in PLACES:
+            return True
+    return False
+
+
+def _things(terms: Terms) -> list[Term]:
+    for thing in terms.of("thing"):
+        if _is_scenery(terms, thing):
+            thing.set_aside()
+            if thing.text not in VAGUE_THINGS and (heft := _heft(terms, thing)):
+                heft.set_aside()
+    return terms.of("thing")
+
+
+def _is_body(term: Term) -> bool:
+    return term.kind == "person" or term.text in BODIES
+
+
+def _is_carried(terms: Terms, weight: Term) -> bool:
+    """Tell a load's weight from the character's own."""
+    before, after = terms.before(weight, "preset", "degree"), terms.after(weight, "preset", "degree")
+    if before.text == "weighing":
+        before = terms.before(before)
+    if before.kind in ("carry", "thing"):
+        return True
+    if terms.is_alone(weight) and weight.place:
+        before = terms[weight.place - 1]
+    if _is_body(after) or _is_body(terms.beside(weight, 1)):
+        return False
+    if terms.after(weight, "unknown", "preset").kind == "thing" or after.kind in ("side", "grip"):
+        return True
+    if _is_body(before) or before.kind == "unknown":
+        return False
+    if terms.is_alone(weight) and terms.of("thing"):
+        return True
+    is_had = before.text == "with"
+    clues = (is_had, after.kind != "unknown", weight.value < LIGHTEST_BODY)
+    return sum(clues) >= 2
+
+
+def _has_object(terms: Terms, carry: Term, carried: list[Term]) -> bool:
+    """Say whether a verb is about the load. "Holding hands" and "carrying an umbrella" are not."""
+    if any(term.phrase == carry.phrase and term.place > carry.place for term in carried):
+        return True
+    following = terms.after(carry, "link")
+    is_bare = following.kind in ("end", "side", "grip") or (following.gait and not following.dials)
+    return bool(is_bare) and not carry.text.startswith("hold")
+
+
+def _heft(terms: Terms, thing: Term) -> Term | None:
+    """Return the "heavy" of "a heavy wooden box" or "something heavy"."""
+    word = (
+        terms.after(thing, "degree")
+        if thing.text == "something"
+        else terms.before(thing, "kilograms", "unknown")
+    )
+    return (
+        word if word.kind == "preset" and word.value.name in HEFTS and word.phrase == thing.phrase else None
+    )
+
+
+def _usual_kilograms(terms: Terms, thing: Term) -> float:
+    if not (word := _heft(terms, thing)):
+        return USUAL_KILOGRAMS
+    word.kind = "heft"
+    word.claim()
+    if (degree := terms.beside(word, -1)).kind == "degree":
+        degree.claim()
+    return HEFTS[word.value.name]
+
+
+def _grip(terms: Terms, carried: list[Term]) -> str | None:
+    grips = {side_of(terms, carried, "load")} - {None}
+    for grip in terms.of("grip"):
+        is_before = grip.text != "back" and terms.after(grip) in carried  # "a two-handed carry"
+        is_near = is_before or terms.before(grip, "link") in carried
+        is_placed = grip.text != "back" or "on" in [term.text for term in terms.onward(grip, -1)][:2]
+        if not grip.negator and (is_near or terms.is_alone(grip) or (is_placed and terms.is_plain(grip))):
+            grips.add("back" if grip.text == "back" else "both")
+            grip.claim()
+    if len(grips) > 1:
+        ways = " and ".join(sorted(map(str, grips)))
+        raise UsageError(f"The load cannot be carried two ways: {ways}.", "Keep one.")
+    return next(iter(grips), None)
+
+
+def _claim(terms: Terms, things: list[Term]) -> None:
+    """There is one load, so a second thing is quoted back, unless it is what the first is a bag of."""
+    for term in terms.of("thing", "kilograms", "carry"):
+        if term not in things[1:] or terms.before(term) in things:
+            term.claim()
+    for term in terms.of("unknown"):
+        if term.text in HAVING and "thing" in (terms.before(term).kind, terms.after(term, "heft").kind):
+            term.claim()
+
+
+def read_load(terms: Terms, brief: Brief) -> None:
+    things = _things(terms)
+    weights = [weight for weight in terms.of("kilograms") if _is_carried(terms, weight)]
+    verbs = [carry for carry in terms.of("carry") if _has_object(terms, carry, things + weights)]
+    for term in terms.of("kilograms", "carry"):
+        if term not in (*weights, *verbs):
+            term.set_aside()
+    usual_kilograms = {thing: _usual_kilograms(terms, thing) for thing in things}
+    if any(term.negator for term in (*things, *weights, *verbs)):
+        brief.imply("load", None)
+    verbs = verbs if not things else []  # they go the way of their object: "carrying no box"
+    things, weights, verbs = (
+        [term for term in group if not term.negator] for group in (things, weights, verbs)
+    )
+    _claim(terms, things)
+    if not (carried := [*things, *weights, *verbs]):
+        return
+    for weight in weights:
+        if weight.value != weights[0].value:
+            raise contradiction(weights[0].text, weight.text)
+    kilograms = weights[0].value if weights else usual_kilograms.get(carried[0], USUAL_KILOGRAMS)
+    usual_grip = "back" if things and things[0].text in BACKPACKS else "right"
+    brief.state(
+        "load", (kilograms, _grip(terms, [*carried, *terms.of("carry")]) or usual_grip), carried[0].text
+    )

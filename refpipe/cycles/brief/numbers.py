@@ -1,0 +1,129 @@
+"""Numbers as people type them, and the units that may go with them."""
+
+import re
+from collections.abc import Callable
+
+from refpipe.core import units
+
+_UNITS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+SMALL_WORDS = {word: value for value, word in enumerate(_UNITS.split())}
+TENS_WORDS = {word: 20 + 10 * value for value, word in enumerate(_TENS.split())}
+SHARE_WORDS = {"half": 1 / 2, "third": 1 / 3, "quarter": 1 / 4}
+
+GAP = r"[\s_-]*"
+PER = r"\s*(?:/|-|per|an|a|each|every|\s)[\s-]*"
+_SMALL, _SHARE = "|".join(sorted(SMALL_WORDS, key=len, reverse=True)), "|".join(SHARE_WORDS)
+_WHOLE = rf"(?:\d+|(?:{'|'.join(TENS_WORDS)})(?:[\s-](?:{_SMALL}))?|{_SMALL})"
+_FRACTION = rf"(?:\d+/[1-9]\d*|(?:(?:an?|one|two|three)[\s-])?(?:{_SHARE})s?)"
+_MIXED = rf"{_WHOLE}[\s-](?:and[\s-])?{_FRACTION}"
+_SHARE_OF_ONE = rf"{_FRACTION}(?:\sof)?(?:[\s-]an?)?"
+# Not in the middle of a word: "ones" is not one second.
+WORD_ENDS = r"(?:(?<![^\W\d_])|(?![^\W\d_]))"
+NUMBER = rf"(?:{_MIXED}|{_SHARE_OF_ONE}|\d*[.,]\d+|{_WHOLE}){WORD_ENDS}"
+SIGNED = rf"(?:(?<![^\s(=:,])[-+]|minus\s|negative\s)?{NUMBER}"
+
+FRAMES, SECONDS = r"(?:frames?|frms?|fr|f)", r"(?:seconds?|secs?|s)"
+METRES = r"(?:m|met(?:er|re)s?)"
+FPS = rf"(?:fps|f/s|hz|frames?{PER}sec(?:ond)?|frames?/s)"
+# Each unit, with the kind of term that it makes and what turns it into a setting's unit.
+UNSIGNED_UNITS = (
+    ("fps", FPS, 1.0),
+    ("frames", FRAMES, 1.0),
+    ("seconds", SECONDS, 1.0),
+    ("seconds", r"ms|milliseconds?", 0.001),
+    ("kilograms", r"kgs?|kilos?|kilogram(?:me)?s?", 1.0),
+    ("kilograms", r"lbs?|pounds?", units.KILOGRAMS["lb"]),
+    ("steps a minute", rf"bpm|spm|(?:steps|beats){PER}min(?:ute)?", 1.0),
+    ("steps a minute", rf"steps?{PER}{SECONDS}", 60.0),
+    ("times", r"x|times", 1.0),
+)
+SIGNED_UNITS = (
+    ("speed", rf"kmh|kph|kmph|(?:km|kilomet(?:er|re)s?){PER}(?:hour|hr|h)", units.METRES_A_SECOND["km/h"]),
+    ("speed", rf"mph|miles?{PER}hour", units.METRES_A_SECOND["mph"]),
+    ("speed", rf"mps|{METRES}{PER}{SECONDS}", 1.0),
+    ("speed", rf"cm{PER}{SECONDS}", 0.01),
+    ("speed", rf"(?:ft|feet){PER}{SECONDS}", 0.3048),
+    ("angle", r"°|degrees?|degs?", 1.0),
+    ("percent", r"%|per\s?cent", 0.01),
+)
+ANY_UNIT = "|".join(unit for _, unit, _ in (*SIGNED_UNITS, *UNSIGNED_UNITS))
+
+
+def value_of(text: str) -> float:
+    """Read a match of `SIGNED`: "-8", "1,5", "1 1/2", "twenty-four", "half a"."""
+    total = last = 0.0
+    for part in re.findall(r"\d+/\d+|\d*[.,]?\d+|[a-z]+", text):
+        if part == "and":
+            last = 0.0
+        elif share := SHARE_WORDS.get(part.removesuffix("s")):
+            total += (last or 1) * share - last  # the number before it counts the shares: "two thirds"
+        elif "/" in part:
+            above, below = map(float, part.split("/"))
+            total += above / below
+        else:
+            last = (SMALL_WORDS | TENS_WORDS).get(part, 0) if part.isalpha() else units.number(part)
+            total += last
+    return -total if text.startswith(("-", "minus", "negative")) else total
+
+
+# A kind of term, its pattern, and how to get its value from a match.
+type Rule = tuple[str, str, Callable[[re.Match[str]], float | None]]
+
+
+def _scaled(kind: str, pattern: str, factor: float = 1.0) -> Rule:
+    return kind, pattern, lambda match: value_of(match[1]) * factor
+
+
+def _fixed(kind: str, pattern: str, value: float | None = None) -> Rule:
+    return kind, pattern, lambda _: value
+
+
+def _step_rules(kind: str, unit: str) -> list[Rule]:
+    """A cycle is two steps."""
+    length = rf"({NUMBER}){GAP}{unit}"
+    each_step = r"(?:(?:each|every|per)\sstep|(?:step|contact)s?\severy|steps\sof)"
+    return [
+        _scaled(
+            kind,
+            rf"{length}(?:(?:{PER}|\s(?:for|to)\s(?:each|a)\s)(?:steps?|beat)|\sbetween\s(?:steps|contacts))",
+            2,
+        ),
+        _scaled(kind, rf"{each_step}(?:\s(?:is|takes|lasts|lasting))?[\s:=]+{length}", 2),
+        _scaled(kind, rf"{unit}{PER}step[\s:=]+({NUMBER}){_NO_UNIT}", 2),
+        _scaled(kind, rf"{length}{PER}(?:stride|cycle|loop)"),
+    ]
+
+
+_ON = rf"(?:(?:animated?|shot|held|stepped)\s)?on{GAP}"
+_NO_UNIT = rf"(?![.,]?\d|{GAP}(?:{ANY_UNIT})(?![a-z]|\s*[:=]))"
+_POSE = r"(?:pose|drawing|key)"
+RULES: list[Rule] = [
+    # A range or a choice is no one number.
+    _fixed("unknown", rf"{NUMBER}(?:-|\s(?:to|or)\s)(?!\d/)(?=\d){NUMBER}{GAP}(?:{ANY_UNIT})"),
+    _fixed("unknown", rf"{_ON}{_WHOLE}'?s\s(?:and|or)\s{_WHOLE}'?s"),
+    _fixed("unknown", r"(?:frames?\s)?\d+(?:-|\sto\s)\d+(?![/\d])|\d+(?::\d+)+"),
+    _scaled("on", rf"{_ON}({_WHOLE})'?e?s"),
+    _scaled("on", r"on\s([1-4])(?=\s*(?:[,;]|\.?$))"),
+    _scaled("on", r"(two|three|four)s"),
+    _scaled("on", rf"({_WHOLE}){GAP}{FRAMES}{PER}{_POSE}"),
+    _scaled(
+        "on",
+        rf"(?:hold\s(?:each|every)\s{_POSE}|(?:each|every)\s{_POSE}\s(?:is\s)?held)\s(?:for\s)?({_WHOLE})\s{FRAMES}",
+    ),
+    *_step_rules("frames", FRAMES),
+    *_step_rules("seconds", SECONDS),
+    _scaled("first frame", r"(?:(?:start|begin)(?:s|n?ing)?\s(?:at|on|from)|from)\sframe\s(\d+)"),
+    *(_scaled(kind, rf"({SIGNED}){GAP}(?:{unit})", factor) for kind, unit, factor in SIGNED_UNITS),
+    *(_scaled(kind, rf"({NUMBER}){GAP}(?:{unit})", factor) for kind, unit, factor in UNSIGNED_UNITS),
+    _scaled("fps", rf"(?:fps|frame\s?rate)(?:\sof)?[\s:=]*({NUMBER}){_NO_UNIT}"),
+    _scaled("frames", rf"(?:frames|frame\scount)[\s:=]+(\d+){_NO_UNIT}"),
+    _fixed("seconds", r"(?:a|one)\ssecond\sand\sa\shalf", 1.5),
+    _fixed("seconds", r"(?:for|in|lasting)\sa\ssecond", 1.0),
+    _fixed("times", r"twice|double", 2.0),
+    _fixed("times", r"half", 0.5),
+    _fixed("unknown", SIGNED + r"(?:st|nd|rd|th)?"),
+]

@@ -1,0 +1,75 @@
+"""The grammar's own words. Those for gaits and styles are in configs/gaits.toml."""
+
+
+def words(text: str) -> set[str]:
+    return set(text.split())
+
+
+DEGREES = {
+    "very": 1.6, "really": 1.6, "much": 1.6, "steep": 1.6, "steeply": 1.6, "super": 1.6, "badly": 1.6,
+    "extremely": 2.0, "quite": 1.2, "more": 1.0, "too": 1.0, "so": 1.0, "fairly": 1.0, "pretty": 1.0,
+    "slightly": 0.5, "slight": 0.5, "bit": 0.5, "little": 0.5, "gentle": 0.5, "gently": 0.5, "subtle": 0.5,
+    "somewhat": 0.6, "barely": 0.25, "hardly": 0.25, "less": -0.5,
+}  # fmt: skip
+ARMS, LEGS = words("hand hands handed arm arms"), words("foot feet footed leg legs knee ankle")
+ARTICLES = words("a an the some")
+POSSESSIVES = words("his her their its my your")
+BACKPACKS = words("backpack rucksack knapsack")
+# These are a load only when they are carried or weighed: "with weight" is a way of moving.
+VAGUE_THINGS = words("something anything weight weights")
+
+KINDS = {
+    "negator": words(
+        "not no non without never neither sans avoid avoiding except disable remove zero dont doesnt isnt"
+    ),
+    "off": words("off disabled false none removed free"),
+    "than": words("than unlike"),
+    "link": words("with and or nor"),
+    "degree": set(DEGREES),
+    "limb": ARMS | LEGS,
+    "side": words("left right"),
+    "way": words("up down"),
+    "slope": words("incline slope hill ramp grade gradient"),
+    "lead": words("lead leads leading first start starts starting begin begins beginning"),
+    "carry": words("carrying carry carries lugging hauling holding holds"),
+    "thing": BACKPACKS | VAGUE_THINGS | words(
+        "toolbox box bag suitcase briefcase case crate bucket load luggage groceries parcel package basket "
+        "sack handbag satchel barrel dumbbell kettlebell"
+    ),
+    "grip": words("both back"),
+    "person": words(
+        "man woman male female guy girl boy lady child kid adult teenager body build someone soldier giant "
+        "he she dog"
+    ),
+    "filler": ARTICLES | POSSESSIVES | words(
+        "in on at of to for from by as it him them is be that same make me i want need give please should "
+        "do does go going keep stay have has use using any all just about around roughly approx "
+        "approximately exactly long total length duration lasting cycle cycles loop looping seamless "
+        "animation anim stride strides step steps footsteps footfalls gait pace speed matched match "
+        "matching character person before phase phases feel feeling look mood manner attitude posture "
+        "style yes true enabled"
+    ),
+}  # fmt: skip
+KIND_OF_WORD = {word: kind for kind, known in KINDS.items() for word in known}
+
+_STAIRS = r"(?:(?:up|down|a|the|some)\s)*(?:stairs|staircase|steps|ladder|wall|rope)"
+# Runs of words that mean something other than their parts do.
+PHRASES = {
+    "negator": (
+        r"[a-z]+n't|cannot|w/o|instead\sof|rather\sthan|in\splace\sof|anything\sbut|get\srid\sof"
+        r"|(?:turn|switch|take)\soff|(?:take|leave)\sout"
+    ),
+    "filler": (
+        r"not?\s(?:more|less|faster|slower|longer|shorter)\sthan|at\s(?:most|least)|up\sto(?=\s\d)"
+        r"|not\s(?:just|only)|(?:it|he|she|that)'s|i'd\slike"
+    ),
+    "off": r"(?:turned|switched)\soff|[:=]\s*0(?![.,]?\d)",
+    "grip": r"(?:two|2|both|each)[\s-](?:hand(?:s|ed)?|arms)",
+    "break": r"[,;!?()\[\]\n|—]|\.(?!\d)|\s[-/]+\s|(?:but|while|whilst)(?![a-z])",
+    "unknown": (
+        r"slow[\s-](?:motion|mo|down|ins?(?=\s(?:and\s)?(?:slow|out))|outs?)|non[\s-]stop|speed\sramp|ramp(?:ing)?\sup"
+        r"|(?:running|walking|jogging)\s(?:shoes|boots|stick|cane|frame|late|pace|speed)|easy\sto|loads?\sof"
+        rf"|(?:climbing|descending)\s{_STAIRS}|(?:left|right)[\s-]to[\s-](?:left|right)"
+        r"|(?:palms?|eyes|hands|arms|toes|facing|pointing|gazing|staring)\s(?:up|down)wards?"
+    ),
+}

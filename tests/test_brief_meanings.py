@@ -1,0 +1,200 @@
+"""Briefs as animators type them, and what each must mean."""
+
+from dataclasses import asdict
+
+import pytest
+
+import refpipe
+from refpipe.core.style import Style
+from refpipe.errors import UsageError
+from refpipe.pipeline.order import understand
+
+
+def meaning(text):
+    """Return all that a brief changes from a plain walk. What was not understood is under `unused`."""
+    brief = understand(text, {}).brief
+    found = {name: value for name, value in brief.settings.items() if (name, value) != ("gait", "walk")}
+    found |= {preset.name: amount for preset, amount in brief.styles}
+    if any(preset.dials.get("limp", 0) < 0 for preset, _ in brief.styles):
+        found["hurt"] = "right"
+    more = {
+        "seconds": brief.seconds,
+        "tempo": brief.tempo != 1 and brief.tempo,
+        "unused": ", ".join(brief.unused),
+    }
+    found |= {name: value for name, value in more.items() if value}
+    return {name: round(value, 2) if isinstance(value, float) else value for name, value in found.items()}
+
+
+PERCENTAGES = {
+    "walk 20% faster": {"tempo": 1.2},
+    "walk, 10% heavier": {"heavy": 0.33},
+    "run 15 % slower": {"gait": "run", "tempo": 0.85},
+    "walk faster by 25 percent": {"tempo": 1.25},
+    "walk twice as fast": {"tempo": 2.0},
+    "walk at half speed": {"tempo": 0.5},
+    "walk 80% as fast": {"tempo": 0.8},
+    "walk 20% less bouncy": {"bouncy": -0.67},
+    "50% sneaky walk": {"sneaky": 0.5},
+    "walk up a 10% grade": {"incline": 5.71},
+    "walk downhill, 12%": {"incline": -6.84},
+    "tired walk 10% incline": {"incline": 5.71, "tired": 1.0},
+    "walk 10%": {"unused": "10%"},
+    "walk with 30% more bounce": {"unused": "30%, more, bounce"},
+}
+HELD_POSES = {
+    "walk on 2s": {"on": 2},
+    "walk on twos": {"on": 2},
+    "Walk On 3\u2019s": {"on": 3},
+    "run cycle, animated on ones": {"on": 1, "gait": "run"},
+    "walk, hold each pose for two frames": {"on": 2},
+    "walk on 12s": {"frames": 24},
+    "walk on 1s and 2s": {"unused": "on 1s and 2s"},
+    "walk on 2 legs": {"unused": "2 legs"},
+    "walk in 2s": {"seconds": 2},
+    "2s walk": {"seconds": 2},
+}
+ANGLES = {
+    "walk with a 15 degree lean": {"lean": 15.0},
+    "walk on a -8° incline": {"incline": -8.0},
+    "walk on a \u22128 degree slope": {"incline": -8.0},
+    "walk - 8 degree incline": {"incline": 8.0},
+    "walk, 8 degrees": {"incline": 8.0},
+    "walk down 8 degrees": {"incline": -8.0},
+    "walk downhill at -8 degrees": {"incline": -8.0},
+    "walk leaning back 10 degrees": {"lean": -10.0},
+    "run, lean 10 degrees backwards": {"lean": -10.0, "gait": "run"},
+    "walk with a 15 degree lean up a 5 degree slope": {"lean": 15.0, "incline": 5.0},
+    "walk, head down 30 degrees": {"head_down": 30.0},
+    "walk leaning 10 degrees to the left": {"unused": "leaning, 10 degrees, left"},
+    "a lean man walking": {"unused": "lean, man"},
+    "walk turning 90 degrees": {"unused": "turning, 90 degrees"},
+    "walk in 35 degree heat": {"unused": "35 degree, heat"},
+    "walk with arms at 45 degrees": {"unused": "45 degrees"},
+    "walk uphill with arms down": {"incline": 10.0, "unused": "down"},
+    "walk climbing stairs": {"unused": "climbing stairs"},
+}
+LOADS = {
+    "a 50 kg woman walking": {"unused": "50 kg, woman"},
+    "walk holding hands": {"unused": "holding hands"},
+    "a 90kg man carrying a 10 kg box in both hands": {"load": (10.0, "both"), "unused": "90kg, man"},
+    "woman, 50 kg, carrying a suitcase": {"load": (10.0, "right"), "unused": "woman, 50 kg"},
+    "200 lb character walk": {"unused": "200 lb"},
+    "walk, 80 kg": {"unused": "80 kg"},
+    "walk, 10 kg": {"load": (10.0, "right")},
+    "walk with 10 kg": {"load": (10.0, "right")},
+    "walk carrying a box, 15 kg, left hand": {"load": (15.0, "left")},
+    "walk with a box weighing 5 kg on her back": {"load": (5.0, "back")},
+    "walk carrying something heavy": {"load": (20.0, "right")},
+    "heavy walk with a light bag": {"load": (3.0, "right"), "heavy": 1.0},
+    "walk wearing a backpack": {"load": (10.0, "back")},
+    "walk with a bag of groceries": {"load": (10.0, "right")},
+    "walk carrying an umbrella": {"unused": "carrying, umbrella"},
+    "walk pushing a heavy box": {"unused": "pushing, heavy, box"},
+    "walk with weight": {"unused": "weight"},
+    "walk with a backpack and a suitcase": {"load": (10.0, "back"), "unused": "suitcase"},
+    "walk to the right carrying a box in the left hand": {"load": (10.0, "left"), "unused": "right"},
+    "walk carrying a box, left hand in pocket": {"load": (10.0, "right"), "unused": "left hand, pocket"},
+}
+LENGTHS = {
+    "a woman in her 20s walking": {"unused": "woman, 20s"},
+    "80s strut": {"proud": 1.0, "unused": "80s"},
+    "20s idle": {"gait": "idle", "seconds": 20},
+    "walk, 1/2 second": {"seconds": 0.5},
+    "walk 1½ s": {"seconds": 1.5},
+    "walk 1,5 s": {"seconds": 1.5},
+    "walk, one and a half seconds": {"seconds": 1.5},
+    "walk three quarters of a second": {"seconds": 0.75},
+    "twenty-four frame walk": {"frames": 24},
+    "walk, 12 frames per step": {"frames": 24},
+    "walk, 12-frame steps": {"frames": 24},
+    "walk, a step every 14 frames": {"frames": 28},
+    "walk, half a second per step": {"seconds": 1},
+    "walk 32 frames per stride": {"frames": 32},
+    "walk at 100 steps per minute": {"seconds": 1.2},
+    "walk, frames: 32, fps: 30": {"frames": 32, "fps": 30},
+    "heavy_walk_32f": {"frames": 32, "heavy": 1.0},
+    "24-frame zombie walk": {"frames": 24, "unused": "zombie"},
+    "walk like a zombie 32 frames": {"frames": 32, "unused": "like, zombie"},
+    "walk 24-32 frames": {"unused": "24-32 frames"},
+    "walk with a 4 frame hold": {"unused": "4 frame, hold"},
+    "walk, arms lag 2 frames": {"unused": "lag, 2 frames"},
+    "walk, stop after 2 seconds": {"unused": "stop, after, 2 seconds"},
+    "walk in a 30 mph wind": {"unused": "30 mph, wind"},
+    "walk starting at frame 101, right foot first": {"frame_start": 101, "lead": "R"},
+}
+NEGATIONS = {
+    "walk not in place": {"in_place": False},
+    "walk without a backpack": {"load": None},
+    "walk, no fists": {"hands": "relaxed"},
+    "brisk walk, no fists": {"hands": "relaxed", "brisk": 1.0},
+    "walk, not stepped": {"interpolation": "spline"},
+    "walk, root motion off": {"in_place": True},
+    "walk, don't run": {},
+    "walk, in place: no": {"in_place": False},
+    "walk, turn off root motion": {"in_place": True},
+    "walk w/o root motion": {"in_place": True},
+    "walk, shouldn't be in place": {"in_place": False},
+    "walk without a heavy backpack": {"load": None},
+    "walk not carrying anything": {"load": None},
+    "walk, no backpack, box in the left hand": {"load": (10.0, "left")},
+    "walk, neither tired nor sad": {},
+    "walk without a limp or fists": {"hands": "relaxed"},
+    "walk, not heavy but slow": {"slow": 1.0},
+    "not tired walk": {},
+    "not a run, a walk": {},
+    "walk instead of run": {},
+    "don't run too fast": {"gait": "run"},
+    "walk uphill, not downhill": {"incline": 10.0},
+    "walk, no incline": {"incline": 0.0},
+    "walk, 32 frames not 24 frames": {"frames": 32},
+    "walk, no more than 32 frames": {"frames": 32},
+    "walk, don't start on the left foot": {"lead": "R"},
+    "walk, not overly tired": {"unused": "not, overly, tired"},
+    "walk, never breaks into a run": {"unused": "never, breaks, into, run"},
+    "walk, slower than a run": {"slow": 1.0, "unused": "than, run"},
+}
+OTHER_SENSES = {
+    "walk with heavy breathing": {"unused": "heavy, breathing"},
+    "tired walk, breathing heavily": {"tired": 1.0, "unused": "breathing, heavily"},
+    "breathing": {"gait": "idle"},
+    "walk, standing tall": {"unused": "standing, tall"},
+    "walk in running shoes": {"unused": "running shoes"},
+    "walk in light rain": {"unused": "light, rain"},
+    "slow motion run": {"gait": "run", "unused": "slow motion"},
+    "a very old man, tired walk": {"tired": 1.0, "unused": "very, old, man"},
+    "walk with a heavy limp on the right": {"limping": 1.6, "hurt": "right"},
+    "walk, limping badly, left foot first": {"lead": "L", "limping": 1.6},
+    "walk left to right with a limp": {"limping": 1.0, "unused": "left to right"},
+    "walk like a heavy robot": {"heavy": 1.0, "unused": "like, robot"},
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    (PERCENTAGES | HELD_POSES | ANGLES | LOADS | LENGTHS | NEGATIONS | OTHER_SENSES).items(),
+)
+def test_a_brief_means_what_it_says(text, expected):
+    assert meaning(text) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["walk uphill -8°", "walk in place, not in place", "don't walk", "walk 500% faster", "walk " * 999],
+)
+def test_what_cannot_be_is_refused(text):
+    with pytest.raises(UsageError) as caught:
+        understand(text, {})
+    assert caught.value.remedy
+
+
+def test_faster_shortens_the_cycle_or_else_lengthens_its_steps():
+    free, fixed = (understand(f"{length} walk, 20% faster", {}).style for length in ("", "24-frame"))
+    assert (free.cadence, free.step_length, fixed.cadence, fixed.step_length) == (1.2, 1, 1, 1.2)
+
+
+def test_what_is_not_wanted_is_taken_from_an_earlier_result():
+    earlier = refpipe.cycle("36-frame tired walk with a backpack, in place", out="earlier")
+    order = understand("not tired, without the backpack, not in place, 50% faster", {"like": earlier.folder})
+    assert (order.settings.load, order.settings.in_place, order.settings.frames) == (None, False, 24)
+    assert asdict(order.style) == pytest.approx(asdict(Style(cadence=1.5)))

@@ -129,7 +129,7 @@ def test_a_blend_that_was_saved_since_is_never_overwritten(clip, tmp_path):
         (lambda path: None, [], 1, "does not exist"),
         (lambda path: path.touch(), [], 1, "is empty"),
         (lambda path: path.write_text("hello"), [], 1, "not a video"),
-        (lambda path: write(path, [empty_room()] * 9), [], 1, "Nobody was found"),
+        (lambda path: write(path, [empty_room()] * 18), [], 1, "Nobody was found"),
         (short_clip, ["--hands", "fsit"], 2, "`fist`"),
         (short_clip, ["--start", "9"], 2, "only 1.00 s long"),
         (short_clip, ["--model-dir", "."], 1, "doctor --fetch"),

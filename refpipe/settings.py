@@ -1,6 +1,7 @@
 """Every setting, once: flags, settings files and the reference page are all made from these."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -16,6 +17,7 @@ from pydantic import (
 )
 
 from refpipe.core import units
+from refpipe.core.resources import setting_name
 from refpipe.core.style import DIALS
 
 MANNEQUIN = "rigify"
@@ -63,14 +65,18 @@ def _rotation(value: Any) -> float:
     return units.degrees(value) % 360
 
 
+def _spelling(text: str) -> str:
+    return setting_name(unicodedata.normalize("NFKC", text).strip(" ."))
+
+
 def _as_declared(value: Any, allowed: list[str]) -> Any:
-    """Spell a choice as its setting does, whatever its case."""
-    spellings = {choice.lower(): choice for choice in allowed}
-    return spellings.get(value.strip().lower(), value) if isinstance(value, str) else value
+    """Spell a choice as its setting does: `Loose Fist` is `loose-fist`."""
+    declared = {_spelling(choice): choice for choice in allowed}
+    return declared.get(_spelling(value), value) if isinstance(value, str) else value
 
 
 def _formats(value: Any) -> Any:
-    return [name.lower().lstrip(".") if isinstance(name, str) else name for name in units.listed(value)]
+    return [_spelling(name) if isinstance(name, str) else name for name in units.listed(value)]
 
 
 def _option(group: str, meaning: str, metavar: str = "", default: Any = None, **limits: Any) -> Any:

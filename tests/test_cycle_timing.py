@@ -37,6 +37,11 @@ def test_every_step_has_all_its_keys(gait, timing):
     assert np.diff([key.frame for key in keys]).min() >= 1 and keys[-1].frame == frames + 1
 
 
+def test_a_run_whose_knees_pass_before_it_lands_still_has_its_passing_keys():
+    assert [key.kind for key in keys_of("8-frame jog downhill at 12 fps", style="filmed")] == STRIDE
+    assert [key.kind for key in keys_of("8-frame jog at 12 fps", style="filmed", detail=0.5)] == STRIDE[::2]
+
+
 @pytest.mark.parametrize(("brief", "on"), [("run", 2), ("walk", 3), ("run", 3), ("26-frame walk", 2)])
 def test_keys_are_on_the_frames_that_start_a_pose(brief, on):
     keys = keys_of(brief, on=on, frame_start=100)
@@ -57,7 +62,7 @@ def assert_on_twos(joints):
 
 def test_on_twos_each_pose_is_held_for_two_frames_in_the_file_and_its_exports():
     result = refpipe.cycle("walk", on="2s", export="glb,fbx,bvh")
-    assert result.blocking.cycle_frames == 24 and not result.warnings
+    assert [key.frame for key in result.keys] == [1, 3, 7, 9, 13, 15, 19, 21, 25] and not result.warnings
     assert_on_twos(heads(open_rig(result.folder), range(1, 51)))
     for kind in ("glb", "fbx", "bvh"):
         skeleton = import_export(result.folder / f"blocking.{kind}", 24)

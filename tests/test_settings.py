@@ -74,7 +74,7 @@ def test_a_mistake_names_the_file_the_key_and_the_remedy(tmp_path, text, named):
         ("add_key", ["1,5"], (1, 5)),
         ("rig", "Rigify", "rigify"),
         ("export", ["GLB,Fbx"], ("glb", "fbx")),
-        ("hands", "Loose-Fist", "loose-fist"),
+        ("hands", "Loose Fist", "loose-fist"),
         ("lead", "r", "R"),
         ("rotate", "-90", 270),
     ],

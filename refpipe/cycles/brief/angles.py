@@ -17,6 +17,8 @@ def _is_posture(term: Term) -> bool:
 def _owner(terms: Terms, number: Term) -> Term | None:
     """Return the slope or the posture that stands beside a number."""
     beside = [terms.beside(number, 1), terms.beside(number, -1)]
+    if beside[1].kind == "slope" and terms.before(beside[1], "degree").kind != "way":
+        beside.reverse()  # "slope 7 degrees head down"
     beside += [terms.before(number, "way", "degree"), terms.after(number, "way", "degree")]
     if terms.is_alone(number) and number.place:
         beside.append(terms[number.place - 1])

@@ -55,11 +55,12 @@ def _is_carried(terms: Terms, weight: Term) -> bool:
         return True
     if _is_body(before) or before.kind == "unknown":
         return False
-    if terms.is_alone(weight) and terms.of("thing"):
+    if terms.is_alone(weight) and any(thing.place < weight.place for thing in terms.of("thing")):
         return True
-    is_had = before.text == "with"
-    clues = (is_had, after.kind != "unknown", weight.value < LIGHTEST_BODY)
-    return sum(clues) >= 2
+    is_light = bool(weight.value < LIGHTEST_BODY)
+    if after.kind == "unknown":  # "with a 5 kg melon", but not "a 20 kg robot"
+        return is_light and before.text == "with"
+    return is_light or before.text == "with"
 
 
 def _has_object(terms: Terms, carry: Term, carried: list[Term]) -> bool:
@@ -73,14 +74,11 @@ def _has_object(terms: Terms, carry: Term, carried: list[Term]) -> bool:
 
 def _heft(terms: Terms, thing: Term) -> Term | None:
     """Return the "heavy" of "a heavy wooden box" or "something heavy"."""
-    word = (
-        terms.after(thing, "degree")
-        if thing.text == "something"
-        else terms.before(thing, "kilograms", "unknown")
-    )
-    return (
-        word if word.kind == "preset" and word.value.name in HEFTS and word.phrase == thing.phrase else None
-    )
+    word = terms.before(thing, "kilograms", "unknown")
+    if thing.text == "something":
+        word = terms.after(thing, "degree")
+    is_heft = word.kind == "preset" and word.value.name in HEFTS
+    return word if is_heft and word.phrase == thing.phrase else None
 
 
 def _usual_kilograms(terms: Terms, thing: Term) -> float:

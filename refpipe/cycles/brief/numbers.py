@@ -82,38 +82,35 @@ def _fixed(kind: str, pattern: str, value: float | None = None) -> Rule:
     return kind, pattern, lambda _: value
 
 
+_NO_UNIT = rf"(?![.,]?\d|{GAP}(?:{ANY_UNIT})(?![a-z]|\s*[:=]))"
+_PER_STEP = rf"(?:(?:{PER}|\s(?:for|to)\s(?:each|a)\s)(?:steps?|beat)|\sbetween\s(?:steps|contacts))"
+_EACH_STEP = r"(?:(?:each|every|per)\sstep(?:\s(?:is|takes|lasts))?|(?:step|contact)s?\severy|steps\sof)"
+_ON = rf"(?:(?:animated?|shot|held|stepped)\s)?on{GAP}"
+_POSE = r"(?:pose|drawing|key)"
+_EACH_HELD = rf"(?:hold\s(?:each|every)\s{_POSE}|(?:each|every)\s{_POSE}\s(?:is\s)?held)"
+
+
 def _step_rules(kind: str, unit: str) -> list[Rule]:
     """A cycle is two steps."""
     length = rf"({NUMBER}){GAP}{unit}"
-    each_step = r"(?:(?:each|every|per)\sstep|(?:step|contact)s?\severy|steps\sof)"
     return [
-        _scaled(
-            kind,
-            rf"{length}(?:(?:{PER}|\s(?:for|to)\s(?:each|a)\s)(?:steps?|beat)|\sbetween\s(?:steps|contacts))",
-            2,
-        ),
-        _scaled(kind, rf"{each_step}(?:\s(?:is|takes|lasts|lasting))?[\s:=]+{length}", 2),
-        _scaled(kind, rf"{unit}{PER}step[\s:=]+({NUMBER}){_NO_UNIT}", 2),
+        _scaled(kind, rf"{length}{_PER_STEP}", 2),  # 12 frames per step
+        _scaled(kind, rf"{_EACH_STEP}[\s:=]+{length}", 2),  # a step every 12 frames
+        _scaled(kind, rf"{unit}{PER}step[\s:=]+({NUMBER}){_NO_UNIT}", 2),  # frames per step: 12
         _scaled(kind, rf"{length}{PER}(?:stride|cycle|loop)"),
     ]
 
 
-_ON = rf"(?:(?:animated?|shot|held|stepped)\s)?on{GAP}"
-_NO_UNIT = rf"(?![.,]?\d|{GAP}(?:{ANY_UNIT})(?![a-z]|\s*[:=]))"
-_POSE = r"(?:pose|drawing|key)"
 RULES: list[Rule] = [
-    # A range or a choice is no one number.
+    # A range or a choice is no one number: 24-32 frames, on 1s and 2s, frames 1 to 24, 1:05.
     _fixed("unknown", rf"{NUMBER}(?:-|\s(?:to|or)\s)(?!\d/)(?=\d){NUMBER}{GAP}(?:{ANY_UNIT})"),
     _fixed("unknown", rf"{_ON}{_WHOLE}'?s\s(?:and|or)\s{_WHOLE}'?s"),
     _fixed("unknown", r"(?:frames?\s)?\d+(?:-|\sto\s)\d+(?![/\d])|\d+(?::\d+)+"),
-    _scaled("on", rf"{_ON}({_WHOLE})'?e?s"),
-    _scaled("on", r"on\s([1-4])(?=\s*(?:[,;]|\.?$))"),
+    _scaled("on", rf"{_ON}({_WHOLE})'?e?s"),  # on 2s, on twos
+    _scaled("on", r"on\s([1-4])(?=\s*(?:[,;]|\.?$))"),  # on 2, but not on 2 legs
     _scaled("on", r"(two|three|four)s"),
-    _scaled("on", rf"({_WHOLE}){GAP}{FRAMES}{PER}{_POSE}"),
-    _scaled(
-        "on",
-        rf"(?:hold\s(?:each|every)\s{_POSE}|(?:each|every)\s{_POSE}\s(?:is\s)?held)\s(?:for\s)?({_WHOLE})\s{FRAMES}",
-    ),
+    _scaled("on", rf"({_WHOLE}){GAP}{FRAMES}{PER}{_POSE}"),  # 2 frames per pose
+    _scaled("on", rf"{_EACH_HELD}\s(?:for\s)?({_WHOLE})\s{FRAMES}"),
     *_step_rules("frames", FRAMES),
     *_step_rules("seconds", SECONDS),
     _scaled("first frame", r"(?:(?:start|begin)(?:s|n?ing)?\s(?:at|on|from)|from)\sframe\s(\d+)"),

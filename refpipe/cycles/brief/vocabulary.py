@@ -63,13 +63,17 @@ PHRASES = {
         r"not?\s(?:more|less|faster|slower|longer|shorter)\sthan|at\s(?:most|least)|up\sto(?=\s\d)"
         r"|not\s(?:just|only)|(?:it|he|she|that)'s|i'd\slike"
     ),
-    "off": r"(?:turned|switched)\soff|[:=]\s*0(?![.,]?\d)",
+    "off": (
+        r"(?:turned|switched)\soff|[:=]\s*0(?![.,]?\d)"
+        r"|(?:(?:is|are)(?:\snot|n't)|not)\s(?:wanted|needed|required|allowed)"
+    ),
     "grip": r"(?:two|2|both|each)[\s-](?:hand(?:s|ed)?|arms)",
     "break": r"[,;!?()\[\]\n|—]|\.(?!\d)|\s[-/]+\s|(?:but|while|whilst)(?![a-z])",
     "unknown": (
         r"slow[\s-](?:motion|mo|down|ins?(?=\s(?:and\s)?(?:slow|out))|outs?)|non[\s-]stop|speed\sramp|ramp(?:ing)?\sup"
         r"|(?:running|walking|jogging)\s(?:shoes|boots|stick|cane|frame|late|pace|speed)|easy\sto|loads?\sof"
         rf"|(?:climbing|descending)\s{_STAIRS}|(?:left|right)[\s-]to[\s-](?:left|right)"
+        r"|hand[\s-]in[\s-]hand|arm[\s-]in[\s-]arm|on\s(?:(?:his|her|their|the)\s)?hands|carrying\son(?!\s\w)"
         r"|(?:palms?|eyes|hands|arms|toes|facing|pointing|gazing|staring)\s(?:up|down)wards?"
     ),
 }

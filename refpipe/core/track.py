@@ -7,10 +7,10 @@ import numpy as np
 from refpipe.core.arrays import Array, Seconds
 
 LANDMARKS = 33
-# MediaPipe's numbering. A right landmark follows its left one.
+# MediaPipe's numbering.
 NOSE = 0
 _LEFT = {
-    "ear": 7, "shoulder": 11, "elbow": 13, "wrist": 15, "pinky": 17, "index": 19, "thumb": 21,
+    "eye": 2, "ear": 7, "shoulder": 11, "elbow": 13, "wrist": 15, "pinky": 17, "index": 19, "thumb": 21,
     "hip": 23, "knee": 25, "ankle": 27, "heel": 29, "toe": 31,
 }  # fmt: skip
 MIRRORED = np.array([0, 4, 5, 6, 1, 2, 3] + [i + 1 if i % 2 else i - 1 for i in range(7, 33)])
@@ -18,7 +18,7 @@ MIRRORED = np.array([0, 4, 5, 6, 1, 2, 3] + [i + 1 if i % 2 else i - 1 for i in 
 
 def pairs(*names: str) -> list[int]:
     """Return the left and right landmark of each name, in order."""
-    return [_LEFT[name] + side for name in names for side in (0, 1)]
+    return [int(number) for name in names for number in (_LEFT[name], MIRRORED[_LEFT[name]])]
 
 
 # The landmarks that change sides when the legs are swapped.

@@ -8,9 +8,10 @@ from refpipe.core import rotations
 from refpipe.core.arrays import Array, across, dot, interpolate, norm, smooth, unit
 from refpipe.core.rotations import UP, apply, between, from_up, inverse
 from refpipe.core.track import Track
+from refpipe.motion.features import RATE
 from refpipe.motion.fit import JOINTS, LANDMARK
+from refpipe.motion.lifter import Guess
 from refpipe.motion.observe import Shot
-from refpipe.motion.prior import RATE, Guess
 
 # A phone's main lens, in lengths of the picture's longer side (65 degrees), and its spread as a log.
 USUAL_FOCAL, FOCAL_SPREAD = 0.78, 0.06

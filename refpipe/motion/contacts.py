@@ -9,8 +9,9 @@ from refpipe.core.feet import flat_foot, planted_heading, roll_of
 from refpipe.core.motion import Plant
 from refpipe.core.rotations import LEFT, UP, about, from_forward
 from refpipe.core.skeleton import SIDES, Side
+from refpipe.motion.features import RATE
+from refpipe.motion.lifter import Guess
 from refpipe.motion.observe import Shot
-from refpipe.motion.prior import RATE, Guess
 
 SHORTEST_PLANT: Seconds = 0.07
 SHORTEST_LIFT: Seconds = 0.09

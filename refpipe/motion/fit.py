@@ -8,14 +8,16 @@ from refpipe.core.arrays import Array, across, dot, norm, smooth, unit
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import LEG_METRES
 from refpipe.motion.banded import Problem, Term
-from refpipe.motion.observe import Shot
-from refpipe.motion.prior import BONES, RATE, READS, Guess
+from refpipe.motion.features import RATE
+from refpipe.motion.lifter import Guess
+from refpipe.motion.network import BONES
+from refpipe.motion.observe import READS, Shot
 
 JOINTS = [
     f"{joint}.{side}" for joint in ("hip", "knee", "ankle", "shoulder", "elbow", "wrist") for side in "LR"
 ]
 CAMERA = len(JOINTS)
-# Where each joint is among the landmarks that the prior reads.
+# Where each joint is among the landmarks that the fit reads.
 LANDMARK = [2 * READS.index(joint[:-2]) + (joint[-1] == "R") for joint in JOINTS]
 GRAVITY = 9.81 / LEG_METRES
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, interpolate, norm, runs, smooth
 from refpipe.core.track import LEGS, MIRRORED, Track, body_height, pairs
-from refpipe.motion.prior import RATE, READS
+from refpipe.motion.features import RATE
 
+# The landmarks that the fit reads, left then right of each, followed by the middle of the ears.
+READS = ("hip", "knee", "ankle", "heel", "toe", "shoulder", "elbow", "wrist")
 LONGEST_BRIDGE: Seconds = 0.35
 SHORTEST_STRETCH: Seconds = 0.4
 # What it costs to overrule MediaPipe's left and right for one frame, in heights of jolt.

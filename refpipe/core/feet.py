@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, smooth, unit
-from refpipe.core.motion import Motion, Plant, joined
+from refpipe.core.contacts import Plant
+from refpipe.core.motion import Motion, joined
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, from_vector, heading, inverse, to_vector
 from refpipe.core.skeleton import SIDES, Body, Side, bend_limb
 
@@ -15,6 +16,8 @@ STEEPEST_ROLL = np.radians(75)
 TOE_RELAXES: Seconds = 0.1
 # A planted foot that seems to turn less than this is not turning.
 PIVOT = np.radians(28)
+# A leg props the hips up if it stands steeper than the second of these sines, and not at all below the first.
+LYING, PROPPING = 0.35, 0.6
 
 
 def flat_foot(foot: Array, slope: Array | float) -> Array:
@@ -62,6 +65,7 @@ class _Foot:
         at = motion.joints()
         self.hip, self.free_ankle = at[f"hip.{side}"], at[f"ankle.{side}"] if ankle is None else ankle
         self.reach = np.minimum(norm(self.hip - self.free_ankle), LONGEST_REACH * self.body.leg)
+        self.props = ease((unit(self.hip - self.free_ankle)[:, 2] - LYING) / (PROPPING - LYING))
         self.flat = flat_foot(about(UP, turn), slope)
         self.roll = roll_of(self.free, flat_foot(self.free, slope)).clip(-0.8, STEEPEST_ROLL)
 
@@ -128,7 +132,8 @@ def _hip_shift(feet: list[_Foot], step: Seconds) -> Array:
         return np.zeros((len(times), 3))
 
     def shared(values: list[Array], seconds: Seconds) -> Array:
-        mean = (np.array(values) * bearing[..., None]).sum(0)[total > 0] / total[total > 0, None]
+        shares = bearing * [foot.props for foot in feet]
+        mean = (np.array(values) * shares[..., None]).sum(0)[total > 0] / total[total > 0, None]
         return smooth(interpolate(times, times[total > 0], mean), seconds / step)
 
     shift = shared([foot.pinned() - foot.free_ankle for foot in feet], 0.15)
@@ -146,7 +151,7 @@ def _sink(feet: list[_Foot], shift: Array, step: Seconds) -> Array:
     for foot in feet:
         span = foot.hip + shift - foot.pinned()
         allowed = np.sqrt(np.maximum((LONGEST_REACH * foot.body.leg) ** 2 - dot(span[:, :2], span[:, :2]), 0))
-        needed = np.maximum(needed, np.minimum(span[:, 2] - allowed, 0.2 * foot.body.leg) * foot.down)
+        needed = np.maximum(needed, np.minimum(span[:, 2] - allowed, 0.2 * foot.body.leg) * foot.down * foot.props)
     sink = needed
     for _ in range(4):
         sink = np.maximum(smooth(sink, 0.025 / step), needed)
@@ -186,7 +191,7 @@ def plant_feet(draft: Motion, ankles: Array | None = None) -> Motion:
     planted = joined(
         [_plant_stretch(draft.part(s), None if ankles is None else ankles[s]) for s in draft.stretches]
     )
-    return replace(planted, plants=draft.plants)
+    return replace(draft, pose=planted.pose)
 
 
 def settle_plants(motion: Motion, ankles: Array | None = None) -> tuple[Plant, ...]:

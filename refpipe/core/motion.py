@@ -7,29 +7,14 @@ import numpy as np
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds, interpolate, runs
 from refpipe.core.caution import Caution
+from refpipe.core.contacts import INSTANT, Contact, Grip, Plant
 from refpipe.core.rotations import UP, about, apply
 from refpipe.core.skeleton import PARTS, Body, Joints, Pose, Side, joints
 
 SAMPLE_RATE = 60.0
-# Times this close are one moment: blocking.json rounds them.
-INSTANT: Seconds = 2e-5
-
-
-@dataclass(frozen=True)
-class Plant:
-    """A foot on the ground, from landing to lift-off."""
-
-    side: Side
-    start: Seconds
-    end: Seconds
-    ball: tuple[float, float, float]  # the point of the ground under the ball of the flat foot
-    slope: float = 0.0  # radians by which the ground rises ahead of the foot
-
-    def covers(self, times: Array) -> Array:
-        return np.asarray((times >= self.start - INSTANT) & (times <= self.end + INSTANT))
-
-    def placed(self, ball: Array) -> "Plant":
-        return replace(self, ball=(float(ball[0]), float(ball[1]), float(ball[2])))
+# The parts that can be doubted one by one, and the doubt from which a key names one.
+DOUBTED_PARTS = ("arm.L", "arm.R", "leg.L", "leg.R", "trunk")
+DOUBT_LIMIT = 0.5
 
 
 @dataclass(frozen=True)
@@ -61,6 +46,9 @@ class Motion:
     confidence: Array  # (n,) from 0 to 1
     camera: Camera | None = None
     cautions: tuple[Caution, ...] = ()
+    contacts: tuple[Contact, ...] = ()
+    grips: tuple[Grip, ...] = ()
+    doubt: Array | None = None  # (n, DOUBTED_PARTS) from 0 to 1; None if nothing was filmed
 
     def __post_init__(self) -> None:
         if self.pose.rotations.shape != (len(self.times), len(PARTS), 3, 3):
@@ -94,6 +82,13 @@ class Motion:
                 down |= plant.covers(self.times)
         return down
 
+    def doubts_at(self, time: Seconds) -> tuple[str, ...]:
+        """Return the parts that the animator should check at this moment."""
+        if self.doubt is None:
+            return ()
+        doubts = zip(DOUBTED_PARTS, interpolate(time, self.times, self.doubt), strict=False)
+        return tuple(part for part, doubt in doubts if doubt >= DOUBT_LIMIT)
+
     def part(self, samples: slice) -> "Motion":
         times = self.times[samples]
         return replace(
@@ -101,7 +96,10 @@ class Motion:
             times=times,
             pose=Pose(self.pose.hips[samples], self.pose.rotations[samples]),
             plants=tuple(p for p in self.plants if p.end >= times[0] and p.start <= times[-1]),
+            contacts=tuple(c for c in self.contacts if c.end >= times[0] and c.start <= times[-1]),
+            grips=tuple(g for g in self.grips if g.end >= times[0] and g.start <= times[-1]),
             confidence=self.confidence[samples],
+            doubt=None if self.doubt is None else self.doubt[samples],
             camera=self.camera and self.camera.at(times, self.times),
         )
 
@@ -118,6 +116,8 @@ class Motion:
             body=self.body.scaled(scale),
             pose=Pose(place(self.pose.hips), rotation @ self.pose.rotations),
             plants=tuple(plant.placed(place(np.array(plant.ball))) for plant in self.plants),
+            contacts=tuple(contact.placed(place(np.array(contact.point))) for contact in self.contacts),
+            grips=tuple(replace(grip, apart=grip.apart * scale) for grip in self.grips),
             camera=camera and Camera(place(camera.position), rotation @ camera.rotation, camera.focal),
         )
 
@@ -125,6 +125,7 @@ class Motion:
 def joined(motions: list[Motion]) -> Motion:
     """Put motions of one body end to end."""
     cameras = [motion.camera for motion in motions if motion.camera]
+    doubts = [motion.doubt for motion in motions if motion.doubt is not None]
     return replace(
         motions[0],
         times=np.concatenate([m.times for m in motions]),
@@ -133,7 +134,10 @@ def joined(motions: list[Motion]) -> Motion:
             np.concatenate([m.pose.rotations for m in motions]),
         ),
         plants=tuple(plant for m in motions for plant in m.plants),
+        contacts=tuple(contact for m in motions for contact in m.contacts),
+        grips=tuple(grip for m in motions for grip in m.grips),
         confidence=np.concatenate([m.confidence for m in motions]),
+        doubt=np.concatenate(doubts) if doubts else None,
         camera=Camera(
             *(np.concatenate([getattr(c, n) for c in cameras]) for n in ("position", "rotation", "focal"))
         )

@@ -9,7 +9,8 @@ import numpy as np
 
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
-from refpipe.core.motion import Camera, Motion, Plant
+from refpipe.core.contacts import Contact, Grip, Plant
+from refpipe.core.motion import Camera, Motion
 from refpipe.core.skeleton import Body, Pose
 from refpipe.core.track import Track
 
@@ -46,6 +47,9 @@ def save_motion(path: Path, motion: Motion) -> None:
         "plants": [asdict(plant) for plant in motion.plants],
         "confidence": motion.confidence,
         "cautions": [asdict(caution) for caution in motion.cautions],
+        "contacts": [asdict(contact) for contact in motion.contacts],
+        "grips": [asdict(grip) for grip in motion.grips],
+        "doubt": motion.doubt,
     }
     if camera := motion.camera:
         values |= {f"camera_{field.name}": getattr(camera, field.name) for field in fields(camera)}
@@ -63,4 +67,7 @@ def load_motion(path: Path) -> Motion:
         values["confidence"],
         Camera(*(values[f"camera_{field.name}"] for field in fields(Camera))) if filmed else None,
         tuple(Caution(**caution) for caution in values["cautions"]),
+        tuple(Contact(**one | {"point": tuple(one["point"])}) for one in values.get("contacts", ())),
+        tuple(Grip(**grip) for grip in values.get("grips", ())),
+        values.get("doubt"),
     )

@@ -1,6 +1,6 @@
 """One person's landmarks through a clip."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Track:
     background: Array | None = None
     # (n, 6) edge widths at the wrists and ankles as shares of the body's height; contrast; noise.
     clarity: Array | None = None
-    # (k, 5) straight edges of the scenery that may be upright: the time, then x and y of both ends.
+    # (k, 5) straight edges of the scenery: the time, then x and y of both ends.
     uprights: Array | None = None
     cuts: tuple[Seconds, ...] = ()  # the first moment of each shot after the first
     people: int = 1  # how many were found in the clip
@@ -65,3 +65,34 @@ class Track:
     @property
     def seen(self) -> Array:
         return np.asarray(np.isfinite(self.points[:, 0, 0]))
+
+    def part(self, rows: slice) -> "Track":
+        return replace(
+            self,
+            times=self.times[rows],
+            points=self.points[rows],
+            visibility=self.visibility[rows],
+            world=self.world[rows],
+            background=None if self.background is None else self.background[rows],
+            clarity=None if self.clarity is None else self.clarity[rows],
+        )
+
+    def turned(self, quarters: int) -> "Track":
+        """Return the track as it would be in the picture turned clockwise."""
+        if quarters % 4 == 0:
+            return self
+
+        def turn(pixels: Array) -> Array:
+            return np.stack([self.size[1] - pixels[..., 1], pixels[..., 0]], -1)
+
+        edges = self.uprights
+        if edges is not None:
+            edges = np.column_stack([edges[:, 0], turn(edges[:, 1:3]), turn(edges[:, 3:])])
+        return replace(
+            self,
+            points=turn(self.points),
+            world=self.world[..., [1, 0, 2]] * np.array([-1, 1, 1], self.world.dtype),
+            size=(self.size[1], self.size[0]),
+            background=None if self.background is None else turn(self.background),
+            uprights=edges,
+        ).turned(quarters - 1)

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from refpipe.core.arrays import Array, across, dot, norm, smooth, unit
+from refpipe.core.arrays import Array, across, dot, norm, runs, smooth, unit
+from refpipe.core.contacts import Contact
+from refpipe.core.floor import FLESH
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import LEG_METRES
 from refpipe.motion.banded import Problem, Term
@@ -17,6 +19,7 @@ JOINTS = [
     f"{joint}.{side}" for joint in ("hip", "knee", "ankle", "shoulder", "elbow", "wrist") for side in "LR"
 ]
 CAMERA = len(JOINTS)
+ANKLES = slice(JOINTS.index("ankle.L"), JOINTS.index("ankle.R") + 1)
 # Where each joint is among the landmarks that the fit reads.
 LANDMARK = [2 * READS.index(joint[:-2]) + (joint[-1] == "R") for joint in JOINTS]
 GRAVITY = 9.81 / LEG_METRES
@@ -24,14 +27,20 @@ GRAVITY = 9.81 / LEG_METRES
 # How far each kind of evidence is expected to be off.
 IMAGE = 0.016
 # MediaPipe puts a joint up to this far from its true place, steadily. More than that is pose.
-PLACEMENT = 0.02
-PRIOR = 1.6  # times the prior's own doubt
+PLACEMENT = 0.015
+PRIOR = 1.8  # times the prior's own doubt
 TRUNK_PRIOR = 0.7  # MediaPipe's hips wander inside the body, and the prior has learnt to see past that
 CORRECTION_JOLT = 0.008  # in the change from the prior, so that the prior's sharp peaks survive
 LENGTH, TRUNK_LENGTH = 0.003, 0.025
 HIP_JOLT, FLIGHT_JOLT = 0.006, 0.003
 SPEED = 0.25  # legs a second
 SLIP, FLOOR = 0.004, 0.012
+CREEP = 0.02  # from its own place, since slips that are each too small to notice add up
+SINKS = 0.015  # into the floor
+# How far from its usual height over the floor the joint of each resting part may be. Bodies differ in thickness.
+RESTING = {"hand": 0.015, "knee": 0.012, "hips": 0.06, "trunk": 0.06}
+# A body that is lower than this, touches nothing and is not falling, has its lowest joint near the floor.
+FLOOR_WORK, HOVERS = 0.7, 0.04
 
 
 def _span(start: str, end: str) -> list[Term]:
@@ -39,6 +48,8 @@ def _span(start: str, end: str) -> list[Term]:
 
 
 HIPS: list[Term] = [(0, 0, 0.5), (1, 0, 0.5)]
+SHOULDERS: list[Term] = [(JOINTS.index(f"shoulder.{side}"), 0, 0.5) for side in "LR"]
+FLESHES = np.array([FLESH[joint[:-2]] for joint in JOINTS])
 SPANS: dict[str, list[Term]] = {
     "hips": _span("hip.R", "hip.L"),
     "shoulders": _span("shoulder.R", "shoulder.L"),
@@ -63,6 +74,8 @@ class Evidence:
     ankle_over_ball: Array  # (n, 2, 3)
     travelling: bool
     level: bool  # whether planted feet are drawn to a floor at Z = 0
+    on_floor: Array  # (n, 2) feet that are known to be on it, and are drawn there from any height
+    contacts: tuple[Contact, ...] = ()  # of hands, knees, seat and back
 
 
 def bone_lengths(guesses: list[Guess]) -> dict[str, float]:
@@ -102,6 +115,14 @@ def _robust(error: Array, spread: Array | float) -> Array:
 
 def _outer(directions: Array) -> Array:
     return np.asarray(directions[..., :, None] * directions[..., None, :])
+
+
+def _places(path: Array, spans: list[tuple[int, int]]) -> Array:
+    """Return a path with each of these spans held at its mean."""
+    path = path.copy()
+    for first, stop in spans:
+        path[first:stop] = path[first:stop].mean(0)
+    return path
 
 
 def image_errors(evidence: Evidence, points: Array) -> Array:
@@ -170,7 +191,39 @@ class _Fit:
             problem.add([(ankle, 0, -1), (ankle, 1, 1)], np.diff(offset, axis=0), still)
             if evidence.level:
                 near = firm * _robust(ball[:, 2], FLOOR) / (1 + (ball[:, 2] / 0.08) ** 4)
+                near = np.where(evidence.on_floor[:, side], firm / FLOOR**2, near)
                 problem.add([(ankle, 0, 1)], offset, near[:, None] * UP)
+            if evidence.on_floor.any():
+                places = _places(ball, runs(evidence.on_floor[:, side]))
+                problem.add([(ankle, 0, 1)], places + offset, evidence.on_floor[:, side] * firm / CREEP**2)
+
+    def contacts(self, problem: Problem, points: Array) -> None:
+        for part in sorted({contact.part for contact in self.evidence.contacts}):
+            own = [contact for contact in self.evidence.contacts if contact.part == part]
+            held = np.array([contact.covers(self.evidence.shot.times) for contact in own])
+            terms = {"hips": HIPS, "trunk": SHOULDERS}.get(part) or [(JOINTS.index(own[0].joint), 0, 1.0)]
+            step = _differenced(terms, (-1, 1))
+            still = (held[:, 1:] & held[:, :-1]).any(0) * _robust(norm(total(points, step)), SLIP)
+            problem.add(step, 0.0, still)
+            problem.add(terms, _places(total(points, terms), runs(held.any(0))), held.any(0) / CREEP**2)
+            lying = held * np.array([[contact.on == "floor"] for contact in own])
+            height = lying.T @ [contact.point[2] for contact in own]
+            problem.add(terms, np.outer(height, UP), np.outer(lying.any(0), UP) / RESTING[own[0].kind] ** 2)
+
+    def floor(self, problem: Problem, points: Array) -> None:
+        """Keep every joint out of the floor, and let a body that is down on it rest on something."""
+        evidence, times = self.evidence, self.evidence.shot.times
+        if not evidence.level:
+            return
+        clear = points[:, :CAMERA, 2] - FLESHES
+        touching = np.any([*evidence.planted.T, *(contact.covers(times) for contact in evidence.contacts)], 0)
+        hovering = ~touching & (total(points, HIPS)[:, 2] < FLOOR_WORK)
+        lowest = hovering[:, None] & (clear == clear.min(1, keepdims=True))
+        # Planted feet below the floor are on stairs, which says that it is no floor.
+        solid = not (clear[:, ANKLES][evidence.planted] < -0.15).any()
+        stiffness = ((clear < 0) / SINKS**2 + lowest * _robust(clear, HOVERS)) * solid
+        for joint in np.flatnonzero(stiffness.any(0)):
+            problem.add([(int(joint), 0, 1)], UP * FLESHES[joint], np.outer(stiffness[:, joint], UP))
 
     def camera(self, problem: Problem, points: Array) -> None:
         count, eye = len(points), [(CAMERA, 0, 1.0)]
@@ -180,12 +233,12 @@ class _Fit:
         problem.add(_differenced(eye, (1, -2, 1)), 0.0, self.twice_linked / 0.0004**2)
 
 
-def fit(evidence: Evidence, start: Array, rounds: int) -> Array:
-    """Return (n, joints + 1, 3): the joints and then the camera, refined from `start`."""
-    terms, points = _Fit(evidence, start), start
+def fit(evidence: Evidence, start: Array, rounds: int, resumed: Array | None = None) -> Array:
+    """Return (n, joints + 1, 3): the joints and then the camera, refined from the lifter's `start`."""
+    terms, points = _Fit(evidence, start), start if resumed is None else resumed
     for _ in range(rounds):
         problem = Problem(len(points), CAMERA + 1)
-        for add in (terms.image, terms.bones, terms.hips, terms.feet, terms.camera):
+        for add in (terms.image, terms.bones, terms.hips, terms.feet, terms.contacts, terms.floor, terms.camera):
             add(problem, points)
         points = problem.solve()
     return points

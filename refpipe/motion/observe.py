@@ -28,6 +28,7 @@ class Shot:
     seen: Array  # (n,) 1 where a frame was near, 0 in a bridged gap
     in_frame: Array  # (n,) falls from 1 as the body is cut off by the edge of the picture
     stretches: list[slice]
+    outside: Array  # (n, 33) landmarks that are out of the picture
 
     def read(self, values: Array) -> Array:
         """Pick the landmarks that the prior reads."""
@@ -118,6 +119,6 @@ def shots(track: Track) -> list[Shot]:
         # A limb that is out of the picture is guessed to be just inside it.
         cut = (room[:, pairs(*READS)] < 0).mean(1) + (room[:, pairs("hip")].mean(1) < 0.16) / 5
         found.append(
-            Shot(times, points, visibility, world, seen, (1 - 3 * smooth(cut, 1)).clip(0, 1), stretches)
+            Shot(times, points, visibility, world, seen, (1 - 3 * smooth(cut, 1)).clip(0, 1), stretches, room < 0)
         )
     return found

@@ -10,6 +10,11 @@ from refpipe.tracking.networks import Region
 SMALL_PX = 480
 KEPT_POINTS = 32
 EDGES_PX, KEPT_EDGES = 960, 60
+SHORTEST_EDGE = 0.025  # of the picture's longer side
+# A seam is this long, with gaps no wider than this, and this many times as marked as the grain around it.
+SHORTEST_SEAM, SEAM_GAP_PX, SEAM_CONTRAST = 0.07, 4, 2.5
+LAYERS = 48
+BODY_IN_CROP = 0.2, 0.45  # how far a body reaches from the middle of its crop: across, and along
 # A background that strays less than this share of the picture's width is on a tripod.
 STILL_SHARE = 0.004
 LONGEST_REPEAT: Seconds = 0.26
@@ -22,18 +27,53 @@ def small_grey(image: Array) -> Array:
     return grey
 
 
+def _seams(grey: Array) -> Array | None:
+    """Return long, thin, dark lines, such as the joints of a floor. They are too faint to count as edges."""
+    darker = cv2.morphologyEx(cv2.GaussianBlur(grey, (3, 3), 0), cv2.MORPH_BLACKHAT, np.ones((5, 5), np.uint8))
+    around = cv2.blur(darker.astype(np.float32), (21, 21))
+    marked = ((darker > SEAM_CONTRAST * around) & (darker > 2)).astype(np.uint8)
+    shortest = round(SHORTEST_SEAM * max(grey.shape))
+    rough = cv2.HoughLinesP(marked, 1, np.radians(0.5), shortest // 2, None, shortest, SEAM_GAP_PX)
+    if rough is None:
+        return None
+    marks = np.argwhere(marked)[:, ::-1].astype(np.float32)
+    return np.array([_fitted_line(marks, ends) for ends in rough.reshape(-1, 2, 2)[:KEPT_EDGES]])
+
+
+def _fitted_line(marks: Array, ends: Array) -> Array:
+    """Move the ends of a rough line onto the best line through the marks beside it."""
+    middle, half = ends.mean(0), (ends[1] - ends[0]) / 2
+    along = half / norm(half)
+    for _ in range(2):
+        offsets = marks - middle
+        near = marks[(abs(offsets @ along) <= norm(half)) & (abs(offsets @ [along[1], -along[0]]) < 2)]
+        along, middle = cv2.fitLine(near, cv2.DIST_HUBER, 0, 0.01, 0.001).reshape(2, 2)
+    return np.asarray(middle + np.outer([-1, 1], along) * norm(half))
+
+
 def uprights(image: Array, scale: float, subject: Region) -> Array:
-    """Return the longest straight edges that are nearer upright than level, in the picture's pixels."""
+    """Return the longest straight edges beside the subject, as x and y of both ends in the picture's pixels."""
     size = fitted((image.shape[1], image.shape[0]), EDGES_PX)
     grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
-    found = cv2.createLineSegmentDetector().detect(grey)[0]
-    ends: Array = (
-        np.reshape([] if found is None else found, (-1, 2, 2)) * np.divide(image.shape[1::-1], size) / scale
-    )
-    along, beside = abs(ends[:, 1] - ends[:, 0]), abs(ends.mean(1) - subject.centre) / subject.side
-    kept = (along[:, 1] > 1.2 * along[:, 0]) & (norm(along) > 0.025 * max(image.shape) / scale)
-    kept &= (beside > (0.2, 0.45)).any(1)
-    return np.asarray(ends[kept][np.argsort(-norm(along[kept]))[:KEPT_EDGES]].reshape(-1, 4))
+    found = [lines for lines in (cv2.createLineSegmentDetector().detect(grey)[0], _seams(grey)) if lines is not None]
+    ends = np.concatenate([np.zeros((0, 2, 2)), *(np.reshape(lines, (-1, 2, 2)) for lines in found)])
+    ends = ends * np.divide(image.shape[1::-1], size) / scale
+    along = abs(ends[:, 1] - ends[:, 0])
+    to_crop = np.linalg.inv(subject.to_picture(1)[:, :2])
+    beside = (abs((ends.mean(1) - subject.centre) @ to_crop.T) > BODY_IN_CROP).any(1)
+    longest = np.argsort(-norm(along))
+    longest = longest[(beside & (norm(along) > SHORTEST_EDGE * max(image.shape) / scale))[longest]]
+    # As many of each kind are kept, since which way is up is not yet known.
+    steep = along[longest, 1] > along[longest, 0]
+    return np.asarray(ends[[*longest[steep][:KEPT_EDGES], *longest[~steep][:KEPT_EDGES]]].reshape(-1, 4))
+
+
+def layering(image: Array) -> float:
+    """Return the log of how much more a picture changes from top to bottom than from side to side."""
+    small = cv2.resize(image, (LAYERS, LAYERS), interpolation=cv2.INTER_AREA)
+    colours = cv2.cvtColor(small.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
+    down, along = (abs(colours - np.median(colours, axis, keepdims=True)).mean() + 0.5 for axis in (0, 1))
+    return float(np.log(down / along))
 
 
 class Repeats:

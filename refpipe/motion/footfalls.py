@@ -1,0 +1,191 @@
+"""When each foot is down, and how it lies and rolls while it is."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from refpipe.core.arrays import Array, Seconds, across, ease, norm, runs, smooth, unit
+from refpipe.core.feet import flat_foot, planted_heading, roll_of
+from refpipe.core.contacts import Contact, Plant
+from refpipe.core.rotations import LEFT, UP, about, from_forward
+from refpipe.core.skeleton import SIDES, Side
+from refpipe.motion.features import RATE
+from refpipe.motion.lifter import Guess
+from refpipe.motion.observe import Shot
+
+SHORTEST_PLANT: Seconds = 0.07
+SHORTEST_LIFT: Seconds = 0.09
+# A landing this soon after the subject is first seen may as well have come before.
+FIRST_LANDING: Seconds = 0.07
+# A foot that lands within this many legs of the floor is on it. A stair is twice as high.
+ON_FLOOR = 0.09
+# A raised foot is on a step if it alone carries the body for this long, or if it stays flat for this long.
+CARRIES: Seconds = 0.1
+PUT_UP: Seconds = 0.6
+# A foot is stood on while its leg stands this steeply (a sine) or its sole is this flat, unless it lies on its
+# side or has rolled right over its toes. Anything briefer than TIPPED is only a step's push-off.
+STOOD_UNDER, NEARLY_FLAT = 0.55, np.radians(25)
+ON_ITS_SIDE, OVER_ITS_TOES = np.radians([30, 72])
+TIPPED: Seconds = 0.25
+# Between being stood on and merely resting, a foot is free for this long, to turn over.
+TURNS_OVER: Seconds = 0.1
+# Kneeling, a foot rolls no further than the first of these with its toes tucked. By the second it is pointed,
+# and lies at the third. The knee is then under this height, and the shin's slope under this sine.
+TUCKED, HEDGED, POINTED = np.radians([88, 118, 155])
+KNEE_DOWN, LYING_SHIN = 0.25, 0.5
+# A foot was shifted if the lifter's odds dip under these, and its place differs by this many legs either side.
+WAVERS, SHIFTED = 0.8, 0.09
+SHIFT_TAKES: Seconds = 0.3
+
+
+def find_plants(shot: Shot, guess: Guess) -> list[Plant]:
+    """Return the plants, with their times finer than a frame and their places not yet known."""
+    plants: list[Plant] = []
+    for column, side in enumerate(SIDES):
+        for stretch in shot.stretches:
+            odds, times = guess.planted[stretch, column], shot.times[stretch]
+            spans: list[list[float]] = []
+            for first, stop in runs(odds > 0.5):
+                start = (
+                    np.interp(0.5, odds[first - 1 : first + 1], times[first - 1 : first + 1])
+                    if first
+                    else times[0]
+                )
+                end = np.interp(-0.5, -odds[stop - 1 : stop + 1], times[stop - 1 : stop + 1])
+                start = times[0] if start - times[0] < FIRST_LANDING else start
+                if spans and start - spans[-1][1] < SHORTEST_LIFT:
+                    spans[-1][1] = float(end)
+                else:
+                    spans.append([float(start), float(end)])
+            plants += [
+                Plant(side, start, end, (0, 0, 0))
+                for start, end in spans
+                if end - start >= SHORTEST_PLANT or (end > start and (start == times[0] or end == times[-1]))
+            ]
+    return sorted(plants, key=lambda plant: plant.start)
+
+
+def with_shifts(footfall: Plant, shot: Shot, guess: Guess, balls: Array) -> list[Plant]:
+    """Split a footfall wherever the foot was dragged to a new place, which the lifter half believes is still."""
+    column, inside = SIDES.index(footfall.side), np.flatnonzero(footfall.covers(shot.times))
+    path, around = balls[inside, column], round(SHIFT_TAKES * RATE)
+    for first, stop in runs(guess.planted[inside, column] < WAVERS):
+        if first < around / 2 or stop > len(inside) - around / 2:
+            continue
+        before, after = path[max(first - 2 * around, 0) : first], path[stop : stop + 2 * around]
+        if norm(np.median(after, 0) - np.median(before, 0)) > SHIFTED:
+            start, end = shot.times[inside[[first - 2, stop + 1]]].tolist()
+            return [replace(footfall, end=start), *with_shifts(replace(footfall, start=end), shot, guess, balls)]
+    return [footfall]
+
+
+def _free_foot(guess: Guess, side: Side) -> Array:
+    sole, shin = unit(guess.bone(f"foot.{side}")), unit(guess.bone(f"shin.{side}"))
+    foot = from_forward(sole, _left_of_foot(sole, shin, unit(guess.bone("hips"))))
+    # Behind a knee that is down, the toes tuck or point. The lifter hedges between the two, so decide.
+    roll = roll_of(foot, flat_foot(foot, 0.0))
+    knee_height = guess.height + guess.bone(f"thigh.{side}")[:, 2]
+    kneeling = (1 - ease((knee_height - KNEE_DOWN) / KNEE_DOWN)) * (1 - ease(abs(shin[:, 2]) / LYING_SHIN - 1))
+    pointing = ease((roll - TUCKED) / (HEDGED - TUCKED)) * kneeling
+    return np.asarray(foot @ about(LEFT, pointing * (POINTED - roll).clip(0)))
+
+
+def _stood_on(guess: Guess, side: Side) -> Array:
+    """Say at which moments a foot, if it is down, is stood on."""
+    foot, shin = _free_foot(guess, side), guess.bone(f"shin.{side}")
+    roll, leg = roll_of(foot, flat_foot(foot, 0.0)), unit(guess.bone(f"thigh.{side}") + shin)
+    propping = (-leg[:, 2] > STOOD_UNDER) & (shin[:, 2] < 0)
+    upright = (abs(foot[:, 2, 0]) < np.sin(ON_ITS_SIDE)) & (roll < OVER_ITS_TOES)
+    return np.asarray(smooth(1.0 * ((propping | (abs(roll) < NEARLY_FLAT)) & upright), 1.5) > 0.5)
+
+
+def sort_footfalls(
+    shot: Shot, guess: Guess, footfalls: list[Plant], knees: Sequence[Contact] = ()
+) -> tuple[list[Plant], list[Contact]]:
+    """Tell feet that are stood on from those that only rest: on tucked toes, on a heel, on a side."""
+    plants, resting, times = [], [], shot.times
+    stood = {side: _stood_on(guess, side) for side in SIDES}
+    for footfall in footfalls:
+        inside = footfall.covers(times)
+        kneeling = np.any([times < 0, *(k.covers(times) for k in knees if k.part == f"knee.{footfall.side}")], 0)
+        tipped = [
+            (a, b)
+            for a, b in runs(inside & (~stood[footfall.side] | kneeling))
+            if b - a > TIPPED * RATE or kneeling[a:b].any() or not _propped(guess, footfall.side)[a:b].any()
+        ]
+        start = footfall.start
+        for first, stop in tipped:
+            plants.append(replace(footfall, start=start, end=float(times[first]) - TURNS_OVER))
+            resting.append(Contact(f"foot.{footfall.side}", float(times[first]), float(times[stop - 1]), (0, 0, 0)))
+            start = float(times[stop - 1]) + TURNS_OVER
+        plants.append(replace(footfall, start=start))
+    return (
+        [plant for plant in plants if plant in footfalls or plant.end - plant.start > TIPPED],
+        [contact for contact in resting if contact.end - contact.start > SHORTEST_PLANT],
+    )
+
+
+def _propped(guess: Guess, side: Side) -> Array:
+    """Say when the hips are as high over a foot as they are in a step."""
+    return np.asarray(-(guess.bone(f"thigh.{side}") + guess.bone(f"shin.{side}"))[:, 2] > STOOD_UNDER)
+
+
+def _foot(shot: Shot, guess: Guess, plants: list[Plant], side: Side) -> Array:
+    foot = _free_foot(guess, side)
+    for plant in plants:
+        inside = plant.covers(shot.times)
+        if plant.side != side or not inside.any():
+            continue
+        roll = roll_of(foot[inside], flat_foot(foot[inside], 0.0))
+        turn = planted_heading(foot[inside], 1 / RATE)
+        # A sole that is nearly flat is flat: the rest is noise, and would rock a standing foot.
+        roll = roll * ease((abs(roll) - 0.05) / 0.17)
+        foot[inside] = about(UP, turn) @ about(LEFT, roll)
+    return foot
+
+
+def _left_of_foot(sole: Array, shin: Array, hips: Array) -> Array:
+    """Return the ankle's hinge: square to shin and sole, and level while the foot is."""
+    hinge = np.cross(sole, shin) + 0.3 * across(hips, sole)
+    level = np.cross(UP, sole)
+    return np.asarray(hinge + 2 * level * ease((level * unit(hinge)).sum(-1, keepdims=True) / 0.5))
+
+
+def foot_rotations(shot: Shot, guess: Guess, plants: list[Plant]) -> Array:
+    """Return (n, 2, 3, 3). A planted foot keeps one heading, unless it clearly pivots."""
+    return np.stack([_foot(shot, guess, plants, side) for side in SIDES], 1)
+
+
+def _on_a_step(plant: Plant, plants: list[Plant], times: Array) -> bool:
+    """Say whether a foot that is still, above the floor, is on something. If not, it is held in the air."""
+    others = np.any([times < 0, *(other.covers(times) for other in plants if other.side != plant.side)], 0)
+    return bool((plant.covers(times) & ~others).sum() > CARRIES * RATE or plant.end - plant.start > PUT_UP)
+
+
+def on_the_ground(plants: list[Plant], times: Array, balls: Array, feet: Array, level: bool) -> list[Plant]:
+    """Give each plant the height at which it landed, and the slope of the ground there."""
+    placed = []
+    for plant in plants:
+        inside = abs(times - np.clip(times, plant.start, plant.end)) < 0.6 / RATE
+        ball = np.median(balls[inside, SIDES.index(plant.side)], 0)
+        if level and abs(ball[2]) <= ON_FLOOR:
+            placed.append(plant.placed(ball * [1, 1, 0]))
+        elif not level or ball[2] < 0 or _on_a_step(plant, plants, times):
+            placed.append(plant.placed(ball))
+    if level:
+        return placed
+    sloped = []
+    for number, plant in enumerate(placed):
+        around = np.array([near.ball for near in placed[max(number - 1, 0) : number + 2]])
+        foot = feet[
+            np.searchsorted(times, (plant.start + plant.end) / 2).clip(0, len(times) - 1),
+            SIDES.index(plant.side),
+        ]
+        flat, run = flat_foot(foot, 0.0), around[-1] - around[0]
+        ground = np.arctan(run[2] * -(run @ flat[:, 1]) / max(norm(run[:2]) ** 2, 0.1))
+        # On stairs the ground climbs but the foot lies level; on a slope the foot climbs with it.
+        sloped.append(
+            replace(plant, slope=float(np.clip(-roll_of(foot, flat), min(ground, 0), max(ground, 0))))
+        )
+    return sloped

@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -62,27 +64,29 @@ def _write(result: Result, name: str, size: tuple[int, int], frames: Iterable[Ar
             add(frame)
 
 
-def _write_overlays(result: Result, motion: Motion, filmed: tuple[Capture, Motion] | None) -> None:
+def _write_overlays(
+    result: Result, motion: Motion, filmed: tuple[Capture, Motion] | None, abandoned: threading.Event
+) -> None:
     """Write the arcs of the motion as keyed, and the skeleton as it was tracked and solved."""
+
+    def write(name: str, frames: Iterable[Array]) -> None:
+        _write(result, name, size, takewhile(lambda _: not abandoned.is_set(), frames))
+
     times, size = stage_times(result), fitted(result.stage.size, OVERLAY_PX)
     camera = camera_at(result, motion, times)
     if result.settings["in_place"]:
         camera = replace(camera, position=camera.position - travel(motion, result.blocking, times))
         motion = replace(motion, pose=motion.pose.moved(-travel(motion, result.blocking, motion.times)))
-    _write(
-        result,
+    write(
         files.ARCS,
-        size,
         arc_frames(
             motion, loaded_centre(motion.body, motion.pose, Load.of(result.settings)), camera, times, size
         ),
     )
     if filmed:
         capture, solved = filmed
-        _write(
-            result,
+        write(
             files.SKELETON,
-            size,
             skeleton_frames(capture.track, solved, capture.clip.times[capture.clip.nearest(times)], size),
         )
 
@@ -144,18 +148,22 @@ def write_media(
     advance: Callable[[float], None],
 ) -> list[Array]:
     """Write every movie, and return each key's cut of the footage."""
+    abandoned = threading.Event()
     if filmed is None:
-        _write_overlays(result, motion, None)
+        _write_overlays(result, motion, None, abandoned)
         return []
     if cuts := _recalled(result, earlier):
         return cuts
     # With two cores, one is left to Blender, which the result would otherwise wait for.
     sparing = (os.process_cpu_count() or 2) <= 2 and np.prod(filmed[0].clip.size) < EASY_PIXELS
     with ThreadPoolExecutor(1) as pool:
-        overlays = pool.submit(_write_overlays, result, motion, filmed)
-        if sparing:
+        overlays = pool.submit(_write_overlays, result, motion, filmed, abandoned)
+        try:
+            if sparing:
+                overlays.result()
+            cuts = _write_footage(result, filmed[0], framing, advance, int(sparing))
             overlays.result()
-        cuts = _write_footage(result, filmed[0], framing, advance, int(sparing))
-        overlays.result()
+        finally:
+            abandoned.set()  # the pool waits for its thread, which Ctrl-C does not reach
     save_values(result.folder / files.CUTS, {"made_from": _made_from(result), "cuts": np.array(cuts)})
     return cuts

@@ -1,0 +1,29 @@
+"""Ctrl-C stops a job at once, however long its review is."""
+
+import shutil
+import time
+from dataclasses import replace
+
+import pytest
+
+import refpipe
+from refpipe.core import result as files
+from refpipe.core.storage import load_track
+from refpipe.footage.probe import probe
+from refpipe.pipeline import media
+from refpipe.pipeline.capture import Capture
+from tests.support import SAMPLE
+
+
+def test_an_interrupt_does_not_wait_for_the_overlays(sample, tmp_path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(media, "EASY_PIXELS", 0)  # so that the footage is written beside the overlays
+    result = refpipe.load_result(shutil.copytree(sample, tmp_path / "out"))
+    result, motion = replace(result, stage=replace(result.stage, last=25 * 60 * 24)), result.motion()
+    filmed = Capture(probe(SAMPLE, 24), load_track(sample / files.TRACK), 0), motion
+    began = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        media.write_media(result, motion, filmed, media.framing_of(result, [motion]), [], interrupt)
+    assert time.monotonic() - began < 10

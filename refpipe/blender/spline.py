@@ -10,7 +10,7 @@ from refpipe.blender.curves import Channel, bone_path
 from refpipe.blender.performance import Nudges, Performance
 from refpipe.blender.poser import Poser
 from refpipe.core.arrays import Array, Seconds
-from refpipe.core.motion import Plant
+from refpipe.core.contacts import Plant
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import SIDES, Side
 

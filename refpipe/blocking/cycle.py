@@ -53,7 +53,7 @@ def _events(
 ) -> tuple[list[Event], list[Pause]]:
     """Return what happens in the cycle that starts at time zero, with the event that starts the next."""
     if action == "other":
-        return [Event(time, "extreme") for time in np.linspace(0, seconds, IDLE_KEYS + 1).tolist()], []
+        return [Event(time, "extreme", role="pose") for time in np.linspace(0, seconds, IDLE_KEYS + 1).tolist()], []
     factor = to_human_tempo(seconds, action)
     found, paused, _ = find_events(retimed(motion, factor), action, detail, even)
     events = (replace(event, time=event.time / factor) for event in found)
@@ -91,6 +91,6 @@ def cycle_keys(
     for number, event in zip(numbers, events[:-1], strict=True):
         frame = first + number * on
         time = float(timeline.time(frame))
-        keys.append(Key(frame, time, event.kind, event.side, time))
+        keys.append(Key(frame, time, event.kind, event.side, time, role=event.role))
     keys.append(replace(keys[0], frame=first + frames, time=seconds, pose_time=seconds))
     return Blocking(timeline, action, tuple(keys), holds_of(pauses, [], timeline), frames)

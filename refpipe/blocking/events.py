@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from refpipe.core.arrays import Seconds
-from refpipe.core.blocking import HoldKind, KeyKind
+from refpipe.core.blocking import HoldKind, KeyKind, Role
 from refpipe.core.skeleton import Side
 
 
@@ -13,6 +13,7 @@ class Event:
     kind: KeyKind
     side: Side | None = None
     repeats: Seconds | None = None  # for a hold: the moment whose pose is held
+    role: Role | None = None
 
 
 @dataclass(frozen=True)

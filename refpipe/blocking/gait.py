@@ -7,7 +7,8 @@ import numpy as np
 
 from refpipe.blocking.events import Event, Pause
 from refpipe.core.arrays import Array, Seconds, dot, interpolate, norm, unit
-from refpipe.core.motion import Motion, Plant
+from refpipe.core.contacts import Plant
+from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import OTHER, Joints
 
@@ -19,6 +20,7 @@ WIDEST_STEP = 0.62
 # With both feet down for this long, and the hips moving less than this many legs, the walk has stopped.
 STOP: Seconds = 0.3
 STOP_REACH = 0.1
+SHORTEST_WALK = 1.1  # legs
 # Keys of a walk any closer than this read as one pose.
 WALK_SPACING: Seconds = 0.075
 RUN_SPACING: Seconds = 0.03
@@ -98,7 +100,10 @@ def _chains(motion: Motion, at: Joints, forced: bool) -> list[list[_Step]]:
     def is_gait(chain: list[_Step]) -> bool:
         passes = sum(step.passes for step in chain)
         covered = sum(step.end - step.start for step in chain) / np.ptp(motion.times)
-        return forced or passes >= 2 or (passes == 1 and len(chain) > 2 and covered > 0.8)
+        # Two steps on the spot, in the middle of an action, are footwork: each gets a contact and no more.
+        goes = norm(np.ptp(at["hips"][chain[0].samples.start : chain[-1].samples.stop], axis=0)) / motion.body.leg
+        walks = passes > 2 or goes > SHORTEST_WALK or covered > 0.6
+        return forced or (passes >= 2 and walks) or (passes == 1 and len(chain) > 2 and covered > 0.8)
 
     return [chain for chain in chains if chain and is_gait(chain)]
 

@@ -85,8 +85,8 @@ def _keys(events: list[Event], motion: Motion, timeline: Timeline) -> tuple[list
     keys = []
     for frame, event in zip(frames, events, strict=True):
         posed = event.time if event.repeats is None else event.repeats
-        confidence = float(np.interp(posed, motion.times, motion.confidence))
-        keys.append(Key(int(frame), event.time, event.kind, event.side, posed, confidence))
+        key = Key.of(motion, int(frame), event.time, event.kind, posed)
+        keys.append(replace(key, side=event.side, role=event.role))
     return keys, dropped
 
 
@@ -191,15 +191,13 @@ def amended(blocking: Blocking, motion: Motion, add: Sequence[int], drop: Sequen
     for frame in add:
         time = seen_time(motion, blocking.timeline, frame)
         if frame not in keys or keys[frame].kind == "hold":
-            keys[frame] = Key(
-                frame, time, "extreme", None, time, float(np.interp(time, motion.times, motion.confidence))
-            )
+            keys[frame] = replace(Key.of(motion, frame, time, "extreme", time), role="pose")
     if not keys:
         raise UsageError("That would drop every key.", "Keep at least one.")
     ordered = [keys[frame] for frame in sorted(keys)]
     for i, key in enumerate(ordered):  # a hold repeats the key before it, or it is no hold
         if key.kind == "hold" and (i == 0 or ordered[i - 1].pose_time != key.pose_time):
-            ordered[i] = replace(key, kind="extreme", pose_time=key.time)
+            ordered[i] = replace(key, kind="extreme", pose_time=key.time, role="pose")
     held = {key.frame for key in ordered if key.kind == "hold"}
     holds = tuple(hold for hold in blocking.holds if hold.kind == "double-support" or hold.end in held)
-    return replace(blocking, keys=tuple(ordered), holds=holds)
+    return replace(blocking, keys=tuple(ordered), holds=holds).touching(motion)

@@ -1,22 +1,27 @@
 """Keys and holds on the project's frames."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
 
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds
+from refpipe.core.contacts import INSTANT
 from refpipe.core.motion import Motion
 from refpipe.core.skeleton import Side
 from refpipe.errors import UsageError
 
 type Action = Literal["walk", "run", "other"]
 type KeyKind = Literal["contact", "down", "passing", "up", "extreme", "hold"]
+type Role = Literal[
+    "pose", "anticipation", "take-off", "apex", "landing", "accent", "follow-through", "breakdown"
+]
 type HoldKind = Literal["double-support", "peak", "still"]
 
 # Below this confidence a key is marked for the animator to check.
 DOUBTFUL = 0.4
+ON_FLOOR = 0.02  # in legs: a foot that is planted higher or lower than this is on a step
 
 
 def exact_rate(fps: float) -> Fraction:
@@ -65,6 +70,14 @@ class Key:
     side: Side | None
     pose_time: Seconds  # the moment whose pose it holds: its own, but for a `hold`
     confidence: float = 1.0
+    role: Role | None = None  # of an `extreme`
+    doubts: tuple[str, ...] = ()  # the parts to check
+
+    @classmethod
+    def of(cls, motion: Motion, frame: int, time: Seconds, kind: KeyKind, pose_time: Seconds) -> "Key":
+        """Return a key that is as sure as the motion is at its pose."""
+        confidence = float(np.interp(pose_time, motion.times, motion.confidence))
+        return cls(frame, time, kind, None, pose_time, confidence, doubts=motion.doubts_at(pose_time))
 
     @property
     def name(self) -> str:
@@ -72,11 +85,16 @@ class Key:
 
     @property
     def doubtful(self) -> bool:
-        return self.confidence < DOUBTFUL
+        return self.confidence < DOUBTFUL or bool(self.doubts)
+
+    @property
+    def title(self) -> str:
+        """What an animator calls it."""
+        return self.role or self.name
 
     @property
     def marker(self) -> str:
-        return self.name + "?" * self.doubtful
+        return " ".join([self.title + "?" * self.doubtful, *self.doubts])
 
 
 @dataclass(frozen=True)
@@ -89,9 +107,57 @@ class Hold:
 
 
 @dataclass(frozen=True)
+class Touch:
+    """A contact on the project's frames, with both ends inside it."""
+
+    part: str
+    start: int
+    end: int
+    on: str  # "floor", "support", or another part
+
+
+@dataclass(frozen=True)
 class Blocking:
     timeline: Timeline
     action: Action
     keys: tuple[Key, ...]
     holds: tuple[Hold, ...]
     cycle_frames: int | None = None
+    contacts: tuple[Touch, ...] = ()
+
+    def _clock(self) -> tuple[Array, Array]:
+        """Return each key's moment, and how many frames later than that it is keyed."""
+        times = np.array([key.time if key.kind == "hold" else key.pose_time for key in self.keys])
+        return times, [key.frame for key in self.keys] - self.timeline.frame(times)
+
+    def frame_of(self, time: Seconds) -> float:
+        """Return the frame at which the keyed action reaches a moment of the motion."""
+        return float(self.timeline.frame(time) + np.interp(time, *self._clock()))
+
+    def time_of(self, frames: Array) -> Array:
+        """Return the moment of the motion that the keyed action has reached at each frame."""
+        return self.timeline.time(frames - np.interp(frames, [key.frame for key in self.keys], self._clock()[1]))
+
+    def frames_within(self, start: Seconds, end: Seconds) -> tuple[int, int] | None:
+        """Return the first and last frame whose poses all come from between two moments, if any do."""
+        first = max(int(np.ceil(self.frame_of(start) - 0.01)), self.keys[0].frame)
+        last = min(int(self.frame_of(end) + 0.01), self.keys[-1].frame)
+        for key in self.keys:
+            if key.kind == "hold" and key.pose_time < start - INSTANT and key.frame >= first:
+                first = key.frame + 1
+            elif key.kind == "hold" and key.pose_time <= end + INSTANT and key.time > end:
+                last = key.frame
+        return (first, last) if first <= last else None
+
+    def touching(self, motion: Motion) -> "Blocking":
+        """List a motion's contacts on these frames."""
+        floor = ON_FLOOR * motion.body.leg
+        spans = [(f"foot.{p.side}", p, "floor" if abs(p.ball[2]) < floor or p.slope else "support") for p in motion.plants]
+        contacts = [(contact.part, contact, str(contact.on)) for contact in motion.contacts]
+        grips = [("hand.L", grip, "hand.R") for grip in motion.grips]
+        touches = [
+            Touch(part, *frames, on)
+            for part, span, on in (*spans, *contacts, *grips)
+            if self.keys and (frames := self.frames_within(span.start, span.end))
+        ]
+        return replace(self, contacts=tuple(sorted(touches, key=lambda touch: (touch.start, touch.part))))

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from refpipe.core.blocking import Blocking, Hold, Key, Timeline, exact_rate
+from refpipe.core.blocking import Blocking, Hold, Key, Timeline, Touch, exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.motion import Motion
 from refpipe.core.storage import load_motion
@@ -88,6 +88,8 @@ class Result:
             {"frame": key.frame, "time": round(key.time, 5), "kind": key.kind}
             | ({"side": key.side} if key.side else {})
             | {
+                "role": key.role,
+                "doubts": list(key.doubts),
                 "pose_time": round(key.pose_time, 5),
                 "confidence": round(key.confidence, 2),
                 "doubtful": key.doubtful,
@@ -105,6 +107,7 @@ class Result:
             "timeline": {"first_frame": blocking.timeline.first_frame, "retime": blocking.timeline.retime},
             "keys": keys,
             "holds": [asdict(hold) for hold in blocking.holds],
+            "contacts": [asdict(touch) for touch in blocking.contacts],
         } | ({"cycle": {"frames": blocking.cycle_frames}} if blocking.cycle_frames else {})
 
     def to_json(self) -> dict[str, Any]:
@@ -139,7 +142,7 @@ def _source(data: dict[str, Any]) -> dict[str, Any]:
 
 def _take(data: dict[str, Any]) -> Take:
     keys = (
-        Key(k["frame"], k["time"], k["kind"], k.get("side"), k["pose_time"], k["confidence"])
+        Key(k["frame"], k["time"], k["kind"], k.get("side"), k["pose_time"], k["confidence"], k.get("role"), tuple(k.get("doubts", ())))
         for k in data["keys"]
     )
     blocking = Blocking(
@@ -148,6 +151,7 @@ def _take(data: dict[str, Any]) -> Take:
         tuple(keys),
         tuple(Hold(**known_fields(Hold, hold)) for hold in data["holds"]),
         data.get("cycle", {}).get("frames"),
+        tuple(Touch(**known_fields(Touch, touch)) for touch in data.get("contacts", ())),
     )
     return Take(data["name"], blocking, data["motion"])
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from refpipe.core.feet import plant_feet, settle_plants
-from refpipe.core.motion import Motion, Plant
+from refpipe.core.contacts import Plant
+from refpipe.core.motion import Motion
 from refpipe.core.resources import shipped
 from refpipe.core.rotations import FORWARD, LEFT, UP, about
 from refpipe.core.skeleton import ARM, OUTWARD, PARTS, SIDES, Body, Pose, Side, sided

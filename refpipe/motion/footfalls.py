@@ -14,6 +14,8 @@ from refpipe.motion.features import RATE
 from refpipe.motion.lifter import Guess
 from refpipe.motion.observe import Shot
 
+# The odds from which a foot is down. The lifter is about 5 ms late at even odds.
+PLANTED = 0.45
 SHORTEST_PLANT: Seconds = 0.07
 SHORTEST_LIFT: Seconds = 0.09
 # A landing this soon after the subject is first seen may as well have come before.
@@ -34,25 +36,35 @@ TURNS_OVER: Seconds = 0.1
 # and lies at the third. The knee is then under this height, and the shin's slope under this sine.
 TUCKED, HEDGED, POINTED = np.radians([88, 118, 155])
 KNEE_DOWN, LYING_SHIN = 0.25, 0.5
+DOWN_ANYWAY = 0.3  # added to the odds of such a foot, which the lifter has seldom seen
 # A foot was shifted if the lifter's odds dip under these, and its place differs by this many legs either side.
 WAVERS, SHIFTED = 0.8, 0.09
 SHIFT_TAKES: Seconds = 0.3
+
+
+def _kneeling(guess: Guess, side: Side) -> Array:
+    """Return, from 0 to 1, how plainly a knee is near the floor with its shin lying behind it."""
+    knee_height = guess.height + guess.bone(f"thigh.{side}")[:, 2]
+    slope = abs(unit(guess.bone(f"shin.{side}"))[:, 2])
+    return np.asarray((1 - ease(knee_height / KNEE_DOWN - 1)) * (1 - ease(slope / LYING_SHIN - 1)))
 
 
 def find_plants(shot: Shot, guess: Guess) -> list[Plant]:
     """Return the plants, with their times finer than a frame and their places not yet known."""
     plants: list[Plant] = []
     for column, side in enumerate(SIDES):
+        kneeling = _kneeling(guess, side)
         for stretch in shot.stretches:
-            odds, times = guess.planted[stretch, column], shot.times[stretch]
+            odds = (guess.planted[:, column] + DOWN_ANYWAY * kneeling)[stretch]
+            times = shot.times[stretch]
             spans: list[list[float]] = []
-            for first, stop in runs(odds > 0.5):
+            for first, stop in runs(odds > PLANTED):
                 start = (
-                    np.interp(0.5, odds[first - 1 : first + 1], times[first - 1 : first + 1])
+                    np.interp(PLANTED, odds[first - 1 : first + 1], times[first - 1 : first + 1])
                     if first
                     else times[0]
                 )
-                end = np.interp(-0.5, -odds[stop - 1 : stop + 1], times[stop - 1 : stop + 1])
+                end = np.interp(-PLANTED, -odds[stop - 1 : stop + 1], times[stop - 1 : stop + 1])
                 start = times[0] if start - times[0] < FIRST_LANDING else start
                 if spans and start - spans[-1][1] < SHORTEST_LIFT:
                     spans[-1][1] = float(end)
@@ -85,9 +97,7 @@ def _free_foot(guess: Guess, side: Side) -> Array:
     foot = from_forward(sole, _left_of_foot(sole, shin, unit(guess.bone("hips"))))
     # Behind a knee that is down, the toes tuck or point. The lifter hedges between the two, so decide.
     roll = roll_of(foot, flat_foot(foot, 0.0))
-    knee_height = guess.height + guess.bone(f"thigh.{side}")[:, 2]
-    kneeling = (1 - ease((knee_height - KNEE_DOWN) / KNEE_DOWN)) * (1 - ease(abs(shin[:, 2]) / LYING_SHIN - 1))
-    pointing = ease((roll - TUCKED) / (HEDGED - TUCKED)) * kneeling
+    pointing = ease((roll - TUCKED) / (HEDGED - TUCKED)) * _kneeling(guess, side)
     return np.asarray(foot @ about(LEFT, pointing * (POINTED - roll).clip(0)))
 
 

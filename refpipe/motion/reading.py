@@ -13,6 +13,7 @@ from refpipe.motion.features import RATE
 from refpipe.motion.fit import CAMERA, JOINTS, LANDMARK, Evidence, bone_lengths, fit, prior_points
 from refpipe.motion.footwork import Footwork
 from refpipe.motion.hidden import bridge_hidden_arms
+from refpipe.motion.kicks import with_kicks_at_the_lens
 from refpipe.motion.lifter import Guess, lift, lift_twice
 from refpipe.motion.observe import Shot
 from refpipe.motion.scenery import Edges
@@ -72,7 +73,11 @@ def ask(shot: Shot, view: View, trust_up: bool) -> Guess:
 
 def ask_carefully(shot: Shot, view: View) -> Guess:
     """Ask for the answer that is kept, once the camera is known."""
-    return Guess.joined([bridge_hidden_arms(lift_twice(*seen, UP), seen[2]) for seen in _by_stretch(shot, view)])
+    guesses = []
+    for rays, world, visibility, seen in _by_stretch(shot, view):
+        guess = bridge_hidden_arms(lift_twice(rays, world, visibility, seen, UP), visibility)
+        guesses.append(with_kicks_at_the_lens(guess, rays))
+    return Guess.joined(guesses)
 
 
 def _unswapped(shot: Shot, view: View, guess: Guess) -> Shot:

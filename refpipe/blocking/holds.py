@@ -1,0 +1,87 @@
+"""Where the body stays in its pose."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from refpipe.blocking.moments import Moment, flights
+from refpipe.core.arrays import Array, Seconds, dot, norm, runs, smooth, unit
+from refpipe.core.motion import Motion
+from refpipe.core.skeleton import SIDES, Joints
+
+# The joints that make a pose's outline.
+OUTLINE = ("hips", "head", *(f"{joint}.{side}" for joint in ("elbow", "wrist", "knee", "ankle") for side in SIDES))
+STILL = 0.045  # how far a joint may wander in a hold: metres, for legs of LEG_METRES
+# The share of its wandering that is noticed in an arm, and along the camera's line of sight.
+ARMS_COUNT, DEPTH_COUNTS = 0.6, 0.4
+SHORTEST_STILL: Seconds = 0.4
+SHORTEST_PEAK: Seconds = 0.16
+
+
+@dataclass(frozen=True)
+class Held:
+    """Samples, with both ends inside."""
+
+    first: int
+    last: int
+    kind: Literal["still", "peak"]
+
+
+def noticed(motion: Motion, outline: Array) -> Array:
+    """Shrink movement along the camera's line of sight, which is the least sure and the least seen."""
+    if motion.camera is None:
+        return outline
+    sight = unit((motion.pose.hips - motion.camera.position).mean(0))
+    return np.asarray(outline - (1 - DEPTH_COUNTS) * sight * dot(outline, sight)[..., None])
+
+
+def _stills(outline: Array, shortest: int) -> list[tuple[int, int]]:
+    """Return the spans, ends included, in which no joint leaves its place."""
+    found, first = list[tuple[int, int]](), 0
+    while first + shortest < len(outline):
+        last = first + shortest
+        if norm(outline[first : last + 1] - outline[(first + last) // 2]).max() > STILL / 2:
+            first += 1
+            continue
+        centre = outline[first : last + 1].mean(0)
+        while last + 1 < len(outline) and norm(outline[last + 1] - centre).max() < STILL:
+            last += 1
+        follows_on = found and first - found[-1][1] < shortest / 2
+        if follows_on and norm(centre - outline[found[-1][0]]).max() < 2 * STILL:
+            first = found.pop()[0]
+        found.append((first, last))
+        first = last + 1
+    return found
+
+
+def _peaks(motion: Motion, at: Joints, outline: Array, moments: Sequence[Moment]) -> list[tuple[int, int]]:
+    """Return the spans for which an arm stays out at full reach. One that merely hangs is not out."""
+    found = []
+    for moment in moments:
+        if moment.part.startswith("reach") and moment.worth > 1:
+            peak = int(abs(motion.times - moment.time).argmin())
+            arm = (at[f"wrist.{moment.side}"] - at[f"shoulder.{moment.side}"])[peak]
+            there = (norm(outline - outline[peak]).max(1) < 1.5 * STILL) & (moment.shown(motion.times) > 0.1)
+            first, stop = next(run for run in runs(there) if run[0] <= peak < run[1])
+            if (stop - 1 - first) * motion.step >= SHORTEST_PEAK and unit(arm)[2] > -0.6:
+                found.append((first, stop - 1))
+    return found
+
+
+def find_holds(motion: Motion, at: Joints, outline: Array, moments: Sequence[Moment], settling: bool) -> list[Held]:
+    """Return the holds in order. While the arms are still `settling`, twice the wandering is let pass."""
+    weights = [[ARMS_COUNT if name.startswith(("elbow", "wrist")) else 1] for name in OUTLINE]
+    calm = smooth(noticed(motion, outline) * weights, 0.06 / motion.step) / (1 + settling)
+    holds = [Held(first, last, "still") for first, last in _stills(calm, round(SHORTEST_STILL / motion.step))]
+    for first, last in _peaks(motion, at, outline, moments):
+        clashes = [hold for hold in holds if first <= hold.last and last >= hold.first]
+        if not clashes:
+            holds.append(Held(first, last, "peak"))
+        else:
+            holds[holds.index(clashes[0])] = Held(clashes[0].first, clashes[0].last, "peak")
+    # Nothing is held in the air, however slowly it moves at the top.
+    for start, end in flights(motion):
+        holds = [h for h in holds if motion.times[h.last] <= start or motion.times[h.first] >= end]
+    return sorted(holds, key=lambda hold: hold.first)

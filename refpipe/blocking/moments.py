@@ -1,0 +1,164 @@
+"""The moments of an action that ask for a key: turning points, and those that carry weight."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, runs, smooth, unit
+from refpipe.core.motion import Motion
+from refpipe.core.rotations import FORWARD, apply, heading
+from refpipe.core.skeleton import LEG_METRES, OTHER, SIDES, Joints, Side
+
+type Reason = Literal["turn", "strike", "step", "lift", "touch", "release", "take-off", "apex", "landing"]
+
+# A turn of this size plainly reads, and one of half the size is noise. Metres, for legs of LEG_METRES.
+HIPS_TURN, REACH_TURN, HEIGHT_TURN = 0.085, 0.085, 0.11
+LEAN_TURN, HEAD_TURN = np.radians([18, 20])
+# A free foot whose toes go this far has kicked. Going ahead counts for a share of going up.
+KICK, KICKS_AHEAD = 0.12, 0.3
+# The poses within this share of a peak's height are as good as the peak. Its middle is judged further down.
+NEAR_PEAK, SHOULDERS = 0.06, 0.25
+# How far a key may be from the peak of the hips or of a reach, from another peak, and from a touch.
+TIGHT, LOOSE, TOUCH_SLACK = 0.018, 0.04, 0.05
+# The weight and the reach tell an action more than anything else does, so their turns are worth more.
+MAIN, MAIN_WORTH = ("hips", "reach", "recoil"), 2.0
+# A limb that arrives at its turn faster than this, in metres a second, strikes: a hit, a kick, a beat.
+STRIKES = 1.0
+# A flight is this long. Anything briefer is a stumble of the solve, and anything longer is no flight.
+FLIGHT_SECONDS = 0.15, 1.5
+FULL_JUMP: Seconds = 0.35  # a briefer flight is a hop, and is worth much less
+# A foot that moves this far has stepped. Less is a shuffle, which is planted but earns no key.
+STEP_METRES = 0.17
+# What each reason is worth, in keys. Above 1 it earns a key of its own; below, it only draws one nearer.
+WORTH: dict[Reason, float] = {
+    "turn": 1.7, "strike": 2.2, "step": 2.2, "lift": 0.5, "touch": 3.0, "release": 1.6,
+    "take-off": 10.0, "apex": 10.0, "landing": 10.0,
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Moment:
+    time: Seconds
+    slack: Seconds  # a key this far away still shows most of it
+    worth: float
+    reason: Reason
+    part: str = ""  # what turns or touches, such as "reach.L"
+
+    @property
+    def side(self) -> Side | None:
+        return next((side for side in SIDES if self.part.endswith(f".{side}")), None)
+
+    def shown(self, times: Array | float) -> Array:
+        """Return the share of this moment that a key at each time shows."""
+        return np.asarray(np.exp(-0.5 * ((times - self.time) / self.slack) ** 2))
+
+
+def _peaks(curve: Array, least: float) -> Iterator[tuple[int, float]]:
+    """Yield the peaks that stand at least this far above the ground on both sides, and how far that is."""
+    for peak in np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:])) + 1:
+        drops = []
+        for side in (curve[peak::-1], curve[peak:]):
+            higher = np.flatnonzero(side > curve[peak])
+            drops.append(curve[peak] - side[: higher[0] if len(higher) else None].min())
+        if min(drops) >= least:
+            yield int(peak), float(min(drops))
+
+
+def _around(curve: Array, peak: int, drop: float) -> slice:
+    return next(slice(*run) for run in runs(curve > curve[peak] - drop) if run[0] <= peak < run[1])
+
+
+def _turns(times: Array, curve: Array, reads: float, part: str) -> Iterator[Moment]:
+    can_strike, is_main = part.startswith(("reach", "hand", "kick")), part.startswith(MAIN)
+    step = float(times[1] - times[0])
+    for peak, height in _peaks(curve, reads / 2):
+        top, shoulders = (_around(curve, peak, share * height) for share in (NEAR_PEAK, SHOULDERS))
+        # The very top of a flat peak is noise, so go by the middle of its shoulders too.
+        middle = np.average(times[shoulders], weights=curve[shoulders] - curve[peak] + SHOULDERS * height)
+        approach = np.diff(curve[max(peak - round(0.3 / step), 0) : peak + 1]).max() / step
+        reason: Reason = "strike" if can_strike and approach > STRIKES else "turn"
+        yield Moment(
+            float(middle + times[top].mean()) / 2,
+            (TIGHT if is_main else LOOSE) + 0.3 * float(np.ptp(times[top])),
+            WORTH[reason] * (MAIN_WORTH if is_main else 1) * float(ease(2 * height / reads - 1)),
+            reason,
+            part,
+        )
+
+
+def turning_points(motion: Motion, at: Joints, detail: float) -> Iterator[Moment]:
+    """Yield where the hips, each limb, the lean and the look turn back. More `detail` notices smaller turns."""
+    times, hips = motion.times, at["hips"][:, 2]
+    lean = np.arccos(unit(at["collar"] - at["hips"])[:, 2].clip(-1, 1))
+    look = np.unwrap(heading(motion.pose["head"])) * norm(motion.pose["head"][:, :2, 0])
+    nod = np.arcsin(dot(apply(motion.pose["head"], FORWARD), motion.pose["chest"][..., 2]).clip(-1, 1))
+    upright = lean < np.pi / 4
+    curves = [
+        ("hips.high", hips, HIPS_TURN),
+        ("hips.low", -hips, HIPS_TURN),
+        ("lean", lean, LEAN_TURN),
+        ("look.left", look, 2 * HEAD_TURN),
+        ("look.right", -look, 2 * HEAD_TURN),
+        ("nod", -nod, 2 * HEAD_TURN),
+    ]
+    for side in SIDES:
+        arm = at[f"wrist.{side}"] - at[f"shoulder.{side}"]
+        toe, free = at[f"tip.{side}"], smooth(1.0 * ~motion.planted(side), 0.06 / motion.step) ** 2 * upright
+        ahead = dot(toe - at[f"ankle.{OTHER[side]}"], apply(motion.pose["pelvis"], FORWARD))
+        curves += [
+            (f"reach.{side}", norm(arm), REACH_TURN),
+            (f"recoil.{side}", -norm(arm), REACH_TURN),
+            (f"hand.{side}", arm[:, 2], HEIGHT_TURN),
+            (f"foot.{side}", at[f"ankle.{side}"][:, 2] - hips, HEIGHT_TURN),
+            (f"kick.{side}", (toe[:, 2] - toe[:, 2].min() + KICKS_AHEAD * ahead.clip(0)) * free, KICK),
+        ]
+    for part, curve, reads in curves:
+        yield from _turns(times, curve, reads / detail, part)
+
+
+def flights(motion: Motion) -> list[tuple[Seconds, Seconds]]:
+    """Return the take-off and the landing of each span in which nothing bears the body's weight."""
+    spans = sorted((one.start, one.end) for one in (*motion.plants, *motion.contacts))
+    found, touched = [], -np.inf
+    for start, end in spans:
+        if FLIGHT_SECONDS[0] < start - touched < FLIGHT_SECONDS[1] and _falls(motion, touched, start):
+            found.append((touched, start))
+        touched = max(touched, end)
+    return [(start, end) for start, end in found if motion.times[0] < start and end < motion.times[-1]]
+
+
+def _falls(motion: Motion, start: Seconds, end: Seconds) -> bool:
+    """A body that rolls over the floor, or over its hands, has no contact either, but it does not fall."""
+    first, middle, last = motion.at(np.linspace(start, end, 3)).hips[:, 2] * LEG_METRES / motion.body.leg
+    return bool(middle - (first + last) / 2 > 0.35 * 9.81 * (end - start) ** 2 / 8)
+
+
+def weighty_moments(motion: Motion, at: Joints) -> Iterator[Moment]:
+    """Yield where a contact is made or broken, and the top of each flight."""
+    times = motion.times
+
+    def moment(time: Seconds, reason: Reason, part: str = "", slack: Seconds = TOUCH_SLACK) -> Moment:
+        return Moment(time, slack, WORTH[reason], reason, part)
+
+    for start, end in flights(motion):
+        inside = (times >= start) & (times <= end)
+        top = float(times[inside][at["hips"][inside, 2].argmax()])
+        size = min((end - start) / FULL_JUMP, 1) ** 4
+        yield Moment(start - TIGHT / 2, TIGHT, WORTH["take-off"] * size, "take-off")
+        yield Moment(end + TIGHT / 2, TIGHT, WORTH["landing"] * size, "landing")
+        if min(top - start, end - top) > TOUCH_SLACK:
+            yield Moment(top, TIGHT, WORTH["apex"] * size, "apex")
+    for side in SIDES:
+        own, ankle = [plant for plant in motion.plants if plant.side == side], at[f"ankle.{side}"]
+        for before, plant in zip([None, *own], own, strict=False):
+            lifted = before.end if before else float(times[0])
+            swing = ankle[(times >= lifted) & (times <= plant.start)]
+            if len(swing) and norm(swing - interpolate(plant.start, times, ankle)).max() > STEP_METRES:
+                yield moment(plant.start + TIGHT, "step", f"foot.{side}", LOOSE)
+                yield moment(lifted, "lift", f"foot.{side}")
+    for contact in motion.contacts:
+        if contact.kind != "foot":  # a resting foot comes and goes with its knee
+            yield moment(contact.start + TOUCH_SLACK, "touch", contact.part)
+            yield moment(contact.end - TOUCH_SLACK, "release", contact.part)

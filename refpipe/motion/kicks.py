@@ -1,0 +1,43 @@
+"""A foot that swings at the lens hardly moves in the picture. What shows is its sole."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from refpipe.core.arrays import Array, across, dot, ease, norm, smooth, unit
+from refpipe.core.rotations import UP, about, apply
+from refpipe.core.skeleton import SIDES
+from refpipe.core.track import pairs
+from refpipe.motion.lifter import Guess
+from refpipe.motion.network import BONES
+
+ANKLE_TO_TOE = 0.2  # legs
+# A foot faces the lens from this cosine on.
+FACING = 0.5
+# Toes that are raised less than this are within the landmarks' noise, and the ankle's own bend.
+NOISE, STEEPEST = np.radians([2, 35])
+# How far each bone swings, for the toes' rise. An ankle bends up very little, so the whole leg must have swung,
+# and further than the toes show, since it points as it goes.
+SHARES = {"foot": 1.0, "shin": 1.2, "thigh": 1.2}
+
+
+def with_kicks_at_the_lens(guess: Guess, rays: Array) -> Guess:
+    """Swing a free leg forward where its toes stand higher in the picture than the lifter has them."""
+    bones, shoulders, hips = guess.bones.copy(), *(rays[:, pairs(j)].mean(1) for j in ("shoulder", "hip"))
+    away = np.median(norm(across(guess.bone("trunk"), unit(hips))) / norm(shoulders - hips))
+    upright = ease(unit(guess.bone("trunk"))[:, 2] / 0.1 - 8) * guess.planted.max(1)
+    for column, side in enumerate(SIDES):
+        ankle, toe = (rays[:, pairs(joint)[column]] for joint in ("ankle", "toe"))
+        upward, sole = unit(across(UP, ankle)), unit(guess.bone(f"foot.{side}"))
+        higher = dot(toe - ankle, upward) * away / ANKLE_TO_TOE - dot(sole, upward)
+        planted, facing = guess.planted[:, column], dot(sole, -ankle)
+        standing = (planted > 0.9) & (facing > FACING)
+        if not standing.any():
+            continue
+        # The toe's landmark sits differently in every shoe, so measure from where it is while they stand.
+        rise = (smooth(higher - np.median(higher[standing]), 1) - NOISE).clip(0, STEEPEST)
+        rise *= ease(1 - 2 * planted) * ease((facing - FACING) / 0.2) * (sole[:, 2] > -0.5) * upright
+        for bone, share in SHARES.items():
+            number = list(BONES).index(f"{bone}.{side}")
+            bones[:, number] = apply(about(unit(np.cross(sole, UP)), share * rise), bones[:, number])
+    return replace(guess, bones=bones)

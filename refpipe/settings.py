@@ -214,7 +214,7 @@ class Settings(Common):
     )
     mirror: bool = _option("Footage", "Flip selfie footage back", default=False)
     rotate: Annotated[Literal[0, 90, 180, 270], BeforeValidator(_rotation)] | None = _option(
-        "Footage", "Turn the picture clockwise; -90 is 270. Default: until the subject stands upright"
+        "Footage", "Turn the picture clockwise; -90 is 270. Default: judged from the body and the scenery"
     )
     image_fps: Rate | None = _option("Footage", "The rate of numbered images. Default: the project's", "RATE")
     quality: Literal["draft", "standard", "best"] = _option("Footage", "Trade time for accuracy", default=...)

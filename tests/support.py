@@ -16,6 +16,7 @@ from refpipe.layering import resolve
 from refpipe.motion.solve import solve
 from refpipe.pipeline.capture import clip_notes, follow, open_clip
 from refpipe.progress import Progress
+from refpipe.quality.doubt import unsolved_stretches
 from refpipe.quality.footage import judge_footage
 from refpipe.settings import Settings
 
@@ -57,6 +58,7 @@ class Solved:
         self.track, self.people, self.motion = captured.track, captured.people, solve(captured.track)
         self.blocking = segment(self.motion, Timeline(24), settings.action)[0]
         warnings = clip_notes(captured, settings)[0] + judge_footage(captured.clip, self.track, 24)
+        warnings += unsolved_stretches(self.motion)
         self.warnings = {warning.code: warning for warning in warnings}
         self.contacts = [key for key in self.blocking.keys if key.kind == "contact"]
 

@@ -1,5 +1,7 @@
 """Film a known motion with an ideal tracker and a little noise, to test what comes after tracking."""
 
+from functools import cache
+
 import numpy as np
 
 from benchmarks.common import SHARED
@@ -8,6 +10,7 @@ from refpipe.core.rotations import UP
 from refpipe.core.style import Style
 from refpipe.core.track import LANDMARKS, NOSE, Track, pairs
 from refpipe.cycles.generate import standard_loop, stepping
+from training.mocap import JOINTS, takes
 
 SIZE, FOCAL_PX = (1920, 1080), 1500
 
@@ -16,25 +19,30 @@ def walker(**dials):
     return stepping(standard_loop("walk"), Style(**dials), None, 24, "L", None, None)[0]
 
 
-def mocap(take):
-    """Return the times and joints of a take, with heels and toes added."""
-    with np.load(SHARED / "mocap/cmu-joints.npz") as corpus:
-        at = dict(zip(map(str, corpus["joints"]), corpus[take].swapaxes(0, 1) / 1000, strict=True))
+@cache
+def _takes():
+    return {name: (points, rate) for name, points, rate in takes(SHARED / "mocap/cmu.npz")}
+
+
+def mocap(take, start=0.0):
+    """Return the times and joints of a take from `start` on, with heels and toes added."""
+    points, rate = _takes()[take]
+    at = dict(zip(JOINTS, points[round(start * rate) :].astype(float).swapaxes(0, 1), strict=True))
     for side in "LR":
         ankle, shin = at[f"ankle.{side}"], unit(at[f"ankle.{side}"] - at[f"knee.{side}"])
         instep = unit(at[f"ball.{side}"] - ankle)
         sole = instep * np.cos(0.35) + unit(across(-shin, instep)) * np.sin(0.35)
         under = ankle + unit(across(shin, sole)) * 0.07
         at[f"heel.{side}"], at[f"tip.{side}"] = under - sole * 0.055, under + sole * 0.17
-    return np.arange(len(ankle)) / 60, at
+    return np.arange(len(ankle)) / rate, at
 
 
-def filmed(times, at, azimuth=80, distance=6.0, seconds=4.0):
+def filmed(times, at, azimuth=80, distance=6.0, seconds=4.0, height=0.4):
     """Return a track from a still camera, `azimuth` degrees round from the front, and the joints it shows."""
     clock = np.arange(times[0], min(times[-1], times[0] + seconds), 1 / 30)
     at = {name: interpolate(clock, times, points) for name, points in at.items()}
     hips, left = (at["hip.L"] + at["hip.R"]) / 2, unit(at["shoulder.L"] - at["shoulder.R"])
-    ahead, skull = np.cross(left, UP), (at["head"] + at["crown"]) / 2
+    ahead, skull = unit(np.cross(left, at["crown"] - at["head"])), (at["head"] + at["crown"]) / 2
     points = np.repeat(skull[:, None], LANDMARKS, 1)
     points[:, NOSE] += 0.1 * ahead
     for column, side in enumerate("LR"):
@@ -45,8 +53,8 @@ def filmed(times, at, azimuth=80, distance=6.0, seconds=4.0):
         for name, by in (("pinky", -0.02), ("index", 0.02), ("thumb", 0.03)):
             points[:, pairs(name)[column]] = hand + by * ahead
     turn = np.radians(azimuth)
-    away = unit((ahead.mean(0) * np.cos(turn) + left.mean(0) * np.sin(turn)) * [1, 1, 0])
-    look = unit(-away * distance - UP * 0.4)
+    away = unit((np.cross(left, UP).mean(0) * np.cos(turn) + left.mean(0) * np.sin(turn)) * [1, 1, 0])
+    look = unit(-away * distance - UP * height)
     right = unit(np.cross(look, UP))
     axes = np.array([right, np.cross(look, right), look])
     local, rng = (points - hips.mean(0) + look * distance) @ axes.T, np.random.default_rng(1)

@@ -47,7 +47,7 @@ def test_the_sequencer_shows_the_right_frame_after_the_folder_is_moved(
     skeleton, rig = (middle_of(rendered(key.frame, name)) for name in ("Skeleton", "Rig over footage"))
     assert abs(skeleton - rig) < 12
     texts = [strip for strip in bpy.data.scenes["Review"].sequence_editor.strips if strip.type == "TEXT"]
-    assert key.name in [strip.text for strip in texts if strip.left_handle == key.frame]
+    assert key.marker in [strip.text for strip in texts if strip.left_handle == key.frame]
 
 
 def test_the_file_opens_in_the_sequencer_and_the_rig_strip_is_live(sample):

@@ -7,6 +7,7 @@ from pathlib import Path
 import bpy
 
 from refpipe.blender import apply, edit
+from refpipe.blender.bone_map_file import with_own_bone_map
 from refpipe.blender.shot import rate_of
 from refpipe.blocking.segment import rescheduled
 from refpipe.core.blocking import exact_rate
@@ -53,7 +54,11 @@ def _read(folder: Path, _written: int, fps: float, first_frame: int) -> Result:
 def with_bone_map(result: Result, scene: bpy.types.Scene) -> Result:
     """The result's own bone map is for the rig that it was made on, which may not be this one."""
     own = scene.refpipe.bone_map
-    kept = result.settings["bone_map"] if result.folder == absolute("//") else None
+    kept = (
+        with_own_bone_map(result)[0].settings["bone_map"]
+        if not own and result.folder == absolute("//")
+        else None
+    )
     return replace(result, settings=result.settings | {"bone_map": str(absolute(own)) if own else kept})
 
 

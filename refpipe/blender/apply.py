@@ -36,7 +36,7 @@ class Keyed:
 
 def poser_for(rig: bpy.types.Object, settings: dict[str, Any]) -> Poser:
     names = BoneMap(rig, load_table(settings.get("bone_map")))
-    return Poser(rig, names, measure(rig, names), settings["hands"])
+    return Poser(rig, names, measure(rig, names))
 
 
 def _stash(rig: bpy.types.Object, action: bpy.types.Action, mute: bool) -> None:

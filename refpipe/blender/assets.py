@@ -22,7 +22,7 @@ def add_pose_asset(
     ground = np.mean([axes @ values[path] for path, axes in places.items()], 0) * [1, 1, 0]
     for path, axes in places.items():
         values[path] = list(values[path] - axes.T @ ground)
-    action = bpy.data.actions.new(f"{source.name} {key.frame:03} {key.name}")
+    action = bpy.data.actions.new(f"{source.name} {key.frame:03} {key.title}")
     action.slots.new("OBJECT", rig.name)
     write(
         action,

@@ -11,7 +11,14 @@ from mathutils import Euler, Matrix
 from refpipe.blender.bone_map import BoneMap
 from refpipe.blender.measure import Rest, skinned_meshes
 from refpipe.core.arrays import Array
-from refpipe.core.skeleton import SIDES
+from refpipe.core.skeleton import SIDES, Side
+
+PART_CONTROLS = {
+    "arm": ("upper_arm_fk", "forearm_fk", "hand_fk", "hand_ik", "elbow_pole"),
+    "leg": ("thigh_fk", "shin_fk", "foot_fk", "foot_ik", "knee_pole"),
+    "foot": ("foot_ik", "heel_ik", "toe_ik"),
+    "trunk": ("torso", "hips", "chest"),
+}
 
 
 @dataclass(frozen=True)
@@ -92,12 +99,32 @@ class ControlRig:
             if name in self.bones[role]
         }
 
+    def ik_switch(self, side: Side) -> list[tuple[str, str]]:
+        """Return the bone and property that put an arm on IK when they are 0."""
+        bone = self.bones[f"arm_switch.{side}"]
+        return [(bone.name, name) for name in self.names.switches["ik_fk"] if name in bone]
+
+    def controls_of(self, part: str) -> set[str]:
+        """Return the controls that pose a part that can be doubted."""
+        kind, dot, side = part.partition(".")
+        return {self.names.controls[role + dot + side] for role in PART_CONTROLS[kind]}
+
     def stiffen(self) -> bool:
         """Stop the IK solver from stretching limbs. Return whether that changed the rig."""
         soft = [bone for bone in self.rig.pose.bones if bone.ik_stretch > 0 and bone.is_in_ik_chain]
         for bone in soft:
             bone.ik_stretch = 0
         return bool(soft)
+
+    def reset(self, switches: dict[tuple[str, str], float]) -> None:
+        """Put every control at rest, with these switches."""
+        for bone in self.rig.pose.bones:
+            if not bone.name.startswith(("ORG-", "MCH-", "DEF-", "VIS")):
+                bone.matrix_basis = np.eye(4).tolist()
+        for (name, switch), value in switches.items():
+            bone = self.rig.pose.bones[name]
+            bone[switch] = type(bone[switch])(value)
+        self.rig.update_tag()
 
     @contextmanager
     def posing(self, switches: dict[tuple[str, str], float]) -> Iterator[None]:
@@ -108,13 +135,7 @@ class ControlRig:
         shown = [mesh for mesh in skinned_meshes(self.rig) if not (mesh.hide_viewport or mesh.library)]
         for mesh in shown:
             mesh.hide_viewport = True
-        for bone in self.rig.pose.bones:
-            if not bone.name.startswith(("ORG-", "MCH-", "DEF-", "VIS")):
-                bone.matrix_basis = np.eye(4).tolist()
-        for (name, switch), value in switches.items():
-            bone = self.rig.pose.bones[name]
-            bone[switch] = type(bone[switch])(value)
-        self.rig.update_tag()
+        self.reset(switches)
         try:
             yield
         finally:

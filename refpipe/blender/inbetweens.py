@@ -10,6 +10,7 @@ from refpipe.blender.performance import Nudges, Performance
 from refpipe.blender.poser import Poser
 from refpipe.blender.spline import Planted
 from refpipe.core.arrays import Array, norm
+from refpipe.core.contacts import covered
 from refpipe.core.feet import ankle_over_ball
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply
 from refpipe.core.skeleton import SIDES, Side
@@ -109,6 +110,11 @@ def _spread(frames: Array, free: Array, faults: dict[int, float]) -> Array:
     return moves
 
 
+def _near_a_contact(performance: Performance, frame: int) -> bool:
+    times = performance.blocking.time_of(frame + np.arange(-1, 2))
+    return bool(covered(performance.motion.contacts, times).any())
+
+
 def find_nudges(
     poser: Poser,
     performance: Performance,
@@ -125,6 +131,8 @@ def find_nudges(
     ]
     tied += [(blocking.keys[0].frame, blocking.keys[-1].frame)] * bool(blocking.cycle_frames)
     suspects = np.arange(blocking.keys[0].frame, blocking.keys[-1].frame)
+    # A nudge would drag a resting knee or seat along, and breakdowns keep such frames true already.
+    pinned = {frame for frame in nudges if _near_a_contact(performance, frame)}
     for _ in range(ROUNDS):
         faults = {frame: _faults(poser, performance, frame, planted) for frame in suspects.tolist()}
         touched = np.zeros(len(suspects), bool)
@@ -132,7 +140,12 @@ def find_nudges(
             channel = channels[bone_path(name, ".location")]
             frames = np.array(sorted(channel.points))
             down = [span for span in planted if column and span.side == SIDES[column - 1]]
-            free = np.array([not any(span.first <= frame <= span.last for span in down) for frame in frames])
+            free = np.array(
+                [
+                    frame not in pinned and not any(span.first <= frame <= span.last for span in down)
+                    for frame in frames
+                ]
+            )
             moves = _spread(
                 frames,
                 free,

@@ -76,6 +76,7 @@ class Session:
         save_motion(Path(scratch) / "performed.npz", in_metres)
         return {
             "rig": self.rig.name,
+            "floor": self.keyed.performance.floor,
             "names": [action.name for action in self.keyed.actions],
             "measured": inspect_rig(self.keyed.poser, self.keyed.performance),
             "notes": [asdict(note) for note in notes],

@@ -1,10 +1,13 @@
 """Key a performance as an animator would have: every control on every key, stepped or splined."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 from bpy_extras import anim_utils
 
 from refpipe.blender import spline
+from refpipe.blender.contacts import contact_ends, frames_astray
 from refpipe.blender.controls import Controls, Setting, one_of, rotation_path, rotation_values
 from refpipe.blender.curves import (
     Channel,
@@ -20,7 +23,8 @@ from refpipe.blender.inbetweens import find_nudges
 from refpipe.blender.performance import Nudges, Performance
 from refpipe.blender.poser import Poser
 from refpipe.core.arrays import Array
-from refpipe.core.blocking import seen_time
+from refpipe.core.blocking import Key, seen_time
+from refpipe.core.skeleton import SIDES
 from refpipe.errors import UsageError
 
 KEY_TYPES = {
@@ -31,12 +35,22 @@ KEY_TYPES = {
     "extreme": "EXTREME",
     "hold": "MOVING_HOLD",
 }
+# Poses that tell the story are extremes, those that lead in and out of them are plain, and the rest
+# breakdowns.
+ROLE_TYPES = {"anticipation": "KEYFRAME", "follow-through": "KEYFRAME", "breakdown": "BREAKDOWN"}
+DOUBTED_TYPE = "JITTER"  # which the dope sheet draws small and green
+# Each round of breakdowns halves the gaps that are left, so a few mend any.
+MENDING_ROUNDS = 5
+
+
+def key_type(key: Key) -> str:
+    return ROLE_TYPES.get(key.role or "", KEY_TYPES[key.kind])
 
 
 def _key_poses(poser: Poser, performance: Performance, nudges: Nudges) -> dict[int, Controls]:
     root, keys = poser.names.controls["root"], performance.blocking.keys
     frames, times = np.array([key.frame for key in keys]), [key.pose_time for key in keys]
-    solved = poser.solve(*performance.poses(np.array(times), frames, nudges))
+    solved = poser.solve(performance.poses(np.array(times), frames, nudges))
     on_root = poser.shift(root, performance.carried(frames) - performance.removed(frames))
     # A hold repeats the controls of the first key that has its pose.
     poses = {
@@ -72,16 +86,61 @@ def _channels(
     return channels
 
 
+def _breakdowns(
+    poser: Poser, performance: Performance, frames: list[int], nudges: Nudges
+) -> dict[int, Controls]:
+    """Return whole poses for these frames, less any foot that is planted, which has keys of its own."""
+    if not frames:
+        return {}
+    times = performance.blocking.time_of(np.array(frames))
+    solved = poser.solve(performance.poses(times, np.array(frames), nudges))
+    poses = {frame: one_of(solved, number) for number, frame in enumerate(frames)}
+    for span in filter(
+        None, (spline.planted_frames(performance, plant) for plant in performance.motion.plants)
+    ):
+        for frame in (frame for frame in frames if span.first <= frame <= span.last):
+            poses[frame] = {
+                n: s for n, s in poses[frame].items() if n not in poser.controls_of(f"foot.{span.side}")
+            }
+    return poses
+
+
+def _switch_channels(poser: Poser, performance: Performance, kinds: dict[int, str]) -> dict[str, Channel]:
+    """Key every switch. An arm is on IK from the key on which its hand is held to the next."""
+    frames, posed = np.array(sorted(kinds)), {key.frame: key.pose_time for key in performance.blocking.keys}
+    times = np.array(
+        [posed.get(f, t) for f, t in zip(frames, performance.blocking.time_of(frames), strict=True)]
+    )
+    on_ik = {switch: performance.hand_held(side, times) for side in SIDES for switch in poser.ik_switch(side)}
+    channels = {}
+    for switch, value in poser.switches(performance.arms, performance.legs).items():
+        values = np.where(on_ik.get(switch, False), 0, np.full(len(frames), value))
+        points = {int(frame): Point(values[n, None], kinds[frame]) for n, frame in enumerate(frames)}
+        channels[switch_path(*switch)] = Channel(switch_path(*switch), switch[0], points=points)
+    return channels
+
+
+def _mark_doubts(poser: Poser, performance: Performance, channels: dict[str, Channel]) -> None:
+    for key in performance.blocking.keys:
+        doubted = {name for part in key.doubts for name in poser.controls_of(part)}
+        for channel in (channel for channel in channels.values() if channel.group in doubted):
+            channel.points[key.frame] = replace(channel.points[key.frame], kind=DOUBTED_TYPE)
+
+
 def _all_channels(
-    poser: Poser, performance: Performance, nudges: Nudges
+    poser: Poser, performance: Performance, nudges: Nudges, between: set[int]
 ) -> tuple[dict[str, Channel], list[spline.Planted]]:
-    kinds = {key.frame: KEY_TYPES[key.kind] for key in performance.blocking.keys}
+    """Return the action's channels, with whole breakdowns on the frames `between` its keys."""
+    kinds = dict.fromkeys(between, "BREAKDOWN") | {
+        key.frame: key_type(key) for key in performance.blocking.keys
+    }
     poses = _key_poses(poser, performance, nudges)
     planted = spline.add_foot_breakdowns(poser, performance, poses, nudges) if performance.spline else []
+    for frame, controls in _breakdowns(poser, performance, sorted(between), nudges).items():
+        poses[frame] = controls | poses.get(frame, {})
     channels = _channels(poser, poses, kinds, "BEZIER" if performance.spline else "CONSTANT", {})
-    for (bone, switch), value in poser.switches(performance.arms, performance.legs).items():
-        points = {frame: Point(np.array([value]), kind) for frame, kind in kinds.items()}
-        channels[switch_path(bone, switch)] = Channel(switch_path(bone, switch), bone, points=points)
+    _mark_doubts(poser, performance, channels)
+    channels |= _switch_channels(poser, performance, kinds)
     if performance.spline:
         channels[bone_path(poser.names.controls["root"], ".location")].interpolation = "LINEAR"
         spline.set_slopes(poser, performance, channels, planted)
@@ -91,19 +150,27 @@ def _all_channels(
 def key_action(poser: Poser, performance: Performance, name: str) -> bpy.types.Action:
     """Key a new action, and make it the rig's own."""
     blocking, cyclic = performance.blocking, bool(performance.blocking.cycle_frames)
-    switches = poser.switches(performance.arms, performance.legs)
-    with poser.posing(switches):
-        channels, planted = _all_channels(poser, performance, {})
-        action = new_action(poser.rig, name)
+    switches, keyed = poser.switches(performance.arms, performance.legs), {key.frame for key in blocking.keys}
+    action, splined = new_action(poser.rig, name), performance.spline and len(keyed) > 1
+
+    def rewrite(nudges: Nudges, between: set[int]) -> tuple[dict[str, Channel], list[spline.Planted]]:
+        poser.rig.animation_data.action = None
+        poser.reset(switches)
+        channels, planted = _all_channels(poser, performance, nudges, between)
         write(action, list(channels.values()), cyclic)
-        nudges = (
-            find_nudges(poser, performance, action, channels, planted)
-            if performance.spline and len(blocking.keys) > 1
-            else {}
-        )
-    if nudges:
-        with poser.posing(switches):
-            write(action, list(_all_channels(poser, performance, nudges)[0].values()), cyclic)
+        assign(poser.rig, action)
+        return channels, planted
+
+    with poser.posing(switches):
+        between = contact_ends(performance) - keyed if splined else set()
+        channels, planted = rewrite({}, between)
+        for _ in range(MENDING_ROUNDS * splined):
+            if not (astray := frames_astray(poser, performance, keyed | between)):
+                break
+            between |= astray
+            channels, planted = rewrite({}, between)
+        if splined and (nudges := find_nudges(poser, performance, action, channels, planted)):
+            rewrite(nudges, between)
     if performance.on > 1:
         hold_poses(action, blocking.keys[0].frame, performance.on)
     for key in blocking.keys:
@@ -149,7 +216,7 @@ def key_frame(poser: Poser, performance: Performance, frame: int, only: set[str]
     posed = {bone.name: bone.matrix_basis.copy() for bone in rig.pose.bones}
     switched = {(bone, switch): rig.pose.bones[bone][switch] for bone, switch in switches}
     with poser.posing(switches):
-        controls = one_of(poser.solve(*performance.poses(np.array([time]), np.array([frame]))), 0)
+        controls = one_of(poser.solve(performance.poses(np.array([time]), np.array([frame]))), 0)
     for name, basis in posed.items():
         rig.pose.bones[name].matrix_basis = basis
     for (bone, switch), value in switched.items():

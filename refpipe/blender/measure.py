@@ -79,7 +79,7 @@ def _girth(rig: bpy.types.Object, names: BoneMap, low: Array, high: Array, defau
         found.append(points[trunk, :2])
     skin = np.concatenate([np.zeros((0, 2)), *found])
     return (
-        np.asarray(0.9 * np.ptp(np.percentile(skin, (2, 98), axis=0), axis=0)) if len(skin) > 20 else default
+        np.asarray(0.95 * np.ptp(np.percentile(skin, (2, 98), axis=0), axis=0)) if len(skin) > 20 else default
     )
 
 

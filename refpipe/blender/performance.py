@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from refpipe.blender.measure import Rest
-from refpipe.core.arrays import Array, Seconds
+from refpipe.core.arrays import Array
 from refpipe.core.blocking import Blocking
+from refpipe.core.contacts import covered
+from refpipe.core.floor import floor_of
+from refpipe.core.hands import shapes
 from refpipe.core.motion import Motion
 from refpipe.core.reproportion import reproportioned
 from refpipe.core.rotations import UP, heading
@@ -25,6 +28,16 @@ class Footing:
     down: Array
     ball: Array
     slope: Array
+
+
+@dataclass(frozen=True)
+class Poses:
+    """Many poses, with what each hand and foot is doing in them."""
+
+    pose: Pose
+    footings: dict[Side, Footing]
+    held: dict[Side, Array]  # whether the wrist must be exactly where the pose has it
+    fingers: dict[Side, Array]  # (n, 16), as in `core.hands`
 
 
 def _nudged(body: Body, pose: Pose, nudges: Array) -> Pose:
@@ -45,6 +58,8 @@ class Performance:
     spline: bool
     arms: str
     legs: str
+    hands: str
+    floor: float  # the height of the lowest ground
     on: int = 1  # the frames for which each pose is held: 2 is "on twos"
 
     @classmethod
@@ -56,13 +71,16 @@ class Performance:
         )
         floor = rest.origin + UP * rest.floor * rest.scale
         place = floor if settings.get("at") is None else np.array(settings["at"]) / rest.metres
+        motion = reproportioned(motion, rest.real_body)
         return cls(
-            reproportioned(motion, rest.real_body).placed(turn, place, 1 / rest.metres),
+            motion.placed(turn, place, 1 / rest.metres),
             blocking,
             settings["in_place"],
             settings["interpolation"] == "spline",
             settings["arms"],
             settings["legs"],
+            settings["hands"],
+            float(place[2]) + floor_of(motion) / rest.metres,
             settings.get("on") or 1,
         )
 
@@ -81,9 +99,7 @@ class Performance:
         """Return the travel that the scene does not show by these frames."""
         return self.carried(frames) * self.in_place
 
-    def poses(
-        self, times: Array, frames: Array, nudges: Nudges | None = None
-    ) -> tuple[Pose, dict[Side, Footing]]:
+    def poses(self, times: Array, frames: Array, nudges: Nudges | None = None) -> Poses:
         """Return the poses of these moments and the ground under them, as they are keyed on these frames."""
         carried, footings = self.carried(frames), {}
         for side in SIDES:
@@ -98,11 +114,15 @@ class Performance:
             pose = _nudged(
                 self.motion.body, pose, np.array([nudges.get(frame, (0, 0, 0)) for frame in frames.tolist()])
             )
-        return pose, footings
+        held = {side: self.hand_held(side, times) for side in SIDES}
+        return Poses(pose, footings, held, {side: self._fingers(side, times) for side in SIDES})
 
-    def frame_of(self, time: Seconds) -> float:
-        """Return the frame at which the keyed action reaches a moment of the motion."""
-        keys = self.blocking.keys
-        times = np.array([key.time if key.kind == "hold" else key.pose_time for key in keys])
-        early = [key.frame for key in keys] - self.blocking.timeline.frame(times)
-        return float(self.blocking.timeline.frame(time) + np.interp(time, times, early))
+    def hand_held(self, side: Side, times: Array) -> Array:
+        """Say when a hand rests on something, or holds what the other hand does."""
+        resting = (contact for contact in self.motion.contacts if contact.part == f"hand.{side}")
+        return covered((*resting, *self.motion.grips), times)
+
+    def _fingers(self, side: Side, times: Array) -> Array:
+        """Return the chosen shape, but for a hand on the floor, which is spread out on it."""
+        pressed = (c for c in self.motion.contacts if (c.part, c.on) == (f"hand.{side}", "floor"))
+        return np.where(covered(pressed, times)[:, None], shapes()["open"], shapes()[self.hands])

@@ -8,11 +8,11 @@ import numpy as np
 from refpipe.blender.bone_map import BoneMap
 from refpipe.blender.controls import ControlRig, Controls
 from refpipe.blender.measure import Rest
-from refpipe.blender.performance import Footing
+from refpipe.blender.performance import Footing, Poses
 from refpipe.blender.spine import Spine, Turns
 from refpipe.core.arrays import Array, across, unit
 from refpipe.core.feet import ankle_over_ball, flat_foot, roll_of
-from refpipe.core.resources import read_toml, shipped
+from refpipe.core.hands import FINGERS, THUMB, THUMB_ACROSS, joints_of
 from refpipe.core.rotations import (
     FORWARD,
     LEFT,
@@ -27,7 +27,6 @@ from refpipe.core.rotations import (
 )
 from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Pose, Side, bend_limb, joints
 
-FINGERS = ("index", "middle", "ring", "pinky")
 # A rig that leans further than this at rest is meant to, and keeps the rest of its lean.
 UPRIGHT = np.radians(3)
 POLE_DISTANCE = 0.6  # of the limb's length
@@ -43,29 +42,28 @@ LINKS = [("neck", "chest", "neck"), ("head", "torso", "head")] + [
 class Poser(ControlRig):
     """Every method takes many poses at once."""
 
-    def __init__(self, rig: bpy.types.Object, names: BoneMap, rest: Rest, hands: str) -> None:
+    def __init__(self, rig: bpy.types.Object, names: BoneMap, rest: Rest) -> None:
         super().__init__(rig, names, rest)
-        preset = read_toml(shipped("configs/hands.toml"))[hands]
-        self._fingers, self._spine = self._curl("L", preset) | self._curl("R", preset), Spine(self)
+        self._spine = Spine(self)
 
-    def _curl(self, side: Side, preset: dict[str, list[float]]) -> Controls:
-        """Bend each finger joint to the preset's angle, whatever curl the rig has at rest."""
+    def _curl(self, side: Side, shape: Array) -> Controls:
+        """Bend each finger joint to the shape's angle, whatever curl the rig has at rest."""
         hand, settings = self.rest.parts[f"hand.{side}"], {}
         palm = hand @ -OUTWARD[side]
         for finger in FINGERS:
             before, axis = hand @ -UP, np.cross(hand @ -UP, palm)
-            for name, degrees in zip(self.names.chains[f"{finger}.{side}"], preset[finger], strict=False):
+            for name, bend in zip(
+                self.names.chains[f"{finger}.{side}"], shape[:, joints_of(finger)].T, strict=False
+            ):
                 along = self.rests[name][:3, 1]
                 curled = np.arctan2(np.cross(before, along) @ axis, across(before, axis) @ along)
-                settings[name], before = self.turned(name, about(axis, np.radians(degrees) - curled)), along
-        for joint, (name, degrees) in enumerate(
-            zip(self.names.chains[f"thumb.{side}"], preset["thumb"], strict=False)
+                settings[name], before = self.turned(name, about(axis, bend - curled)), along
+        for joint, (name, bend) in enumerate(
+            zip(self.names.chains[f"thumb.{side}"], shape[:, THUMB].T, strict=False)
         ):
             axis = unit(np.cross(self.rests[name][:3, 1], hand @ -FORWARD + 0.3 * palm))
-            over = about(
-                unit(np.cross(hand @ FORWARD, palm)), np.radians(preset["thumb_across"]) * (joint == 0)
-            )
-            settings[name] = self.turned(name, over @ about(axis, np.radians(degrees)))
+            over = about(unit(np.cross(hand @ FORWARD, palm)), shape[:, THUMB_ACROSS] * (joint == 0))
+            settings[name] = self.turned(name, over @ about(axis, bend))
         return settings
 
     def _reach(self, role: str, turn: Array | None, joint: Array, to: Array) -> Controls:
@@ -126,8 +124,9 @@ class Poser(ControlRig):
         turns = turns | {part: aim @ turns[part] for part in ("chest", "clavicle.L", "clavicle.R")}
         return turns | {"torso": mix(turns["pelvis"], turns["chest"], 0.5)}
 
-    def solve(self, pose: Pose, footings: dict[Side, Footing]) -> Controls:
+    def solve(self, poses: Poses) -> Controls:
         """Return every control for poses in the world, with the root at rest. Call it while `posing`."""
+        pose, footings = poses.pose, poses.footings
         rest, body, control, at = self.rest, self.rest.body, self.names.controls, joints(self.rest.body, pose)
         turns = {part: rest.turn.T @ pose[part] @ rest.parts[part].T for part in PARTS}
         turns = self._aimed(turns, (at["collar"] - at["hips"]) @ rest.turn)
@@ -151,6 +150,13 @@ class Poser(ControlRig):
                 found[:, 2 + column] + shift,
                 [self.head(f"{joint}.{s}") for joint in ("upper_arm", "forearm", "hand")],
             )
+            # A hand that rests must be on its spot, wherever this rig's shoulder has come to.
+            span = (self.local(at[f"wrist.{s}"]) - shoulder) * rest.scale
+            bent = bend_limb(
+                span, body.upper_arm, body.forearm, pose[f"upper_arm.{s}"][..., 0] @ rest.turn, -1
+            )
+            for part, turn in zip((f"upper_arm.{s}", f"forearm.{s}"), bent, strict=True):
+                turns[part] = np.where(poses.held[s][:, None, None], turn @ rest.parts[part].T, turns[part])
             wrist = (
                 shoulder
                 + apply(turns[f"upper_arm.{s}"], arm[1] - arm[0])
@@ -160,10 +166,11 @@ class Poser(ControlRig):
             reaching |= self._pole(
                 f"elbow_pole.{s}", shoulder, wrist, pose[f"upper_arm.{s}"], -body.upper_arm - body.forearm
             )
+            reaching |= self._curl(s, poses.fingers[s])
             reaching |= self.foot(s, pose, footings[s])
             reaching |= self._pole(f"knee_pole.{s}", hip, ankle, pose[f"thigh.{s}"], body.leg)
         settings |= {
             control[role]: self.turned(control[role], inverse(turns[parent]) @ turns[part])
             for role, parent, part in LINKS
         }
-        return settings | reaching | self._fingers
+        return settings | reaching

@@ -32,7 +32,10 @@ class Planted:
 
 def planted_frames(performance: Performance, plant: Plant) -> Planted | None:
     keys = performance.blocking.keys
-    first, last = round(performance.frame_of(plant.start)), round(performance.frame_of(plant.end))
+    first, last = (
+        round(performance.blocking.frame_of(plant.start)),
+        round(performance.blocking.frame_of(plant.end)),
+    )
     inside = {key.frame: performance.motion.plant_at(plant.side, key.pose_time) is plant for key in keys}
     first, last = first + (not inside.get(first, True)), last - (not inside.get(last, True))
     first, last = max(first, keys[0].frame), min(last, keys[-1].frame)
@@ -44,6 +47,7 @@ def add_foot_breakdowns(
 ) -> list[Planted]:
     """Key each foot where it lands and lifts: on the ground, and just clear of it."""
     keyed, spans, timeline = set(poses), [], performance.blocking.timeline
+    soonest = max(1, round(CLEAR_OF_THE_GROUND * timeline.fps * timeline.retime))
     for side in SIDES:
         found = (
             planted_frames(performance, plant) for plant in performance.motion.plants if plant.side == side
@@ -52,24 +56,27 @@ def add_foot_breakdowns(
         for span in own:
             ends = span.plant.start, span.plant.end
             times |= {
-                f: np.interp(f, [performance.frame_of(t) for t in ends], ends)
+                f: np.interp(f, [performance.blocking.frame_of(t) for t in ends], ends)
                 for f in (span.first, span.last)
             }
         for before, span in pairwise(own):
             # The foot's controls change roles as it leaves and lands. Done slowly, that dips the toe.
             soon = min(
-                max(1, round(CLEAR_OF_THE_GROUND * timeline.fps * timeline.retime)),
+                soonest,
                 (span.first - before.last) // 2,
             )
-            for frame in (before.last + soon, span.first - soon) * (soon > 0):
+            resting = [
+                c for c in performance.motion.contacts if before.plant.end < c.start < span.plant.start
+            ]
+            for frame in (before.last + soon, span.first - soon) * (soon > 0 and not resting):
                 times[frame] = np.interp(
                     frame, (before.last, span.first), (before.plant.end, span.plant.start)
                 )
+        if own and (frame := own[-1].last + soonest) < max(keyed) and not performance.motion.contacts:
+            times[frame] = own[-1].plant.end + soonest / timeline.fps / timeline.retime
         if frames := [frame for frame in times if frame not in keyed]:
-            pose, footings = performance.poses(
-                np.array([times[frame] for frame in frames]), np.array(frames), nudges
-            )
-            foot = poser.foot(side, pose, footings[side])
+            posed = performance.poses(np.array([times[frame] for frame in frames]), np.array(frames), nudges)
+            foot = poser.foot(side, posed.pose, posed.footings[side])
             for number, frame in enumerate(frames):
                 poses.setdefault(frame, {}).update(one_of(foot, number))
         spans += own
@@ -90,15 +97,19 @@ def _swing_slopes(
         key.frame: key.pose_time for key in keys
     }
     down = {frame for span in planted if span.side == side for frame in range(span.first, span.last + 1)}
+    for touch in performance.motion.contacts:
+        if touch.part in (f"foot.{side}", f"knee.{side}"):
+            first, last = performance.blocking.frames_within(touch.start, touch.end) or (0, -1)
+            down.update(range(first, last + 1))
     frames = np.array([frame for frame, time in times.items() if time not in held and frame not in down])
     if not len(frames):
         return
     places = []
     for by in (-0.5, 0.5):
         when = np.array([times[frame] for frame in frames]) + by / timeline.fps / timeline.retime
-        pose, footings = performance.poses(when, frames + by)
+        posed = performance.poses(when, frames + by)
         places.append(
-            poser.foot(side, pose, replace(footings[side], down=np.zeros(len(frames), bool)))[
+            poser.foot(side, posed.pose, replace(posed.footings[side], down=np.zeros(len(frames), bool)))[
                 channel.group
             ].location
         )

@@ -53,7 +53,9 @@ def _events(
 ) -> tuple[list[Event], list[Pause]]:
     """Return what happens in the cycle that starts at time zero, with the event that starts the next."""
     if action == "other":
-        return [Event(time, "extreme", role="pose") for time in np.linspace(0, seconds, IDLE_KEYS + 1).tolist()], []
+        return [
+            Event(time, "extreme", role="pose") for time in np.linspace(0, seconds, IDLE_KEYS + 1).tolist()
+        ], []
     factor = to_human_tempo(seconds, action)
     found, paused, _ = find_events(retimed(motion, factor), action, detail, even)
     events = (replace(event, time=event.time / factor) for event in found)

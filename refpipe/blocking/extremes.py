@@ -6,18 +6,28 @@ import numpy as np
 
 from refpipe.blocking.events import Event, Pause
 from refpipe.blocking.holds import OUTLINE, find_holds, noticed
-from refpipe.blocking.moments import turning_points, weighty_moments
+from refpipe.blocking.moments import find_moments, flights
 from refpipe.blocking.roles import with_roles
 from refpipe.blocking.salient import CLOSEST, salient
-from refpipe.core.arrays import Seconds, smooth
+from refpipe.core.arrays import Array, Seconds, smooth
 from refpipe.core.motion import Motion
 from refpipe.core.skeleton import LEG_METRES
 
 JITTER: Seconds = 0.012
-# In a stop between steps that is shorter than this the arms are still settling, and it is a hold all the same.
+# In a stop between steps that is shorter than this the arms are still settling, and it is a hold all the
+# same.
 LONGEST_STOP: Seconds = 1.5
 # A hold that starts or ends this near an end of the action runs to it.
 EDGE: Seconds = 0.18
+
+
+def _thrown(motion: Motion, hips: Array) -> Array:
+    """Return the arc of the hips over each flight. A spline pass gives that by itself, so it needs no key."""
+    arc = np.zeros_like(hips)
+    for start, end in flights(motion):
+        aloft = (motion.times >= start) & (motion.times <= end)
+        arc[aloft] = hips[aloft] - np.linspace(hips[aloft][0], hips[aloft][-1], aloft.sum())
+    return arc
 
 
 def find_extremes(
@@ -30,16 +40,19 @@ def find_extremes(
         for name, points in motion.joints().items()
     }
     outline = np.stack([at[name] for name in OUTLINE], 1)
-    moments = [*turning_points(motion, at, detail), *weighty_moments(motion, at)]
+    moments = find_moments(motion, at, detail)
     settling = not (keep_first and keep_last) and np.ptp(times) < LONGEST_STOP
     holds = find_holds(motion, at, outline, moments, settling)
     held = {hold.last: hold.first for hold in holds}
 
+    outline = outline - _thrown(motion, at["hips"])[:, None]
     fixed, chosen = sorted({*held, *held.values()}), list[int]()
     for first, last in pairwise(sorted({0, end, *fixed})):
         if held.get(last) != first and times[last] - times[first] > 2 * CLOSEST:
             span = slice(first, last + 1)
-            chosen += [first + k for k in salient(times[span], noticed(motion, outline[span]), moments, detail)]
+            chosen += [
+                first + k for k in salient(times[span], noticed(motion, outline[span]), moments, detail)
+            ]
     for sample, wanted in ((0, keep_first), (end, keep_last)):
         if wanted and all(abs(times[sample] - times[other]) >= EDGE for other in fixed):
             chosen.append(sample)

@@ -101,8 +101,11 @@ def _chains(motion: Motion, at: Joints, forced: bool) -> list[list[_Step]]:
         passes = sum(step.passes for step in chain)
         covered = sum(step.end - step.start for step in chain) / np.ptp(motion.times)
         # Two steps on the spot, in the middle of an action, are footwork: each gets a contact and no more.
-        goes = norm(np.ptp(at["hips"][chain[0].samples.start : chain[-1].samples.stop], axis=0)) / motion.body.leg
-        walks = passes > 2 or goes > SHORTEST_WALK or covered > 0.6
+        goes = (
+            norm(np.ptp(at["hips"][chain[0].samples.start : chain[-1].samples.stop], axis=0))
+            / motion.body.leg
+        )
+        walks = bool(passes > 2 or goes > SHORTEST_WALK or covered > 0.6)
         return forced or (passes >= 2 and walks) or (passes == 1 and len(chain) > 2 and covered > 0.8)
 
     return [chain for chain in chains if chain and is_gait(chain)]

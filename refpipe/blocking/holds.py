@@ -12,7 +12,11 @@ from refpipe.core.motion import Motion
 from refpipe.core.skeleton import SIDES, Joints
 
 # The joints that make a pose's outline.
-OUTLINE = ("hips", "head", *(f"{joint}.{side}" for joint in ("elbow", "wrist", "knee", "ankle") for side in SIDES))
+OUTLINE = (
+    "hips",
+    "head",
+    *(f"{joint}.{side}" for joint in ("elbow", "wrist", "knee", "ankle") for side in SIDES),
+)
 STILL = 0.045  # how far a joint may wander in a hold: metres, for legs of LEG_METRES
 # The share of its wandering that is noticed in an arm, and along the camera's line of sight.
 ARMS_COUNT, DEPTH_COUNTS = 0.6, 0.4
@@ -70,7 +74,9 @@ def _peaks(motion: Motion, at: Joints, outline: Array, moments: Sequence[Moment]
     return found
 
 
-def find_holds(motion: Motion, at: Joints, outline: Array, moments: Sequence[Moment], settling: bool) -> list[Held]:
+def find_holds(
+    motion: Motion, at: Joints, outline: Array, moments: Sequence[Moment], settling: bool
+) -> list[Held]:
     """Return the holds in order. While the arms are still `settling`, twice the wandering is let pass."""
     weights = [[ARMS_COUNT if name.startswith(("elbow", "wrist")) else 1] for name in OUTLINE]
     calm = smooth(noticed(motion, outline) * weights, 0.06 / motion.step) / (1 + settling)

@@ -1,7 +1,7 @@
 """The moments of an action that ask for a key: turning points, and those that carry weight."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -29,6 +29,7 @@ STRIKES = 1.0
 # A flight is this long. Anything briefer is a stumble of the solve, and anything longer is no flight.
 FLIGHT_SECONDS = 0.15, 1.5
 FULL_JUMP: Seconds = 0.35  # a briefer flight is a hop, and is worth much less
+IN_FLIGHT = 0.25  # of its worth is left to any other turn in a jump, which three keys tell already
 # A foot that moves this far has stepped. Less is a shuffle, which is planted but earns no key.
 STEP_METRES = 0.17
 # What each reason is worth, in keys. Above 1 it earns a key of its own; below, it only draws one nearer.
@@ -88,8 +89,8 @@ def _turns(times: Array, curve: Array, reads: float, part: str) -> Iterator[Mome
         )
 
 
-def turning_points(motion: Motion, at: Joints, detail: float) -> Iterator[Moment]:
-    """Yield where the hips, each limb, the lean and the look turn back. More `detail` notices smaller turns."""
+def _turning_points(motion: Motion, at: Joints, detail: float) -> Iterator[Moment]:
+    """Yield where the hips, each limb, the lean and the look turn back. More `detail` finds more."""
     times, hips = motion.times, at["hips"][:, 2]
     lean = np.arccos(unit(at["collar"] - at["hips"])[:, 2].clip(-1, 1))
     look = np.unwrap(heading(motion.pose["head"])) * norm(motion.pose["head"][:, :2, 0])
@@ -135,7 +136,7 @@ def _falls(motion: Motion, start: Seconds, end: Seconds) -> bool:
     return bool(middle - (first + last) / 2 > 0.35 * 9.81 * (end - start) ** 2 / 8)
 
 
-def weighty_moments(motion: Motion, at: Joints) -> Iterator[Moment]:
+def _weighty_moments(motion: Motion, at: Joints) -> Iterator[Moment]:
     """Yield where a contact is made or broken, and the top of each flight."""
     times = motion.times
 
@@ -162,3 +163,16 @@ def weighty_moments(motion: Motion, at: Joints) -> Iterator[Moment]:
         if contact.kind != "foot":  # a resting foot comes and goes with its knee
             yield moment(contact.start + TOUCH_SLACK, "touch", contact.part)
             yield moment(contact.end - TOUCH_SLACK, "release", contact.part)
+
+
+def find_moments(motion: Motion, at: Joints, detail: float) -> list[Moment]:
+    """Return every moment that asks for a key. `at` holds the joints, for legs of LEG_METRES."""
+    jumps = [(start, end) for start, end in flights(motion) if end - start >= FULL_JUMP]
+
+    def in_its_place(turn: Moment) -> Moment:
+        aloft = any(start < turn.time < end for start, end in jumps) and not turn.part.startswith(
+            ("kick", *MAIN)
+        )
+        return replace(turn, worth=turn.worth * IN_FLIGHT) if aloft else turn
+
+    return [*map(in_its_place, _turning_points(motion, at, detail)), *_weighty_moments(motion, at)]

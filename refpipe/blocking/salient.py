@@ -14,7 +14,7 @@ CLOSEST: Seconds = 0.075  # keys any nearer than this read as one pose
 FURTHEST: Seconds = 3.0
 # A key is worth having where, without it, the body would stray this far from the straight way between its
 # neighbours: in metres, for legs of LEG_METRES, over half a second.
-STRAY = 0.15
+STRAY = 0.17
 # However busy an action is, more keys a second than this are no longer a blocking pass.
 BUSIEST, DEARER = 4.4, 1.25
 PROBES = np.linspace(0, 1, 9)[1:-1]
@@ -62,7 +62,8 @@ def _cheapest(times: Array, outline: Array, moments: Sequence[Moment], key_cost:
 def salient(times: Array, outline: Array, moments: Sequence[Moment], detail: float) -> list[int]:
     """Return the best samples to key between the first and the last, which are keys already.
 
-    More `detail` makes a key cheaper, and so gives more. In a busy action keys are made dearer until they fit.
+    More `detail` makes a key cheaper, and so gives more. In a busy action keys are made dearer until they
+    fit.
     """
     key_cost, most = 1 / detail, max(BUSIEST * detail * np.ptp(times), BUSIEST * detail + 1)
     while len(chosen := _cheapest(times, outline, moments, key_cost)) > most:

@@ -163,14 +163,22 @@ def rescheduled(blocking: Blocking, fps: float, old_frame: int, new_frame: int) 
             for time in [float(timeline.time(key.frame))]
         ]
     now = {was.frame: key.frame for was, key in zip(blocking.keys, keys, strict=True)}
-    holds = (
-        Hold(start, end, hold.kind)
-        for hold in blocking.holds
-        for start, end in [
-            [now.get(f, timeline.nearest_frame(float(old.time(f)))) for f in (hold.start, hold.end)]
-        ]
+
+    def carried(frame: int) -> int:
+        return now.get(frame, timeline.nearest_frame(float(old.time(frame))))
+
+    holds = (replace(hold, start=carried(hold.start), end=carried(hold.end)) for hold in blocking.holds)
+    contacts = (
+        replace(touch, start=carried(touch.start), end=carried(touch.end)) for touch in blocking.contacts
     )
-    return Blocking(timeline, blocking.action, tuple(keys), tuple(holds), frames and round(frames * stretch))
+    return Blocking(
+        timeline,
+        blocking.action,
+        tuple(keys),
+        tuple(holds),
+        frames and round(frames * stretch),
+        tuple(contacts),
+    )
 
 
 def amended(blocking: Blocking, motion: Motion, add: Sequence[int], drop: Sequence[int]) -> Blocking:

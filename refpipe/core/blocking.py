@@ -136,7 +136,9 @@ class Blocking:
 
     def time_of(self, frames: Array) -> Array:
         """Return the moment of the motion that the keyed action has reached at each frame."""
-        return self.timeline.time(frames - np.interp(frames, [key.frame for key in self.keys], self._clock()[1]))
+        return self.timeline.time(
+            frames - np.interp(frames, [key.frame for key in self.keys], self._clock()[1])
+        )
 
     def frames_within(self, start: Seconds, end: Seconds) -> tuple[int, int] | None:
         """Return the first and last frame whose poses all come from between two moments, if any do."""
@@ -152,7 +154,10 @@ class Blocking:
     def touching(self, motion: Motion) -> "Blocking":
         """List a motion's contacts on these frames."""
         floor = ON_FLOOR * motion.body.leg
-        spans = [(f"foot.{p.side}", p, "floor" if abs(p.ball[2]) < floor or p.slope else "support") for p in motion.plants]
+        spans = [
+            (f"foot.{p.side}", p, "floor" if abs(p.ball[2]) < floor or p.slope else "support")
+            for p in motion.plants
+        ]
         contacts = [(contact.part, contact, str(contact.on)) for contact in motion.contacts]
         grips = [("hand.L", grip, "hand.R") for grip in motion.grips]
         touches = [

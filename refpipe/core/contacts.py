@@ -1,5 +1,6 @@
 """What bears the body's weight: a standing foot, any other part, and two hands on one thing."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -20,7 +21,7 @@ def point(values: Array) -> Point:
     return float(values[0]), float(values[1]), float(values[2])
 
 
-class _Span:
+class Span:
     start: Seconds
     end: Seconds
 
@@ -28,8 +29,13 @@ class _Span:
         return np.asarray((times >= self.start - INSTANT) & (times <= self.end + INSTANT))
 
 
+def covered(spans: Iterable[Span], times: Array) -> Array:
+    """Say which of these times are in any of these spans."""
+    return np.asarray(np.any([np.zeros(len(times), bool), *(span.covers(times) for span in spans)], 0))
+
+
 @dataclass(frozen=True)
-class Plant(_Span):
+class Plant(Span):
     """A foot that is stood on, from landing to lift-off. It rolls from heel to ball."""
 
     side: Side
@@ -43,7 +49,7 @@ class Plant(_Span):
 
 
 @dataclass(frozen=True)
-class Contact(_Span):
+class Contact(Span):
     """A part at rest: a hand, a knee, the seat, the back, or a foot that is down but not stood on."""
 
     part: str  # a key of HELD_JOINTS, with its side if it has one
@@ -65,7 +71,7 @@ class Contact(_Span):
 
 
 @dataclass(frozen=True)
-class Grip(_Span):
+class Grip(Span):
     """Two hands that move as one: clasped, or on a bar or a club."""
 
     start: Seconds

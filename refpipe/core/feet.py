@@ -151,7 +151,9 @@ def _sink(feet: list[_Foot], shift: Array, step: Seconds) -> Array:
     for foot in feet:
         span = foot.hip + shift - foot.pinned()
         allowed = np.sqrt(np.maximum((LONGEST_REACH * foot.body.leg) ** 2 - dot(span[:, :2], span[:, :2]), 0))
-        needed = np.maximum(needed, np.minimum(span[:, 2] - allowed, 0.2 * foot.body.leg) * foot.down * foot.props)
+        needed = np.maximum(
+            needed, np.minimum(span[:, 2] - allowed, 0.2 * foot.body.leg) * foot.down * foot.props
+        )
     sink = needed
     for _ in range(4):
         sink = np.maximum(smooth(sink, 0.025 / step), needed)

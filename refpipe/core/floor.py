@@ -10,7 +10,7 @@ from refpipe.core.skeleton import OUTWARD, SIDES, Body, Pose, Side, joints
 
 # In legs: how far over the floor each joint is when the flesh around it rests there.
 FLESH = {"hip": 0.1, "knee": 0.06, "ankle": 0.05, "shoulder": 0.08, "elbow": 0.045, "wrist": 0.04}
-HEAD_FLESH, KNUCKLE_FLESH = 0.1, 0.02
+HEAD_FLESH, FINGER_FLESH = 0.1, 0.02
 # Toes bend under the foot as far as this, until it has rolled so far over that they point instead.
 DEEPEST_TUCK, TUCKED_UNTIL, POINTED_FROM = np.radians([80, 105, 135])
 
@@ -66,12 +66,15 @@ def lift_limbs(motion: Motion, pose: Pose, held: dict[str, Array]) -> Pose:
         for part, start, end, clearance, end_part in (
             ("upper_arm", "shoulder", "elbow", FLESH["elbow"] * body.leg, hand),
             ("forearm", "elbow", "wrist", FLESH["wrist"] * body.leg, hand),
-            ("hand", "wrist", "grip", KNUCKLE_FLESH * body.leg, hand),
+            ("hand", "wrist", "grip", None, hand),
             ("thigh", "hip", "knee", FLESH["knee"] * body.leg, foot),
             ("shin", "knee", "ankle", ankle_clearance(body, pose[foot], pose[f"toe.{s}"]), foot),
         ):
             at = joints(body, pose)
             bone = at[f"{end}.{s}"] - at[f"{start}.{s}"]
-            least = np.where(held[end_part], -np.inf, floor + clearance - at[f"{start}.{s}"][:, 2])
+            over = at[f"{start}.{s}"][:, 2] - floor
+            # The fingers reach as far again beyond the knuckles.
+            least = (FINGER_FLESH * body.leg - over) / 2 if clearance is None else clearance - over
+            least = np.where(held[end_part], -np.inf, least)
             pose = pose.turned([f"{part}.{s}"], between(bone, raised(bone, least)))
     return pose

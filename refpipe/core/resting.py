@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from refpipe.core import rotations
-from refpipe.core.arrays import Array, Seconds, across, dot, ease, interpolate, norm, smooth, unit
-from refpipe.core.contacts import Contact
-from refpipe.core.feet import LONGEST_REACH
+from refpipe.core.arrays import Array, Seconds, across, dot, ease, interpolate, norm, runs, smooth, unit
+from refpipe.core.contacts import Contact, Span
+from refpipe.core.feet import LONGEST_REACH, ankle_over_ball, flat_foot, roll_of
 from refpipe.core.floor import (
     FLESH,
     HEAD_FLESH,
@@ -26,6 +26,8 @@ from refpipe.core.motion import Motion, joined
 from refpipe.core.rotations import UP, from_vector, inverse, mix, to_vector
 from refpipe.core.skeleton import SIDES, Joints, Pose, Side, bend_limb, joints
 
+LEG_NAMES = "hip", "knee", "ankle", "thigh", "shin"
+ARM_NAMES = "shoulder", "elbow", "wrist", "upper_arm", "forearm"
 TRUNK = ["pelvis", "chest", "clavicle.L", "clavicle.R"]
 # A part eases into its place, and out of it, over this long.
 APPROACH: Seconds = 0.2
@@ -57,21 +59,30 @@ class _Anchor:
         return cls(held, near, draft + near[:, None] * interpolate(times, times[held], (goal - draft)[held]))
 
 
-def _spans(motion: Motion, part: str) -> Iterator[tuple[Contact, slice]]:
-    """Yield a part's contacts, with their samples and one on either side, so that both ends are exact."""
+def _samples(motion: Motion, span: Span) -> slice:
+    """Return a span's samples and one on either side, so that both of its ends are exact."""
     margin = 0.99 * motion.step
+    return slice(*np.searchsorted(motion.times, (span.start - margin, span.end + margin)))
+
+
+def _spans(motion: Motion, part: str) -> Iterator[tuple[Contact, slice]]:
     for contact in motion.contacts:
-        samples = slice(*np.searchsorted(motion.times, (contact.start - margin, contact.end + margin)))
-        if contact.part == part and samples.stop > samples.start:
+        if contact.part == part and (samples := _samples(motion, contact)).stop > samples.start:
             yield contact, samples
 
 
-def _anchor(motion: Motion, part: str, draft: Array, planted: Array | None = None) -> _Anchor:
+def _anchor(motion: Motion, part: str, draft: Array, side: Side | None = None) -> _Anchor:
     held, goal = np.zeros(len(draft), bool), draft.copy()
     for contact, samples in _spans(motion, part):
         held[samples], goal[samples] = True, contact.point
-    if planted is not None:
-        held, goal = held | planted, np.where(planted[:, None], draft, goal)
+    for plant in (plant for plant in motion.plants if plant.side == side):
+        # A leg that lies along the floor may have fallen short of its plant, so go by the plant itself.
+        samples, foot = _samples(motion, plant), motion.pose[part]
+        flat = flat_foot(foot[samples], plant.slope)
+        held[samples], goal[samples] = (
+            True,
+            plant.ball + ankle_over_ball(motion.body, flat, roll_of(foot[samples], flat)),
+        )
     return _Anchor.of(motion.times, draft, held, goal)
 
 
@@ -111,12 +122,23 @@ def _laid_down(motion: Motion) -> Pose:
     return pose
 
 
+def _stiffened(motion: Motion, pose: Pose) -> Pose:
+    """Stop the spine from bending while the seat and the back are both held, or one of them would slip."""
+    both = _anchor(motion, "hips", pose.hips).held & _anchor(motion, "trunk", pose.hips).held
+    change = np.zeros((len(both), len(TRUNK), 3))
+    for first, stop in runs(both):
+        turns = np.stack([pose[part][first:stop] for part in TRUNK], 1)
+        change[first:stop] = to_vector(_steady(turns) @ inverse(turns))
+    for part, wanted in zip(TRUNK, change.swapaxes(0, 1), strict=True):
+        pose = pose.turned([part], from_vector(_Anchor.of(motion.times, 0 * wanted, both, wanted).path))
+    return pose
+
+
 class _Limb:
     """An arm or a leg, whose end, and perhaps whose knee, is held while the trunk moves."""
 
     def __init__(self, motion: Motion, side: Side, is_leg: bool) -> None:
-        names = ("hip", "knee", "ankle", "thigh", "shin") if is_leg else ("shoulder", "elbow", "wrist")
-        names += () if is_leg else ("upper_arm", "forearm")
+        names = LEG_NAMES if is_leg else ARM_NAMES
         self.root, self.middle, end, self.upper, self.lower = (f"{name}.{side}" for name in names)
         self.part, self.sign = (f"foot.{side}", 1) if is_leg else (f"hand.{side}", -1)
         body, at = motion.body, motion.joints()
@@ -125,7 +147,7 @@ class _Limb:
         self.was, self.hinge = at[self.root], motion.pose[self.upper][..., 0]
         self.reach = np.minimum(norm(at[end] - self.was), self.longest)
         self.knee = _anchor(motion, self.middle, at[self.middle])
-        self.end = _anchor(motion, self.part, at[end], _planted(motion, side) if is_leg else None)
+        self.end = _anchor(motion, self.part, at[end], side if is_leg else None)
         if self.knee.held.any():
             self.end = self._behind_the_knee(motion, side, at[end])
 
@@ -143,7 +165,9 @@ class _Limb:
         span = self.end.path + (1 - self.end.near)[:, None] * (root - self.was) - root
         to_knee = unit(np.cross(across(self.knee.path - root, unit(span)), span))
         hinge = self.hinge + (to_knee - self.hinge) * self.knee.near[:, None]
-        return dict(zip((self.upper, self.lower), bend_limb(span, *self.lengths, hinge, self.sign), strict=True))
+        return dict(
+            zip((self.upper, self.lower), bend_limb(span, *self.lengths, hinge, self.sign), strict=True)
+        )
 
 
 class _TrunkMove:
@@ -178,7 +202,9 @@ def _limb_wishes(move: _TrunkMove, limb: _Limb, at: Joints, floor: float, leg: f
         move.wish(root, UP, sunk, KEEP_BEND * bearing * (sunk > 0))
 
 
-def _trunk_move(motion: Motion, at: Joints, limbs: list[_Limb], seats: dict[str, _Anchor], exact: bool) -> Array:
+def _trunk_move(
+    motion: Motion, at: Joints, limbs: list[_Limb], seats: dict[str, _Anchor], exact: bool
+) -> Array:
     leg, floor = motion.body.leg, floor_of(motion)
     move = _TrunkMove(at["hips"], leg)
     for limb in limbs:
@@ -196,7 +222,7 @@ def _trunk_move(motion: Motion, at: Joints, limbs: list[_Limb], seats: dict[str,
 
 
 def _rest_stretch(motion: Motion) -> Motion:
-    motion = replace(motion, pose=_laid_down(motion))
+    motion = replace(motion, pose=_stiffened(motion, _laid_down(motion)))
     limbs = [_Limb(motion, side, is_leg) for side in SIDES for is_leg in (False, True)]
     pose, at = motion.pose, motion.joints()
     seats = {"hips": _anchor(motion, "hips", at["hips"]), "collar": _anchor(motion, "trunk", at["collar"])}

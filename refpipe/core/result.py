@@ -142,7 +142,16 @@ def _source(data: dict[str, Any]) -> dict[str, Any]:
 
 def _take(data: dict[str, Any]) -> Take:
     keys = (
-        Key(k["frame"], k["time"], k["kind"], k.get("side"), k["pose_time"], k["confidence"], k.get("role"), tuple(k.get("doubts", ())))
+        Key(
+            k["frame"],
+            k["time"],
+            k["kind"],
+            k.get("side"),
+            k["pose_time"],
+            k["confidence"],
+            k.get("role"),
+            tuple(k.get("doubts", ())),
+        )
         for k in data["keys"]
     )
     blocking = Blocking(

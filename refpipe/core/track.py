@@ -35,6 +35,13 @@ def body_height(points: Array) -> Array:
     return np.asarray((neck + links[..., 1:, :].max(-1).sum(-1)) / 0.88)
 
 
+def turned_pixels(pixels: Array, size: tuple[int, int], quarters: int) -> Array:
+    """Return where points of a picture of this size are once it is turned clockwise."""
+    for _ in range(quarters % 4):
+        pixels, size = np.stack([size[1] - pixels[..., 1], pixels[..., 0]], -1), (size[1], size[0])
+    return pixels
+
+
 @dataclass(frozen=True)
 class Track:
     """Landmarks in the upright picture. Rows in which the person was not seen hold NaN."""
@@ -83,7 +90,7 @@ class Track:
             return self
 
         def turn(pixels: Array) -> Array:
-            return np.stack([self.size[1] - pixels[..., 1], pixels[..., 0]], -1)
+            return turned_pixels(pixels, self.size, 1)
 
         edges = self.uprights
         if edges is not None:

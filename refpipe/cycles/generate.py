@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from refpipe.core.feet import plant_feet, settle_plants
 from refpipe.core.contacts import Plant
+from refpipe.core.feet import plant_feet, settle_plants
 from refpipe.core.motion import Motion
 from refpipe.core.resources import shipped
 from refpipe.core.rotations import FORWARD, LEFT, UP, about

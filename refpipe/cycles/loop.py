@@ -9,8 +9,8 @@ from scipy.interpolate import CubicSpline, PchipInterpolator
 
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds
-from refpipe.core.feet import plant_feet, settle_plants
 from refpipe.core.contacts import Plant
+from refpipe.core.feet import plant_feet, settle_plants
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import SIDES, Body, Pose

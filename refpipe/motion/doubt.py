@@ -1,4 +1,4 @@
-"""How likely each limb is to be wrong. docs/accuracy.md says how these signs were weighed against real error."""
+"""How likely each limb is to be wrong. docs/accuracy.md says how these signs were weighed."""
 
 import numpy as np
 from scipy.special import expit
@@ -71,7 +71,11 @@ def part_doubts(evidence: Evidence, misfit: Array, solved: Joints, depth: Array)
 
 def confidence(evidence: Evidence, doubts: Array) -> Array:
     """Return how far each whole pose can be trusted. It is no surer than its least sure part."""
-    limbs = [list(BONES).index(f"{stem}.{side}") for stems, _ in LIMBS.values() for stem in stems for side in SIDES]
+    limbs = [
+        list(BONES).index(f"{stem}.{side}") for stems, _ in LIMBS.values() for stem in stems for side in SIDES
+    ]
     overall = ((UNSURE - norm(evidence.guess.doubt[:, limbs]).mean(1)) / (UNSURE - SURE)).clip(0, 1)
     bridged = 0.6 * (1 - smooth(evidence.shot.seen, 1))
-    return np.asarray(np.minimum(overall * (1 - bridged) * evidence.shot.in_frame, (1 - 1.25 * doubts.max(1)).clip(0)))
+    return np.asarray(
+        np.minimum(overall * (1 - bridged) * evidence.shot.in_frame, (1 - 1.25 * doubts.max(1)).clip(0))
+    )

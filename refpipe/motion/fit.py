@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from refpipe.core.arrays import Array, across, dot, norm, runs, smooth, unit
-from refpipe.core.contacts import Contact
+from refpipe.core.contacts import Contact, covered
 from refpipe.core.floor import FLESH
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import LEG_METRES
@@ -28,7 +28,7 @@ GRAVITY = 9.81 / LEG_METRES
 IMAGE = 0.016
 # MediaPipe puts a joint up to this far from its true place, steadily. More than that is pose.
 PLACEMENT = 0.015
-PRIOR = 1.8  # times the prior's own doubt
+PRIOR = 1.6  # times the prior's own doubt
 TRUNK_PRIOR = 0.7  # MediaPipe's hips wander inside the body, and the prior has learnt to see past that
 CORRECTION_JOLT = 0.008  # in the change from the prior, so that the prior's sharp peaks survive
 LENGTH, TRUNK_LENGTH = 0.003, 0.025
@@ -37,7 +37,8 @@ SPEED = 0.25  # legs a second
 SLIP, FLOOR = 0.004, 0.012
 CREEP = 0.02  # from its own place, since slips that are each too small to notice add up
 SINKS = 0.015  # into the floor
-# How far from its usual height over the floor the joint of each resting part may be. Bodies differ in thickness.
+# How far from its usual height over the floor the joint of each resting part may be. Bodies differ in
+# thickness.
 RESTING = {"hand": 0.015, "knee": 0.012, "hips": 0.06, "trunk": 0.06}
 # A body that is lower than this, touches nothing and is not falling, has its lowest joint near the floor.
 FLOOR_WORK, HOVERS = 0.7, 0.04
@@ -216,7 +217,7 @@ class _Fit:
         if not evidence.level:
             return
         clear = points[:, :CAMERA, 2] - FLESHES
-        touching = np.any([*evidence.planted.T, *(contact.covers(times) for contact in evidence.contacts)], 0)
+        touching = evidence.planted.any(1) | covered(evidence.contacts, times)
         hovering = ~touching & (total(points, HIPS)[:, 2] < FLOOR_WORK)
         lowest = hovering[:, None] & (clear == clear.min(1, keepdims=True))
         # Planted feet below the floor are on stairs, which says that it is no floor.
@@ -238,7 +239,15 @@ def fit(evidence: Evidence, start: Array, rounds: int, resumed: Array | None = N
     terms, points = _Fit(evidence, start), start if resumed is None else resumed
     for _ in range(rounds):
         problem = Problem(len(points), CAMERA + 1)
-        for add in (terms.image, terms.bones, terms.hips, terms.feet, terms.contacts, terms.floor, terms.camera):
+        for add in (
+            terms.image,
+            terms.bones,
+            terms.hips,
+            terms.feet,
+            terms.contacts,
+            terms.floor,
+            terms.camera,
+        ):
             add(problem, points)
         points = problem.solve()
     return points

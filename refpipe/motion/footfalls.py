@@ -6,16 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, across, ease, norm, runs, smooth, unit
+from refpipe.core.contacts import Contact, Plant, covered
 from refpipe.core.feet import flat_foot, planted_heading, roll_of
-from refpipe.core.contacts import Contact, Plant
 from refpipe.core.rotations import LEFT, UP, about, from_forward
 from refpipe.core.skeleton import SIDES, Side
 from refpipe.motion.features import RATE
 from refpipe.motion.lifter import Guess
 from refpipe.motion.observe import Shot
 
-# The odds from which a foot is down. The lifter is about 5 ms late at even odds.
-PLANTED = 0.45
+PLANTED = 0.5  # the odds from which a foot is down
+# An ankle has stopped under a speed of this share of the hips', plus this many legs a second. It does so this
+# long after the heel lands.
+STOPPED, ANKLE_LAG = (0.39, 0.23), 0.018
 SHORTEST_PLANT: Seconds = 0.07
 SHORTEST_LIFT: Seconds = 0.09
 # A landing this soon after the subject is first seen may as well have come before.
@@ -25,8 +27,8 @@ ON_FLOOR = 0.09
 # A raised foot is on a step if it alone carries the body for this long, or if it stays flat for this long.
 CARRIES: Seconds = 0.1
 PUT_UP: Seconds = 0.6
-# A foot is stood on while its leg stands this steeply (a sine) or its sole is this flat, unless it lies on its
-# side or has rolled right over its toes. Anything briefer than TIPPED is only a step's push-off.
+# A foot is stood on while its leg stands this steeply (a sine) or its sole is this flat, unless it lies on
+# its side or has rolled right over its toes. Anything briefer than TIPPED is only a step's push-off.
 STOOD_UNDER, NEARLY_FLAT = 0.55, np.radians(25)
 ON_ITS_SIDE, OVER_ITS_TOES = np.radians([30, 72])
 TIPPED: Seconds = 0.25
@@ -37,8 +39,10 @@ TURNS_OVER: Seconds = 0.1
 TUCKED, HEDGED, POINTED = np.radians([88, 118, 155])
 KNEE_DOWN, LYING_SHIN = 0.25, 0.5
 DOWN_ANYWAY = 0.3  # added to the odds of such a foot, which the lifter has seldom seen
-# A foot was shifted if the lifter's odds dip under these, and its place differs by this many legs either side.
+# A foot was shifted if the lifter's odds dip under these, and its place differs by this many legs either
+# side.
 WAVERS, SHIFTED = 0.8, 0.09
+BOBS = 0.12  # a brief footfall that rises or falls this far in the picture is in the air, as on a pedal
 SHIFT_TAKES: Seconds = 0.3
 
 
@@ -49,46 +53,84 @@ def _kneeling(guess: Guess, side: Side) -> Array:
     return np.asarray((1 - ease(knee_height / KNEE_DOWN - 1)) * (1 - ease(slope / LYING_SHIN - 1)))
 
 
+def _slowing(guess: Guess, side: Side, times: Array, landing: Seconds) -> Seconds:
+    """Return a second opinion on when a foot lands, from when its ankle slows. The two err differently."""
+    leg = guess.bone(f"thigh.{side}") + guess.bone(f"shin.{side}")
+    speed = norm(guess.velocity + np.gradient(leg, axis=0) * RATE)
+    margin = np.polyval(STOPPED, norm(smooth(guess.velocity[:, :2], 0.2 * RATE))) - speed
+    slows = np.flatnonzero((margin[:-1] <= 0) & (margin[1:] > 0) & (abs(times[1:] - landing) < 2 / RATE))
+    if not len(slows):
+        return landing
+    pair = slice(slows[0], slows[0] + 2)
+    return float(np.interp(0, margin[pair], times[pair])) - ANKLE_LAG
+
+
+def _down_spans(guess: Guess, side: Side, times: Array) -> list[list[Seconds]]:
+    odds = guess.planted[:, SIDES.index(side)] + DOWN_ANYWAY * _kneeling(guess, side)
+    spans: list[list[Seconds]] = []
+    for first, stop in runs(odds > PLANTED):
+        start, rising, falling = float(times[0]), slice(first - 1, first + 1), slice(stop - 1, stop + 1)
+        if (
+            first
+            and (landing := float(np.interp(PLANTED, odds[rising], times[rising]))) > start + FIRST_LANDING
+        ):
+            start = landing
+        end = float(np.interp(-PLANTED, -odds[falling], times[falling]))
+        if spans and start - spans[-1][1] < SHORTEST_LIFT:
+            spans[-1][1] = end
+        else:
+            spans.append([start, end])
+    return spans
+
+
 def find_plants(shot: Shot, guess: Guess) -> list[Plant]:
-    """Return the plants, with their times finer than a frame and their places not yet known."""
-    plants: list[Plant] = []
-    for column, side in enumerate(SIDES):
-        kneeling = _kneeling(guess, side)
-        for stretch in shot.stretches:
-            odds = (guess.planted[:, column] + DOWN_ANYWAY * kneeling)[stretch]
-            times = shot.times[stretch]
-            spans: list[list[float]] = []
-            for first, stop in runs(odds > PLANTED):
-                start = (
-                    np.interp(PLANTED, odds[first - 1 : first + 1], times[first - 1 : first + 1])
-                    if first
-                    else times[0]
-                )
-                end = np.interp(-PLANTED, -odds[stop - 1 : stop + 1], times[stop - 1 : stop + 1])
-                start = times[0] if start - times[0] < FIRST_LANDING else start
-                if spans and start - spans[-1][1] < SHORTEST_LIFT:
-                    spans[-1][1] = float(end)
-                else:
-                    spans.append([float(start), float(end)])
-            plants += [
-                Plant(side, start, end, (0, 0, 0))
-                for start, end in spans
-                if end - start >= SHORTEST_PLANT or (end > start and (start == times[0] or end == times[-1]))
-            ]
+    """Return the footfalls, with their times finer than a frame and their places not yet known."""
+    plants = [
+        Plant(side, start, end, (0, 0, 0))
+        for side in SIDES
+        for stretch in shot.stretches
+        for start, end in _down_spans(guess.part(stretch), side, shot.times[stretch])
+        if end - start >= SHORTEST_PLANT or (end > start and {start, end} & set(shot.times[stretch][[0, -1]]))
+    ]
     return sorted(plants, key=lambda plant: plant.start)
 
 
+def with_true_landing(footfall: Plant, shot: Shot, guess: Guess) -> Plant:
+    """Time a landing by two opinions."""
+    if footfall.start in [shot.times[stretch.start] for stretch in shot.stretches]:
+        return footfall
+    start = (footfall.start + _slowing(guess, footfall.side, shot.times, footfall.start)) / 2
+    return replace(footfall, start=min(start, footfall.end))
+
+
+def on_pedals(footfalls: list[Plant], shot: Shot, balls: Array) -> bool:
+    """Say whether many footfalls bob up and down in the picture, so that none of them is on the ground."""
+    paths = [balls[one.covers(shot.times), SIDES.index(one.side), 2][1:-1] for one in footfalls]
+    bobbing = sum(0 < len(path) < RATE and np.ptp(path) > BOBS for path in paths)
+    return bool(bobbing >= max(3, len(footfalls) / 3))
+
+
 def with_shifts(footfall: Plant, shot: Shot, guess: Guess, balls: Array) -> list[Plant]:
-    """Split a footfall wherever the foot was dragged to a new place, which the lifter half believes is still."""
+    """Cut from a footfall the times when the foot was dragged to a new place, and the lifter half saw it."""
     column, inside = SIDES.index(footfall.side), np.flatnonzero(footfall.covers(shot.times))
     path, around = balls[inside, column], round(SHIFT_TAKES * RATE)
     for first, stop in runs(guess.planted[inside, column] < WAVERS):
-        if first < around / 2 or stop > len(inside) - around / 2:
-            continue
-        before, after = path[max(first - 2 * around, 0) : first], path[stop : stop + 2 * around]
+        if first < around or (stop == len(inside) and stop - first < around):
+            continue  # as any footfall wavers at its ends
+        before, after = (
+            path[max(first - 2 * around, 0) : first],
+            path[min(stop, len(path) - 3) :][: 2 * around],
+        )
         if norm(np.median(after, 0) - np.median(before, 0)) > SHIFTED:
-            start, end = shot.times[inside[[first - 2, stop + 1]]].tolist()
-            return [replace(footfall, end=start), *with_shifts(replace(footfall, start=end), shot, guess, balls)]
+            left = replace(footfall, end=float(shot.times[inside[first - 2]]))
+            if stop > len(inside) - around / 2:
+                return [left]
+            return [
+                left,
+                *with_shifts(
+                    replace(footfall, start=float(shot.times[inside[stop + 1]])), shot, guess, balls
+                ),
+            ]
     return [footfall]
 
 
@@ -118,7 +160,7 @@ def sort_footfalls(
     stood = {side: _stood_on(guess, side) for side in SIDES}
     for footfall in footfalls:
         inside = footfall.covers(times)
-        kneeling = np.any([times < 0, *(k.covers(times) for k in knees if k.part == f"knee.{footfall.side}")], 0)
+        kneeling = covered((knee for knee in knees if knee.part == f"knee.{footfall.side}"), times)
         tipped = [
             (a, b)
             for a, b in runs(inside & (~stood[footfall.side] | kneeling))
@@ -127,7 +169,9 @@ def sort_footfalls(
         start = footfall.start
         for first, stop in tipped:
             plants.append(replace(footfall, start=start, end=float(times[first]) - TURNS_OVER))
-            resting.append(Contact(f"foot.{footfall.side}", float(times[first]), float(times[stop - 1]), (0, 0, 0)))
+            resting.append(
+                Contact(f"foot.{footfall.side}", float(times[first]), float(times[stop - 1]), (0, 0, 0))
+            )
             start = float(times[stop - 1]) + TURNS_OVER
         plants.append(replace(footfall, start=start))
     return (
@@ -169,7 +213,7 @@ def foot_rotations(shot: Shot, guess: Guess, plants: list[Plant]) -> Array:
 
 def _on_a_step(plant: Plant, plants: list[Plant], times: Array) -> bool:
     """Say whether a foot that is still, above the floor, is on something. If not, it is held in the air."""
-    others = np.any([times < 0, *(other.covers(times) for other in plants if other.side != plant.side)], 0)
+    others = covered((other for other in plants if other.side != plant.side), times)
     return bool((plant.covers(times) & ~others).sum() > CARRIES * RATE or plant.end - plant.start > PUT_UP)
 
 

@@ -12,7 +12,14 @@ from refpipe.core.floor import ankle_clearance, resting_toe
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import SIDES, Body
 from refpipe.motion.fit import ANKLES, CAMERA, FLESHES
-from refpipe.motion.footfalls import find_plants, foot_rotations, sort_footfalls, with_shifts
+from refpipe.motion.footfalls import (
+    find_plants,
+    foot_rotations,
+    on_pedals,
+    sort_footfalls,
+    with_shifts,
+    with_true_landing,
+)
 from refpipe.motion.lifter import Guess
 from refpipe.motion.observe import Shot
 
@@ -42,9 +49,10 @@ class Footwork:
         cls, shot: Shot, guess: Guess, knees: Sequence[Contact] = (), fitted: Array | None = None
     ) -> "Footwork":
         """Read the feet from the lifter. `fitted` is the ground under them in an earlier fit."""
-        footfalls = find_plants(shot, guess)
+        footfalls = [with_true_landing(footfall, shot, guess) for footfall in find_plants(shot, guess)]
         if fitted is not None:
-            footfalls = [part for whole in footfalls for part in with_shifts(whole, shot, guess, fitted)]
+            real = [] if on_pedals(footfalls, shot, fitted) else footfalls
+            footfalls = [part for whole in real for part in with_shifts(whole, shot, guess, fitted)]
         plants, resting = sort_footfalls(shot, guess, footfalls, knees)
         feet = foot_rotations(shot, guess, plants)
         flat = flat_foot(feet, 0.0)

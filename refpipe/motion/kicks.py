@@ -8,16 +8,18 @@ from refpipe.core.arrays import Array, across, dot, ease, norm, smooth, unit
 from refpipe.core.rotations import UP, about, apply
 from refpipe.core.skeleton import SIDES
 from refpipe.core.track import pairs
+from refpipe.motion.features import RATE
 from refpipe.motion.lifter import Guess
 from refpipe.motion.network import BONES
 
 ANKLE_TO_TOE = 0.2  # legs
 # A foot faces the lens from this cosine on.
 FACING = 0.5
+WALKING = 0.6  # legs a second. The lifter knows a walk from the front well
 # Toes that are raised less than this are within the landmarks' noise, and the ankle's own bend.
 NOISE, STEEPEST = np.radians([2, 35])
-# How far each bone swings, for the toes' rise. An ankle bends up very little, so the whole leg must have swung,
-# and further than the toes show, since it points as it goes.
+# How far each bone swings, for the toes' rise. An ankle bends up very little, so the whole leg must have
+# swung, and further than the toes show, since it points as it goes.
 SHARES = {"foot": 1.0, "shin": 1.2, "thigh": 1.2}
 
 
@@ -26,6 +28,7 @@ def with_kicks_at_the_lens(guess: Guess, rays: Array) -> Guess:
     bones, shoulders, hips = guess.bones.copy(), *(rays[:, pairs(j)].mean(1) for j in ("shoulder", "hip"))
     away = np.median(norm(across(guess.bone("trunk"), unit(hips))) / norm(shoulders - hips))
     upright = ease(unit(guess.bone("trunk"))[:, 2] / 0.1 - 8) * guess.planted.max(1)
+    on_the_spot = 1 - ease(norm(smooth(guess.velocity[:, :2], RATE / 2)) / WALKING * 2 - 1)
     for column, side in enumerate(SIDES):
         ankle, toe = (rays[:, pairs(joint)[column]] for joint in ("ankle", "toe"))
         upward, sole = unit(across(UP, ankle)), unit(guess.bone(f"foot.{side}"))
@@ -36,7 +39,8 @@ def with_kicks_at_the_lens(guess: Guess, rays: Array) -> Guess:
             continue
         # The toe's landmark sits differently in every shoe, so measure from where it is while they stand.
         rise = (smooth(higher - np.median(higher[standing]), 1) - NOISE).clip(0, STEEPEST)
-        rise *= ease(1 - 2 * planted) * ease((facing - FACING) / 0.2) * (sole[:, 2] > -0.5) * upright
+        kicking = ease(1 - 2 * planted) * ease((facing - FACING) / 0.2) * ease(2 + 3 * sole[:, 2])
+        rise = smooth(rise * kicking * upright * on_the_spot, 0.7)
         for bone, share in SHARES.items():
             number = list(BONES).index(f"{bone}.{side}")
             bones[:, number] = apply(about(unit(np.cross(sole, UP)), share * rise), bones[:, number])

@@ -31,7 +31,9 @@ def _at_full_reach(span: Array, step: float, free: Array) -> Array:
     return share
 
 
-def _straightened(pose: Pose, parts: list[str], span: Array, lengths: tuple[float, float], sign: int, share: Array) -> Pose:
+def _straightened(
+    pose: Pose, parts: list[str], span: Array, lengths: tuple[float, float], sign: int, share: Array
+) -> Pose:
     upper, lower = pose[parts[0]], pose[parts[1]]
     bend = bend_angle(upper, lower)
     bend += (np.interp(bend, LEFT_BENT, REALLY_BENT) - bend) * share
@@ -50,7 +52,9 @@ def lock_thrown_limbs(motion: Motion) -> Motion:
     for side in SIDES:
         for stems, root, end, lengths, sign in limbs:
             parts, span = [f"{stem}.{side}" for stem in stems], at[f"{end}.{side}"] - at[f"{root}.{side}"]
-            resting = [contact.covers(motion.times) for contact in motion.contacts if contact.part == parts[2]]
+            resting = [
+                contact.covers(motion.times) for contact in motion.contacts if contact.part == parts[2]
+            ]
             free = ~np.any([motion.planted(side) & (end == "ankle"), *resting], 0)
             if (share := _at_full_reach(span / body.leg, motion.step, free)).any():
                 pose = _straightened(pose, parts, span, lengths, sign, share)

@@ -119,6 +119,15 @@ def shots(track: Track) -> list[Shot]:
         # A limb that is out of the picture is guessed to be just inside it.
         cut = (room[:, pairs(*READS)] < 0).mean(1) + (room[:, pairs("hip")].mean(1) < 0.16) / 5
         found.append(
-            Shot(times, points, visibility, world, seen, (1 - 3 * smooth(cut, 1)).clip(0, 1), stretches, room < 0)
+            Shot(
+                times,
+                points,
+                visibility,
+                world,
+                seen,
+                (1 - 3 * smooth(cut, 1)).clip(0, 1),
+                stretches,
+                room < 0,
+            )
         )
     return found

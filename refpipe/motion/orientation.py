@@ -15,13 +15,17 @@ JUDGED: Seconds = 4.0  # of the clip: the part with most movement
 AGAINST_TURNING = 3.0
 # For each factor of e by which the lifter finds the turned body more familiar. Standing is always more
 # familiar than lying, so a body that keeps still says less than one that does what only standing allows.
-STILL_BODY, MOVING_BODY = 4.0, 14.0
+STILL_BODY, MOVING_BODY = 5.0, 11.0
 MOVES = 0.12  # body heights by which the hips or the feet move, in a body that is plainly not still
 # A scene is layered from floor to sky. This is for each factor of e by which it is layered the other way.
 LAYERED, MOST_LAYERED = 3.0, 0.7
-# For a body whose weight is this many heights beside all that is lowest in the picture, and so would fall.
-TOPPLES, TOPPLING = 0.12, 8.0
-TOUCHING = 0.09  # heights over the lowest landmark
+# A wrong way up also needs the camera to be rolled. Most are level to within this, and the rest count this
+# much.
+USUAL_ROLL, MOST_FOR_ROLL = np.radians(4.5), 3.0
+# For a trunk that is held this many heights over hands and feet that are level, to within this many. Leaning
+# on a wall looks the same on its side, and is much the rarer.
+BRIDGE_HEIGHT, TOUCHING, BRIDGED = 0.1, 0.08, 4.0
+UPRIGHT = np.cos(np.radians(14))
 CLOSE_CALL = 1.0
 
 
@@ -39,19 +43,27 @@ def _liveliest(track: Track) -> Track:
     return track.part(slice(rows[first], rows[stops[first]] + 1))
 
 
-def _strangeness(track: Track) -> float:
-    """Return the log of how unsure the lifter is, if the picture is taken as upright."""
+def _body_odds(track: Track, familiarity: float) -> float:
+    """Return the log odds of the body's poses, if the picture is taken as upright."""
     shot = max(shots(track), key=lambda shot: len(shot.times))
     guess = ask(shot, camera.view_of(track, shot, camera.usual_focal(track.size)), trust_up=False)
-    return float(np.log(norm(guess.doubt)).mean() + np.log(guess.dissent.mean())) / 2
+    strangeness = (np.log(norm(guess.doubt)).mean() + np.log(guess.dissent.mean())) / 2
+    roll = np.arcsin(unit(guess.up.mean(0))[0])
+    return float(
+        BRIDGED * _bridged(shot.points)
+        - familiarity * strangeness
+        - min((roll / USUAL_ROLL) ** 2 / 2, MOST_FOR_ROLL)
+    )
 
 
-def _toppling(points: Array) -> float:
-    """Return the share of the time for which the weight is beside everything that touches the ground."""
-    weight = points[:, pairs("hip", "hip", "shoulder", "knee"), 0].mean(1)
-    low = points[..., 1] > points[..., 1].max(1, keepdims=True) - TOUCHING
-    left, right = np.where(low, points[..., 0], np.inf).min(1), np.where(low, points[..., 0], -np.inf).max(1)
-    return float(np.mean(np.maximum(left - weight, weight - right) > TOPPLES))
+def _bridged(points: Array) -> float:
+    """Return the share of the time for which the trunk spans from the hands to the feet, above both."""
+    points = points / np.median(body_height(points))
+    hand, foot = (points[:, pairs(*names), 1].max(1) for names in (("wrist",), ("toe", "knee")))
+    hips, shoulders = (points[:, pairs(name)].mean(1) for name in ("hip", "shoulder"))
+    raised = np.minimum(hand, foot) - (hips + shoulders)[:, 1] / 2 > BRIDGE_HEIGHT
+    lying = abs(unit(shoulders - hips)[:, 0]) > np.sqrt(0.5)
+    return float(np.mean((abs(hand - foot) < TOUCHING) & raised & lying))
 
 
 def find_turning(track: Track, layering: float) -> Turning:
@@ -63,16 +75,14 @@ def find_turning(track: Track, layering: float) -> Turning:
     points = track.points[track.seen] / scale
     hips, feet = points[:, pairs("hip")].mean(1), points[:, pairs("ankle")]
     rise = unit(points[:, pairs("shoulder")].mean(1) - feet.mean(1))
-    if np.median(-rise[:, 1]) > 0.9 and not _toppling(points) > 0.8:
-        return Turning(0)  # upright and balanced, as nearly every clip is
+    if np.median(-rise[:, 1]) > UPRIGHT:
+        return Turning(0)  # upright, as nearly every clip is
     moved = max(float(norm(np.ptp(hips, axis=0))), float(norm(np.ptp(feet, axis=0)).min()))
-    body_says = np.interp(moved, (MOVES / 2, MOVES), (STILL_BODY, MOVING_BODY))
+    familiarity = np.interp(moved, (MOVES / 2, MOVES), (STILL_BODY, MOVING_BODY))
     odds = []
     for quarters in range(4):
-        turned = track.turned(quarters)
         odds.append(
-            -body_says * _strangeness(turned)
-            - TOPPLING * _toppling(turned.points[turned.seen] / scale)
+            _body_odds(track.turned(quarters), float(familiarity))
             - LAYERED * np.clip(layering, -MOST_LAYERED, MOST_LAYERED) * (quarters % 2)
             - AGAINST_TURNING * (quarters > 0)
         )

@@ -39,11 +39,19 @@ class Reading:
         rays = self.view.rays(self.shot.read(self.shot.points))[:, LANDMARK]
         unknown = np.zeros_like(feet.down)
         return Evidence(
-            self.shot, rays, self.guess, lengths, feet.down, feet.offsets, self.travelling, self.level, unknown
+            self.shot,
+            rays,
+            self.guess,
+            lengths,
+            feet.down,
+            feet.offsets,
+            self.travelling,
+            self.level,
+            unknown,
         )
 
     def start(self, lengths: dict[str, float], feet: Footwork) -> Array:
-        """Return the lifter's poses on the floor, as far from the camera as their size in the picture says."""
+        """Return the lifter's poses on the floor, as far away as their size in the picture says."""
         body = prior_points(self.guess, lengths)
         path = camera.hip_path(self.view, self.shot, body)
         eye = np.zeros_like(path)
@@ -97,7 +105,9 @@ def _levelled_by_world(track: Track, reading: Reading, lengths: dict[str, float]
     """Level the view by what the body rests on and by the scenery. Also say whether the ground is level."""
     feet = Footwork.of(reading.shot, reading.guess)
     points = fit(reading.evidence(lengths, feet), reading.start(lengths, feet), rounds=2)
-    bearings = Bearings(feet.places(points - points[:, CAMERA:]), likely_bearings(reading.figure(points, feet)))
+    bearings = Bearings(
+        feet.places(points - points[:, CAMERA:]), likely_bearings(reading.figure(points, feet))
+    )
     up, level = find_up(reading.view, reading.guess, bearings, Edges.of(track, reading.shot, reading.view))
     return reading.view.levelled(up), level
 

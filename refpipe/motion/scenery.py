@@ -1,4 +1,6 @@
-"""What the scenery's straight edges say about the vertical: uprights point along it, the rest meet on the horizon."""
+"""What the scenery's straight edges say about the vertical: uprights point along it, the rest meet on the
+horizon.
+"""
 
 from dataclasses import dataclass
 
@@ -13,7 +15,8 @@ from refpipe.motion.observe import Shot
 
 # An edge's direction is off by this much, and by more if it is short.
 EDGE_ERROR, EDGE_END_ERROR = np.radians([0.35, 0.025])
-# How widely edges scatter by chance around the vertical, where many things lean, and around a vanishing point.
+# How widely edges scatter by chance around the vertical, where many things lean, and around a vanishing
+# point.
 STRAY_UPRIGHT, STRAY_LEVEL = np.radians([3, 8])
 # Uprights come in pieces that err together, so each counts for this much of one.
 UPRIGHT_WEIGHT = 0.5
@@ -40,7 +43,9 @@ class Edges:
         rows = rows[shots == np.searchsorted(track.cuts, shot.times[0], "right")]
         rotation = view.rotation[np.searchsorted(shot.times, rows[:, 0]).clip(0, len(shot.times) - 1)]
         pixels = rows[:, 1:].reshape(-1, 2, 2)
-        ends = apply(rotation[:, None], camera_rays((pixels - np.array(track.size) / 2) / track.size[0], view.focal))
+        ends = apply(
+            rotation[:, None], camera_rays((pixels - np.array(track.size) / 2) / track.size[0], view.focal)
+        )
         normals = np.cross(ends[:, 0], ends[:, 1])
         return cls(unit(normals), unit(ends.sum(1)), norm(normals))
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, across, dot, ease, norm, runs, smooth, unit
-from refpipe.core.contacts import Contact, Grip, point
+from refpipe.core.contacts import Contact, Grip, covered, point
 from refpipe.core.floor import FLESH
 from refpipe.core.rotations import UP, apply, from_up, inverse
 from refpipe.core.skeleton import SIDES, Side
@@ -20,6 +20,7 @@ from refpipe.motion.observe import Shot
 DEPTH_COUNTS = 0.35
 # A part is at rest while it is slower than this, in legs a second, and stays this near its place.
 STILL, WANDER = 0.45, 0.07
+STILL_OFF_THE_FEET = 0.7  # with neither foot down something else must be, and the fit has less to go on
 SHORTEST_CONTACT: Seconds = 0.16
 SHORTEST_SUPPORT: Seconds = 0.4
 # A still joint under this height is on the floor. The fit's error is allowed for, and a thick body.
@@ -27,7 +28,7 @@ NEAR_THE_FLOOR = {"hand": 0.19, "knee": 0.13, "hips": 0.3, "trunk": 0.28}
 # The seat and the back rest with their joints between these heights, whatever the fit says.
 LYING_HEIGHTS = {"hips": (FLESH["hip"], 0.2), "trunk": (FLESH["shoulder"] + 0.02, 0.17)}
 KNEELS = 0.2  # a knee bears weight only with its hip this far above it
-ON_FINGERS = 0.11  # the wrist's height when the hand slopes down to its fingers
+ON_FINGERS = 0.13  # the wrist's greatest height, when the hand slopes down to its fingers
 # In the picture a hand's knuckles hang between these distances under its wrist: flat, and pointing down.
 FLAT_DROP, HANGING_DROP = 0.025, 0.06
 # With the weight this far outside the feet, something else is holding the body up.
@@ -36,7 +37,8 @@ SEATED_THIGH = 0.6  # the sine of the steepest slope of a seated thigh
 # A still hand is on something if its shoulder moves this far meanwhile.
 LEANS_ON = 0.2
 # Hands are a pair if they move this far against the chest, for this long, while the line between them keeps
-# its place in the picture to within this much. Wrists this close together are on one handle, however it turns.
+# its place in the picture to within this much. Wrists this close together are on one handle, however it
+# turns.
 GRIP_TRAVEL, GRIP_SLACK, ONE_HANDLE = 0.25, 0.09, 0.2
 SHORTEST_GRIP: Seconds = 1.2
 
@@ -67,7 +69,9 @@ class Figure:
     def still(self, name: str) -> Array:
         path = self.joint(name)
         speeds = [np.gradient(smooth(path[s], 1), axis=0) * RATE for s in self.shot.stretches]
-        return np.asarray(self.noticed(np.concatenate(speeds)) < STILL)
+        return np.asarray(
+            self.noticed(np.concatenate(speeds)) < np.where(self.planted.any(1), STILL, STILL_OFF_THE_FEET)
+        )
 
     @cached_property
     def off_balance(self) -> Array:
@@ -103,16 +107,20 @@ class Figure:
         """Describe a rest: on the floor with its joint at this height, or else on a support."""
         where, times = np.median(self.joint(name)[span], 0), self.shot.times[span]
         where[2] = where[2] if height is None else height
-        on = "support" if height is None else "floor"
-        return Contact(part, float(times[0]), float(times[-1]), point(where), on)
+        return Contact(
+            part, float(times[0]), float(times[-1]), point(where), "support" if height is None else "floor"
+        )
 
     def wrist_height(self, side: Side, span: slice | Array) -> float:
-        """Return how high a wrist is when its hand is on the floor, from how the hand hangs in the picture."""
-        wrist, pinky, index = (self.rays[span, i, 2] for i in pairs("wrist", "pinky", "index")[SIDES.index(side) :: 2])
+        """Return how high a wrist is when its hand is on the floor, from how that hangs in the picture."""
+        wrist, pinky, index = (
+            self.rays[span, i, 2] for i in pairs("wrist", "pinky", "index")[SIDES.index(side) :: 2]
+        )
         away = norm(self.joint(f"wrist.{side}") - self.points[:, CAMERA])[span]
         drop = np.median((wrist - (pinky + index) / 2) * away)
         hanging = ease((drop - FLAT_DROP) / (HANGING_DROP - FLAT_DROP))
-        return float(FLESH["wrist"] + (ON_FINGERS - FLESH["wrist"]) * hanging)
+        fitted = np.median(self.joint(f"wrist.{side}")[span, 2]).clip(FLESH["wrist"], ON_FINGERS)
+        return float(FLESH["wrist"] + (fitted - FLESH["wrist"]) * hanging)
 
 
 def likely_bearings(figure: Figure) -> list[Array]:
@@ -146,7 +154,10 @@ def _on_the_floor(figure: Figure) -> Iterator[Contact]:
         kneels = (figure.joint(f"hip.{side}") - figure.joint(knee))[:, 2] > KNEELS
         for span in figure.rests(knee, low(knee, "knee") & kneels, SHORTEST_CONTACT):
             yield figure.contact(knee, knee, span, FLESH["knee"])
-    spine, left = figure.joint("shoulder") - figure.joint("hip"), figure.joint("hip.L") - figure.joint("hip.R")
+    spine, left = (
+        figure.joint("shoulder") - figure.joint("hip"),
+        figure.joint("hip.L") - figure.joint("hip.R"),
+    )
     prone = unit(np.cross(left, spine))[:, 2] < -0.5
     for part, name in (("hips", "hip"), ("trunk", "shoulder")):
         # Deep in a squat or a push-up the body is as low as this, and still off the floor.
@@ -167,21 +178,18 @@ def _on_a_seat(figure: Figure) -> Iterator[Contact]:
             yield figure.contact("hips", "hip", span, None)
 
 
-def _covered(figure: Figure, contacts: list[Contact]) -> Array:
-    times = figure.shot.times
-    return np.asarray(np.any([times < 0, *(contact.covers(times) for contact in contacts)], 0))
-
-
 def _leaning_hands(figure: Figure, known: list[Contact]) -> Iterator[Contact]:
-    """A hand is on a table, a wall or a bar if it stays while the body moves, or if nothing else holds it up."""
-    unheld = (figure.off_balance > TOPPLES["hand"]) & ~_covered(figure, known)
+    """A hand is on a table, a wall or a bar if it stays while the body moves, or nothing else holds."""
+    unheld = (figure.off_balance > TOPPLES["hand"]) & ~covered(known, figure.shot.times)
     for side in SIDES:
         wrist, part = f"wrist.{side}", f"hand.{side}"
         raised = figure.joint(wrist)[:, 2] >= NEAR_THE_FLOOR["hand"]
-        free = ~_covered(figure, [contact for contact in known if contact.part == part])
+        free = ~covered([contact for contact in known if contact.part == part], figure.shot.times)
         for span in figure.rests(wrist, raised & free, SHORTEST_SUPPORT):
             shoulder = figure.joint(f"shoulder.{side}")[span]
-            moved, strayed = (figure.noticed(p - p[0], span).max() for p in (shoulder, figure.joint(wrist)[span]))
+            moved, strayed = (
+                figure.noticed(p - p[0], span).max() for p in (shoulder, figure.joint(wrist)[span])
+            )
             if moved > max(LEANS_ON, 4 * strayed) or unheld[span].mean() > 0.8:
                 yield figure.contact(part, wrist, span, None)
 
@@ -191,16 +199,16 @@ def find_contacts(figure: Figure) -> list[Contact]:
     return sorted([*contacts, *_leaning_hands(figure, contacts)], key=lambda contact: contact.start)
 
 
-def _longest_runs(values: Array, slack: float, shortest: int) -> Iterator[slice]:
-    """Yield the spans in which vectors stay within `slack` of their mean."""
+def _longest_runs(values: Array, slack: Array, shortest: int) -> Iterator[slice]:
+    """Yield the spans in which vectors settle, and then stay within `slack` of where they did."""
     first = 0
     while first + shortest <= len(values):
         stop = first + shortest
         middle = values[first:stop].mean(0)
-        if norm(values[first:stop] - middle).max() > slack / 2:
+        if norm(values[first:stop] - middle).max() > GRIP_SLACK / 2:
             first += 2
             continue
-        strays = np.flatnonzero(norm(values[first:] - middle) > slack)
+        strays = np.flatnonzero(norm(values[first:] - middle) > slack[first:])
         stop = first + int(strays[0]) if len(strays) else len(values)
         yield slice(first, stop)
         first = stop
@@ -214,9 +222,11 @@ def find_grips(figure: Figure, contacts: list[Contact]) -> list[Grip]:
     from_chest = apply(inverse(chest), (left + right) / 2 - figure.joint("shoulder"))
     apart, grips = norm(left - right), []
     line = across(left - right, figure.sight) * (apart > ONE_HANDLE)[:, None]
-    resting = _covered(figure, [contact for contact in contacts if contact.kind == "hand"])
+    # Once they have taken hold, a hand that is hidden must stray much further to have let go.
+    slack = GRIP_SLACK * (3 - 2 * ease(smooth(figure.shot.visibility[:, pairs("wrist")].min(1), 3) / 0.6))
+    resting = covered([contact for contact in contacts if contact.kind == "hand"], figure.shot.times)
     for stretch in figure.shot.stretches:
-        for run in _longest_runs(smooth(line[stretch], 2), GRIP_SLACK, round(SHORTEST_GRIP * RATE)):
+        for run in _longest_runs(smooth(line[stretch], 2), slack[stretch], round(SHORTEST_GRIP * RATE)):
             span = slice(stretch.start + run.start, stretch.start + run.stop)
             travelled = norm(np.ptp(from_chest[span], axis=0)) > GRIP_TRAVEL
             if (travelled or apart[span].max() < ONE_HANDLE) and not resting[span].any():

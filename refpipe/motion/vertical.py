@@ -18,7 +18,8 @@ LEVEL_ROLL, ROLLED = np.radians(0.8), 0.05
 # In legs: how far a footfall is placed from the floor, and the distance past which it is on something else.
 FOOTFALL_ERROR, OFF_THE_FLOOR = 0.025, 0.04
 SAMPLES_A_FOOTFALL = 12  # they share one error, so each counts for a part of one
-# Footfalls that climb more steeply than this, along the view or across it, and by this many legs, really climb.
+# Footfalls that climb more steeply than this, along the view or across it, and by this many legs, really
+# climb.
 REAL_SLOPE, REAL_RISE = np.radians([10, 6]), 0.15
 # Other parts that bear weight are on the floor, to within this many legs, with these odds against a support.
 BEARING_ERROR, ON_THE_FLOOR = 0.05, 20.0
@@ -37,7 +38,9 @@ class Bearings:
 
 def uprightness(guess: Guess) -> float:
     """Return 1 if the body is on its feet for a good part of the shot, falling to 0 if it never is."""
-    feet_to_neck = guess.bone("trunk") - sum(guess.bone(f"{b}.{s}") for b in ("thigh", "shin") for s in "LR") / 2
+    feet_to_neck = (
+        guess.bone("trunk") - sum(guess.bone(f"{b}.{s}") for b in ("thigh", "shin") for s in "LR") / 2
+    )
     return float(ease((np.percentile(unit(feet_to_neck)[:, 2], 85) - 0.6) / 0.3))
 
 

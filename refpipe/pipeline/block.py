@@ -16,6 +16,7 @@ from refpipe.pipeline.capture import capture, clip_notes, open_clip, tracking_ke
 from refpipe.pipeline.deliver import deliver
 from refpipe.pipeline.shape import CYCLE_PICTURE, filmed_cycle, recorded, shaped_shot
 from refpipe.progress import Progress
+from refpipe.quality.doubt import unsolved_stretches
 from refpipe.quality.footage import describe, judge_footage
 from refpipe.results.places import existing_versions
 from refpipe.results.receipt import is_changed
@@ -51,6 +52,7 @@ def block(
     clip, track = captured.clip, captured.track
     warnings, notes = clip_notes(captured, settings)
     warnings += judge_footage(clip, track, None if settings.cycle else fps * settings.retime)
+    warnings += unsolved_stretches(solved)
     with progress.stage("Choosing keys"):
         if settings.cycle:
             shaped = filmed_cycle(solved, settings, fps, studio.leg)
@@ -74,7 +76,13 @@ def block(
         warnings=(*warnings, *shaped.warnings),
         notes=(*notes, *solved.cautions, *shaped.notes),
         measurements=describe(clip, track),
-        source=source | {"turns": captured.turns, "size": clip.size, "slowmo": clip.slowmo},
+        source=source
+        | {
+            "turns": captured.turns,
+            "other_turns": captured.other_turns,
+            "size": clip.size,
+            "slowmo": clip.slowmo,
+        },
     )
     return deliver(
         result, [shaped.motion], job.clip.name, None if settings.cycle else filmed, studio, progress, earlier

@@ -10,20 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from refpipe import __version__
 from refpipe.core import result as files
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.clip import Clip
 from refpipe.core.motion import Motion
-from refpipe.core.resources import shipped
 from refpipe.core.storage import load_motion, load_track, save_motion, save_track
-from refpipe.core.track import Track
+from refpipe.core.track import Track, turned_pixels
 from refpipe.errors import FootageError, UsageError
 from refpipe.footage.decode import pictures
 from refpipe.footage.probe import probe
+from refpipe.pipeline.recipe import recipe
 from refpipe.progress import Progress
-from refpipe.results.files import digest
 from refpipe.review.raster import png
 from refpipe.review.sheet import people_picture
 from refpipe.settings import Settings
@@ -44,7 +42,8 @@ SMALLEST_PX = 55
 class Capture:
     clip: Clip
     track: Track
-    turns: int  # added to stand the subject upright
+    turns: int  # added to stand the picture upright
+    other_turns: int | None = None  # nearly as likely
     people: Array | None = None  # the numbered picture, if there are several
 
 
@@ -63,7 +62,7 @@ def clip_notes(capture: Capture, settings: Settings) -> tuple[list[Caution], lis
     clip, warnings, notes = capture.clip, [], []
     if capture.turns:
         message = (
-            "The subject lies across the picture, and the file has no tag to turn it, so it was turned "
+            "The picture seems to be on its side, and the file has no tag to turn it, so it was turned "
             f"{90 * capture.turns}° clockwise."
         )
         warnings.append(
@@ -72,6 +71,17 @@ def clip_notes(capture: Capture, settings: Settings) -> tuple[list[Caution], lis
                 message,
                 "If they really are lying down, pass --rotate 0.",
                 90 * capture.turns,
+                0.0,
+                float(clip.times[-1]),
+            )
+        )
+    elif capture.other_turns:
+        warnings.append(
+            Caution(
+                "which-way-up",
+                "The subject is taken to be lying down or upside down, but the picture may be on its side.",
+                f"If it is, pass --rotate {90 * capture.other_turns}. If not, --rotate 0 quiets this.",
+                90 * capture.other_turns,
                 0.0,
                 float(clip.times[-1]),
             )
@@ -106,32 +116,28 @@ def clip_notes(capture: Capture, settings: Settings) -> tuple[list[Caution], lis
 def _look(clip: Clip, indices: Array, finder: "Finder", looks: int, smallest: float) -> "Survey":
     from refpipe.tracking.survey import survey
 
-    chosen = np.unique(indices[((np.arange(looks) + 0.5) / looks * len(indices)).astype(int)])
+    times = clip.times[indices]
+    wanted = times[0] + (np.arange(looks) + 0.5) / looks * np.ptp(times)
+    chosen = np.unique(indices[abs(times - wanted[:, None]).argmin(1)])
     return survey(
         pictures(clip, chosen), finder.of_size(clip.size), max(smallest * min(clip.size), SMALLEST_PX)
     )
 
 
-def _find_people(clip: Clip, indices: Array, finder: "Finder", may_turn: bool) -> tuple[int, "Survey"]:
-    """Return the quarter turns that stand the picture upright, and who is in it."""
-    from refpipe.tracking.survey import quarter_turns
-
+def _find_people(clip: Clip, indices: Array, finder: "Finder") -> tuple[int, "Survey"]:
+    """Return who is in a clip, and the quarter turns under which the detector could see them."""
     seconds = clip.times[indices[-1]] - clip.times[indices[0]]
     looks = int(np.clip(seconds / SECONDS_A_LOOK, 4, 10))
-    tries = [
-        (0, looks, USUAL_SMALLEST),
-        *((turns, 3, 0.25) for turns in (1, 3, 2) if may_turn),
-        (0, 3, SMALLEST),
-    ]
+    # The detector is best at upright bodies, so one that lies or hangs may show only in a turned picture.
+    tries = [(0, looks, USUAL_SMALLEST), *((turns, 3, 0.25) for turns in (1, 3, 2)), (0, 3, SMALLEST)]
     if seconds > 1.5 * looks:  # they may be there only briefly
         tries.append((0, int(min(seconds / 1.5, 120)), 0.3))
     for turns, count, smallest in tries:
         cast = _look(clip.turned(turns), indices, finder, count, smallest)
+        if cast.people and count < looks:
+            again = _look(clip.turned(turns), indices, finder, looks, min(smallest, USUAL_SMALLEST))
+            return turns, again if again.people else cast
         if cast.people:
-            upright = (turns + quarter_turns(cast.people[0])) % 4 * may_turn
-            if upright != turns or count < looks:
-                again = _look(clip.turned(upright), indices, finder, looks, min(smallest, USUAL_SMALLEST))
-                return (upright, again) if again.people else (turns, cast)
             return turns, cast
     raise FootageError(
         f"Nobody was found in {clip.path}.",
@@ -139,24 +145,32 @@ def _find_people(clip: Clip, indices: Array, finder: "Finder", may_turn: bool) -
     )
 
 
+def _people(cast: "Survey", size: tuple[int, int], quarters: int) -> Array | None:
+    """Return the numbered picture, turned upright, if there are several people."""
+    best = [max(person.glimpses, key=lambda g: g.sighting.inside(size).sum()) for person in cast.people]
+    if len(best) < 2:
+        return None
+    thumbnails = {index: np.rot90(image, -quarters).copy() for index, image in cast.thumbnails.items()}
+    boxes = [(g.index, turned_pixels(g.sighting.points, size, quarters)) for g in best]
+    return people_picture(thumbnails, boxes, size[::-1] if quarters % 2 else size)
+
+
 def follow(clip: Clip, settings: Settings, progress: Progress, sampled: bool = False) -> Capture:
     """Find the people in a clip and track the subject: throughout, or only on sampled frames."""
+    from refpipe.motion.orientation import Turning, find_turning
     from refpipe.tracking import track as tracking
     from refpipe.tracking.models import find_models
+    from refpipe.tracking.scenery import layering
     from refpipe.tracking.search import Finder
 
     effort = tracking.EFFORTS["draft" if sampled else settings.quality]
     choose = tracking.frames_to_sample if sampled else partial(tracking.frames_to_track, effort=effort)
     indices = choose(clip, settings.start or 0.0, settings.end or np.inf)
-    if len(indices) < 2:
-        raise UsageError(
-            "There are fewer than two frames between --start and --end.", "Times are seconds of real time."
-        )
     models = find_models(settings.model_dir, progress.tell)
     with progress.stage("Finding people"):
         finder = Finder(models, clip.size)
-        turns, cast = _find_people(clip, indices, finder, may_turn=settings.rotate is None)
-        clip = clip.turned(turns)
+        seen_under, cast = _find_people(clip, indices, finder)
+        turned = clip.turned(seen_under)
     if settings.subject > len(cast.people):
         found = "only one person was" if len(cast.people) == 1 else f"only {len(cast.people)} people were"
         raise UsageError(
@@ -165,12 +179,12 @@ def follow(clip: Clip, settings: Settings, progress: Progress, sampled: bool = F
         )
     with progress.stage("Tracking") as advance:
         track = tracking.track(
-            clip,
-            partial(pictures, clip),
+            turned,
+            partial(pictures, turned),
             indices,
             cast,
             settings.subject,
-            finder.of_size(clip.size),
+            finder.of_size(turned.size),
             models,
             effort,
             settings.runtime == "mediapipe" and not sampled,
@@ -180,21 +194,19 @@ def follow(clip: Clip, settings: Settings, progress: Progress, sampled: bool = F
         raise FootageError(
             f"Nobody could be followed in {clip.path}.", "Film one person, whole in the frame and well lit."
         )
-    best = [max(person.glimpses, key=lambda g: g.sighting.inside(clip.size).sum()) for person in cast.people]
-    people = (
-        people_picture(cast.thumbnails, [(g.index, g.sighting.points) for g in best], clip.size)
-        if len(best) > 1
-        else None
-    )
-    return Capture(clip, track, turns, people)
+    track, turning = track.turned(-seen_under), Turning(0)
+    if settings.rotate is None:
+        turning = find_turning(track, layering(np.rot90(next(iter(cast.thumbnails.values())), seen_under)))
+    people = _people(cast, turned.size, (turning.quarters - seen_under) % 4)
+    quarters = turning.quarters
+    return Capture(clip.turned(quarters), track.turned(quarters), quarters, turning.runner_up, people)
 
 
 def tracking_key(content: str, clip: Clip, settings: Settings) -> list[Any]:
     """Return all that a track and its motion depend on."""
     return [
         content,
-        __version__,
-        digest(shipped("data/prior.npz")),
+        recipe(),
         round(clip.fps, 4),
         *(getattr(settings, name) for name in TRACKED_BY),
     ]
@@ -206,7 +218,12 @@ def _recall(clip: Clip, key: list[Any], folder: Path, workshop: Path) -> tuple[C
         if source["tracking"] != key:
             return None
         found = (
-            Capture(clip.turned(source["turns"]), load_track(folder / files.TRACK), source["turns"]),
+            Capture(
+                clip.turned(source["turns"]),
+                load_track(folder / files.TRACK),
+                source["turns"],
+                source["other_turns"],
+            ),
             load_motion(folder / files.SOLVED),
         )
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):

@@ -17,6 +17,7 @@ from refpipe.core.figures import load_figures
 from refpipe.core.load import Load
 from refpipe.core.motion import Motion
 from refpipe.core.result import Result
+from refpipe.core.rotations import UP
 from refpipe.core.storage import load_motion, save_motion
 from refpipe.pipeline import media
 from refpipe.pipeline.capture import Capture
@@ -25,6 +26,7 @@ from refpipe.quality.motion import run_checks, self_intersections, unreadable_ke
 from refpipe.review.raster import png
 from refpipe.review.report import report
 from refpipe.review.sheet import pose_sheet, previews
+from refpipe.review.side_view import SideView
 from refpipe.studio import Studio
 
 
@@ -104,11 +106,12 @@ def deliver(
                 folder=folder,
                 previews=scratch / "previews.npy" if result.settings["pose_assets"] else None,
             )
-            sheet = pose_sheet(result, figures, framing, cuts)
-            written = pool.submit(lambda: (folder / files.SHEET).write_bytes(png(sheet)))
-            (folder / files.REPORT).write_text(
-                report(result, title, performed, carry, sheet), "utf-8", "replace"
+            facing = np.cross(performed.pose["pelvis"][..., 0].mean(0), UP)
+            sheet = pose_sheet(
+                result, figures, framing, cuts, SideView(figures, keyed["floor"], facing, framing.cell)
             )
+            written = pool.submit(lambda: (folder / files.SHEET).write_bytes(png(sheet)))
+            (folder / files.REPORT).write_text(report(result, title, carry, sheet), "utf-8", "replace")
             written.result()
             blender.answer()
     if result.settings["export"]:

@@ -5,12 +5,12 @@ from html import escape
 import numpy as np
 
 from refpipe.core.arrays import Array
-from refpipe.core.motion import Motion
 from refpipe.core.palette import GRAVITY, TINTS, WARNING
 from refpipe.core.result import Result
-from refpipe.core.skeleton import SIDES
 
 MARGIN, END_MARGIN = 64, 30
+KEYS_Y, ROW_PX = 88, 18
+HOLD_COLOUR = "#6fbf8e"
 COLOURS = {
     name: "#{:02x}{:02x}{:02x}".format(*rgb)
     for name, rgb in (TINTS | {"weight": GRAVITY, "warning": WARNING}).items()
@@ -55,34 +55,29 @@ class Charts:
             f'fill="{colour}"><title>{escape(words)}</title></rect>'
         )
 
-    def timing(self, motion: Motion) -> str:
-        result, frame = self.result, self.result.blocking.timeline.frame
-        parts = [
-            _text(MARGIN - 8, y + 10, words, "end")
-            for y, words in ((98, "left foot"), (116, "right foot"), (134, "holds"), (152, "warnings"))
-        ]
+    def timing(self) -> str:
+        result, contacts = self.result, self.result.blocking.contacts
+        rows: dict[str, list[tuple[float, float, str, str]]] = {}
+        for touch in sorted(contacts, key=lambda touch: touch.part):
+            colour = COLOURS.get(touch.part[-1], COLOURS["body"])
+            rows.setdefault(touch.part, []).append((touch.start, touch.end, colour, f"on {touch.on}"))
+        rows["holds"] = [(hold.start, hold.end, HOLD_COLOUR, hold.kind) for hold in result.blocking.holds]
+        rows["warnings"] = [(*result.frames_of(w), COLOURS["warning"], w.code) for w in result.warnings]
+        parts = []
         for key in result.keys:
             x, colour = float(self._x(key.frame)), COLOURS["warning" if key.doubtful else key.side or "body"]
-            fill = "none" if key.kind in ("passing", "hold") else colour
+            fill = "none" if key.title.startswith(("passing", "hold", "breakdown")) else colour
             parts += [
-                f'<circle cx="{x:.1f}" cy="70" r="4" stroke="{colour}" fill="{fill}"/>',
-                _text(x + 3, 60, key.kind, "start", colour, -90),
-                _text(x, 88, str(key.frame)),
+                f'<circle cx="{x:.1f}" cy="{KEYS_Y}" r="4" stroke="{colour}" fill="{fill}"/>',
+                _text(x + 3, KEYS_Y - 10, key.role or key.kind, "start", colour, -90),
+                _text(x, KEYS_Y + ROW_PX, str(key.frame)),
             ]
-        for plant in motion.plants:
-            start, end = frame(np.array([plant.start, plant.end]))
-            if end > self.first and start < self.last:
-                parts.append(
-                    self._bar(start, end, 98 + 18 * SIDES.index(plant.side), COLOURS[plant.side], "planted")
-                )
-        parts += [
-            self._bar(hold.start, hold.end, 134, "#6fbf8e", hold.kind) for hold in result.blocking.holds
-        ]
-        parts += [
-            self._bar(*result.frames_of(warning), 152, COLOURS["warning"], warning.code)
-            for warning in result.warnings
-        ]
-        return self._svg("Timing, foot contacts and holds", 170, parts)
+        y = KEYS_Y + 28
+        for name, bars in rows.items():
+            parts.append(_text(MARGIN - 8, y + 10, name, "end"))
+            parts += [self._bar(start, end, y, colour, words) for start, end, colour, words in bars]
+            y += ROW_PX
+        return self._svg("Timing, contacts and holds", y, parts)
 
     def curves(self, title: str, times: Array, curves: dict[str, Array]) -> str:
         """Draw curves, each named by its colour. NaN and gaps in time break the line."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from refpipe.core.arrays import Array
 from refpipe.core.carry import Carry
-from refpipe.core.motion import Motion
 from refpipe.core.result import Result
 from refpipe.review.charts import COLOURS, Charts
 
@@ -80,7 +79,7 @@ def _checks(result: Result) -> str:
     return f"<table>{''.join(rows)}</table>"
 
 
-def report(result: Result, title: str, motion: Motion, carry: Carry, sheet: Array) -> str:
+def report(result: Result, title: str, carry: Carry, sheet: Array) -> str:
     jpeg = cv2.imencode(".jpg", cv2.cvtColor(sheet, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
     charts, blocking = Charts(result), result.blocking
     figures = "".join(
@@ -106,7 +105,7 @@ def report(result: Result, title: str, motion: Motion, carry: Carry, sheet: Arra
 <h2>Warnings</h2>{_warnings(result)}
 <h2>Poses</h2>
 <img alt="Each key pose" src="data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}">
-<h2>Timing</h2><div class="scroll">{charts.timing(motion)}</div>
+<h2>Timing</h2><div class="scroll">{charts.timing()}</div>
 <h2>Carry</h2><div class="figures">{figures}</div><p class="quiet">Colours: {legend}.</p>
 <div class="scroll">{_carry_charts(charts, carry)}</div>
 <h2>Checks</h2>{_checks(result)}

@@ -1,5 +1,6 @@
-"""The pose sheet: for each key the footage, the rig over it, and the silhouette."""
+"""The pose sheet: for each key the footage, the rig over it, the silhouette, and the rig from the side."""
 
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -11,10 +12,13 @@ from refpipe.core.figures import Figures
 from refpipe.core.palette import BACKDROP, TINTS, WARNING
 from refpipe.core.result import Result
 from refpipe.review.raster import draw_figure, label, over
+from refpipe.review.side_view import SideView
 
 SHEET_PX = 1920
+SHEET_SPAN = 900  # the side of a square that holds one cell of every key
 PAPER = (30, 31, 34)
 PREVIEW_PX = 128
+LETTER_WIDTH = 0.56  # of its height
 
 
 @dataclass(frozen=True)
@@ -31,14 +35,14 @@ class Framing:
         count = len(points)
         near = [slice(max(key - 4, 0), key + 5) for key in range(count)]
         top, bottom = np.array([(low[n, 1].min(), high[n, 1].max()) for n in near]).T
-        tall = np.maximum(bottom - top, 8) * 1.14
+        tall = np.maximum(bottom - top, 8) * 1.2
         aspect = float(np.clip(np.percentile((high - low)[:, 0] / tall, 95) + 0.12, 0.5, 1.3))
         tall = np.maximum(tall, (high - low)[:, 0] * 1.1 / aspect)
         centre, half = (
             np.column_stack([(low + high)[:, 0] / 2, (top + bottom) / 2]),
             np.column_stack([tall * aspect, tall]) / 2,
         )
-        height = int(np.clip(1500 / count**0.5, 64, 280))
+        height = int(np.clip(SHEET_SPAN / (count * aspect) ** 0.5, 64, 280))
         return cls(np.hstack([centre - half, centre + half]), (round(height * aspect), height))
 
     def cut(self, key: int, image: Array) -> Array:
@@ -54,20 +58,20 @@ class Framing:
 
 def _caption(result: Result, number: int, width: int, height: int) -> Array:
     key, size = result.keys[number], max(8, min(15, height // 15))
-    strip = np.full((2 * size + 12, width, 3), PAPER, np.uint8)
-    label(strip, f"{key.frame}  {key.name}", (4, size + 4), size, TINTS[key.side or "body"])
-    flags = ["doubtful"] * key.doubtful + ["weak silhouette"] * (key.frame in result.unreadable)
-    label(
-        strip,
-        ", ".join(flags) or f"{key.time:.2f} s",
-        (4, 2 * size + 7),
-        size - 2,
-        WARNING if flags else (150, 150, 150),
-    )
+    strip = np.full((3 * size + 14, width, 3), PAPER, np.uint8)
+    label(strip, f"{key.frame}  {key.title}", (4, size + 4), size, TINTS[key.side or "body"])
+    flags = [f"check {' '.join(key.doubts)}" if key.doubts else "doubtful"] * key.doubtful + [
+        "weak silhouette"
+    ] * (key.frame in result.unreadable)
+    lines = textwrap.wrap(", ".join(flags), max(round(width / (LETTER_WIDTH * (size - 2))), 6))
+    for row, line in enumerate(lines or [f"{key.time:.2f} s"], 2):
+        label(strip, line, (4, row * (size + 2) + 3), size - 2, WARNING if flags else (150, 150, 150))
     return strip
 
 
-def pose_sheet(result: Result, figures: Figures, framing: Framing, footage: list[Array]) -> Array:
+def pose_sheet(
+    result: Result, figures: Figures, framing: Framing, footage: list[Array], side: SideView
+) -> Array:
     """Lay the keys out. `footage` holds each key's cut of the picture, or nothing for a cycle."""
     width, height = framing.cell
 
@@ -78,7 +82,7 @@ def pose_sheet(result: Result, figures: Figures, framing: Framing, footage: list
         else:
             cells = [over(np.full((height, width, 3), BACKDROP, np.uint8), figure)]
         silhouette = cv2.cvtColor(255 - figure[..., 3], cv2.COLOR_GRAY2RGB)
-        column = np.vstack([_caption(result, number, width, height), *cells, silhouette])
+        column = np.vstack([_caption(result, number, width, height), *cells, silhouette, side.draw(number)])
         return cv2.copyMakeBorder(column, 0, 8, 2, 2, cv2.BORDER_CONSTANT, value=PAPER)
 
     with ThreadPoolExecutor(2) as pool:

@@ -29,7 +29,9 @@ def small_grey(image: Array) -> Array:
 
 def _seams(grey: Array) -> Array | None:
     """Return long, thin, dark lines, such as the joints of a floor. They are too faint to count as edges."""
-    darker = cv2.morphologyEx(cv2.GaussianBlur(grey, (3, 3), 0), cv2.MORPH_BLACKHAT, np.ones((5, 5), np.uint8))
+    darker = cv2.morphologyEx(
+        cv2.GaussianBlur(grey, (3, 3), 0), cv2.MORPH_BLACKHAT, np.ones((5, 5), np.uint8)
+    )
     around = cv2.blur(darker.astype(np.float32), (21, 21))
     marked = ((darker > SEAM_CONTRAST * around) & (darker > 2)).astype(np.uint8)
     shortest = round(SHORTEST_SEAM * max(grey.shape))
@@ -52,11 +54,15 @@ def _fitted_line(marks: Array, ends: Array) -> Array:
 
 
 def uprights(image: Array, scale: float, subject: Region) -> Array:
-    """Return the longest straight edges beside the subject, as x and y of both ends in the picture's pixels."""
+    """Return the longest straight edges beside the subject, as x and y of both ends, in pixels."""
     size = fitted((image.shape[1], image.shape[0]), EDGES_PX)
     grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
-    found = [lines for lines in (cv2.createLineSegmentDetector().detect(grey)[0], _seams(grey)) if lines is not None]
-    ends = np.concatenate([np.zeros((0, 2, 2)), *(np.reshape(lines, (-1, 2, 2)) for lines in found)])
+    found = [
+        lines
+        for lines in (cv2.createLineSegmentDetector().detect(grey)[0], _seams(grey))
+        if lines is not None
+    ]
+    ends: Array = np.concatenate([np.zeros((0, 2, 2)), *(np.reshape(lines, (-1, 2, 2)) for lines in found)])
     ends = ends * np.divide(image.shape[1::-1], size) / scale
     along = abs(ends[:, 1] - ends[:, 0])
     to_crop = np.linalg.inv(subject.to_picture(1)[:, :2])

@@ -205,14 +205,3 @@ def survey(pictures: Iterable[Picture], finder: Finder, smallest: float) -> Surv
         sparse = bool(np.diff(times).max() > SPARSE_LOOKS)
         people = [person for person in people if not _is_minor(person, people[0], sparse)]
     return Survey(people, thumbnails)
-
-
-def quarter_turns(person: Person) -> int:
-    """Return the clockwise turns that stand someone up, if they lie the same way in every look."""
-    ends = np.array([g.sighting.points[pairs("shoulder", "ankle")] for g in person.glimpses])
-    x, y = (ends[:, :2].mean(1) - ends[:, 2:].mean(1)).T
-    angles = np.arctan2(-x, -y) / (np.pi / 2)
-    for turns in (1, 2, 3):
-        if (abs((angles - turns + 2) % 4 - 2) < 0.22).mean() > 0.7:
-            return turns
-    return 0

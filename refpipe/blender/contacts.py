@@ -1,0 +1,92 @@
+"""Keep hands, knees, seat and back in place between the keys of a spline pass, by adding breakdowns."""
+
+import bpy
+import numpy as np
+
+from refpipe.blender.performance import Performance
+from refpipe.blender.poser import Poser
+from refpipe.core.arrays import Array, norm
+from refpipe.core.floor import FLESH
+from refpipe.core.skeleton import SIDES
+
+# In legs: how far a held joint may drift, and how far any joint may sink into its own flesh at the floor.
+DRIFT, SINK = 0.003, 0.015
+NEAR_THE_FLOOR = 0.25
+# The bone that starts at each joint.
+BONES = {
+    "hip": "thigh",
+    "knee": "shin",
+    "ankle": "foot",
+    "shoulder": "upper_arm",
+    "elbow": "forearm",
+    "wrist": "hand",
+}
+JOINTS = [f"{joint}.{side}" for joint in BONES for side in SIDES]
+
+
+def contact_ends(performance: Performance) -> set[int]:
+    """Return the frames on which a contact or a grip starts or ends."""
+    spans = (*performance.motion.contacts, *performance.motion.grips)
+    return {frame for one in spans for frame in performance.blocking.frames_within(one.start, one.end) or ()}
+
+
+def _joints(poser: Poser, performance: Performance, frame: int) -> dict[str, Array]:
+    bpy.context.scene.frame_set(frame)
+    posed = poser.rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    at = {
+        joint: np.array(
+            posed.matrix_world @ posed.pose.bones[poser.names.joints[BONES[joint[:-2]] + joint[-2:]]].head
+        )
+        + performance.removed(frame)
+        for joint in JOINTS
+    }
+    for side in SIDES:
+        hand = posed.pose.bones[poser.names.joints[f"hand.{side}"]]
+        at[f"fingers.{side}"] = np.array(posed.matrix_world @ hand.head.lerp(hand.tail, 1.8))
+    return at | {"hips": (at["hip.L"] + at["hip.R"]) / 2, "collar": (at["shoulder.L"] + at["shoulder.R"]) / 2}
+
+
+def _suspects(performance: Performance) -> list[int]:
+    """Return the frames on which something rests, or more than the feet is near the floor."""
+    blocking, motion = performance.blocking, performance.motion
+    frames = np.arange(blocking.keys[0].frame, blocking.keys[-1].frame + 1)
+    times, at = blocking.time_of(frames), motion.joints()
+    lowest = np.min([at[joint][:, 2] for joint in JOINTS if not joint.startswith("ankle")], 0)
+    low = np.interp(times, motion.times, lowest) < performance.floor + NEAR_THE_FLOOR * motion.body.leg
+    touching = [one.covers(times) for one in (*motion.contacts, *motion.grips)]
+    return list(frames[np.convolve(np.any([low, *touching], 0), np.ones(3), "full")[1:-1] > 0].tolist())
+
+
+def frames_astray(poser: Poser, performance: Performance, keyed: set[int]) -> set[int]:
+    """Play the action, and return the worst frame between each two keys that let a contact slip or a joint
+    sink.
+    """
+    motion, leg = performance.motion, performance.motion.body.leg
+    played = {frame: _joints(poser, performance, frame) for frame in _suspects(performance)}
+    faults = {
+        frame: max(performance.floor + FLESH.get(j[:-2], 0) * leg - point[2] for j, point in at.items())
+        / (SINK * leg)
+        for frame, at in played.items()
+    }
+    for one in (*motion.contacts, *motion.grips):
+        first, last = performance.blocking.frames_within(one.start, one.end) or (0, -1)
+        inside = [frame for frame in played if first <= frame <= last]
+        if joint := getattr(one, "joint", None):
+            path = np.array([played[frame][joint] for frame in inside])
+        else:
+            path = np.array(
+                [[norm(played[frame]["wrist.L"] - played[frame]["wrist.R"]) / 4] for frame in inside]
+            )
+        for frame, place in zip(inside, path, strict=True):
+            faults[frame] = max(faults[frame], float(norm(place - path[0])) / (DRIFT * leg))
+    keys, worst = sorted(keyed), dict[int, int]()
+    held = {
+        f
+        for hold in performance.blocking.holds
+        if hold.kind != "double-support"
+        for f in range(hold.start, hold.end)
+    }
+    for frame in sorted(faults, key=lambda frame: faults[frame]):
+        if faults[frame] > 1 and frame not in keyed and frame not in held:
+            worst[int(np.searchsorted(keys, frame))] = frame
+    return set(worst.values())

@@ -1,0 +1,50 @@
+"""Stretches in which the solve cannot be trusted."""
+
+import numpy as np
+
+from refpipe.core.arrays import Seconds, runs, smooth
+from refpipe.core.caution import Caution
+from refpipe.core.contacts import covered
+from refpipe.core.motion import DOUBT_LIMIT, DOUBTED_PARTS, Motion
+from refpipe.core.skeleton import SIDES
+
+# A single arm is often in doubt, and its keys say so. A stretch is unsolved if this many parts are, or any
+# but an arm, each with at least this doubt and for this long.
+SEVERAL, PLAINLY = 2, 0.85
+SHORTEST: Seconds = 0.5
+WORDS = {
+    "arm.L": "left arm",
+    "arm.R": "right arm",
+    "leg.L": "left leg",
+    "leg.R": "right leg",
+    "trunk": "trunk",
+}
+
+
+def unsolved_stretches(motion: Motion) -> list[Caution]:
+    if motion.doubt is None:
+        return []
+    wrong = smooth(motion.doubt, 0.1 / motion.step) > PLAINLY
+    for side in SIDES:  # a hand that rests is in the right place, whatever its elbow does
+        resting = covered((c for c in motion.contacts if c.part == f"hand.{side}"), motion.times)
+        wrong[resting, DOUBTED_PARTS.index(f"arm.{side}")] = False
+    not_arms = [not part.startswith("arm") for part in DOUBTED_PARTS]
+    cautions = []
+    for first, stop in runs((wrong.sum(1) >= SEVERAL) | wrong[:, not_arms].any(1)):
+        start, end = float(motion.times[first]), float(motion.times[stop - 1])
+        parts = np.array(DOUBTED_PARTS)[motion.doubt[first:stop].mean(0) > DOUBT_LIMIT]
+        if end - start >= SHORTEST:
+            cautions.append(
+                Caution(
+                    "pose-unsolved",
+                    f"For {end - start:.1f} s the footage does not show where the "
+                    f"{' and '.join(WORDS[part] for part in parts)} {'is' if len(parts) == 1 else 'are'}, "
+                    "so those keys are guesses.",
+                    "Check them from the side. Film from an angle that keeps the limbs apart, in clothes "
+                    "that show them.",
+                    round(end - start, 2),
+                    start,
+                    end,
+                )
+            )
+    return cautions

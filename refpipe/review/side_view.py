@@ -1,0 +1,78 @@
+"""Each key from the side of the camera's view, on a floor, where errors of depth and height cannot hide."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from refpipe.core.arrays import Array, unit
+from refpipe.core.figures import Figures
+from refpipe.core.motion import Camera
+from refpipe.core.palette import BACKDROP, GROUND
+from refpipe.core.rotations import UP
+from refpipe.review.raster import draw_figure, over
+
+# It looks down a little, so that the floor shows, and from far enough that sizes can be compared.
+LOOKS_DOWN = np.radians(9)
+AWAY = 12.0  # times the height of the view
+MARGIN = 1.15
+TILES = 4  # from the middle of the floor to its edge
+SHADOW = (40, 42, 48)
+SUBPIXEL = 4  # bits
+
+
+class SideView:
+    def __init__(self, figures: Figures, floor: float, facing: Array, cell: tuple[int, int]) -> None:
+        low, high = figures.points.min(1), figures.points.max(1)
+        middles = (low + high) / 2
+        # One direction and one size for every key, so that a change from key to key is the body's own.
+        sight = unit((middles - figures.camera.position).mean(0) * [1, 1, 0])
+        sideways = np.cross(sight, UP)
+        sideways *= -1 if sideways @ facing > 0 else 1  # from the side that shows the face
+        look = sideways * np.cos(LOOKS_DOWN) - UP * np.sin(LOOKS_DOWN)
+        right = unit(np.cross(look, UP))
+        wide = np.ptp(figures.points @ right, axis=1).max() * cell[1] / cell[0]
+        tall = np.minimum(
+            high[:, 2] - floor, 1.6 * (high - low).max()
+        )  # up a stair, the floor is left behind
+        deep = np.ptp(figures.points @ sideways, axis=1) * np.sin(LOOKS_DOWN)
+        self._height = MARGIN * max(float((tall + 2 * deep).max()), float(wide))
+        self._floors = high[:, 2] - tall
+        self._centres = middles * [1, 1, 0] + np.outer(self._floors + 0.4 * self._height - deep / 2, UP)
+        axes = np.tile(np.column_stack([right, np.cross(look, right), look]), (len(low), 1, 1))
+        focal = np.full(len(low), AWAY * cell[1] / cell[0])
+        self._figures = replace(
+            figures, camera=Camera(self._centres - look * AWAY * self._height, axes, focal)
+        )
+        self._cell, self._floor_axes = cell, np.array([right, np.cross(UP, right)])
+
+    def _pixels(self, number: int, points: Array) -> Array:
+        projected = self._figures.camera.project(number, points, self._cell)[..., :2]
+        return (projected * 2**SUBPIXEL).astype(np.int32)
+
+    def _ground(self, number: int) -> Array:
+        image = np.full((self._cell[1], self._cell[0], 3), BACKDROP, np.uint8)
+        under = self._centres[number] * [1, 1, 0] + UP * self._floors[number]
+        steps = np.linspace(-1, 1, 2 * TILES + 1) * self._height
+        grid = self._pixels(number, under + np.stack(np.meshgrid(steps, steps / 2), -1) @ self._floor_axes)
+        cv2.fillConvexPoly(image, grid[[0, 0, -1, -1], [0, -1, -1, 0]], GROUND, cv2.LINE_AA, SUBPIXEL)
+        lines = [*grid[::2, [0, -1]], *grid[[0, -1]].swapaxes(0, 1)]
+        cv2.polylines(image, [line.copy() for line in lines], False, BACKDROP, 1, cv2.LINE_AA, SUBPIXEL)
+        return image
+
+    def draw(self, number: int) -> Array:
+        """Return one key, with its shadow straight under it to show what touches the floor."""
+        figures, window = self._figures, np.array([0, 0, *self._cell])
+        flattened = figures.points[number] * [1, 1, 0] + UP * self._floors[number]
+        shadow = Figures(
+            flattened[None],
+            figures.triangles,
+            np.tile(SHADOW, (len(figures.triangles), 1)),
+            _one(figures.camera, number),
+        )
+        image = over(self._ground(number), draw_figure(shadow, 0, self._cell, window, self._cell), 0.7)
+        return over(image, draw_figure(figures, number, self._cell, window, self._cell))
+
+
+def _one(camera: Camera, number: int) -> Camera:
+    return Camera(camera.position[number, None], camera.rotation[number, None], camera.focal[number, None])

@@ -15,14 +15,14 @@ from benchmarks.common import TOOLS, TRUTH, print_table, require_shared
 from benchmarks.footage import read, write
 from refpipe.blocking.segment import segment
 from refpipe.core.blocking import Timeline
+from refpipe.core.errors import FootageError
 from refpipe.core.skeleton import joints
-from refpipe.errors import FootageError
-from refpipe.layering import resolve
-from refpipe.motion.solve import solve
 from refpipe.pipeline.capture import follow, open_clip
-from refpipe.progress import Progress
 from refpipe.quality.footage import judge_footage
-from refpipe.settings import Settings
+from refpipe.runtime.progress import Progress
+from refpipe.settings.model import Settings
+from refpipe.settings.sources import resolve
+from refpipe.solving.solve import solve
 
 RATES = (30, 20, 15, 10, 7.5, 5)
 HEIGHTS_PX = (300, 200, 160, 130, 100, 75)

@@ -7,8 +7,8 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from refpipe.api import Exported, Verdict, block, check, cycle, export
-    from refpipe.core.result import Result, load_result
-    from refpipe.errors import RefpipeError
+    from refpipe.core.errors import RefpipeError
+    from refpipe.results.result import Result, load_result
 
 __all__ = [
     "Exported",
@@ -22,7 +22,7 @@ __all__ = [
     "load_result",
 ]
 # Imported on first use, so that the command starts quickly and the add-on needs only numpy.
-_HOMES = {"Result": "core.result", "load_result": "core.result", "RefpipeError": "errors"}
+_HOMES = {"Result": "results.result", "load_result": "results.result", "RefpipeError": "core.errors"}
 
 
 def __getattr__(name: str) -> Any:

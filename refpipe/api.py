@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from refpipe.blender_process import BlenderProcess
 from refpipe.core.caution import Caution
-from refpipe.core.result import Result, load_result
-from refpipe.errors import FootageError
+from refpipe.core.errors import FootageError
 from refpipe.footage.files import fingerprint, source_files
-from refpipe.jobs import Job
-from refpipe.layering import resolve_flags
-from refpipe.progress import Listener, Progress
+from refpipe.pipeline.footage_job import Job
+from refpipe.pipeline.project import DEFAULT_FPS, Studio
 from refpipe.results.places import SUFFIX
 from refpipe.results.publish import hand_out, publish
+from refpipe.results.result import Result, load_result
 from refpipe.results.workshop import Workshop, claim
-from refpipe.settings import Common
-from refpipe.studio import DEFAULT_FPS, Studio
+from refpipe.runtime.blender import BlenderProcess
+from refpipe.runtime.progress import Listener, Progress
+from refpipe.settings.model import Common
+from refpipe.settings.sources import resolve_flags
 
 
 def _published(
@@ -49,7 +49,9 @@ def run_job(
             before = fingerprint(source_files(job.clip))
             with BlenderProcess(verbose) as blender:
                 studio = Studio(blender, settings)
-                from refpipe.pipeline.block import block as build  # slow to import, so Blender starts first
+                from refpipe.pipeline.from_footage import (
+                    block as build,  # slow to import, so Blender starts first
+                )
 
                 result = build(job, settings, home, workshop.folder, studio, Progress(listener))
                 if fingerprint(source_files(job.clip)) != before:
@@ -102,14 +104,14 @@ def cycle(
     brief: str = "", *, on_progress: Listener | None = None, verbose: bool = False, **options: Any
 ) -> Result:
     """Make a walk, a run or an idle from words."""
-    from refpipe.pipeline.order import understand
+    from refpipe.pipeline.brief_job import understand
 
     order = understand(brief, options)
     name = "-".join(re.findall(r"\w+", brief.lower())[:14])[:80] or order.settings.gait or "cycle"
     home = order.settings.out or Path.cwd() / f"{name}{SUFFIX}"
     with claim(home) as workshop, BlenderProcess(verbose) as blender:
         studio = Studio(blender, order.settings)
-        from refpipe.pipeline.words import build_cycle  # slow to import, so Blender starts first
+        from refpipe.pipeline.from_brief import build_cycle  # slow to import, so Blender starts first
 
         return _published(
             build_cycle(order, workshop.folder, studio, Progress(on_progress)), workshop, blender, brief

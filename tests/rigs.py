@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from refpipe.blender.generate import enable_rigify, generate
+from refpipe.blender.rigs.rigify.generate import enable_rigify, generate
 
 
 def metarig(kind="basic_human", face=False):

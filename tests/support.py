@@ -12,13 +12,13 @@ from benchmarks.common import REFPIPE, ROOT, SHARED, TRUTH
 from refpipe.blocking.segment import segment
 from refpipe.core.arrays import dot, unit
 from refpipe.core.blocking import Timeline
-from refpipe.layering import resolve
-from refpipe.motion.solve import solve
 from refpipe.pipeline.capture import clip_notes, follow, open_clip
-from refpipe.progress import Progress
 from refpipe.quality.doubt import unsolved_stretches
 from refpipe.quality.footage import judge_footage
-from refpipe.settings import Settings
+from refpipe.runtime.progress import Progress
+from refpipe.settings.model import Settings
+from refpipe.settings.sources import resolve
+from refpipe.solving.solve import solve
 
 SAMPLE = ROOT / "data/walk-side.mp4"
 needs_shared = pytest.mark.skipif(not TRUTH.is_dir(), reason=f"the evaluation footage is not in {SHARED}")

@@ -6,17 +6,18 @@ import numpy as np
 
 from benchmarks.common import SHARED
 from refpipe.core.arrays import across, interpolate, unit
+from refpipe.core.manner import Manner
 from refpipe.core.rotations import UP
-from refpipe.core.style import Style
 from refpipe.core.track import LANDMARKS, NOSE, Track, pairs
-from refpipe.cycles.generate import standard_loop, stepping
+from refpipe.cycles.generate import standard_loop
+from refpipe.pipeline.gaits import stepping
 from training.mocap import JOINTS, takes
 
 SIZE, FOCAL_PX = (1920, 1080), 1500
 
 
 def walker(**dials):
-    return stepping(standard_loop("walk"), Style(**dials), None, 24, "L", None, None)[0]
+    return stepping(standard_loop("walk"), Manner(**dials), None, 24, "L", None, None)[0]
 
 
 @cache

@@ -14,15 +14,15 @@ from pathlib import Path
 from refpipe import __version__
 
 ROOT = Path(__file__).resolve().parent.parent
-CARRIED = ("addon/*.py", "blender/*.py", "blocking/*.py", "core/*.py", "errors.py", "system.py")
+CARRIED = ("addon", "blender", "blocking", "body", "core", "results")
 ENTRY = 'from .addon import register, unregister\n\n__all__ = ["register", "unregister"]\n'
 
 
 def _stage(folder: Path) -> None:
     """An extension has a package name of Blender's choosing, so its imports become relative."""
-    for source in (path for pattern in CARRIED for path in (ROOT / "refpipe").glob(pattern)):
+    for source in (path for package in CARRIED for path in (ROOT / "refpipe" / package).rglob("*.py")):
         inside = source.relative_to(ROOT / "refpipe")
-        (folder / inside).parent.mkdir(exist_ok=True)
+        (folder / inside).parent.mkdir(parents=True, exist_ok=True)
         text = re.sub(
             r"^(\s*from )refpipe\.", rf"\1{'.' * len(inside.parts)}", source.read_text("utf-8"), flags=re.M
         )

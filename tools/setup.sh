@@ -37,7 +37,7 @@ if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
     echo "$wanted" >.venv/installed
 fi
 
-packages=$(.venv/bin/python -c 'from refpipe.system import missing_packages as m; print(*m())')
+packages=$(.venv/bin/python -c 'from refpipe.runtime.machine import missing_packages as m; print(*m())')
 if [ -n "$packages" ] && command -v apt-get >/dev/null; then
     sudo=
     [ "$(id -u)" = 0 ] || sudo="sudo -n"

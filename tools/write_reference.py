@@ -11,8 +11,8 @@ import typer.main
 
 from refpipe.cli.footage import CHECK_FLAGS
 from refpipe.cli.main import app
-from refpipe.core.resources import read_toml, shipped
-from refpipe.settings import CycleSettings, Settings, choices
+from refpipe.core.shipped import read_toml, shipped
+from refpipe.settings.model import CycleSettings, Settings, choices
 
 INTRODUCTION = """# Commands and settings
 

@@ -9,10 +9,10 @@ from refpipe.addon.loading import absolute, current_result, load, selected_rig, 
 from refpipe.addon.properties import EXTENSION
 from refpipe.addon.running import Run, find_program
 from refpipe.blender.apply import poser_for
-from refpipe.blender.keying import key_frame
-from refpipe.blender.performance import Performance
-from refpipe.blender.shot import rate_of
-from refpipe.errors import RefpipeError
+from refpipe.blender.keying.action import key_frame
+from refpipe.blender.keying.performance import Performance
+from refpipe.blender.scene.reference import rate_of
+from refpipe.core.errors import RefpipeError
 
 
 class _OnRig(bpy.types.Operator):

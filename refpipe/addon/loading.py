@@ -6,14 +6,15 @@ from pathlib import Path
 
 import bpy
 
-from refpipe.blender import apply, edit
-from refpipe.blender.bone_map_file import with_own_bone_map
-from refpipe.blender.shot import rate_of
+from refpipe.blender import apply
+from refpipe.blender.scene import edit
+from refpipe.blender.scene.reference import rate_of
 from refpipe.blocking.segment import rescheduled
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
-from refpipe.core.result import JSON, Result, Stage, load_result
-from refpipe.errors import RefpipeError
+from refpipe.core.errors import RefpipeError
+from refpipe.results.bone_map import with_own_bone_map
+from refpipe.results.result import JSON, Result, Stage, load_result
 
 
 def absolute(path: str) -> Path:

@@ -9,7 +9,7 @@ import tempfile
 import threading
 from pathlib import Path
 
-from refpipe.errors import RefpipeError, SetupError
+from refpipe.core.errors import RefpipeError, SetupError
 
 # Blender's own Python must not leak into refpipe's.
 BLENDER_VARIABLES = (

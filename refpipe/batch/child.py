@@ -6,12 +6,12 @@ from typing import Any
 
 from refpipe.api import run_job
 from refpipe.batch.isolation import GRACE
-from refpipe.errors import FootageError, RigError, UsageError
-from refpipe.jobs import Job
-from refpipe.processes import serving
-from refpipe.progress import Listener
+from refpipe.core.errors import FootageError, RigError, UsageError
+from refpipe.pipeline.footage_job import Job
 from refpipe.results.workshop import Busy
-from refpipe.system import as_error
+from refpipe.runtime.children import serving
+from refpipe.runtime.machine import as_error
+from refpipe.runtime.progress import Listener
 
 
 def _work(order: dict[str, Any], listener: Listener) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from refpipe.core.caution import Caution
-from refpipe.jobs import Job
-from refpipe.processes import Child, Died
+from refpipe.pipeline.footage_job import Job
+from refpipe.runtime.children import Child, Died
 
 type ClipListener = Callable[[Path, str, float], None]
 

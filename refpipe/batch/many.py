@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from refpipe.batch.isolation import ClipListener, Outcome, Runner
-from refpipe.errors import FootageError, SetupError, UsageError
+from refpipe.core.errors import FootageError, SetupError, UsageError
 from refpipe.footage.files import find_clips, is_result, is_sequence
-from refpipe.jobs import Job
-from refpipe.layering import anchored, check_flags
+from refpipe.pipeline.footage_job import Job
+from refpipe.settings.sources import anchored, check_flags
 
 CONNECT_SECONDS = 10
 

@@ -12,12 +12,12 @@ import watchfiles
 
 from refpipe.batch.failures import note_on, remove_notes, write_note
 from refpipe.batch.isolation import Outcome, Runner
-from refpipe.core.result import JSON
-from refpipe.errors import RefpipeError
+from refpipe.core.errors import RefpipeError
 from refpipe.footage.files import find_clips, fingerprint, source_files
-from refpipe.jobs import Job
-from refpipe.layering import FOLDER_FILE, anchored, check_flags, resolve, settings_files
-from refpipe.settings import Settings
+from refpipe.pipeline.footage_job import Job
+from refpipe.results.result import JSON
+from refpipe.settings.model import Settings
+from refpipe.settings.sources import FOLDER_FILE, anchored, check_flags, resolve, settings_files
 
 # Seconds between looks at the folder: with work in hand, and without. Change events only cut
 # the wait short, so a drive that sends none still works.

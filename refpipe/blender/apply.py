@@ -5,18 +5,18 @@ from typing import Any
 
 import bpy
 
-from refpipe.blender import shot
-from refpipe.blender.bone_map import BoneMap, load_table
-from refpipe.blender.curves import assign
-from refpipe.blender.keying import key_action
-from refpipe.blender.marks import marked
-from refpipe.blender.measure import measure
-from refpipe.blender.performance import Performance
-from refpipe.blender.poser import Poser
-from refpipe.blender.prop import add_prop
+from refpipe.blender.keying.action import key_action
+from refpipe.blender.keying.curves import assign
+from refpipe.blender.keying.performance import Performance
+from refpipe.blender.rigs.rigify.bone_map import BoneMap, load_table
+from refpipe.blender.rigs.rigify.measure import measure
+from refpipe.blender.rigs.rigify.poser import Poser
+from refpipe.blender.scene import reference as shot
+from refpipe.blender.scene.marks import marked
+from refpipe.blender.scene.prop import add_prop
+from refpipe.body.load import Load
 from refpipe.core.caution import Caution
-from refpipe.core.load import Load
-from refpipe.core.result import FOOTAGE, Result
+from refpipe.results.result import FOOTAGE, Result
 
 REPEATS = 8
 STIFFENED = Caution(

@@ -7,24 +7,26 @@ from typing import Any
 import bpy
 import numpy as np
 
-from refpipe.blender import apply, edit, links, shot, workspaces
-from refpipe.blender.assets import add_pose_asset
-from refpipe.blender.bone_map import BoneMap, load_table
-from refpipe.blender.bone_map_file import with_own_bone_map
-from refpipe.blender.curves import bone_path
-from refpipe.blender.export import export
-from refpipe.blender.generate import enable_rigify, performer_rig
-from refpipe.blender.mannequin import add_mannequin, add_stand_in
-from refpipe.blender.marks import MARK, home_scene
-from refpipe.blender.measure import measure, skinned_meshes
-from refpipe.blender.meshes import write_figures
-from refpipe.blender.soles import inspect_rig
-from refpipe.blender.user_rig import load_rig
+from refpipe.blender import apply
+from refpipe.blender.export.formats import export
+from refpipe.blender.keying.assets import add_pose_asset
+from refpipe.blender.keying.curves import bone_path
+from refpipe.blender.keying.soles import inspect_rig
+from refpipe.blender.rigs.character_file import load_rig
+from refpipe.blender.rigs.rigify.bone_map import BoneMap, load_table
+from refpipe.blender.rigs.rigify.generate import enable_rigify, performer_rig
+from refpipe.blender.rigs.rigify.mannequin import add_mannequin, add_stand_in
+from refpipe.blender.rigs.rigify.measure import measure, skinned_meshes
+from refpipe.blender.scene import edit, links, workspaces
+from refpipe.blender.scene import reference as shot
+from refpipe.blender.scene.marks import MARK, home_scene
+from refpipe.blender.scene.meshes import write_figures
 from refpipe.core.caution import Caution
-from refpipe.core.result import BLEND, Result, load_result
+from refpipe.core.errors import RefpipeError
 from refpipe.core.rotations import UP
-from refpipe.core.storage import save_motion
-from refpipe.errors import RefpipeError
+from refpipe.results.bone_map import with_own_bone_map
+from refpipe.results.result import BLEND, Result, load_result
+from refpipe.results.storage import save_motion
 
 
 class Session:

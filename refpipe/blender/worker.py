@@ -2,9 +2,9 @@
 
 import traceback
 
-from refpipe.errors import UNKNOWN_REMEDY, RefpipeError, explained, os_error_in
-from refpipe.processes import Message, serving
-from refpipe.system import as_error
+from refpipe.core.errors import UNKNOWN_REMEDY, RefpipeError, explained, os_error_in
+from refpipe.runtime.children import Message, serving
+from refpipe.runtime.machine import as_error
 
 
 def _refusal(failure: Exception) -> Message:
@@ -28,7 +28,7 @@ def main() -> None:
         session = None
         for request in parent.requests():
             try:
-                from refpipe.blender.jobs import Session  # here, so that a missing library is reported
+                from refpipe.blender.session import Session  # here, so that a missing library is reported
 
                 session = session or Session()
                 parent.send({"value": getattr(session, request["job"])(**request["arguments"])})

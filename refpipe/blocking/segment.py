@@ -11,8 +11,8 @@ from refpipe.blocking.gait import Gait, find_gaits
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.blocking import Action, Blocking, Hold, Key, Timeline, seen_time
 from refpipe.core.caution import Caution
+from refpipe.core.errors import UsageError
 from refpipe.core.motion import Motion
-from refpipe.errors import UsageError
 
 # A stretch shorter than this, before or after a walk, is only the end of a step.
 SHORTEST_ACTION: Seconds = 0.45

@@ -5,13 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from refpipe.body.load import Load, loaded_centre
+from refpipe.body.travel import travel
 from refpipe.core.arrays import Array, dot, norm, smooth, unit
 from refpipe.core.blocking import Blocking
-from refpipe.core.load import Load, loaded_centre
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, UP, about, apply, heading, wrapped
 from refpipe.core.skeleton import SIDES, Joints
-from refpipe.core.travel import travel
 
 # Turns slower than this, in seconds, are a change of course and not a swing.
 COURSE = 0.45

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from refpipe.body.feet import flat_foot, roll_of
 from refpipe.core.arrays import Array, ease, norm, unit
-from refpipe.core.feet import flat_foot, roll_of
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, between, from_up
 from refpipe.core.skeleton import OUTWARD, SIDES, Body, Pose, Side, joints

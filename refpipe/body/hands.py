@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from refpipe.core.arrays import Array
-from refpipe.core.resources import read_toml, shipped
+from refpipe.core.shipped import read_toml, shipped
 
 FINGERS = ("index", "middle", "ring", "pinky")
 # A shape is 16 angles in radians: three for each finger from the knuckle out, three for the thumb, and then

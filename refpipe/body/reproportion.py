@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from refpipe.core.clearance import clear_arms
-from refpipe.core.feet import plant_feet, settle_plants
-from refpipe.core.grips import hold_grips
+from refpipe.body.clearance import clear_arms
+from refpipe.body.feet import plant_feet, settle_plants
+from refpipe.body.grips import hold_grips
+from refpipe.body.resting import rest_on_contacts
 from refpipe.core.motion import Motion
-from refpipe.core.resting import rest_on_contacts
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import Body
 

@@ -8,11 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from refpipe.core import rotations
-from refpipe.core.arrays import Array, Seconds, across, dot, ease, interpolate, norm, runs, smooth, unit
-from refpipe.core.contacts import Contact, Span
-from refpipe.core.feet import LONGEST_REACH, ankle_over_ball, flat_foot, roll_of
-from refpipe.core.floor import (
+from refpipe.body.feet import LONGEST_REACH, ankle_over_ball, flat_foot, roll_of
+from refpipe.body.floor import (
     FLESH,
     HEAD_FLESH,
     ankle_clearance,
@@ -22,6 +19,9 @@ from refpipe.core.floor import (
     raised,
     resting_toe,
 )
+from refpipe.core import rotations
+from refpipe.core.arrays import Array, Seconds, across, dot, ease, interpolate, norm, runs, smooth, unit
+from refpipe.core.contacts import Contact, Span
 from refpipe.core.motion import Motion, joined
 from refpipe.core.rotations import UP, from_vector, inverse, mix, to_vector
 from refpipe.core.skeleton import SIDES, Joints, Pose, Side, bend_limb, joints

@@ -12,8 +12,8 @@ import typer
 
 from refpipe.cli.flags import Json
 from refpipe.cli.terminal import Terminal
-from refpipe.errors import SetupError
-from refpipe.system import as_error, check_python, find_blender, import_remedy, missing_packages
+from refpipe.core.errors import SetupError
+from refpipe.runtime.machine import as_error, check_python, find_blender, import_remedy, missing_packages
 
 # Each module, and the package that provides it.
 MODULES = {
@@ -61,7 +61,7 @@ def _module(module: str) -> str:
 
 
 def _files() -> str:
-    from refpipe.core.resources import shipped
+    from refpipe.core.shipped import shipped
 
     if missing := [name for name in SHIPPED if not shipped(name).is_file()]:
         raise SetupError(f"{', '.join(missing)} did not come with the package.", "Install refpipe again.")

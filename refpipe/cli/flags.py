@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from pydantic.fields import FieldInfo
 
-from refpipe.settings import Common, choices
+from refpipe.settings.model import Common, choices
 
 REPEATABLE = {"add_key", "drop_key", "export", "exaggerate"}
 

@@ -10,9 +10,9 @@ import typer
 from refpipe.cli.flags import Jobs, Json, Timeout, Verbose, given, with_settings
 from refpipe.cli.results import conclude
 from refpipe.cli.terminal import STRICT_STATUS, Terminal, session
-from refpipe.errors import UsageError
-from refpipe.layering import resolve
-from refpipe.settings import Settings
+from refpipe.core.errors import UsageError
+from refpipe.settings.model import Settings
+from refpipe.settings.sources import resolve
 
 if TYPE_CHECKING:
     from refpipe.batch.isolation import Outcome

@@ -9,12 +9,12 @@ import typer
 
 from refpipe.cli.flags import Json, Verbose, given, with_settings
 from refpipe.cli.terminal import STRICT_STATUS, Terminal, session
-from refpipe.errors import RefpipeError, SetupError
-from refpipe.settings import CycleSettings
-from refpipe.system import find_blender
+from refpipe.core.errors import RefpipeError, SetupError
+from refpipe.runtime.machine import find_blender
+from refpipe.settings.model import CycleSettings
 
 if TYPE_CHECKING:
-    from refpipe.core.result import Result
+    from refpipe.results.result import Result
 
 Out = Annotated[Path, typer.Argument(metavar="OUT", help="A folder that refpipe wrote")]
 
@@ -78,11 +78,11 @@ def review(
 ) -> None:
     """Open a result in Blender's sequencer."""
     with session(as_json, verbose) as terminal:
-        from refpipe.core.result import load_result
+        from refpipe.results.result import load_result
 
         result = load_result(out)
         if render:
-            from refpipe.pipeline.playblast import render_review
+            from refpipe.pipeline.review_movie import render_review
 
             movie, notes = render_review(result, terminal.progress, verbose)
             terminal.cautions((), notes)

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from refpipe.core.caution import Caution
-from refpipe.errors import RefpipeError
-from refpipe.system import as_error, check_python
+from refpipe.core.errors import RefpipeError
+from refpipe.runtime.machine import as_error, check_python
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

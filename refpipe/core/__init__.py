@@ -1,1 +1,1 @@
-"""The four types that data moves through, and the maths they share. Needs numpy alone."""
+"""The types that pass between the stages, their maths, and errors. Needs only numpy."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.contacts import INSTANT
+from refpipe.core.errors import UsageError
 from refpipe.core.motion import Motion
 from refpipe.core.skeleton import Side
-from refpipe.errors import UsageError
 
 type Action = Literal["walk", "run", "other"]
 type KeyKind = Literal["contact", "down", "passing", "up", "extreme", "hold"]

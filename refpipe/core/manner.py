@@ -9,7 +9,7 @@ def _dial(neutral: float, low: float, high: float, meaning: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Style:
+class Manner:
     cadence: float = _dial(1, 0.3, 2, "Steps a minute, as a multiple")
     step_length: float = _dial(1, 0.2, 2, "Length of a step, as a multiple")
     stance: float = _dial(0, -0.2, 0.2, "Extra share of the cycle for which a foot is down")
@@ -34,15 +34,15 @@ class Style:
     limp: float = _dial(0, -2, 2, "Limp: above 0 the left leg hurts, below 0 the right")
 
 
-DIALS = {dial.name: dial for dial in fields(Style)}
+DIALS = {dial.name: dial for dial in fields(Manner)}
 
 
-def pushed(style: Style, dials: dict[str, float], amount: float) -> Style:
+def pushed(manner: Manner, dials: dict[str, float], amount: float) -> Manner:
     """Apply this much of a change: a multiple is raised to that power, and anything else is added."""
     values = {}
     for name, change in dials.items():
-        now = getattr(style, name)
+        now = getattr(manner, name)
         wanted = now * max(change, 1e-3) ** amount if DIALS[name].default == 1 else now + change * amount
         low, high = DIALS[name].metadata["range"]
         values[name] = min(max(wanted, low), high)
-    return replace(style, **values)
+    return replace(manner, **values)

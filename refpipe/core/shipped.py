@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from refpipe.errors import UsageError
+from refpipe.core.errors import UsageError
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 LONGEST_QUOTE = 120  # characters of a faulty line, in a message

@@ -1,1 +1,1 @@
-"""Loops from footage or from words, and the weight that any motion can be given."""
+"""Read a brief, generate a gait, and close a loop."""

@@ -1,20 +1,19 @@
-"""Make a gait from a stride and a style."""
+"""Make a gait from a stride and a manner."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from refpipe.body.feet import plant_feet, settle_plants
 from refpipe.core.contacts import Plant
-from refpipe.core.feet import plant_feet, settle_plants
+from refpipe.core.manner import Manner
 from refpipe.core.motion import Motion
-from refpipe.core.resources import shipped
 from refpipe.core.rotations import FORWARD, LEFT, UP, about
+from refpipe.core.shipped import shipped
 from refpipe.core.skeleton import ARM, OUTWARD, PARTS, SIDES, Body, Pose, Side, sided
-from refpipe.core.style import Style
 from refpipe.cycles.lengths import even_length
 from refpipe.cycles.loop import Loop, laid_phases, lay_out, load_loop
 from refpipe.cycles.pace import fitted_pace
-from refpipe.cycles.restyle import restyled
 
 # The textbook's lengths: 24 and 16 frames at 24 fps. An idle is one slow breath.
 SECONDS = {"walk": 1.0, "run": 2 / 3, "idle": 3.0}
@@ -28,43 +27,45 @@ def standard_loop(gait: str) -> Loop:
     return replace(load_loop(shipped(f"data/{gait}.npz")), seconds=SECONDS[gait])
 
 
-def usual_frames(seconds: float, style: Style, fps: float, on: int = 1) -> int:
-    return even_length(seconds / style.cadence * fps, on)
+def usual_frames(seconds: float, manner: Manner, fps: float, on: int = 1) -> int:
+    return even_length(seconds / manner.cadence * fps, on)
 
 
-def _with_beat(loop: Loop, style: Style) -> Loop:
+def _with_beat(loop: Loop, manner: Manner) -> Loop:
     left_lifts, right_lands, right_lifts = loop.footfalls
-    hurry = LIMP_HURRY * float(np.clip(style.limp, -1.5, 1.5))
+    hurry = LIMP_HURRY * float(np.clip(manner.limp, -1.5, 1.5))
     # However it is pushed, a walk keeps its double support and a run its flight.
     limits = (0.04, 0.24) if loop.action == "walk" else (-0.3, -0.05)
     left_overlap, right_overlap = np.clip(
-        np.array([left_lifts - right_lands, right_lifts - 1]) + style.stance, *limits
+        np.array([left_lifts - right_lands, right_lifts - 1]) + manner.stance, *limits
     ).tolist()
     return loop.timed((right_lands - hurry + left_overlap, right_lands - hurry, 1 + right_overlap))
 
 
-def stepping(
+def plain_steps(
     loop: Loop,
-    style: Style,
+    manner: Manner,
     frames: int | None,
     fps: float,
     lead: Side,
     speed: float | None,
     rig_leg: float | None,
     on: int = 1,
-) -> tuple[Motion, int]:
-    """Return a walk or a run laid out over the ground, and the length of its cycle."""
-    length = frames or usual_frames(loop.seconds, style, fps, on)
-    hurried = float(np.clip(loop.seconds / style.cadence / (length / fps), 0.4, 1.3))
-    stride = loop.stride * style.step_length * (hurried**SHORTENING if frames else 1)
+) -> tuple[Motion, Manner, int]:
+    """Return a walk or a run laid out over the ground, what is left of its manner to apply, and its
+    frames.
+    """
+    length = frames or usual_frames(loop.seconds, manner, fps, on)
+    hurried = float(np.clip(loop.seconds / manner.cadence / (length / fps), 0.4, 1.3))
+    stride = loop.stride * manner.step_length * (hurried**SHORTENING if frames else 1)
     length, stride = fitted_pace(loop, stride, length, fps, speed, rig_leg, frames is None, on)
     # Arms swing with the stride.
-    swing = style.arm_swing * (stride / (loop.stride * style.step_length)) ** 0.7
-    laid = lay_out(_with_beat(loop, style).stretched(stride), length, fps, lead, on)
-    return restyled(laid, replace(style, step_length=1, arm_swing=swing)), length
+    swing = manner.arm_swing * (stride / (loop.stride * manner.step_length)) ** 0.7
+    laid = lay_out(_with_beat(loop, manner).stretched(stride), length, fps, lead, on)
+    return laid, replace(manner, step_length=1, arm_swing=swing), length
 
 
-def standing(body: Body, style: Style, frames: int, fps: float, lead: Side) -> Motion:
+def plain_idle(body: Body, frames: int, fps: float, lead: Side) -> Motion:
     """Return an idle: one breath, and the weight drifting from foot to foot. The lead foot is ahead."""
     phases = laid_phases(frames, fps)
     toward = OUTWARD[lead][0]
@@ -106,5 +107,4 @@ def standing(body: Body, style: Style, frames: int, fps: float, lead: Side) -> M
         tuple(Plant(side, times[0], times[-1], (0, 0, 0)) for side in SIDES),
         np.ones(len(times)),
     )
-    planted = plant_feet(replace(draft, plants=settle_plants(draft, ankles)), ankles)
-    return restyled(planted, replace(style, step_length=1, lift=0))
+    return plant_feet(replace(draft, plants=settle_plants(draft, ankles)), ankles)

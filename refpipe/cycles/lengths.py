@@ -1,6 +1,6 @@
 """The lengths that a cycle can have. `on` is the number of frames for which each pose is held."""
 
-from refpipe.errors import UsageError
+from refpipe.core.errors import UsageError
 
 # A step needs a pose for each of its keys: contact, down, passing and up.
 STEP_POSES = 4

@@ -7,15 +7,15 @@ from typing import Literal
 import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
 
+from refpipe.body.feet import plant_feet, settle_plants
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.contacts import Plant
-from refpipe.core.feet import plant_feet, settle_plants
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import SIDES, Body, Pose
-from refpipe.core.storage import load_values, save_values
 from refpipe.cycles.lengths import STEP_POSES
+from refpipe.results.storage import load_values, save_values
 
 PHASES = 48
 # Cycles laid out before and after the one that is keyed, so that smoothing sees no end.

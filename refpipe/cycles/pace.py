@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from refpipe.core.errors import UsageError
 from refpipe.core.skeleton import LEG_METRES
 from refpipe.cycles.lengths import even_length
 from refpipe.cycles.loop import Loop
-from refpipe.errors import UsageError
 
 # What legs can do: strides in legs, and the top speed as a Froude number.
 STRIDES = {"walk": (0.3, 2.25), "run": (0.9, 5.2)}

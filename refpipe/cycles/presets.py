@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from refpipe.core import units
-from refpipe.core.resources import setting_name
-from refpipe.core.style import DIALS
-from refpipe.errors import UsageError
+from refpipe.core.errors import UsageError
+from refpipe.core.manner import DIALS
+from refpipe.core.shipped import setting_name
+from refpipe.settings import quantities as units
 
 STEEPEST = 25  # degrees, as for --incline
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from refpipe.body.feet import ankles_of
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds, interpolate, norm
 from refpipe.core.blocking import Blocking
-from refpipe.core.feet import ankles_of
+from refpipe.core.errors import FootageError, UsageError
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP, about, apply, heading, wrapped
 from refpipe.core.skeleton import OTHER, Pose, Side
 from refpipe.cycles.loop import PHASES, Loop, mean_of
-from refpipe.errors import FootageError, UsageError
 
 # A clean stride is within these of the usual one, and turns less than this.
 LENGTH_SPREAD, TIME_SPREAD, WIDEST_TURN = 0.2, 0.12, np.radians(22)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from refpipe.core.arrays import Seconds
-from refpipe.errors import FootageError
+from refpipe.core.errors import FootageError
 
 MAX_SIDE_PX = 8192  # 8K fits, and one decoded picture is at most 200 MB
 MAX_MINUTES = 30

@@ -10,7 +10,7 @@ from av.video.stream import VideoStream
 
 from refpipe.core.arrays import Array
 from refpipe.core.clip import Clip, fitted
-from refpipe.errors import FootageError
+from refpipe.core.errors import FootageError
 from refpipe.footage.colour import HLG, PQ, peak_whites
 from refpipe.footage.decode import frames_from, open_video, pictures, video_stream
 from refpipe.footage.files import IMAGE_SUFFIXES, numbered_images

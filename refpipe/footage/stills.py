@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from refpipe.core.arrays import Array
-from refpipe.errors import FootageError
+from refpipe.core.errors import FootageError
 from refpipe.footage.limits import MAX_SIDE_PX, check_size, too_large
 
 COMPARED_PAIRS = 5  # of neighbours, spread through the run, so that a cut or two does not count

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from refpipe.core.caution import Caution
-from refpipe.core.resources import read_toml, shipped
-from refpipe.core.result import Result, load_result
-from refpipe.core.style import DIALS, Style, pushed
+from refpipe.core.errors import UsageError
+from refpipe.core.manner import DIALS, Manner, pushed
+from refpipe.core.shipped import read_toml, shipped
 from refpipe.cycles.brief import Brief, read_brief
 from refpipe.cycles.lengths import even_length
 from refpipe.cycles.presets import Preset, presets_from
-from refpipe.errors import UsageError
-from refpipe.layering import resolve
-from refpipe.settings import CycleSettings
+from refpipe.results.result import Result, load_result
+from refpipe.settings.model import CycleSettings
+from refpipe.settings.sources import resolve
 
 # What a new cycle takes over from the result that it is --like.
 INHERITED = (
@@ -38,7 +38,7 @@ class Order:
     text: str
     brief: Brief
     settings: CycleSettings
-    style: Style
+    style: Manner
     earlier: Result | None
 
     @property
@@ -82,9 +82,9 @@ def _inherited(earlier: Result, brief: Brief, flags: dict[str, Any]) -> dict[str
     return {name: settings[name] for name in INHERITED if settings.get(name)}
 
 
-def _earlier_style(earlier: Result, brief: Brief, presets: dict[str, Preset]) -> Style:
+def _earlier_style(earlier: Result, brief: Brief, presets: dict[str, Preset]) -> Manner:
     """Return an earlier result's style, less any of its words that are now not wanted."""
-    style, unwanted = Style(**earlier.source.get("style", {})), {preset.name for preset in brief.unwanted}
+    style, unwanted = Manner(**earlier.source.get("style", {})), {preset.name for preset in brief.unwanted}
     for preset, amount in read_brief(earlier.source.get("brief", ""), presets).styles if unwanted else ():
         if preset.name in unwanted:
             style = pushed(style, preset.dials, -amount)
@@ -118,7 +118,7 @@ def understand(text: str, flags: dict[str, Any]) -> Order:
             "Leave the incline out, or make it a walk.",
         )
     fixed_length = bool(brief.seconds or (brief.settings | flags).get("frames") or plain.frames)
-    style = brief.style(_earlier_style(earlier, brief, presets) if earlier else Style(), fixed_length)
+    style = brief.style(_earlier_style(earlier, brief, presets) if earlier else Manner(), fixed_length)
     style = replace(
         style, **{name: value for name in DIALS if (value := getattr(settings, name)) is not None}
     )

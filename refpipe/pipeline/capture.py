@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from refpipe.core import result as files
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.clip import Clip
+from refpipe.core.errors import FootageError, UsageError
 from refpipe.core.motion import Motion
-from refpipe.core.storage import load_motion, load_track, save_motion, save_track
 from refpipe.core.track import Track, turned_pixels
-from refpipe.errors import FootageError, UsageError
 from refpipe.footage.decode import pictures
 from refpipe.footage.probe import probe
 from refpipe.pipeline.recipe import recipe
-from refpipe.progress import Progress
+from refpipe.results import result as files
+from refpipe.results.storage import load_motion, load_track, save_motion, save_track
 from refpipe.review.raster import png
 from refpipe.review.sheet import people_picture
-from refpipe.settings import Settings
+from refpipe.runtime.progress import Progress
+from refpipe.settings.model import Settings
 
 if TYPE_CHECKING:
     from refpipe.tracking.search import Finder
@@ -157,7 +157,7 @@ def _people(cast: "Survey", size: tuple[int, int], quarters: int) -> Array | Non
 
 def follow(clip: Clip, settings: Settings, progress: Progress, sampled: bool = False) -> Capture:
     """Find the people in a clip and track the subject: throughout, or only on sampled frames."""
-    from refpipe.motion.orientation import Turning, find_turning
+    from refpipe.solving.orientation import Turning, find_turning
     from refpipe.tracking import track as tracking
     from refpipe.tracking.models import find_models
     from refpipe.tracking.scenery import layering
@@ -242,7 +242,7 @@ def capture(
     for folder in earlier:
         if recalled := _recall(clip, key, folder, workshop):
             return recalled
-    from refpipe.motion.solve import solve
+    from refpipe.solving.solve import solve
 
     followed = follow(clip, settings, progress)
     with progress.stage("Solving in 3D"):

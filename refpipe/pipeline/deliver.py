@@ -10,24 +10,24 @@ from pathlib import Path
 import numpy as np
 
 from refpipe import __version__
-from refpipe.core import result as files
-from refpipe.core.carry import Carry, carry_of, pace_of, sizes_of
+from refpipe.body.carry import Carry, carry_of, pace_of, sizes_of
+from refpipe.body.load import Load
 from refpipe.core.caution import Caution
-from refpipe.core.figures import load_figures
-from refpipe.core.load import Load
 from refpipe.core.motion import Motion
-from refpipe.core.result import Result
 from refpipe.core.rotations import UP
-from refpipe.core.storage import load_motion, save_motion
 from refpipe.pipeline import media
 from refpipe.pipeline.capture import Capture
-from refpipe.progress import Progress
+from refpipe.pipeline.project import Studio
 from refpipe.quality.motion import run_checks, self_intersections, unreadable_keys
+from refpipe.results import result as files
+from refpipe.results.figures import load_figures
+from refpipe.results.result import Result
+from refpipe.results.storage import load_motion, save_motion
 from refpipe.review.raster import png
 from refpipe.review.report import report
 from refpipe.review.sheet import pose_sheet, previews
 from refpipe.review.side_view import SideView
-from refpipe.studio import Studio
+from refpipe.runtime.progress import Progress
 
 
 def _measured(result: Result, performed: Motion, on_rig: dict[str, float]) -> tuple[Result, Carry]:

@@ -7,14 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from refpipe.core.result import JSON
-from refpipe.errors import FootageError, explained
+from refpipe.core.errors import FootageError, explained
 from refpipe.footage.files import source_files
-from refpipe.layering import resolve
+from refpipe.pipeline.signatures import FILES, released_signature, signature
 from refpipe.results.files import digest
 from refpipe.results.places import existing_versions, home_for
-from refpipe.settings import Settings
-from refpipe.signatures import FILES, released_signature, signature
+from refpipe.results.result import JSON
+from refpipe.settings.model import Settings
+from refpipe.settings.sources import resolve
 
 
 @dataclass(frozen=True)

@@ -4,23 +4,24 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from refpipe.blocking.segment import amended, segment
-from refpipe.core import result as files
 from refpipe.core.blocking import Timeline, exact_rate
 from refpipe.core.caution import Caution
-from refpipe.core.result import Result, Stage, Take
-from refpipe.core.storage import load_motion
-from refpipe.core.style import DIALS, Style
-from refpipe.cycles.generate import SECONDS, standard_loop, standing, stepping, usual_frames
+from refpipe.core.errors import UsageError
+from refpipe.core.manner import DIALS, Manner
+from refpipe.cycles.generate import SECONDS, standard_loop, usual_frames
 from refpipe.cycles.lengths import check_length
 from refpipe.cycles.loop import Loop, load_loop, save_loop, symmetric
 from refpipe.cycles.pace import is_running_speed
 from refpipe.cycles.strides import loop_from
-from refpipe.errors import UsageError
+from refpipe.pipeline.brief_job import Order
 from refpipe.pipeline.deliver import deliver
-from refpipe.pipeline.order import Order
-from refpipe.pipeline.shape import CYCLE_PICTURE, Shaped, exaggeration, recorded, shaped_cycle
-from refpipe.progress import Progress
-from refpipe.studio import Studio
+from refpipe.pipeline.gaits import standing, stepping
+from refpipe.pipeline.project import Studio
+from refpipe.pipeline.styled_keys import CYCLE_PICTURE, Shaped, exaggeration, recorded, shaped_cycle
+from refpipe.results import result as files
+from refpipe.results.result import Result, Stage, Take
+from refpipe.results.storage import load_motion
+from refpipe.runtime.progress import Progress
 
 GAITS = ("walk", "run", "idle")
 
@@ -60,7 +61,7 @@ def _frames_asked(order: Order, fps: float) -> int | None:
 
 
 def make_take(
-    order: Order, gait: str, loop: Loop, style: Style, fps: float, rig_leg: float | None, is_main: bool
+    order: Order, gait: str, loop: Loop, style: Manner, fps: float, rig_leg: float | None, is_main: bool
 ) -> Shaped:
     """Make one gait. In a set, the length and the speed that were asked for belong to the main one."""
     settings, lead = order.settings, order.settings.lead or "L"

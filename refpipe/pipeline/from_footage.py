@@ -9,19 +9,19 @@ import numpy as np
 from refpipe.blocking.segment import amended
 from refpipe.core.blocking import Timeline, exact_rate
 from refpipe.core.clip import fitted
-from refpipe.core.result import PEOPLE, SOLVED, TRACK, Result, Stage, Take
-from refpipe.errors import FootageError
-from refpipe.jobs import Job
+from refpipe.core.errors import FootageError
 from refpipe.pipeline.capture import capture, clip_notes, open_clip, tracking_key
 from refpipe.pipeline.deliver import deliver
-from refpipe.pipeline.shape import CYCLE_PICTURE, filmed_cycle, recorded, shaped_shot
-from refpipe.progress import Progress
+from refpipe.pipeline.footage_job import Job
+from refpipe.pipeline.project import Studio
+from refpipe.pipeline.styled_keys import CYCLE_PICTURE, filmed_cycle, recorded, shaped_shot
 from refpipe.quality.doubt import unsolved_stretches
 from refpipe.quality.footage import describe, judge_footage
 from refpipe.results.places import existing_versions
 from refpipe.results.receipt import is_changed
-from refpipe.settings import Settings
-from refpipe.studio import Studio
+from refpipe.results.result import PEOPLE, SOLVED, TRACK, Result, Stage, Take
+from refpipe.runtime.progress import Progress
+from refpipe.settings.model import Settings
 
 REVIEW_PX = 854
 

@@ -11,19 +11,19 @@ from pathlib import Path
 
 import numpy as np
 
-from refpipe.core import result as files
+from refpipe.body.load import Load, loaded_centre
+from refpipe.body.travel import showcase_camera, travel
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import exact_rate
 from refpipe.core.clip import fitted
-from refpipe.core.load import Load, loaded_centre
 from refpipe.core.motion import Camera, Motion
-from refpipe.core.result import Result
-from refpipe.core.storage import load_values, save_values
-from refpipe.core.travel import showcase_camera, travel
 from refpipe.footage.encode import conformed, movie
 from refpipe.pipeline.capture import Capture
+from refpipe.results import result as files
 from refpipe.results.files import digest
 from refpipe.results.receipt import is_as_written
+from refpipe.results.result import Result
+from refpipe.results.storage import load_values, save_values
 from refpipe.review.overlays import arc_frames, skeleton_frames
 from refpipe.review.sheet import Framing
 

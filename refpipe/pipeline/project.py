@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from refpipe.blender_process import BlenderProcess
-from refpipe.settings import Common
+from refpipe.runtime.blender import BlenderProcess
+from refpipe.settings.model import Common
 
 DEFAULT_FPS = 24.0
 

@@ -6,11 +6,11 @@ from importlib import metadata
 from pathlib import Path
 
 import refpipe
-from refpipe.core.resources import shipped
+from refpipe.core.shipped import shipped
 from refpipe.results.files import digest
 
 # The code that a track and its motion pass through, the files that it reads, and what runs the models.
-PACKAGES = ("core", "footage", "tracking", "motion")
+PACKAGES = ("core", "body", "footage", "tracking", "solving")
 FILES = ("data/prior.npz", "configs/models.toml")
 LIBRARIES = ("ai-edge-litert", "av", "mediapipe", "opencv-contrib-python")
 

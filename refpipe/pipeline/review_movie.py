@@ -8,22 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from refpipe.blender_process import BlenderProcess
-from refpipe.core import result as files
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
-from refpipe.core.figures import load_figures
-from refpipe.core.result import Result
 from refpipe.footage.encode import conformed, movie
 from refpipe.footage.probe import probe
 from refpipe.pipeline.media import camera_at, stage_times
-from refpipe.progress import Listener
+from refpipe.results import result as files
+from refpipe.results.figures import load_figures
 from refpipe.results.publish import hand_out
+from refpipe.results.result import Result
 from refpipe.results.workshop import claim
 from refpipe.review.captions import caption
 from refpipe.review.overlays import ground_frames
 from refpipe.review.raster import draw_figure, over
+from refpipe.runtime.blender import BlenderProcess
+from refpipe.runtime.progress import Listener
 
 CYCLE_PLAYS = 4
 # A character's skin is fetched for this many frames at a time, to bound memory.

@@ -7,9 +7,9 @@ import hashlib
 import json
 from typing import Any
 
-from refpipe.core.resources import read_toml, shipped
+from refpipe.core.shipped import read_toml, shipped
 from refpipe.results.files import DIGEST_LENGTH, digest
-from refpipe.settings import Settings
+from refpipe.settings.model import Settings
 
 # These change nothing in the result.
 INCIDENTAL = {"out", "strict", "model_dir"}

@@ -7,13 +7,13 @@ import numpy as np
 
 from refpipe.blocking.cycle import cycle_keys, retimed, to_human_tempo
 from refpipe.blocking.segment import segment
+from refpipe.body.load import Load
 from refpipe.core.blocking import Action, Blocking, Timeline
 from refpipe.core.caution import Caution
-from refpipe.core.load import Load
+from refpipe.core.manner import DIALS, Manner
 from refpipe.core.motion import Motion
-from refpipe.core.style import DIALS, Style
 from refpipe.cycles.lengths import FEWEST_POSES, even_length
-from refpipe.settings import EXAGGERATED, Common, Settings
+from refpipe.settings.model import EXAGGERATED, Common, Settings
 
 CYCLE_PICTURE = (960, 540)
 # Under an overall --exaggerate the stride grows only by this power of it: legs have a limit.
@@ -40,9 +40,9 @@ def recorded(settings: Common, cyclic: bool, usual_style: str) -> dict[str, Any]
     }
 
 
-def exaggeration(settings: Common, style: Style | None = None) -> tuple[Style, list[Caution]]:
+def exaggeration(settings: Common, style: Manner | None = None) -> tuple[Manner, list[Caution]]:
     """Multiply a style by --exaggerate, as far as each dial goes."""
-    asked, style = settings.exaggerate or {}, style or Style()
+    asked, style = settings.exaggerate or {}, style or Manner()
     overall = asked.get("all", 1.0)
     factors = {
         dial: overall**STRIDE_POWER if dial == "step_length" else overall for dial in EXAGGERATED.values()
@@ -77,22 +77,22 @@ def _finished(
     """Apply what comes after the style. The modules are slow to import, and mostly not needed."""
     notes = []
     if textbook_style:
-        from refpipe.cycles.textbook import textbook
+        from refpipe.styling.textbook import textbook
 
         motion = textbook(motion, segment(motion, replace(timeline, fps=1000), action)[0])
     if settings.incline:
-        from refpipe.cycles.weight import inclined
+        from refpipe.styling.weight import inclined
 
         motion = inclined(motion, settings.incline)
     if settings.overlap:
-        from refpipe.cycles.restyle import overlapped
+        from refpipe.styling.restyle import overlapped
 
         gaps = np.diff(
             [key.time for key in segment(motion, timeline, action)[0].keys if key.kind not in ("down", "up")]
         )
         motion = overlapped(motion, min(float(gaps.mean()), 0.4) if len(gaps) else 0.25, settings.overlap)
     if settings.load:
-        from refpipe.cycles.weight import loaded, shows_load
+        from refpipe.styling.weight import loaded, shows_load
 
         load = Load(*settings.load)
         if load_shown is None and (
@@ -113,8 +113,8 @@ def _finished(
 
 def shaped_shot(motion: Motion, settings: Settings, timeline: Timeline) -> Shaped:
     style, warnings = exaggeration(settings)
-    if style != Style():
-        from refpipe.cycles.restyle import restyled
+    if style != Manner():
+        from refpipe.styling.restyle import restyled
 
         motion = restyled(motion, style, segment(motion, timeline, settings.action)[0].action != "other")
     even = settings.style == "textbook"
@@ -149,8 +149,8 @@ def shaped_cycle(
 def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float | None) -> Shaped:
     from refpipe.cycles.loop import lay_out, symmetric
     from refpipe.cycles.pace import fitted_pace
-    from refpipe.cycles.restyle import restyled
     from refpipe.cycles.strides import loop_from
+    from refpipe.styling.restyle import restyled
 
     loop, lead, strides = loop_from(
         motion, segment(motion, Timeline(1000), settings.action)[0], settings.stride, settings.lead

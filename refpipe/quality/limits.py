@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from refpipe.core.resources import read_toml, shipped
+from refpipe.core.shipped import read_toml, shipped
 
 
 @dataclass(frozen=True)

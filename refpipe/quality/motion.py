@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from refpipe.body.carry import Carry
+from refpipe.body.clearance import depth_inside
 from refpipe.core.arrays import Array, norm, runs, smooth
 from refpipe.core.blocking import Blocking
-from refpipe.core.carry import Carry
 from refpipe.core.caution import Caution
-from refpipe.core.clearance import depth_inside
 from refpipe.core.motion import Motion
 from refpipe.core.skeleton import LEG_METRES, SIDES
 from refpipe.quality.limits import limits

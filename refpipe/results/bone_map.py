@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from refpipe.core.caution import Caution
-from refpipe.core.result import BONE_MAP, Result
-from refpipe.errors import RefpipeError
+from refpipe.core.errors import RefpipeError
+from refpipe.results.result import BONE_MAP, Result
 
 
 def _moved_with(folder: Path, recorded: str) -> Path | None:

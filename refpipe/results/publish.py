@@ -8,9 +8,9 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from refpipe.core import result as files
 from refpipe.core.caution import Caution
-from refpipe.errors import RefpipeError
+from refpipe.core.errors import RefpipeError
+from refpipe.results import result as files
 from refpipe.results.files import digest, is_taken, numbered
 from refpipe.results.places import SUFFIX, later_versions, versions
 from refpipe.results.receipt import RECEIPT, Receipt

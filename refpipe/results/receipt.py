@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from refpipe.core.result import BLEND
 from refpipe.results.files import digest, is_plain_file, is_taken, replacing
+from refpipe.results.result import BLEND
 from refpipe.results.unlisted import presumed_ours
 
 RECEIPT = "data/receipt.json"

@@ -7,10 +7,10 @@ from typing import Any
 
 from refpipe.core.blocking import Blocking, Hold, Key, Timeline, Touch, exact_rate
 from refpipe.core.caution import Caution
+from refpipe.core.errors import RefpipeError, explained
+from refpipe.core.manner import Manner
 from refpipe.core.motion import Motion
-from refpipe.core.storage import load_motion
-from refpipe.core.style import Style
-from refpipe.errors import RefpipeError, explained
+from refpipe.results.storage import load_motion
 
 FORMAT = 1
 BLEND, JSON, SHEET, REPORT, PEOPLE, REVIEW = (
@@ -137,7 +137,7 @@ def known_fields(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _source(data: dict[str, Any]) -> dict[str, Any]:
-    return data | {"style": known_fields(Style, data["style"])} if "style" in data else data
+    return data | {"style": known_fields(Manner, data["style"])} if "style" in data else data
 
 
 def _take(data: dict[str, Any]) -> Take:

@@ -6,8 +6,8 @@ here is only presumed to be refpipe's, and is set aside where another would be d
 
 from pathlib import Path
 
-from refpipe.core.result import BLEND, MOTION
 from refpipe.results.files import is_plain_file
+from refpipe.results.result import BLEND, MOTION
 
 WRITTEN_BY_A_RUN = (
     "blocking.json", "poses.png", "report.html", "people.png",

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, SoftFileLease, Timeout
 
 from refpipe.core.caution import Caution
-from refpipe.errors import RefpipeError, explained
+from refpipe.core.errors import RefpipeError, explained
 from refpipe.results.files import HIDDEN
 
 # How drives of various kinds say that they have no locks.

@@ -3,8 +3,8 @@
 import cv2
 
 from refpipe.core.arrays import Array
-from refpipe.core.palette import TINTS, WARNING
-from refpipe.core.result import Result
+from refpipe.results.palette import TINTS, WARNING
+from refpipe.results.result import Result
 from refpipe.review.raster import label
 
 

@@ -5,8 +5,8 @@ from html import escape
 import numpy as np
 
 from refpipe.core.arrays import Array
-from refpipe.core.palette import GRAVITY, TINTS, WARNING
-from refpipe.core.result import Result
+from refpipe.results.palette import GRAVITY, TINTS, WARNING
+from refpipe.results.result import Result
 
 MARGIN, END_MARGIN = 64, 30
 KEYS_Y, ROW_PX = 88, 18

@@ -7,10 +7,10 @@ import numpy as np
 
 from refpipe.core.arrays import Array, interpolate, norm
 from refpipe.core.motion import Camera, Motion
-from refpipe.core.palette import BACKDROP, GRAVITY, GROUND, TINTS
 from refpipe.core.rotations import LEFT, about
 from refpipe.core.skeleton import SIDES
 from refpipe.core.track import LEGS, MIRRORED, NOSE, Track, pairs
+from refpipe.results.palette import BACKDROP, GRAVITY, GROUND, TINTS
 
 ARC_SECONDS = 0.5
 SUBPIXEL = 4  # bits

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from refpipe.core.arrays import Array, unit
-from refpipe.core.figures import Figures
+from refpipe.results.figures import Figures
 
 LIGHT = unit(np.array([-0.45, -0.6, -0.66]))  # in the camera's axes
 

@@ -6,9 +6,9 @@ from html import escape
 import cv2
 import numpy as np
 
+from refpipe.body.carry import Carry
 from refpipe.core.arrays import Array
-from refpipe.core.carry import Carry
-from refpipe.core.result import Result
+from refpipe.results.result import Result
 from refpipe.review.charts import COLOURS, Charts
 
 STYLE = """

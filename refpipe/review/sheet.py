@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from refpipe.core.arrays import Array
-from refpipe.core.figures import Figures
-from refpipe.core.palette import BACKDROP, TINTS, WARNING
-from refpipe.core.result import Result
+from refpipe.results.figures import Figures
+from refpipe.results.palette import BACKDROP, TINTS, WARNING
+from refpipe.results.result import Result
 from refpipe.review.raster import draw_figure, label, over
 from refpipe.review.side_view import SideView
 

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from refpipe.core.arrays import Array, unit
-from refpipe.core.figures import Figures
 from refpipe.core.motion import Camera
-from refpipe.core.palette import BACKDROP, GROUND
 from refpipe.core.rotations import UP
+from refpipe.results.figures import Figures
+from refpipe.results.palette import BACKDROP, GROUND
 from refpipe.review.raster import draw_figure, over
 
 # It looks down a little, so that the floor shows, and from far enough that sizes can be compared.

@@ -2,12 +2,12 @@
 
 from typing import Any, Self
 
-from refpipe import errors
-from refpipe.processes import Child, Died
+from refpipe.core import errors
+from refpipe.runtime.children import Child, Died
 
 
 class BlenderProcess:
-    """Sends jobs of `refpipe.blender.jobs.Session`. Answers come back in order."""
+    """Sends jobs of `refpipe.blender.session.Session`. Answers come back in order."""
 
     def __init__(self, verbose: bool = False) -> None:
         self._child = Child("refpipe.blender.worker", verbose)

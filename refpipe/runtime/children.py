@@ -33,7 +33,7 @@ class Died(Exception):
 
 def _environment() -> dict[str, str]:
     """Return an environment in which this very refpipe is imported, from any working folder."""
-    home = str(Path(__file__).resolve().parent.parent)
+    home = str(Path(__file__).resolve().parents[2])
     environment = {name: text for name, text in os.environ.items() if not name.startswith(FOREIGN_VARIABLES)}
     if home not in sys.path[1:]:
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [home, os.environ.get("PYTHONPATH")]))

@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from refpipe.errors import RefpipeError, SetupError, explained
+from refpipe.core.errors import RefpipeError, SetupError, explained
 
 PYTHON = (3, 13)
 # The libraries that bpy, OpenCV and MediaPipe load on Linux, and Debian's package for each.

@@ -16,9 +16,9 @@ from pydantic import (
     model_validator,
 )
 
-from refpipe.core import units
-from refpipe.core.resources import setting_name
-from refpipe.core.style import DIALS
+from refpipe.core.manner import DIALS
+from refpipe.core.shipped import setting_name
+from refpipe.settings import quantities as units
 
 MANNEQUIN = "rigify"
 EXAGGERATED = {

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from refpipe.core.resources import read_toml, setting_name, shipped
-from refpipe.errors import UsageError
-from refpipe.settings import MANNEQUIN, Common, CycleSettings, Settings, choices
+from refpipe.core.errors import UsageError
+from refpipe.core.shipped import read_toml, setting_name, shipped
+from refpipe.settings.model import MANNEQUIN, Common, CycleSettings, Settings, choices
 
 FOLDER_FILE = "refpipe.toml"
 PATHS = ("out", "bone_map", "model_dir", "like", "presets")

@@ -1,1 +1,1 @@
-"""Landmarks to a 3D skeleton on a floor, with foot contacts and a camera."""
+"""Track to Motion: a 3D skeleton on a floor, with its contacts, its doubts and its cameras."""

@@ -20,10 +20,10 @@ from refpipe.core.rotations import (
 )
 from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Body, Pose, Side, bend_limb
 from refpipe.core.track import pairs
-from refpipe.motion.features import RATE
-from refpipe.motion.fit import HIPS, SPANS, total
-from refpipe.motion.lifter import Guess
-from refpipe.motion.network import BONES
+from refpipe.solving.features import RATE
+from refpipe.solving.fit import HIPS, SPANS, total
+from refpipe.solving.lifter import Guess
+from refpipe.solving.network import BONES
 
 DEEPEST_BEND = np.radians(155)
 NECK_TURN, NECK_NOD, WRIST_BEND = np.radians([80, 60, 45])

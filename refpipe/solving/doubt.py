@@ -7,9 +7,9 @@ from refpipe.core.arrays import Array, dot, norm, smooth, unit
 from refpipe.core.motion import DOUBT_LIMIT, DOUBTED_PARTS
 from refpipe.core.skeleton import SIDES, Joints
 from refpipe.core.track import pairs
-from refpipe.motion.fit import JOINTS, Evidence
-from refpipe.motion.hidden import legs_merged
-from refpipe.motion.network import BONES
+from refpipe.solving.fit import JOINTS, Evidence
+from refpipe.solving.hidden import legs_merged
+from refpipe.solving.network import BONES
 
 LIMBS = {
     "arm": (("upper_arm", "forearm"), ("shoulder", "elbow", "wrist")),
@@ -50,7 +50,7 @@ def _limb_odds(evidence: Evidence, misfit: Array, solved: Joints, depth: Array, 
         "overruled": norm(final - unit(guess.bones[:, bones])),
         "misfit": misfit[:, [JOINTS.index(f"{joint}.{side}") for joint in joints[1:]]],
         "depths differ": abs(dot(final - mediapipe, sight)),
-        "hidden": 1 - evidence.shot.visibility[:, landmarks[1:]],
+        "hidden": 1 - evidence.observed.visibility[:, landmarks[1:]],
     }
     total = np.sum([WEIGHTS[name] * sign.max(1) for name, sign in signs.items()], 0)
     return np.asarray(expit(smooth(total, SIGN_BLUR) - DOUBTED_FROM))
@@ -58,10 +58,10 @@ def _limb_odds(evidence: Evidence, misfit: Array, solved: Joints, depth: Array, 
 
 def part_doubts(evidence: Evidence, misfit: Array, solved: Joints, depth: Array) -> Array:
     """Return (n, DOUBTED_PARTS). `misfit` is each joint's distance from its landmark's ray."""
-    shot, doubts = evidence.shot, {}
+    observed, doubts = evidence.observed, {}
     for part in (f"{limb}.{side}" for limb in LIMBS for side in SIDES):
         end = pairs(LIMBS[part[:-2]][1][-1])[SIDES.index(part[-1])]
-        unseen = shot.outside[:, end] | (legs_merged(shot) & part.startswith("leg"))
+        unseen = observed.outside[:, end] | (legs_merged(observed) & part.startswith("leg"))
         doubts[part] = np.maximum(_limb_odds(evidence, misfit, solved, depth, part), smooth(1.0 * unseen, 1))
     trunk = list(BONES).index("trunk")
     unsure = smooth(norm(evidence.guess.doubt[:, trunk]) + evidence.guess.dissent[:, trunk] / 2, SIGN_BLUR)
@@ -75,7 +75,7 @@ def confidence(evidence: Evidence, doubts: Array) -> Array:
         list(BONES).index(f"{stem}.{side}") for stems, _ in LIMBS.values() for stem in stems for side in SIDES
     ]
     overall = ((UNSURE - norm(evidence.guess.doubt[:, limbs]).mean(1)) / (UNSURE - SURE)).clip(0, 1)
-    bridged = 0.6 * (1 - smooth(evidence.shot.seen, 1))
+    bridged = 0.6 * (1 - smooth(evidence.observed.seen, 1))
     return np.asarray(
-        np.minimum(overall * (1 - bridged) * evidence.shot.in_frame, (1 - 1.25 * doubts.max(1)).clip(0))
+        np.minimum(overall * (1 - bridged) * evidence.observed.in_frame, (1 - 1.25 * doubts.max(1)).clip(0))
     )

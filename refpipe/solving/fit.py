@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from refpipe.body.floor import FLESH
 from refpipe.core.arrays import Array, across, dot, norm, runs, smooth, unit
 from refpipe.core.contacts import Contact, covered
-from refpipe.core.floor import FLESH
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import LEG_METRES
-from refpipe.motion.banded import Problem, Term
-from refpipe.motion.features import RATE
-from refpipe.motion.lifter import Guess
-from refpipe.motion.network import BONES
-from refpipe.motion.observe import READS, Shot
+from refpipe.solving.banded import Problem, Term
+from refpipe.solving.features import RATE
+from refpipe.solving.lifter import Guess
+from refpipe.solving.network import BONES
+from refpipe.solving.observe import READS, Observation
 
 JOINTS = [
     f"{joint}.{side}" for joint in ("hip", "knee", "ankle", "shoulder", "elbow", "wrist") for side in "LR"
@@ -67,7 +67,7 @@ SPANS: dict[str, list[Term]] = {
 
 @dataclass(frozen=True)
 class Evidence:
-    shot: Shot
+    observed: Observation
     rays: Array  # (n, joints, 3)
     guess: Guess
     lengths: dict[str, float]
@@ -133,12 +133,12 @@ def image_errors(evidence: Evidence, points: Array) -> Array:
 
 class _Fit:
     def __init__(self, evidence: Evidence, start: Array) -> None:
-        self.evidence, shot = evidence, evidence.shot
-        self.linked = np.ones(len(shot.times))  # does the next frame follow on?
-        self.linked[[stretch.stop - 1 for stretch in shot.stretches]] = 0
+        self.evidence, observed = evidence, evidence.observed
+        self.linked = np.ones(len(observed.times))  # does the next frame follow on?
+        self.linked[[stretch.stop - 1 for stretch in observed.stretches]] = 0
         self.twice_linked = self.linked * np.roll(self.linked, -1)
-        visibility = shot.read(shot.visibility)[:, LANDMARK]
-        self.spread = IMAGE / (0.15 + 0.85 * visibility**2) / (0.1 + 0.9 * shot.seen[:, None])
+        visibility = observed.read(observed.visibility)[:, LANDMARK]
+        self.spread = IMAGE / (0.15 + 0.85 * visibility**2) / (0.1 + 0.9 * observed.seen[:, None])
         errors = image_errors(evidence, start)
         trust = _robust(norm(errors), self.spread)
         steady = np.stack([smooth(errors[:, j], RATE, trust[:, j]) for j in range(CAMERA)], 1)
@@ -201,7 +201,7 @@ class _Fit:
     def contacts(self, problem: Problem, points: Array) -> None:
         for part in sorted({contact.part for contact in self.evidence.contacts}):
             own = [contact for contact in self.evidence.contacts if contact.part == part]
-            held = np.array([contact.covers(self.evidence.shot.times) for contact in own])
+            held = np.array([contact.covers(self.evidence.observed.times) for contact in own])
             terms = {"hips": HIPS, "trunk": SHOULDERS}.get(part) or [(JOINTS.index(own[0].joint), 0, 1.0)]
             step = _differenced(terms, (-1, 1))
             still = (held[:, 1:] & held[:, :-1]).any(0) * _robust(norm(total(points, step)), SLIP)
@@ -213,7 +213,7 @@ class _Fit:
 
     def floor(self, problem: Problem, points: Array) -> None:
         """Keep every joint out of the floor, and let a body that is down on it rest on something."""
-        evidence, times = self.evidence, self.evidence.shot.times
+        evidence, times = self.evidence, self.evidence.observed.times
         if not evidence.level:
             return
         clear = points[:, :CAMERA, 2] - FLESHES

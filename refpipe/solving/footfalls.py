@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from refpipe.body.feet import flat_foot, planted_heading, roll_of
 from refpipe.core.arrays import Array, Seconds, across, ease, norm, runs, smooth, unit
 from refpipe.core.contacts import Contact, Plant, covered
-from refpipe.core.feet import flat_foot, planted_heading, roll_of
 from refpipe.core.rotations import LEFT, UP, about, from_forward
 from refpipe.core.skeleton import SIDES, Side
-from refpipe.motion.features import RATE
-from refpipe.motion.lifter import Guess
-from refpipe.motion.observe import Shot
+from refpipe.solving.features import RATE
+from refpipe.solving.lifter import Guess
+from refpipe.solving.observe import Observation
 
 PLANTED = 0.5  # the odds from which a foot is down
 # An ankle has stopped under a speed of this share of the hips', plus this many legs a second. It does so this
@@ -83,36 +83,37 @@ def _down_spans(guess: Guess, side: Side, times: Array) -> list[list[Seconds]]:
     return spans
 
 
-def find_plants(shot: Shot, guess: Guess) -> list[Plant]:
+def find_plants(observed: Observation, guess: Guess) -> list[Plant]:
     """Return the footfalls, with their times finer than a frame and their places not yet known."""
     plants = [
         Plant(side, start, end, (0, 0, 0))
         for side in SIDES
-        for stretch in shot.stretches
-        for start, end in _down_spans(guess.part(stretch), side, shot.times[stretch])
-        if end - start >= SHORTEST_PLANT or (end > start and {start, end} & set(shot.times[stretch][[0, -1]]))
+        for stretch in observed.stretches
+        for start, end in _down_spans(guess.part(stretch), side, observed.times[stretch])
+        if end - start >= SHORTEST_PLANT
+        or (end > start and {start, end} & set(observed.times[stretch][[0, -1]]))
     ]
     return sorted(plants, key=lambda plant: plant.start)
 
 
-def with_true_landing(footfall: Plant, shot: Shot, guess: Guess) -> Plant:
+def with_true_landing(footfall: Plant, observed: Observation, guess: Guess) -> Plant:
     """Time a landing by two opinions."""
-    if footfall.start in [shot.times[stretch.start] for stretch in shot.stretches]:
+    if footfall.start in [observed.times[stretch.start] for stretch in observed.stretches]:
         return footfall
-    start = (footfall.start + _slowing(guess, footfall.side, shot.times, footfall.start)) / 2
+    start = (footfall.start + _slowing(guess, footfall.side, observed.times, footfall.start)) / 2
     return replace(footfall, start=min(start, footfall.end))
 
 
-def on_pedals(footfalls: list[Plant], shot: Shot, balls: Array) -> bool:
+def on_pedals(footfalls: list[Plant], observed: Observation, balls: Array) -> bool:
     """Say whether many footfalls bob up and down in the picture, so that none of them is on the ground."""
-    paths = [balls[one.covers(shot.times), SIDES.index(one.side), 2][1:-1] for one in footfalls]
+    paths = [balls[one.covers(observed.times), SIDES.index(one.side), 2][1:-1] for one in footfalls]
     bobbing = sum(0 < len(path) < RATE and np.ptp(path) > BOBS for path in paths)
     return bool(bobbing >= max(3, len(footfalls) / 3))
 
 
-def with_shifts(footfall: Plant, shot: Shot, guess: Guess, balls: Array) -> list[Plant]:
+def with_shifts(footfall: Plant, observed: Observation, guess: Guess, balls: Array) -> list[Plant]:
     """Cut from a footfall the times when the foot was dragged to a new place, and the lifter half saw it."""
-    column, inside = SIDES.index(footfall.side), np.flatnonzero(footfall.covers(shot.times))
+    column, inside = SIDES.index(footfall.side), np.flatnonzero(footfall.covers(observed.times))
     path, around = balls[inside, column], round(SHIFT_TAKES * RATE)
     for first, stop in runs(guess.planted[inside, column] < WAVERS):
         if first < around or (stop == len(inside) and stop - first < around):
@@ -122,13 +123,13 @@ def with_shifts(footfall: Plant, shot: Shot, guess: Guess, balls: Array) -> list
             path[min(stop, len(path) - 3) :][: 2 * around],
         )
         if norm(np.median(after, 0) - np.median(before, 0)) > SHIFTED:
-            left = replace(footfall, end=float(shot.times[inside[first - 2]]))
+            left = replace(footfall, end=float(observed.times[inside[first - 2]]))
             if stop > len(inside) - around / 2:
                 return [left]
             return [
                 left,
                 *with_shifts(
-                    replace(footfall, start=float(shot.times[inside[stop + 1]])), shot, guess, balls
+                    replace(footfall, start=float(observed.times[inside[stop + 1]])), observed, guess, balls
                 ),
             ]
     return [footfall]
@@ -153,10 +154,10 @@ def _stood_on(guess: Guess, side: Side) -> Array:
 
 
 def sort_footfalls(
-    shot: Shot, guess: Guess, footfalls: list[Plant], knees: Sequence[Contact] = ()
+    observed: Observation, guess: Guess, footfalls: list[Plant], knees: Sequence[Contact] = ()
 ) -> tuple[list[Plant], list[Contact]]:
     """Tell feet that are stood on from those that only rest: on tucked toes, on a heel, on a side."""
-    plants, resting, times = [], [], shot.times
+    plants, resting, times = [], [], observed.times
     stood = {side: _stood_on(guess, side) for side in SIDES}
     for footfall in footfalls:
         inside = footfall.covers(times)
@@ -185,10 +186,10 @@ def _propped(guess: Guess, side: Side) -> Array:
     return np.asarray(-(guess.bone(f"thigh.{side}") + guess.bone(f"shin.{side}"))[:, 2] > STOOD_UNDER)
 
 
-def _foot(shot: Shot, guess: Guess, plants: list[Plant], side: Side) -> Array:
+def _foot(observed: Observation, guess: Guess, plants: list[Plant], side: Side) -> Array:
     foot = _free_foot(guess, side)
     for plant in plants:
-        inside = plant.covers(shot.times)
+        inside = plant.covers(observed.times)
         if plant.side != side or not inside.any():
             continue
         roll = roll_of(foot[inside], flat_foot(foot[inside], 0.0))
@@ -206,9 +207,9 @@ def _left_of_foot(sole: Array, shin: Array, hips: Array) -> Array:
     return np.asarray(hinge + 2 * level * ease((level * unit(hinge)).sum(-1, keepdims=True) / 0.5))
 
 
-def foot_rotations(shot: Shot, guess: Guess, plants: list[Plant]) -> Array:
+def foot_rotations(observed: Observation, guess: Guess, plants: list[Plant]) -> Array:
     """Return (n, 2, 3, 3). A planted foot keeps one heading, unless it clearly pivots."""
-    return np.stack([_foot(shot, guess, plants, side) for side in SIDES], 1)
+    return np.stack([_foot(observed, guess, plants, side) for side in SIDES], 1)
 
 
 def _on_a_step(plant: Plant, plants: list[Plant], times: Array) -> bool:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from refpipe.body.feet import ankle_over_ball, flat_foot, roll_of
+from refpipe.body.floor import ankle_clearance, resting_toe
 from refpipe.core.arrays import Array, runs
 from refpipe.core.contacts import Contact, Plant
-from refpipe.core.feet import ankle_over_ball, flat_foot, roll_of
-from refpipe.core.floor import ankle_clearance, resting_toe
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import SIDES, Body
-from refpipe.motion.fit import ANKLES, CAMERA, FLESHES
-from refpipe.motion.footfalls import (
+from refpipe.solving.fit import ANKLES, CAMERA, FLESHES
+from refpipe.solving.footfalls import (
     find_plants,
     foot_rotations,
     on_pedals,
@@ -20,8 +20,8 @@ from refpipe.motion.footfalls import (
     with_shifts,
     with_true_landing,
 )
-from refpipe.motion.lifter import Guess
-from refpipe.motion.observe import Shot
+from refpipe.solving.lifter import Guess
+from refpipe.solving.observe import Observation
 
 UNIT_BODY = Body().scaled(1 / Body().leg)
 # The floor is found among this lowest percentage of what touches down, and what is within this of it.
@@ -46,19 +46,24 @@ class Footwork:
 
     @classmethod
     def of(
-        cls, shot: Shot, guess: Guess, knees: Sequence[Contact] = (), fitted: Array | None = None
+        cls, observed: Observation, guess: Guess, knees: Sequence[Contact] = (), fitted: Array | None = None
     ) -> "Footwork":
         """Read the feet from the lifter. `fitted` is the ground under them in an earlier fit."""
-        footfalls = [with_true_landing(footfall, shot, guess) for footfall in find_plants(shot, guess)]
+        footfalls = [
+            with_true_landing(footfall, observed, guess) for footfall in find_plants(observed, guess)
+        ]
         if fitted is not None:
-            real = [] if on_pedals(footfalls, shot, fitted) else footfalls
-            footfalls = [part for whole in real for part in with_shifts(whole, shot, guess, fitted)]
-        plants, resting = sort_footfalls(shot, guess, footfalls, knees)
-        feet = foot_rotations(shot, guess, plants)
+            real = [] if on_pedals(footfalls, observed, fitted) else footfalls
+            footfalls = [part for whole in real for part in with_shifts(whole, observed, guess, fitted)]
+        plants, resting = sort_footfalls(observed, guess, footfalls, knees)
+        feet = foot_rotations(observed, guess, plants)
         flat = flat_foot(feet, 0.0)
-        offsets, down = ankle_over_ball(UNIT_BODY, flat, roll_of(feet, flat)), covering(plants, shot.times)
+        offsets, down = (
+            ankle_over_ball(UNIT_BODY, flat, roll_of(feet, flat)),
+            covering(plants, observed.times),
+        )
         for contact in resting:
-            where = contact.covers(shot.times), SIDES.index(contact.part[-1])
+            where = contact.covers(observed.times), SIDES.index(contact.part[-1])
             down[where] = True
             offsets[where] = UP * ankle_clearance(UNIT_BODY, feet[where], resting_toe(feet[where])).mean()
         return cls(plants, resting, feet, down, offsets)

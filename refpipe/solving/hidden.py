@@ -8,10 +8,10 @@ from refpipe.core.arrays import Array, Seconds, ease, interpolate, norm, runs, s
 from refpipe.core.rotations import apply, from_up, inverse
 from refpipe.core.skeleton import SIDES
 from refpipe.core.track import body_height, pairs
-from refpipe.motion.features import RATE
-from refpipe.motion.lifter import Guess
-from refpipe.motion.network import BONES
-from refpipe.motion.observe import Shot
+from refpipe.solving.features import RATE
+from refpipe.solving.lifter import Guess
+from refpipe.solving.network import BONES
+from refpipe.solving.observe import Observation
 
 HIDDEN = 0.3  # the visibility under which a joint is not seen
 # Between these doubts, in radians, the lifter's guess at a hidden arm gives way to where it was last seen.
@@ -40,12 +40,12 @@ def bridge_hidden_arms(guess: Guess, visibility: Array) -> Guess:
     return replace(guess, bones=bones)
 
 
-def legs_merged(shot: Shot) -> Array:
+def legs_merged(observed: Observation) -> Array:
     """Say when MediaPipe has put both legs on one, as it does under a long coat.
 
     Seen from the side, two standing legs really do line up. Two that swing together on the ground do not.
     """
-    points = shot.points / np.median(body_height(shot.points))
+    points = observed.points / np.median(body_height(observed.points))
     left, right = (points[:, pairs("knee", "ankle")[side::2]] for side in (0, 1))
     hips, ankles = (points[:, pairs(joint)].mean(1) for joint in ("hip", "ankle"))
     together, merged = smooth(norm(left - right).mean(1), 1.5) < ONE_LEG, np.zeros(len(points), bool)

@@ -8,9 +8,9 @@ from refpipe.core.arrays import Array, across, dot, ease, norm, smooth, unit
 from refpipe.core.rotations import UP, about, apply
 from refpipe.core.skeleton import SIDES
 from refpipe.core.track import pairs
-from refpipe.motion.features import RATE
-from refpipe.motion.lifter import Guess
-from refpipe.motion.network import BONES
+from refpipe.solving.features import RATE
+from refpipe.solving.lifter import Guess
+from refpipe.solving.network import BONES
 
 ANKLE_TO_TOE = 0.2  # legs
 # A foot faces the lens from this cosine on.

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from refpipe.core.arrays import Array
-from refpipe.core.resources import shipped
-from refpipe.motion.features import MIRROR
+from refpipe.core.shipped import shipped
+from refpipe.solving.features import MIRROR
 
 type Weights = dict[str, Array]
 

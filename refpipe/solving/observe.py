@@ -7,7 +7,7 @@ import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, interpolate, norm, runs, smooth
 from refpipe.core.track import LEGS, MIRRORED, Track, body_height, pairs
-from refpipe.motion.features import RATE
+from refpipe.solving.features import RATE
 
 # The landmarks that the fit reads, left then right of each, followed by the middle of the ears.
 READS = ("hip", "knee", "ankle", "heel", "toe", "shoulder", "elbow", "wrist")
@@ -18,8 +18,8 @@ OVERRULE = 0.012
 
 
 @dataclass(frozen=True)
-class Shot:
-    """One camera's view of the subject, at the prior's rate."""
+class Observation:
+    """One camera's view of the subject from one cut to the next, at the lifter's rate."""
 
     times: Array  # (n,)
     points: Array  # (n, 33, 2) from the centre of the picture, in widths of it
@@ -34,7 +34,7 @@ class Shot:
         """Pick the landmarks that the prior reads."""
         return np.concatenate([values[:, pairs(*READS)], values[:, pairs("ear")].mean(1, keepdims=True)], 1)
 
-    def with_legs_swapped(self, where: Array) -> "Shot":
+    def with_legs_swapped(self, where: Array) -> "Observation":
         swapped: dict[str, Any] = {
             name: _swapped(getattr(self, name), where) for name in ("points", "visibility", "world")
         }
@@ -82,8 +82,8 @@ def _stretch_rows(track: Track) -> list[Array]:
     times, points = track.times[rows], track.points[rows]
     steps, hips = np.diff(times), points[:, pairs("hip")].mean(1)
     leap = norm(np.diff(hips, axis=0)) / body_height(points[1:]) > 0.3 + 6 * steps
-    same_shot = np.diff(np.searchsorted(track.cuts, times, "right")) == 0
-    joined = (steps <= max(LONGEST_BRIDGE, 2.2 / track.fps)) & same_shot & ~leap
+    uncut = np.diff(np.searchsorted(track.cuts, times, "right")) == 0
+    joined = (steps <= max(LONGEST_BRIDGE, 2.2 / track.fps)) & uncut & ~leap
     return [rows[a : b + 1] for a, b in runs(joined) if times[b] - times[a] >= SHORTEST_STRETCH]
 
 
@@ -103,13 +103,13 @@ def _on_clock(track: Track, rows: Array) -> tuple[Array, ...]:
     return clock, *columns, seen.astype(float)
 
 
-def shots(track: Track) -> list[Shot]:
-    by_shot: dict[int, list[tuple[Array, ...]]] = {}
+def observations(track: Track) -> list[Observation]:
+    by_cut: dict[int, list[tuple[Array, ...]]] = {}
     for rows in _stretch_rows(track):
         number = int(np.searchsorted(track.cuts, track.times[rows[0]], "right"))
-        by_shot.setdefault(number, []).append(_on_clock(track, rows))
+        by_cut.setdefault(number, []).append(_on_clock(track, rows))
     found = []
-    for parts in by_shot.values():
+    for parts in by_cut.values():
         stops = np.cumsum([len(part[0]) for part in parts]).tolist()
         stretches = [slice(a, b) for a, b in zip([0, *stops], stops, strict=False)]
         times, points, visibility, world, seen = (
@@ -119,7 +119,7 @@ def shots(track: Track) -> list[Shot]:
         # A limb that is out of the picture is guessed to be just inside it.
         cut = (room[:, pairs(*READS)] < 0).mean(1) + (room[:, pairs("hip")].mean(1) < 0.16) / 5
         found.append(
-            Shot(
+            Observation(
                 times,
                 points,
                 visibility,

@@ -6,9 +6,9 @@ import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, norm, unit
 from refpipe.core.track import Track, body_height, pairs
-from refpipe.motion import camera
-from refpipe.motion.observe import shots
-from refpipe.motion.reading import ask
+from refpipe.solving import camera
+from refpipe.solving.observe import observations
+from refpipe.solving.reading import ask
 
 JUDGED: Seconds = 4.0  # of the clip: the part with most movement
 # All evidence is in log odds. Nearly every file is the right way up, or says how to turn it.
@@ -45,12 +45,12 @@ def _liveliest(track: Track) -> Track:
 
 def _body_odds(track: Track, familiarity: float) -> float:
     """Return the log odds of the body's poses, if the picture is taken as upright."""
-    shot = max(shots(track), key=lambda shot: len(shot.times))
-    guess = ask(shot, camera.view_of(track, shot, camera.usual_focal(track.size)), trust_up=False)
+    observed = max(observations(track), key=lambda observed: len(observed.times))
+    guess = ask(observed, camera.view_of(track, observed, camera.usual_focal(track.size)), trust_up=False)
     strangeness = (np.log(norm(guess.doubt)).mean() + np.log(guess.dissent.mean())) / 2
     roll = np.arcsin(unit(guess.up.mean(0))[0])
     return float(
-        BRIDGED * _bridged(shot.points)
+        BRIDGED * _bridged(observed.points)
         - familiarity * strangeness
         - min((roll / USUAL_ROLL) ** 2 / 2, MOST_FOR_ROLL)
     )
@@ -69,7 +69,7 @@ def _bridged(points: Array) -> float:
 def find_turning(track: Track, layering: float) -> Turning:
     """Weigh each way up. `layering` is the log of how much more the scene changes down than across."""
     track = _liveliest(track)
-    if not shots(track):
+    if not observations(track):
         return Turning(0)
     scale = np.median(body_height(track.points[track.seen]))
     points = track.points[track.seen] / scale

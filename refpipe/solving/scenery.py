@@ -10,8 +10,8 @@ from scipy.ndimage import map_coordinates
 from refpipe.core.arrays import Array, norm, unit
 from refpipe.core.rotations import UP, apply
 from refpipe.core.track import Track
-from refpipe.motion.camera import View, camera_rays
-from refpipe.motion.observe import Shot
+from refpipe.solving.camera import View, camera_rays
+from refpipe.solving.observe import Observation
 
 # An edge's direction is off by this much, and by more if it is short.
 EDGE_ERROR, EDGE_END_ERROR = np.radians([0.35, 0.025])
@@ -37,11 +37,11 @@ class Edges:
     lengths: Array  # (k,) radians
 
     @classmethod
-    def of(cls, track: Track, shot: Shot, view: View) -> "Edges":
+    def of(cls, track: Track, observed: Observation, view: View) -> "Edges":
         rows = np.zeros((0, 5)) if track.uprights is None else track.uprights
         shots = np.searchsorted(track.cuts, rows[:, 0], "right")
-        rows = rows[shots == np.searchsorted(track.cuts, shot.times[0], "right")]
-        rotation = view.rotation[np.searchsorted(shot.times, rows[:, 0]).clip(0, len(shot.times) - 1)]
+        rows = rows[shots == np.searchsorted(track.cuts, observed.times[0], "right")]
+        rotation = view.rotation[np.searchsorted(observed.times, rows[:, 0]).clip(0, len(observed.times) - 1)]
         pixels = rows[:, 1:].reshape(-1, 2, 2)
         ends = apply(
             rotation[:, None], camera_rays((pixels - np.array(track.size) / 2) / track.size[0], view.focal)

@@ -5,25 +5,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.interpolate import CubicSpline
 
+from refpipe.body.reproportion import grounded
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, interpolate, norm
 from refpipe.core.caution import Caution
 from refpipe.core.contacts import Contact, Grip
+from refpipe.core.errors import FootageError
 from refpipe.core.motion import SAMPLE_RATE, Camera, Motion, joined
-from refpipe.core.reproportion import grounded
 from refpipe.core.rotations import UP, heading
 from refpipe.core.skeleton import LEG_METRES, SIDES, Body, Pose, joints
 from refpipe.core.track import Track
-from refpipe.errors import FootageError
-from refpipe.motion.articulate import articulate
-from refpipe.motion.doubt import confidence, part_doubts
-from refpipe.motion.fit import CAMERA, Evidence, bone_lengths, fit, image_errors
-from refpipe.motion.footfalls import ON_FLOOR, on_the_ground
-from refpipe.motion.footwork import UNIT_BODY, Footwork, covering
-from refpipe.motion.locks import lock_thrown_limbs
-from refpipe.motion.observe import SHORTEST_STRETCH, shots
-from refpipe.motion.reading import Reading, own_depth, read_shot
-from refpipe.motion.supports import find_contacts, find_grips
+from refpipe.solving.articulate import articulate
+from refpipe.solving.doubt import confidence, part_doubts
+from refpipe.solving.fit import CAMERA, Evidence, bone_lengths, fit, image_errors
+from refpipe.solving.footfalls import ON_FLOOR, on_the_ground
+from refpipe.solving.footwork import UNIT_BODY, Footwork, covering
+from refpipe.solving.locks import lock_thrown_limbs
+from refpipe.solving.observe import SHORTEST_STRETCH, observations
+from refpipe.solving.reading import Reading, own_depth, read_observation
+from refpipe.solving.supports import find_contacts, find_grips
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class _Fitted:
 
 def _fitted(reading: Reading, lengths: dict[str, float]) -> _Fitted:
     """Fit once to learn what rests where, and again with all of that held."""
-    shot, level = reading.shot, reading.level
-    feet = Footwork.of(shot, reading.guess)
+    observed, level = reading.observed, reading.level
+    feet = Footwork.of(observed, reading.guess)
     start = reading.start(lengths, feet)
     points = fit(reading.evidence(lengths, feet), start, rounds=2)
 
@@ -46,9 +46,9 @@ def _fitted(reading: Reading, lengths: dict[str, float]) -> _Fitted:
         points = points - UP * feet.floor_height(points)
     as_filmed = points[:, :CAMERA] - image_errors(reading.evidence(lengths, feet), points)
     contacts = find_contacts(reading.figure(points, feet))
-    feet = Footwork.of(shot, reading.guess, contacts, feet.under(as_filmed))
-    plants = on_the_ground(feet.plants, shot.times, feet.under(points), feet.rotations, level)
-    on_floor = covering([plant for plant in plants if plant.ball[2] == 0], shot.times)
+    feet = Footwork.of(observed, reading.guess, contacts, feet.under(as_filmed))
+    plants = on_the_ground(feet.plants, observed.times, feet.under(points), feet.rotations, level)
+    on_floor = covering([plant for plant in plants if plant.ball[2] == 0], observed.times)
     evidence = replace(reading.evidence(lengths, feet), on_floor=on_floor, contacts=tuple(contacts))
     points = fit(evidence, start, rounds=3 if contacts else 2, resumed=points)
 
@@ -56,9 +56,9 @@ def _fitted(reading: Reading, lengths: dict[str, float]) -> _Fitted:
         points = points - UP * feet.floor_height(points)
     under = feet.under(points)
     for foot in feet.resting:
-        if np.median(under[foot.covers(shot.times), SIDES.index(foot.part[-1]), 2]) < ON_FLOOR:
+        if np.median(under[foot.covers(observed.times), SIDES.index(foot.part[-1]), 2]) < ON_FLOOR:
             contacts.append(foot)
-    feet = replace(feet, plants=on_the_ground(feet.plants, shot.times, under, feet.rotations, level))
+    feet = replace(feet, plants=on_the_ground(feet.plants, observed.times, under, feet.rotations, level))
     return _Fitted(evidence, points, feet, contacts, find_grips(reading.figure(points, feet), contacts))
 
 
@@ -79,25 +79,25 @@ def _body(lengths: dict[str, float]) -> Body:
 
 def _draft(reading: Reading, fitted: _Fitted, body: Body, depth: Array) -> Motion:
     """Turn fitted joints into poses, at the rate of a `Motion`."""
-    shot, view, points = reading.shot, reading.view, fitted.points
+    observed, view, points = reading.observed, reading.view, fitted.points
     eye = Camera(points[:, CAMERA], view.rotation, np.full(len(points), view.focal))
     parts = []
-    for s in shot.stretches:
-        feet, ticks = fitted.feet.rotations[s], shot.times[s]
-        pose = articulate(body, points[s], reading.guess.part(s), feet, depth[s], shot.visibility[s])
+    for s in observed.stretches:
+        feet, ticks = fitted.feet.rotations[s], observed.times[s]
+        pose = articulate(body, points[s], reading.guess.part(s), feet, depth[s], observed.visibility[s])
         times = np.linspace(ticks[0], ticks[-1], round((ticks[-1] - ticks[0]) * SAMPLE_RATE) + 1)
         turns = rotations.nearest(CubicSpline(ticks, pose.rotations)(times))
         pose = Pose(CubicSpline(ticks, pose.hips)(times), turns)
-        parts.append(Motion(body, times, pose, (), np.ones(len(times)), eye.at(times, shot.times)))
+        parts.append(Motion(body, times, pose, (), np.ones(len(times)), eye.at(times, observed.times)))
     plants, contacts, grips = tuple(fitted.feet.plants), tuple(fitted.contacts), tuple(fitted.grips)
     return replace(joined(parts), plants=plants, contacts=contacts, grips=grips)
 
 
-def _shot_motion(reading: Reading, lengths: dict[str, float]) -> Motion:
+def _motion_of(reading: Reading, lengths: dict[str, float]) -> Motion:
     fitted, times, depth = (
         _fitted(reading, lengths),
-        reading.shot.times,
-        own_depth(reading.shot, reading.view),
+        reading.observed.times,
+        own_depth(reading.observed, reading.view),
     )
     motion = grounded(lock_thrown_limbs(_draft(reading, fitted, _body(lengths), depth)))
     misfit = norm(image_errors(fitted.evidence, fitted.points))
@@ -118,8 +118,8 @@ def _cautions(reading: Reading) -> list[Caution]:
             "The feet cover ground that the picture does not show: a treadmill, or a camera that keeps pace. "
             "The distance is taken from the steps, and the camera travels with the body.",
             "Pass --in-place to keep the body on the spot.",
-            start=float(reading.shot.times[0]),
-            end=float(reading.shot.times[-1]),
+            start=float(reading.observed.times[0]),
+            end=float(reading.observed.times[-1]),
         )
     ]
 
@@ -135,7 +135,7 @@ def _facing(motion: Motion, sample: int) -> float:
 
 def solve(track: Track) -> Motion:
     """Lift a track to 3D. The body starts over the origin, facing -Y; a new shot carries on from the last."""
-    readings = [read_shot(track, shot) for shot in shots(track)]
+    readings = [read_observation(track, observed) for observed in observations(track)]
     if not readings:
         raise FootageError(
             f"The subject is never in view for {SHORTEST_STRETCH} s on end.",
@@ -144,7 +144,7 @@ def solve(track: Track) -> Motion:
     lengths = bone_lengths([reading.guess for reading in readings])
     motions: list[Motion] = []
     for reading in readings:
-        motion = _shot_motion(reading, lengths)
+        motion = _motion_of(reading, lengths)
         motion = motion.placed((_facing(motions[-1], -1) if motions else 0) - _facing(motion, 0))
         start = motions[-1].pose.hips[-1] if motions else np.zeros(3)
         motion = motion.placed(offset=(start - motion.pose.hips[0]) * [1, 1, 0])

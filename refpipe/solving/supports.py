@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from refpipe.body.floor import FLESH
 from refpipe.core.arrays import Array, Seconds, across, dot, ease, norm, runs, smooth, unit
 from refpipe.core.contacts import Contact, Grip, covered, point
-from refpipe.core.floor import FLESH
 from refpipe.core.rotations import UP, apply, from_up, inverse
 from refpipe.core.skeleton import SIDES, Side
 from refpipe.core.track import pairs
-from refpipe.motion.features import RATE
-from refpipe.motion.fit import CAMERA, JOINTS
-from refpipe.motion.observe import Shot
+from refpipe.solving.features import RATE
+from refpipe.solving.fit import CAMERA, JOINTS
+from refpipe.solving.observe import Observation
 
 # Depth is the least sure, so a move along the line of sight counts for this share of one across it.
 DEPTH_COUNTS = 0.35
@@ -47,7 +47,7 @@ SHORTEST_GRIP: Seconds = 1.2
 class Figure:
     """A shot's fitted joints, with the floor at Z = 0."""
 
-    shot: Shot
+    observed: Observation
     points: Array  # (n, joints + 1, 3), the camera last
     rays: Array  # (n, 33, 3)
     planted: Array  # (n, 2)
@@ -68,7 +68,7 @@ class Figure:
 
     def still(self, name: str) -> Array:
         path = self.joint(name)
-        speeds = [np.gradient(smooth(path[s], 1), axis=0) * RATE for s in self.shot.stretches]
+        speeds = [np.gradient(smooth(path[s], 1), axis=0) * RATE for s in self.observed.stretches]
         return np.asarray(
             self.noticed(np.concatenate(speeds)) < np.where(self.planted.any(1), STILL, STILL_OFF_THE_FEET)
         )
@@ -86,7 +86,7 @@ class Figure:
     def rests(self, name: str, when: Array, shortest: Seconds) -> Iterator[slice]:
         """Yield the spans, within `when`, in which a joint stays in one place."""
         path, resting = self.joint(name), when & self.still(name)
-        for stretch in self.shot.stretches:
+        for stretch in self.observed.stretches:
             for first, stop in runs(resting[stretch]):
                 yield from self._settled(path, stretch.start + first, stretch.start + stop, shortest)
 
@@ -105,7 +105,7 @@ class Figure:
 
     def contact(self, part: str, name: str, span: slice, height: float | None) -> Contact:
         """Describe a rest: on the floor with its joint at this height, or else on a support."""
-        where, times = np.median(self.joint(name)[span], 0), self.shot.times[span]
+        where, times = np.median(self.joint(name)[span], 0), self.observed.times[span]
         where[2] = where[2] if height is None else height
         return Contact(
             part, float(times[0]), float(times[-1]), point(where), "support" if height is None else "floor"
@@ -180,11 +180,11 @@ def _on_a_seat(figure: Figure) -> Iterator[Contact]:
 
 def _leaning_hands(figure: Figure, known: list[Contact]) -> Iterator[Contact]:
     """A hand is on a table, a wall or a bar if it stays while the body moves, or nothing else holds."""
-    unheld = (figure.off_balance > TOPPLES["hand"]) & ~covered(known, figure.shot.times)
+    unheld = (figure.off_balance > TOPPLES["hand"]) & ~covered(known, figure.observed.times)
     for side in SIDES:
         wrist, part = f"wrist.{side}", f"hand.{side}"
         raised = figure.joint(wrist)[:, 2] >= NEAR_THE_FLOOR["hand"]
-        free = ~covered([contact for contact in known if contact.part == part], figure.shot.times)
+        free = ~covered([contact for contact in known if contact.part == part], figure.observed.times)
         for span in figure.rests(wrist, raised & free, SHORTEST_SUPPORT):
             shoulder = figure.joint(f"shoulder.{side}")[span]
             moved, strayed = (
@@ -223,13 +223,13 @@ def find_grips(figure: Figure, contacts: list[Contact]) -> list[Grip]:
     apart, grips = norm(left - right), []
     line = across(left - right, figure.sight) * (apart > ONE_HANDLE)[:, None]
     # Once they have taken hold, a hand that is hidden must stray much further to have let go.
-    slack = GRIP_SLACK * (3 - 2 * ease(smooth(figure.shot.visibility[:, pairs("wrist")].min(1), 3) / 0.6))
-    resting = covered([contact for contact in contacts if contact.kind == "hand"], figure.shot.times)
-    for stretch in figure.shot.stretches:
+    slack = GRIP_SLACK * (3 - 2 * ease(smooth(figure.observed.visibility[:, pairs("wrist")].min(1), 3) / 0.6))
+    resting = covered([contact for contact in contacts if contact.kind == "hand"], figure.observed.times)
+    for stretch in figure.observed.stretches:
         for run in _longest_runs(smooth(line[stretch], 2), slack[stretch], round(SHORTEST_GRIP * RATE)):
             span = slice(stretch.start + run.start, stretch.start + run.stop)
             travelled = norm(np.ptp(from_chest[span], axis=0)) > GRIP_TRAVEL
             if (travelled or apart[span].max() < ONE_HANDLE) and not resting[span].any():
-                times = figure.shot.times[span]
+                times = figure.observed.times[span]
                 grips.append(Grip(float(times[0]), float(times[-1]), float(np.median(apart[span]))))
     return grips

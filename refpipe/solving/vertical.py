@@ -6,9 +6,9 @@ import numpy as np
 
 from refpipe.core.arrays import Array, dot, ease, norm, unit
 from refpipe.core.rotations import UP, X, Z
-from refpipe.motion.camera import View
-from refpipe.motion.lifter import Guess
-from refpipe.motion.scenery import Edges, scenery_support
+from refpipe.solving.camera import View
+from refpipe.solving.lifter import Guess
+from refpipe.solving.scenery import Edges, scenery_support
 
 # How far the lifter's vertical may be off, in the camera's pitch and in its roll: for someone on their feet,
 # and for someone who is never upright, whose body says little about it.

@@ -1,18 +1,18 @@
-"""Push a motion towards a style, with its feet still planted."""
+"""Push a motion towards a manner, with its feet still planted."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from refpipe.body.carry import COURSE, course, twist_of
+from refpipe.body.clearance import clear_arms
+from refpipe.body.feet import ankle_over_ball, ankles_of, flat_foot, plant_feet, roll_of, settle_plants
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, smooth
-from refpipe.core.carry import COURSE, course, twist_of
-from refpipe.core.clearance import clear_arms
-from refpipe.core.feet import ankle_over_ball, ankles_of, flat_foot, plant_feet, roll_of, settle_plants
+from refpipe.core.manner import Manner
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, heading, inverse, wrapped
 from refpipe.core.skeleton import ARM, OUTWARD, SIDES, Pose, Side, bend_angle, sided
-from refpipe.core.style import Style
 
 WIDEST_TWIST = np.radians(90)
 # The most that an arm is swung further, in radians. Outside a gait, more would aim it somewhere else.
@@ -40,17 +40,17 @@ def support(motion: Motion) -> Array:
     return smooth(motion.planted("L").astype(float) - motion.planted("R"), 0.09 / motion.step)
 
 
-def _hips(motion: Motion, style: Style, facing: Array) -> Array:
+def _hips(motion: Motion, manner: Manner, facing: Array) -> Array:
     hips = motion.pose.hips
     swing = hips - _steady(motion, hips)
     # Legs cannot grow, so more bounce is taken below the top; a body in flight can go higher.
     aloft = smooth((~motion.planted("L") & ~motion.planted("R")).astype(float), COURSE / motion.step)
-    rise = (swing[:, 2] - np.percentile(swing[:, 2], 97) * (1 - ease(aloft / 0.1))) * (style.bounce - 1)
-    sway = dot(swing, facing[..., 0]) * (style.sway - 1)
-    hurt = (support(motion) * np.sign(style.limp)).clip(0) * abs(style.limp)
+    rise = (swing[:, 2] - np.percentile(swing[:, 2], 97) * (1 - ease(aloft / 0.1))) * (manner.bounce - 1)
+    sway = dot(swing, facing[..., 0]) * (manner.sway - 1)
+    hurt = (support(motion) * np.sign(manner.limp)).clip(0) * abs(manner.limp)
     return np.asarray(
         hips
-        + UP * (rise - (style.crouch + 0.035 * hurt) * motion.body.leg)[:, None]
+        + UP * (rise - (manner.crouch + 0.035 * hurt) * motion.body.leg)[:, None]
         + facing[..., 0] * sway[:, None]
     )
 
@@ -67,27 +67,27 @@ def _action_rise(motion: Motion, more: float) -> tuple[Array, Array]:
     return flight - room * np.tanh(dip * more / room), flight
 
 
-def _trunk(motion: Motion, style: Style, facing: Array) -> Pose:
+def _trunk(motion: Motion, manner: Manner, facing: Array) -> Pose:
     pose, twist = motion.pose, twist_of(motion)
-    more = min(style.twist, max(1.0, WIDEST_TWIST / max(abs(twist).max(), 1e-3))) - 1
+    more = min(manner.twist, max(1.0, WIDEST_TWIST / max(abs(twist).max(), 1e-3))) - 1
     swing = wrapped(heading(pose["pelvis"]) - heading(facing))
     # The legs hold the pelvis back, so the chest takes whatever it cannot.
     pelvis = 0.45 * np.tanh(more * swing / 0.45)
     pose = pose.turned(["pelvis"], about(UP, pelvis)).turned(ABOVE_WAIST, about(UP, pelvis + more * twist))
     drop = np.arcsin(pose["pelvis"][:, 2, 0].clip(-1, 1))
     pose = pose.turned(
-        ["pelvis"], turned_about(facing, FORWARD, (drop - _steady(motion, drop)) * (style.hip_drop - 1))
+        ["pelvis"], turned_about(facing, FORWARD, (drop - _steady(motion, drop)) * (manner.hip_drop - 1))
     )
-    hurt = (support(motion) * np.sign(style.limp)).clip(0) * style.limp
-    rock = -np.radians(style.rock) * support(motion) - np.radians(9) * hurt
-    bow = np.radians(style.lean + style.hunch + 5 * abs(hurt))
+    hurt = (support(motion) * np.sign(manner.limp)).clip(0) * manner.limp
+    rock = -np.radians(manner.rock) * support(motion) - np.radians(9) * hurt
+    bow = np.radians(manner.lean + manner.hunch + 5 * abs(hurt))
     chest = turned_about(facing, LEFT, bow) @ turned_about(facing, FORWARD, rock)
-    pose = pose.turned(["pelvis"], turned_about(facing, LEFT, np.radians(style.lean - 0.2 * style.hunch)))
+    pose = pose.turned(["pelvis"], turned_about(facing, LEFT, np.radians(manner.lean - 0.2 * manner.hunch)))
     pose = pose.turned(["chest", *sided(ARM[:1])], chest).turned(
         sided(ARM[1:]), turned_about(facing, FORWARD, rock / 2)
     )
-    pose = pose.turned(["neck"], turned_about(facing, LEFT, 0.8 * bow + np.radians(style.head_down) / 2))
-    return pose.turned(["head"], turned_about(facing, LEFT, np.radians(style.head_down)))
+    pose = pose.turned(["neck"], turned_about(facing, LEFT, 0.8 * bow + np.radians(manner.head_down) / 2))
+    return pose.turned(["head"], turned_about(facing, LEFT, np.radians(manner.head_down)))
 
 
 def bend_elbow(pose: Pose, side: Side, radians: Array | float) -> Pose:
@@ -97,32 +97,32 @@ def bend_elbow(pose: Pose, side: Side, radians: Array | float) -> Pose:
     return pose.turned(sided(ARM[2:], side), about(upper[..., 0], bent - np.clip(bent + radians, 0.06, 2.5)))
 
 
-def _arms(motion: Motion, pose: Pose, style: Style, facing: Array, most: float) -> Pose:
+def _arms(motion: Motion, pose: Pose, manner: Manner, facing: Array, most: float) -> Pose:
     for side in SIDES:
         out, arm = OUTWARD[side][0], sided(ARM[1:], side)
         local = inverse(facing) @ motion.pose[f"upper_arm.{side}"]
         usual = rotations.nearest(smooth(local, 2 * COURSE / motion.step))
-        swing = rotations.to_vector(local @ inverse(usual)) * (style.arm_swing - 1)
+        swing = rotations.to_vector(local @ inverse(usual)) * (manner.arm_swing - 1)
         pose = pose.turned(arm, rotations.from_vector(apply(facing, most * np.tanh(swing / most))))
         bent = bend_angle(pose[f"upper_arm.{side}"], pose[f"forearm.{side}"])
         pose = bend_elbow(
             pose,
             side,
-            (bent - smooth(bent, 2 * COURSE / motion.step)) * np.clip(style.arm_swing - 1, -1, most)
-            + np.radians(style.elbow_bend),
+            (bent - smooth(bent, 2 * COURSE / motion.step)) * np.clip(manner.arm_swing - 1, -1, most)
+            + np.radians(manner.elbow_bend),
         )
         pose = pose.turned(
             arm,
-            turned_about(facing, LEFT, -np.radians(style.arms_forward))
-            @ turned_about(facing, FORWARD, out * np.radians(style.arms_out)),
+            turned_about(facing, LEFT, -np.radians(manner.arms_forward))
+            @ turned_about(facing, FORWARD, out * np.radians(manner.arms_out)),
         )
         pose = pose.turned(
-            [f"clavicle.{side}"], turned_about(pose["chest"], FORWARD, out * np.radians(style.shrug))
+            [f"clavicle.{side}"], turned_about(pose["chest"], FORWARD, out * np.radians(manner.shrug))
         )
     return pose
 
 
-def _feet(motion: Motion, pose: Pose, style: Style, facing: Array) -> tuple[Pose, Array]:
+def _feet(motion: Motion, pose: Pose, manner: Manner, facing: Array) -> tuple[Pose, Array]:
     ankles, leg = ankles_of(motion), motion.body.leg
     for column, side in enumerate(SIDES):
         down, foot = motion.planted(side), pose[f"foot.{side}"]
@@ -131,18 +131,18 @@ def _feet(motion: Motion, pose: Pose, style: Style, facing: Array) -> tuple[Pose
         landed = np.maximum.accumulate(np.where(down, motion.times, motion.times[0] - 0.5))
         lands = np.minimum.accumulate(np.where(down, motion.times, motion.times[-1] + 0.5)[::-1])[::-1]
         arc = np.sin(np.pi * (motion.times - landed) / np.maximum(lands - landed, 1e-6)) ** 2
-        drag = 0.05 * max(style.limp * OUTWARD[side][0], 0)
+        drag = 0.05 * max(manner.limp * OUTWARD[side][0], 0)
         ankles[:, column] += (
-            np.outer(arc * (style.lift - drag) * leg, UP)
-            + apply(facing, OUTWARD[side]) * (style.width / 2 + arc * drag)[:, None] * leg
+            np.outer(arc * (manner.lift - drag) * leg, UP)
+            + apply(facing, OUTWARD[side]) * (manner.width / 2 + arc * drag)[:, None] * leg
         )
         flat = flat_foot(foot, 0.0)
         roll = roll_of(foot, flat)
-        raised = np.logaddexp(roll * 12, np.radians(style.tiptoe) * 12) / 12 if style.tiptoe else roll
+        raised = np.logaddexp(roll * 12, np.radians(manner.tiptoe) * 12) / 12 if manner.tiptoe else roll
         ankles[:, column] += ankle_over_ball(motion.body, flat, raised) - ankle_over_ball(
             motion.body, flat, roll
         )
-        splay = about(UP, OUTWARD[side][0] * np.radians(style.toe_out))
+        splay = about(UP, OUTWARD[side][0] * np.radians(manner.toe_out))
         pose = pose.with_parts({f"foot.{side}": about(flat[..., 0], raised - roll) @ foot}).turned(
             sided(("thigh", "foot"), side), splay
         )
@@ -155,27 +155,30 @@ def replanted(motion: Motion, pose: Pose, ankles: Array) -> Motion:
     return clear_arms(plant_feet(replace(draft, plants=settle_plants(draft, ankles)), ankles))
 
 
-def restyled(motion: Motion, style: Style, is_gait: bool = True) -> Motion:
+def restyled(motion: Motion, manner: Manner, is_gait: bool = True) -> Motion:
     """Apply every dial but the three of timing: cadence, stance, and a limp's uneven beat."""
-    if style == Style():
+    if manner == Manner():
         return motion
     facing = course(motion)
     pose, ankles = _feet(
-        motion, _arms(motion, _trunk(motion, style, facing), style, facing, FURTHER[is_gait]), style, facing
+        motion,
+        _arms(motion, _trunk(motion, manner, facing), manner, facing, FURTHER[is_gait]),
+        manner,
+        facing,
     )
-    hips = _hips(motion, style if is_gait else replace(style, bounce=1), facing)
+    hips = _hips(motion, manner if is_gait else replace(manner, bounce=1), facing)
     if not is_gait:
-        rise, flight = _action_rise(motion, style.bounce - 1)
+        rise, flight = _action_rise(motion, manner.bounce - 1)
         hips[:, 2] += rise
         ankles[..., 2] += flight[:, None]
-    hips[:, 2] += (ankles - ankles_of(motion))[..., 2].mean() * bool(style.tiptoe) * 0.5
+    hips[:, 2] += (ankles - ankles_of(motion))[..., 2].mean() * bool(manner.tiptoe) * 0.5
     # The hips move back under a forward lean, and each step covers more ground.
-    hips -= apply(facing, FORWARD) * np.radians(style.lean + 0.4 * style.hunch) * 0.2 * motion.body.leg
+    hips -= apply(facing, FORWARD) * np.radians(manner.lean + 0.4 * manner.hunch) * 0.2 * motion.body.leg
     path = _steady(motion, motion.pose.hips) * [1, 1, 0]
     ahead = apply(facing, FORWARD)[:, None]
-    further = (style.step_length - 1) * (path - interpolate(max(motion.times[0], 0.0), motion.times, path))
+    further = (manner.step_length - 1) * (path - interpolate(max(motion.times[0], 0.0), motion.times, path))
     ankles += (
-        further[:, None] + (style.step_length - 1) * ahead * dot(ankles - path[:, None], ahead)[..., None]
+        further[:, None] + (manner.step_length - 1) * ahead * dot(ankles - path[:, None], ahead)[..., None]
     )
     return replanted(motion, Pose(hips + further, pose.rotations), ankles)
 

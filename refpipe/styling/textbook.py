@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
+from refpipe.body.feet import LONGEST_REACH, ankle_over_ball, ankles_of, flat_foot, plant_feet, roll_of
 from refpipe.core.arrays import Array, dot, ease, interpolate, smooth
 from refpipe.core.blocking import Blocking, Key
-from refpipe.core.feet import LONGEST_REACH, ankle_over_ball, ankles_of, flat_foot, plant_feet, roll_of
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP, about
 from refpipe.core.skeleton import LEG, SIDES, sided

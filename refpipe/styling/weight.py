@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from refpipe.body.carry import COURSE, course
+from refpipe.body.feet import ankles_of, plant_feet
+from refpipe.body.load import BODY_KG, HAND, Load, loaded_centre
 from refpipe.core.arrays import Array, dot, smooth, unit
-from refpipe.core.carry import COURSE, course
-from refpipe.core.feet import ankles_of, plant_feet
-from refpipe.core.load import BODY_KG, HAND, Load, loaded_centre
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, from_vector, inverse
 from refpipe.core.skeleton import ARM, OTHER, OUTWARD, SIDES, Pose, Side, sided
-from refpipe.cycles.restyle import bend_elbow, replanted, turned_about
+from refpipe.styling.restyle import bend_elbow, replanted, turned_about
 
 # The share of the correction that the spine makes. The hips shift for the rest.
 SPINE_SHARE = 0.6

@@ -4,8 +4,8 @@ import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, runs
 from refpipe.core.clip import Clip
+from refpipe.core.errors import FootageError, UsageError
 from refpipe.core.track import Track
-from refpipe.errors import FootageError, UsageError
 
 # The solver takes no stretch shorter than this, and bridges a gap up to this time or this many frames.
 SHORTEST_ACTION: Seconds = 0.4

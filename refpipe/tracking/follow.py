@@ -141,7 +141,7 @@ class Follower:
             velocity = (sighting.region.centre - lock.sighting.region.centre) / (still.time - lock.time)
             self.lock = Lock(still.time, sighting, worn, velocity)
 
-    def new_shot(self) -> None:
+    def after_a_cut(self) -> None:
         self.lock, self._searched = None, -np.inf
         self._recent.clear()
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import platformdirs
 import pooch
 
-from refpipe.core.resources import read_toml, shipped
-from refpipe.errors import SetupError
+from refpipe.core.errors import SetupError
+from refpipe.core.shipped import read_toml, shipped
 
 ADDRESS = "https://cdn.jsdelivr.net/npm"  # serves the files of any npm package
 NPM_SECONDS, SILENCE_SECONDS = 600, 60  # the longest wait for a whole package, and for a server's next byte

@@ -75,7 +75,7 @@ class Finder:
     def _heavy(self) -> Landmarker:
         return Landmarker(self._models.heavy)
 
-    def seconds(self, pixels: Array, sighting: Sighting) -> bool:
+    def heavy_model_agrees(self, pixels: Array, sighting: Sighting) -> bool:
         """Say whether the heavy model sees the same pose in a sighting's crop. In a doorway it won't."""
         other = self._heavy.read(pixels, sighting.region)
         gaps = [norm(other.points[order][BODY] - sighting.points[BODY]) for order in (slice(None), MIRRORED)]

@@ -157,7 +157,9 @@ def _tell_apart(person: Person, looks: list[int], width: int) -> list[Person]:
 def _is_real(person: Person, finder: Finder) -> bool:
     """One model can see a person in a doorway, so a second must vouch for them: twice, if they are small."""
     needed = 1 if max(glimpse.sighting.height for glimpse in person.glimpses) > finder.size[1] / 3 else 2
-    vouched = (glimpse for glimpse in person.glimpses if finder.seconds(glimpse.crop, glimpse.sighting))
+    vouched = (
+        glimpse for glimpse in person.glimpses if finder.heavy_model_agrees(glimpse.crop, glimpse.sighting)
+    )
     return len(list(islice(vouched, needed))) == needed
 
 

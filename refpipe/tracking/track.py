@@ -177,7 +177,7 @@ def track(
         for still, grey in _ahead(fresh()):
             where = follower.lock.sighting.region if follower.lock else person.glimpses[0].sighting.region
             if background.step(grey, still.time, where):
-                follower.new_shot()
+                follower.after_a_cut()
             follower.step(still)
             times.append(still.time)
             progress(0.95 * (still.index - indices[0] + 1) / (indices[-1] - indices[0] + 1))

@@ -11,7 +11,7 @@ import pytest
 
 import refpipe
 from benchmarks.rig import heads, open_rig
-from refpipe.blender.curves import curves_of
+from refpipe.blender.keying.curves import curves_of
 from tests import rigs
 from tests.clips import short_clip
 from tests.sequencer import rendered

@@ -1,4 +1,4 @@
-"""The built zip, installed into a Blender of its own. `addon_session.py` holds what runs there."""
+"""The built zip, installed into a Blender of its own. `session.py` holds what runs there."""
 
 import os
 import subprocess
@@ -26,7 +26,7 @@ def test_the_installed_addon(sample, walk, tmp_path):
             "--show-capture=no",
             "--basetemp",
             tmp_path / "t",
-            ROOT / "tests/addon_session.py",
+            ROOT / "tests/addon/session.py",
         ],
         env=os.environ | {name: str(path) for name, path in given.items()},
         capture_output=True,

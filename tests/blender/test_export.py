@@ -6,7 +6,7 @@ import pytest
 
 import refpipe
 from benchmarks.rig import export_error_mm, heads, import_export, open_rig
-from refpipe.blender.curves import curves_of
+from refpipe.blender.keying.curves import curves_of
 from tests.support import made, run
 
 

@@ -10,12 +10,12 @@ import pytest
 import refpipe
 from benchmarks.rig import heads, open_rig, soles
 from refpipe.blender.apply import key_rig
-from refpipe.blender.bone_map import BoneMap, load_table
-from refpipe.blender.curves import curves_of
-from refpipe.blender.soles import inspect_rig
-from refpipe.blender.user_rig import load_rig
+from refpipe.blender.keying.curves import curves_of
+from refpipe.blender.keying.soles import inspect_rig
+from refpipe.blender.rigs.character_file import load_rig
+from refpipe.blender.rigs.rigify.bone_map import BoneMap, load_table
+from refpipe.core.errors import RigError, UsageError
 from refpipe.core.skeleton import joints
-from refpipe.errors import RigError, UsageError
 from tests import rigs
 from tests.sequencer import rendered
 from tests.support import ARMS, LEGS, degrees_apart, limbs, made, run

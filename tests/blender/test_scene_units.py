@@ -7,7 +7,7 @@ import pytest
 import refpipe
 from benchmarks.rig import heads, import_export, open_rig
 from refpipe.blender.apply import key_rig
-from refpipe.blender.export import export
+from refpipe.blender.export.formats import export
 from tests import rigs
 
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refpipe.core.style import Style
-from refpipe.errors import UsageError
-from refpipe.pipeline.order import understand
+from refpipe.core.errors import UsageError
+from refpipe.core.manner import Manner
+from refpipe.pipeline.brief_job import understand
 
 BRIEFS = {
     "32-frame walk at 24 fps, relaxed stride, hands in loose fists": {
@@ -52,7 +52,7 @@ def test_order_case_and_punctuation_change_nothing(clauses, mark, case):
 
 def test_very_and_slightly_scale_a_word():
     less, usual, more = (understand(f"{how} tired walk", {}).style.hunch for how in ("slightly", "", "very"))
-    assert Style().hunch < less < usual < more
+    assert Manner().hunch < less < usual < more
 
 
 def test_an_unknown_word_is_named_with_the_nearest_known_one():

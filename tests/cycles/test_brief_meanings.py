@@ -5,9 +5,9 @@ from dataclasses import asdict
 import pytest
 
 import refpipe
-from refpipe.core.style import Style
-from refpipe.errors import UsageError
-from refpipe.pipeline.order import understand
+from refpipe.core.errors import UsageError
+from refpipe.core.manner import Manner
+from refpipe.pipeline.brief_job import understand
 
 
 def meaning(text):
@@ -200,4 +200,4 @@ def test_what_is_not_wanted_is_taken_from_an_earlier_result():
     earlier = refpipe.cycle("36-frame tired walk with a backpack, in place", out="earlier")
     order = understand("not tired, without the backpack, not in place, 50% faster", {"like": earlier.folder})
     assert (order.settings.load, order.settings.in_place, order.settings.frames) == (None, False, 24)
-    assert asdict(order.style) == pytest.approx(asdict(Style(cadence=1.5)))
+    assert asdict(order.style) == pytest.approx(asdict(Manner(cadence=1.5)))

@@ -9,10 +9,10 @@ import pytest
 
 import refpipe
 from benchmarks.rig import heads, import_export, open_rig
+from refpipe.core.errors import UsageError
 from refpipe.cycles.generate import standard_loop
-from refpipe.errors import UsageError
-from refpipe.pipeline.order import understand
-from refpipe.pipeline.words import make_take
+from refpipe.pipeline.brief_job import understand
+from refpipe.pipeline.from_brief import make_take
 
 STRIDE = ["contact", "down", "passing", "up"] * 2 + ["contact"]
 

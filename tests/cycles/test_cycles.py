@@ -7,14 +7,15 @@ import pytest
 import refpipe
 from benchmarks.rig import cycle_figures, heads, open_rig, soles
 from refpipe.blocking.segment import segment
+from refpipe.body.carry import twist_of
+from refpipe.body.load import Load, loaded_centre
 from refpipe.core.blocking import Timeline
-from refpipe.core.carry import twist_of
-from refpipe.core.load import Load, loaded_centre
-from refpipe.core.style import Style
-from refpipe.cycles.generate import standard_loop, stepping
-from refpipe.cycles.restyle import overlapped, restyled
-from refpipe.cycles.weight import loaded, shows_load
-from refpipe.errors import UsageError
+from refpipe.core.errors import UsageError
+from refpipe.core.manner import Manner
+from refpipe.cycles.generate import standard_loop
+from refpipe.pipeline.gaits import stepping
+from refpipe.styling.restyle import overlapped, restyled
+from refpipe.styling.weight import loaded, shows_load
 from tests.support import run, stored
 from tests.synthetic import walker
 
@@ -140,7 +141,7 @@ def drift_of_planted_feet(motion):
 
 
 def test_exaggeration_reaches_a_cartoons_twist_with_planted_feet():
-    pushed = restyled(walker(), Style(twist=30, bounce=3, arm_swing=2.5, step_length=1.2))
+    pushed = restyled(walker(), Manner(twist=30, bounce=3, arm_swing=2.5, step_length=1.2))
     assert np.degrees(abs(twist_of(pushed)).max()) == pytest.approx(90, abs=6)
     assert drift_of_planted_feet(pushed) < 0.005
 
@@ -169,5 +170,5 @@ def test_overlap_makes_the_arms_trail_and_leaves_the_legs():
 @pytest.mark.parametrize("frames", [9, 13, 25, 61])
 @pytest.mark.parametrize("gait", ["walk", "run"])
 def test_any_length_keeps_its_gait_and_its_feet(gait, frames):
-    motion = stepping(standard_loop(gait), Style(), frames, 1.5 * frames, "R", None, None)[0]
+    motion = stepping(standard_loop(gait), Manner(), frames, 1.5 * frames, "R", None, None)[0]
     assert segment(motion, Timeline(240))[0].action == gait and drift_of_planted_feet(motion) < 0.005

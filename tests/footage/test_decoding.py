@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.common import SHARED
 from refpipe.core.blocking import exact_rate
-from refpipe.errors import FootageError
+from refpipe.core.errors import FootageError
 from refpipe.footage.colour import BT2020_TO_BT709, HLG, PQ, WHITE_NITS
 from refpipe.footage.decode import pictures
 from refpipe.footage.encode import movie

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 import refpipe
-from refpipe.errors import FootageError, UsageError
+from refpipe.core.errors import FootageError, UsageError
 from refpipe.footage import packets
 from refpipe.footage import probe as probing
 from refpipe.footage.files import find_clips
 from refpipe.footage.probe import probe
-from refpipe.motion import observe
+from refpipe.solving import observe
 from refpipe.tracking import enough
 from refpipe.tracking.track import EFFORTS, frames_to_track
 from tests.clips import empty_room, photos, sample_frames, write
@@ -24,7 +24,7 @@ from tests.clips import empty_room, photos, sample_frames, write
 # Prints the refusal, then the most memory that was used, in kB.
 MEASURED_PROBE = """
 import pathlib, sys
-from refpipe.errors import FootageError
+from refpipe.core.errors import FootageError
 from refpipe.footage.files import find_clips
 from refpipe.footage.probe import probe
 for path in sys.argv[1:]:

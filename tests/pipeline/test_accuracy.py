@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.common import ACTION, REAL, TRUTH, tool
 from refpipe.core.contacts import covered
+from refpipe.core.errors import FootageError
 from refpipe.core.skeleton import joints
-from refpipe.errors import FootageError
 from tests.support import Solved, made, needs_shared
 
 pytestmark = needs_shared

@@ -12,7 +12,7 @@ import pytest
 
 import refpipe
 from benchmarks.rig import heads, open_rig, soles
-from refpipe.blender.curves import curves_of
+from refpipe.blender.keying.curves import curves_of
 from tests.clips import empty_room, short_clip, write
 from tests.support import SAMPLE, degrees_apart, made, run, stored
 

@@ -13,21 +13,22 @@ import refpipe
 from benchmarks.common import ROOT
 from refpipe import addon
 from refpipe.addon.loading import load
-from refpipe.blender.bone_map_file import with_own_bone_map
 from refpipe.blocking.segment import segment
+from refpipe.body.carry import carry_of, pace_of
 from refpipe.core.blocking import Timeline
-from refpipe.core.carry import carry_of, pace_of
+from refpipe.core.manner import Manner
 from refpipe.core.rotations import FORWARD
 from refpipe.core.skeleton import PARTS
-from refpipe.core.style import Style
-from refpipe.cycles.generate import standard_loop, standing
-from refpipe.layering import resolve
-from refpipe.motion.solve import solve
+from refpipe.cycles.generate import standard_loop
 from refpipe.pipeline.capture import Capture, clip_notes, open_clip
-from refpipe.pipeline.shape import filmed_cycle, shaped_shot
+from refpipe.pipeline.gaits import standing
+from refpipe.pipeline.styled_keys import filmed_cycle, shaped_shot
 from refpipe.quality.footage import judge_footage
 from refpipe.quality.motion import run_checks
-from refpipe.settings import Settings
+from refpipe.results.bone_map import with_own_bone_map
+from refpipe.settings.model import Settings
+from refpipe.settings.sources import resolve
+from refpipe.solving.solve import solve
 from tests import rigs
 from tests.clips import sample_frames, write
 from tests.synthetic import filmed, walker
@@ -86,7 +87,7 @@ def settings(**flags):
 
 
 def idler():
-    return standing(standard_loop("walk").body, Style(), 48, 24, "L")
+    return standing(standard_loop("walk").body, Manner(), 48, 24, "L")
 
 
 def failed_checks(motion, pace=None, **on_rig):

@@ -13,7 +13,7 @@ import pytest
 import refpipe
 from refpipe.batch.failures import note_on, remove_notes, write_note
 from refpipe.batch.isolation import Outcome
-from refpipe.errors import RefpipeError
+from refpipe.core.errors import RefpipeError
 from refpipe.results.files import digest
 from refpipe.results.places import existing_versions
 from refpipe.results.publish import hand_out, publish

@@ -11,8 +11,8 @@ import pytest
 
 import refpipe
 from benchmarks.rig import open_rig
-from refpipe.blender.curves import curves_of
-from refpipe.core.palette import TINTS
+from refpipe.blender.keying.curves import curves_of
+from refpipe.results.palette import TINTS
 from tests.clips import sample_frames, write
 from tests.sequencer import middle_of, number_on, numbered, rendered
 from tests.support import made, run, wait_for

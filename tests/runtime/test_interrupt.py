@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 
 import refpipe
-from refpipe.core import result as files
-from refpipe.core.storage import load_track
 from refpipe.footage.probe import probe
 from refpipe.pipeline import media
 from refpipe.pipeline.capture import Capture
+from refpipe.results import result as files
+from refpipe.results.storage import load_track
 from tests.support import SAMPLE
 
 

@@ -12,14 +12,14 @@ import psutil
 import pytest
 
 import refpipe
-from refpipe.blender_process import BlenderProcess
-from refpipe.errors import RefpipeError
-from refpipe.layering import resolve
-from refpipe.processes import Child
+from refpipe.core.errors import RefpipeError
+from refpipe.pipeline.signatures import released_signature, signature
 from refpipe.results import workshop
-from refpipe.settings import Settings
-from refpipe.signatures import released_signature, signature
-from refpipe.system import as_error
+from refpipe.runtime.blender import BlenderProcess
+from refpipe.runtime.children import Child
+from refpipe.runtime.machine import as_error
+from refpipe.settings.model import Settings
+from refpipe.settings.sources import resolve
 from tests.support import stored, wait_for
 from tests.test_ownership import published
 
@@ -29,13 +29,13 @@ roles: {default: raw}
 displays: {sRGB: [!<View> {name: Raw, colorspace: raw}]}
 colorspaces: [!<ColorSpace> {name: raw, isdata: true}]
 """
-BUSY_CHILD = """import time, refpipe.processes
-with refpipe.processes.serving() as parent:
+BUSY_CHILD = """import time, refpipe.runtime.children
+with refpipe.runtime.children.serving() as parent:
     parent.send({})
     time.sleep(99)
 """
-ITS_PARENT = """import refpipe.processes
-child = refpipe.processes.Child("busy")
+ITS_PARENT = """import refpipe.runtime.children
+child = refpipe.runtime.children.Child("busy")
 while child.poll() is None:
     pass
 input("started\\n")
@@ -187,7 +187,9 @@ def test_a_later_setting_changes_no_signature_until_it_is_used(monkeypatch):
 
     now = resolve(Settings, None, {"fps": 30})
     before = signature("clip", now), released_signature("clip", now, {})
-    defaults = refpipe.signatures.read_toml(refpipe.signatures.shipped("configs/defaults.toml"))
+    defaults = refpipe.pipeline.signatures.read_toml(
+        refpipe.pipeline.signatures.shipped("configs/defaults.toml")
+    )
     monkeypatch.setattr(refpipe.signatures, "read_toml", lambda _: defaults | {"framing": "auto"})
     for framing in ("auto", "upper"):
         later = Later(**now.model_dump(exclude_unset=True), framing=framing)

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from refpipe.cli.main import with_values
-from refpipe.core import units
-from refpipe.errors import UsageError
-from refpipe.layering import resolve, resolve_flags
-from refpipe.settings import Settings
+from refpipe.core.errors import UsageError
+from refpipe.settings import quantities as units
+from refpipe.settings.model import Settings
+from refpipe.settings.sources import resolve, resolve_flags
 
 
 def test_the_nearest_folder_file_then_the_clips_own_then_flags(tmp_path):

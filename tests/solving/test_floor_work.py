@@ -8,21 +8,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from refpipe.blocking.segment import segment
+from refpipe.body.floor import palm_down, raised
+from refpipe.body.reproportion import reproportioned
 from refpipe.core.arrays import norm, unit
 from refpipe.core.blocking import Timeline
 from refpipe.core.clip import Clip
-from refpipe.core.floor import palm_down, raised
-from refpipe.core.reproportion import reproportioned
 from refpipe.core.rotations import UP, apply, from_vector
 from refpipe.core.skeleton import OUTWARD, Body
-from refpipe.core.storage import load_motion, save_motion
 from refpipe.core.track import pairs
-from refpipe.layering import resolve
-from refpipe.motion.orientation import find_turning
-from refpipe.motion.solve import solve
 from refpipe.pipeline.capture import Capture, clip_notes
 from refpipe.quality.doubt import unsolved_stretches
-from refpipe.settings import Settings
+from refpipe.results.storage import load_motion, save_motion
+from refpipe.settings.model import Settings
+from refpipe.settings.sources import resolve
+from refpipe.solving.orientation import find_turning
+from refpipe.solving.solve import solve
 from tests.support import needs_shared
 from tests.synthetic import filmed, mocap, walker
 

@@ -7,19 +7,20 @@ import numpy as np
 import pytest
 
 from refpipe.blocking.segment import segment
+from refpipe.body.clearance import depth_inside
+from refpipe.body.load import Load
 from refpipe.core.blocking import Timeline
-from refpipe.core.clearance import depth_inside
-from refpipe.core.load import Load
+from refpipe.core.manner import Manner
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, heading
 from refpipe.core.skeleton import OUTWARD, SIDES, bend_angle, joints
-from refpipe.core.storage import load_motion, save_motion
-from refpipe.core.style import Style
 from refpipe.core.track import MIRRORED, pairs
-from refpipe.cycles.generate import standard_loop, standing
-from refpipe.cycles.restyle import restyled
-from refpipe.cycles.weight import inclined, loaded
-from refpipe.motion.solve import solve
+from refpipe.cycles.generate import standard_loop
+from refpipe.pipeline.gaits import standing
 from refpipe.quality.motion import self_intersections, unreadable_keys
+from refpipe.results.storage import load_motion, save_motion
+from refpipe.solving.solve import solve
+from refpipe.styling.restyle import restyled
+from refpipe.styling.weight import inclined, loaded
 from tests.support import ARMS, LEGS, degrees_apart, limbs, needs_shared
 from tests.synthetic import filmed, mocap, walker
 
@@ -150,7 +151,7 @@ def test_on_stairs_feet_land_at_different_heights():
 
 def punch(reach_at, held):
     """A standing figure whose right arm goes out, stays out for a time, and comes back."""
-    motion = standing(standard_loop("walk").body, Style(sway=0), 72, 24, "L")
+    motion = standing(standard_loop("walk").body, Manner(sway=0), 72, 24, "L")
     motion = motion.part(slice(*np.searchsorted(motion.times, (0, 2.5))))
     out = np.interp(
         motion.times, [reach_at - 0.2, reach_at, reach_at + held, reach_at + held + 0.25], [0, 1, 1, 0]
@@ -200,6 +201,6 @@ def test_a_motion_is_stored_whole(tmp_path):
 
 def test_an_exaggerated_punch_keeps_its_aim_and_its_stance():
     plain = punch(1.0, 0.3)
-    pushed = restyled(plain, Style(bounce=2, arm_swing=2), is_gait=False)
+    pushed = restyled(plain, Manner(bounce=2, arm_swing=2), is_gait=False)
     assert degrees_apart(pushed.pose["upper_arm.R"][..., 2], plain.pose["upper_arm.R"][..., 2]).max() < 15
     assert abs(pushed.pose.hips - plain.pose.hips).max() < 0.01

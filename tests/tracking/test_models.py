@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from refpipe.errors import SetupError
+from refpipe.core.errors import SetupError
 from refpipe.tracking import models
 from tests.support import run
 

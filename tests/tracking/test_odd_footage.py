@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import refpipe
+from refpipe.core.errors import FootageError, UsageError
 from refpipe.core.skeleton import joints
-from refpipe.errors import FootageError, UsageError
 from tests.clips import cut_out, empty_room, sample_frames, smeared, write
 from tests.support import LEGS, SAMPLE, Solved, degrees_apart, limbs
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from refpipe.layering import resolve
 from refpipe.pipeline.capture import follow, open_clip
-from refpipe.progress import Progress
 from refpipe.quality.footage import judge_footage
-from refpipe.settings import Settings
+from refpipe.runtime.progress import Progress
+from refpipe.settings.model import Settings
+from refpipe.settings.sources import resolve
 from tests.clips import cut_out, empty_room, sample_frames, write
 
 FPS = 7.5  # every fourth frame of the sample

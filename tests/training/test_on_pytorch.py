@@ -10,11 +10,11 @@ pytest.importorskip("torch", reason="this needs the training extra")
 
 import torch
 
-from refpipe.core.resources import shipped
+from refpipe.core.shipped import shipped
 from refpipe.core.track import LEGS, MIRRORED, body_height
-from refpipe.motion import network
-from refpipe.motion.features import RATE, READS
-from refpipe.motion.observe import leg_swaps
+from refpipe.solving import network
+from refpipe.solving.features import RATE, READS
+from refpipe.solving.observe import leg_swaps
 from refpipe.tracking.models import find_models
 from refpipe.tracking.networks import LANDMARK_PX, Detector, Landmarker, Region, crop
 from refpipe.tracking.track import _blend

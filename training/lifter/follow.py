@@ -10,7 +10,7 @@ from torch import Tensor
 
 from refpipe.core import track
 from refpipe.core.track import LANDMARKS, LEGS
-from refpipe.motion.observe import OVERRULE
+from refpipe.solving.observe import OVERRULE
 from training.lifter.blazepose import BlazePose
 from training.lifter.camera import CROP_RADII
 from training.lifter.render import leaning
@@ -95,7 +95,7 @@ def blended(quick: Tensor, careful: Tensor, every: int, tall: Tensor) -> Tensor:
 
 
 def unswapped(readings: Tensor, tall: Tensor) -> Tensor:
-    """As `leg_swaps` in refpipe.motion.observe."""
+    """As `leg_swaps` in refpipe.solving.observe."""
     gap = (readings[:, :, LEGS[::2], :2] - readings[:, :, LEGS[1::2], :2]) / tall[:, None, None, None]
     gap, sign, overrule = gap[..., None, None, None], tensor([1, -1]), tensor([0, OVERRULE])
     off = gap[:, :-2] / 2 * sign[:, None, None] - gap[:, 1:-1] * sign[:, None] + gap[:, 2:] / 2 * sign

@@ -7,15 +7,15 @@ import bpy
 import numpy as np
 
 from refpipe.blender.apply import poser_for
-from refpipe.blender.bake import Skeleton, deform_tree, sample
-from refpipe.blender.curves import assign
-from refpipe.blender.performance import Performance
-from refpipe.blender.shot import rate_of, set_rate
+from refpipe.blender.export.bake import Skeleton, deform_tree, sample
+from refpipe.blender.keying.curves import assign
+from refpipe.blender.keying.performance import Performance
+from refpipe.blender.scene.reference import rate_of, set_rate
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
-from refpipe.core.result import Result, Take
-from refpipe.errors import RefpipeError
+from refpipe.core.errors import RefpipeError
+from refpipe.results.result import Result, Take
 
 Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 ADDONS = {"glb": "io_scene_gltf2", "fbx": "io_scene_fbx", "bvh": "io_anim_bvh"}

@@ -6,10 +6,8 @@ import bpy
 import numpy as np
 from bpy_extras import anim_utils
 
-from refpipe.blender import spline
-from refpipe.blender.contacts import contact_ends, frames_astray
-from refpipe.blender.controls import Controls, Setting, one_of, rotation_path, rotation_values
-from refpipe.blender.curves import (
+from refpipe.blender.keying.contacts import contact_ends, frames_astray
+from refpipe.blender.keying.curves import (
     Channel,
     Point,
     assign,
@@ -19,13 +17,15 @@ from refpipe.blender.curves import (
     switch_path,
     write,
 )
-from refpipe.blender.inbetweens import find_nudges
-from refpipe.blender.performance import Nudges, Performance
-from refpipe.blender.poser import Poser
+from refpipe.blender.keying.performance import Nudges, Performance
+from refpipe.blender.rigs.rigify import spline
+from refpipe.blender.rigs.rigify.controls import Controls, Setting, one_of, rotation_path, rotation_values
+from refpipe.blender.rigs.rigify.inbetweens import find_nudges
+from refpipe.blender.rigs.rigify.poser import Poser
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import Key, seen_time
+from refpipe.core.errors import UsageError
 from refpipe.core.skeleton import SIDES
-from refpipe.errors import UsageError
 
 KEY_TYPES = {
     "contact": "EXTREME",

@@ -3,10 +3,10 @@
 import bpy
 import numpy as np
 
-from refpipe.blender.performance import Performance
-from refpipe.blender.poser import Poser
+from refpipe.blender.keying.performance import Performance
+from refpipe.blender.rigs.rigify.poser import Poser
+from refpipe.body.floor import FLESH
 from refpipe.core.arrays import Array, norm
-from refpipe.core.floor import FLESH
 from refpipe.core.skeleton import SIDES
 
 # In legs: how far a held joint may drift, and how far any joint may sink into its own flesh at the floor.

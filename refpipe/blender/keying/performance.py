@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from refpipe.blender.measure import Rest
+from refpipe.blender.rigs.rigify.measure import Rest
+from refpipe.body.floor import floor_of
+from refpipe.body.hands import shapes
+from refpipe.body.reproportion import reproportioned
+from refpipe.body.travel import showcase_camera, travel
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import Blocking
 from refpipe.core.contacts import covered
-from refpipe.core.floor import floor_of
-from refpipe.core.hands import shapes
 from refpipe.core.motion import Motion
-from refpipe.core.reproportion import reproportioned
 from refpipe.core.rotations import UP, heading
 from refpipe.core.skeleton import SIDES, Body, Pose, Side, bend_limb, joints
-from refpipe.core.travel import showcase_camera, travel
 
 # By frame: how far a key's hips are lowered, and each foot raised, for the sake of the frames around it.
 type Nudges = dict[int, Array]

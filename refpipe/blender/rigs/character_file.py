@@ -4,10 +4,10 @@ from pathlib import Path
 
 import bpy
 
-from refpipe.blender.generate import enable_rigify, generate
-from refpipe.blender.marks import home_scene, remove_marked
+from refpipe.blender.rigs.rigify.generate import enable_rigify, generate
+from refpipe.blender.scene.marks import home_scene, remove_marked
 from refpipe.core.caution import Caution
-from refpipe.errors import RigError
+from refpipe.core.errors import RigError
 
 
 def is_generated(thing: bpy.types.Object) -> bool:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import bpy
 
-from refpipe.blender.marks import marked
-from refpipe.blender.measure import skinned_meshes
-from refpipe.blender.shot import add_markers, set_picture, set_timing
-from refpipe.core import palette
-from refpipe.core.result import ARCS, FOOTAGE, SKELETON, Result
+from refpipe.blender.rigs.rigify.measure import skinned_meshes
+from refpipe.blender.scene.marks import marked
+from refpipe.blender.scene.reference import add_markers, set_picture, set_timing
+from refpipe.results import palette
+from refpipe.results.result import ARCS, FOOTAGE, SKELETON, Result
 
 CHANNELS = (
     "Footage",

@@ -6,12 +6,12 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from refpipe.blender.measure import skinned_meshes
-from refpipe.blender.shot import SENSOR_MM, TO_BLENDER
+from refpipe.blender.rigs.rigify.measure import skinned_meshes
+from refpipe.blender.scene.reference import SENSOR_MM, TO_BLENDER
 from refpipe.core.arrays import Array
-from refpipe.core.figures import Figures, save_figures
 from refpipe.core.motion import Camera
-from refpipe.core.palette import TINTS
+from refpipe.results.figures import Figures, save_figures
+from refpipe.results.palette import TINTS
 
 
 def _points(thing: bpy.types.Object) -> Array:

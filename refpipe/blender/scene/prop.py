@@ -5,11 +5,11 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from refpipe.blender.mannequin import home_collection, material
-from refpipe.blender.marks import marked
-from refpipe.blender.performance import Performance
-from refpipe.blender.poser import Poser
-from refpipe.core.load import HAND, Load
+from refpipe.blender.keying.performance import Performance
+from refpipe.blender.rigs.rigify.mannequin import home_collection, material
+from refpipe.blender.rigs.rigify.poser import Poser
+from refpipe.blender.scene.marks import marked
+from refpipe.body.load import HAND, Load
 
 COLOUR = (200, 60, 50)
 

@@ -3,15 +3,15 @@
 import bpy
 import numpy as np
 
-from refpipe.blender.curves import Channel, Point, new_action, write
-from refpipe.blender.marks import marked
-from refpipe.blender.performance import Performance
+from refpipe.blender.keying.curves import Channel, Point, new_action, write
+from refpipe.blender.keying.performance import Performance
+from refpipe.blender.scene.marks import marked
+from refpipe.body.load import Load, loaded_centre
 from refpipe.core.arrays import Array, unit
 from refpipe.core.blocking import exact_rate
-from refpipe.core.load import Load, loaded_centre
 from refpipe.core.motion import Camera
-from refpipe.core.result import FOOTAGE, Result
 from refpipe.core.rotations import UP, continuous, from_up, to_quaternion
+from refpipe.results.result import FOOTAGE, Result
 
 CAMERA = "Matched camera"
 SENSOR_MM = 36.0

@@ -6,6 +6,7 @@ neighbours. A term that nothing claims has no effect, and is quoted back.
 
 import difflib
 
+from refpipe.core.errors import UsageError
 from refpipe.cycles.brief.amounts import read_amounts
 from refpipe.cycles.brief.angles import read_angles
 from refpipe.cycles.brief.load import read_load
@@ -16,7 +17,6 @@ from refpipe.cycles.brief.sides import read_lead, read_limp
 from refpipe.cycles.brief.styles import read_styles, set_aside_strays
 from refpipe.cycles.brief.timing import read_timing
 from refpipe.cycles.presets import Preset
-from refpipe.errors import UsageError
 
 __all__ = ["Brief", "read_brief"]
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from refpipe.core.style import DIALS
+from refpipe.core.errors import UsageError
+from refpipe.core.manner import DIALS
 from refpipe.cycles.brief.meaning import Brief
 from refpipe.cycles.brief.terms import Term, Terms
 from refpipe.cycles.brief.vocabulary import DEGREES
-from refpipe.errors import UsageError
 
 # A whole word changes a gait's pace by about this share, so "30% heavier" is "heavy".
 WHOLE_WORD = 0.3

@@ -1,10 +1,10 @@
 """What is carried, how heavy it is, and how it is held."""
 
+from refpipe.core.errors import UsageError
 from refpipe.cycles.brief.meaning import Brief, contradiction
 from refpipe.cycles.brief.sides import side_of
 from refpipe.cycles.brief.terms import Term, Terms
 from refpipe.cycles.brief.vocabulary import BACKPACKS, VAGUE_THINGS, words
-from refpipe.errors import UsageError
 
 USUAL_KILOGRAMS = 10.0
 HEFTS = {"heavy": 20.0, "light": 3.0}  # kilograms

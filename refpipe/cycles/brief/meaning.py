@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from refpipe.core.style import Style, pushed
+from refpipe.core.errors import UsageError
+from refpipe.core.manner import Manner, pushed
 from refpipe.cycles.presets import Preset
-from refpipe.errors import UsageError
 
 
 def contradiction(first: str, second: str) -> UsageError:
@@ -43,7 +43,7 @@ class Brief:
     def seconds(self) -> float | None:
         return self._stated.get("seconds", (None, ""))[0]
 
-    def style(self, start: Style, fixed_length: bool = False) -> Style:
+    def style(self, start: Manner, fixed_length: bool = False) -> Manner:
         """Return the style that is asked for. In a fixed length, only longer steps can go faster."""
         for preset, amount in self.styles:
             start = pushed(start, preset.dials, amount)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from refpipe.core import units
+from refpipe.settings import quantities as units
 
 _UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from refpipe.core.errors import UsageError
 from refpipe.cycles.brief.meaning import Brief
 from refpipe.cycles.brief.terms import Term, Terms, nearest
 from refpipe.cycles.brief.vocabulary import ARMS, LEGS, words
-from refpipe.errors import UsageError
 
 # After one of these, a side is a direction.
 BEFORE_A_DIRECTION = words(

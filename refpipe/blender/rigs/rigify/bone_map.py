@@ -7,9 +7,9 @@ from typing import Any
 
 import bpy
 
-from refpipe.core.resources import read_toml, setting_name, shipped
+from refpipe.core.errors import RigError, UsageError
+from refpipe.core.shipped import read_toml, setting_name, shipped
 from refpipe.core.skeleton import SIDES
-from refpipe.errors import RigError, UsageError
 
 type Table = dict[str, dict[str, Any]]
 

@@ -8,9 +8,9 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from refpipe.core.arrays import Array
+from refpipe.core.errors import RigError
 from refpipe.core.rotations import FORWARD, UP, about
 from refpipe.core.skeleton import OUTWARD, SIDES, Body, Side
-from refpipe.errors import RigError
 
 # Rigify reads a joint's hinge from the way that it is bent at rest.
 REST_BEND = 0.07

@@ -5,13 +5,13 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
-from refpipe.blender.curves import Channel, bone_path, write
-from refpipe.blender.performance import Nudges, Performance
-from refpipe.blender.poser import Poser
-from refpipe.blender.spline import Planted
+from refpipe.blender.keying.curves import Channel, bone_path, write
+from refpipe.blender.keying.performance import Nudges, Performance
+from refpipe.blender.rigs.rigify.poser import Poser
+from refpipe.blender.rigs.rigify.spline import Planted
+from refpipe.body.feet import ankle_over_ball
 from refpipe.core.arrays import Array, norm
 from refpipe.core.contacts import covered
-from refpipe.core.feet import ankle_over_ball
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply
 from refpipe.core.skeleton import SIDES, Side
 

@@ -6,9 +6,9 @@ import bpy
 import numpy as np
 
 from refpipe.core.arrays import Array, unit
-from refpipe.core.palette import TINTS
 from refpipe.core.rotations import FORWARD, LEFT, UP
 from refpipe.core.skeleton import SIDES, Body, Side
+from refpipe.results.palette import TINTS
 
 # A ring's centre, its two half axes, and the share of it that each deform bone carries.
 type Ring = tuple[Array, Array, Array, dict[str, float]]

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 
-from refpipe.blender.bone_map import BoneMap
-from refpipe.blender.marks import home_scene
+from refpipe.blender.rigs.rigify.bone_map import BoneMap
+from refpipe.blender.scene.marks import home_scene
 from refpipe.core.arrays import Array, across, norm, unit
+from refpipe.core.errors import RigError
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, from_up
 from refpipe.core.skeleton import SIDES, Body
-from refpipe.errors import RigError
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from itertools import pairwise
 import bpy
 import numpy as np
 
-from refpipe.blender.bone_map import BoneMap
-from refpipe.blender.controls import ControlRig, Controls
-from refpipe.blender.measure import Rest
-from refpipe.blender.performance import Footing, Poses
-from refpipe.blender.spine import Spine, Turns
+from refpipe.blender.keying.performance import Footing, Poses
+from refpipe.blender.rigs.rigify.bone_map import BoneMap
+from refpipe.blender.rigs.rigify.controls import ControlRig, Controls
+from refpipe.blender.rigs.rigify.measure import Rest
+from refpipe.blender.rigs.rigify.spine import Spine, Turns
+from refpipe.body.feet import ankle_over_ball, flat_foot, roll_of
+from refpipe.body.hands import FINGERS, THUMB, THUMB_ACROSS, joints_of
 from refpipe.core.arrays import Array, across, unit
-from refpipe.core.feet import ankle_over_ball, flat_foot, roll_of
-from refpipe.core.hands import FINGERS, THUMB, THUMB_ACROSS, joints_of
 from refpipe.core.rotations import (
     FORWARD,
     LEFT,

@@ -1,0 +1,1 @@
+"""Baked files for engines."""

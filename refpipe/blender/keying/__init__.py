@@ -1,0 +1,1 @@
+"""Key a motion on any rig."""

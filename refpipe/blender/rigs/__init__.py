@@ -1,0 +1,1 @@
+"""The `Rig` protocol, and a folder for each kind of rig."""

@@ -1,0 +1,1 @@
+"""Rigify. Nothing outside this folder names one of its controls."""

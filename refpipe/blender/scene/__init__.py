@@ -1,0 +1,1 @@
+"""Everything around the rig: camera, reference, review edit and workspaces."""

@@ -1,0 +1,1 @@
+"""What every stage may do to a body: plant it, rest it, resize it and measure it. Needs only numpy."""

@@ -1,0 +1,29 @@
+"""A gait from words: lay its stride out, then push it towards its manner."""
+
+from dataclasses import replace
+
+from refpipe.core.manner import Manner
+from refpipe.core.motion import Motion
+from refpipe.core.skeleton import Body, Side
+from refpipe.cycles.generate import plain_idle, plain_steps
+from refpipe.cycles.loop import Loop
+from refpipe.styling.restyle import restyled
+
+
+def stepping(
+    loop: Loop,
+    manner: Manner,
+    frames: int | None,
+    fps: float,
+    lead: Side,
+    speed: float | None,
+    rig_leg: float | None,
+    on: int = 1,
+) -> tuple[Motion, int]:
+    """Return a walk or a run laid out over the ground, and the length of its cycle."""
+    motion, still_to_apply, length = plain_steps(loop, manner, frames, fps, lead, speed, rig_leg, on)
+    return restyled(motion, still_to_apply), length
+
+
+def standing(body: Body, manner: Manner, frames: int, fps: float, lead: Side) -> Motion:
+    return restyled(plain_idle(body, frames, fps, lead), replace(manner, step_length=1, lift=0))

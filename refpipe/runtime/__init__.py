@@ -1,0 +1,1 @@
+"""Child processes, progress, and the machine."""

@@ -1,0 +1,1 @@
+"""Each setting once, and the files and flags that give them values."""

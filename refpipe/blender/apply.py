@@ -8,9 +8,9 @@ import bpy
 from refpipe.blender.keying.action import key_action
 from refpipe.blender.keying.curves import assign
 from refpipe.blender.keying.performance import Performance
+from refpipe.blender.rigs.rest import measure
 from refpipe.blender.rigs.rigify.bone_map import BoneMap, load_table
-from refpipe.blender.rigs.rigify.measure import measure
-from refpipe.blender.rigs.rigify.poser import Poser
+from refpipe.blender.rigs.rigify.rig import Poser
 from refpipe.blender.scene import reference as shot
 from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.prop import add_prop

@@ -13,10 +13,10 @@ from refpipe.blender.keying.assets import add_pose_asset
 from refpipe.blender.keying.curves import bone_path
 from refpipe.blender.keying.soles import inspect_rig
 from refpipe.blender.rigs.character_file import load_rig
+from refpipe.blender.rigs.rest import measure, skinned_meshes
 from refpipe.blender.rigs.rigify.bone_map import BoneMap, load_table
 from refpipe.blender.rigs.rigify.generate import enable_rigify, performer_rig
 from refpipe.blender.rigs.rigify.mannequin import add_mannequin, add_stand_in
-from refpipe.blender.rigs.rigify.measure import measure, skinned_meshes
 from refpipe.blender.scene import edit, links, workspaces
 from refpipe.blender.scene import reference as shot
 from refpipe.blender.scene.marks import MARK, home_scene

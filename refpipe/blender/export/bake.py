@@ -7,7 +7,7 @@ import numpy as np
 from mathutils import Matrix
 
 from refpipe.blender.keying.curves import Channel, Point, bone_path, new_action, write
-from refpipe.blender.rigs.rigify.measure import skinned_meshes, unit_metres
+from refpipe.blender.rigs.rest import skinned_meshes, unit_metres
 from refpipe.core.arrays import Array, unit
 from refpipe.core.rotations import continuous, nearest, to_quaternion
 

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 from bpy_extras import anim_utils
 
+from refpipe.blender.keying import spline
 from refpipe.blender.keying.contacts import contact_ends, frames_astray
 from refpipe.blender.keying.curves import (
     Channel,
@@ -17,11 +18,10 @@ from refpipe.blender.keying.curves import (
     switch_path,
     write,
 )
+from refpipe.blender.keying.inbetweens import find_nudges
 from refpipe.blender.keying.performance import Nudges, Performance
-from refpipe.blender.rigs.rigify import spline
-from refpipe.blender.rigs.rigify.controls import Controls, Setting, one_of, rotation_path, rotation_values
-from refpipe.blender.rigs.rigify.inbetweens import find_nudges
-from refpipe.blender.rigs.rigify.poser import Poser
+from refpipe.blender.rigs.controls import Controls, Setting, one_of, rotation_path, rotation_values
+from refpipe.blender.rigs.rigify.rig import Poser
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import Key, seen_time
 from refpipe.core.errors import UsageError

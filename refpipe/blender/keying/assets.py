@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.keying.curves import Channel, Point, curves_of, write
-from refpipe.blender.rigs.rigify.controls import location_axes
+from refpipe.blender.rigs.controls import location_axes
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import Key
 

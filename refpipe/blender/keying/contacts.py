@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.keying.performance import Performance
-from refpipe.blender.rigs.rigify.poser import Poser
+from refpipe.blender.rigs.rigify.rig import Poser
 from refpipe.body.floor import FLESH
 from refpipe.core.arrays import Array, norm
 from refpipe.core.skeleton import SIDES

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from refpipe.blender.rigs.rigify.measure import Rest
+from refpipe.blender.rigs.rest import Rest
 from refpipe.body.floor import floor_of
 from refpipe.body.hands import shapes
 from refpipe.body.reproportion import reproportioned

@@ -4,8 +4,8 @@ import bpy
 import numpy as np
 
 from refpipe.blender.keying.performance import Performance
-from refpipe.blender.rigs.rigify.poser import Poser
-from refpipe.blender.rigs.rigify.spline import planted_frames
+from refpipe.blender.keying.spline import planted_frames
+from refpipe.blender.rigs.rigify.rig import Poser
 from refpipe.core.arrays import Array, norm
 from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import LEG_METRES, SIDES

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import bpy
 
-from refpipe.blender.rigs.rigify.measure import skinned_meshes
+from refpipe.blender.rigs.rest import skinned_meshes
 from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.reference import add_markers, set_picture, set_timing
 from refpipe.results import palette

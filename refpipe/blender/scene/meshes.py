@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from refpipe.blender.rigs.rigify.measure import skinned_meshes
+from refpipe.blender.rigs.rest import skinned_meshes
 from refpipe.blender.scene.reference import SENSOR_MM, TO_BLENDER
 from refpipe.core.arrays import Array
 from refpipe.core.motion import Camera

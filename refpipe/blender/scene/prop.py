@@ -7,7 +7,7 @@ from mathutils import Matrix
 
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.rigify.mannequin import home_collection, material
-from refpipe.blender.rigs.rigify.poser import Poser
+from refpipe.blender.rigs.rigify.rig import Poser
 from refpipe.blender.scene.marks import marked
 from refpipe.body.load import HAND, Load
 

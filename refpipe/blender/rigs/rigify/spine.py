@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refpipe.blender.rigs.rigify.controls import ControlRig, Controls, one_of
+from refpipe.blender.rigs.controls import ControlRig, Controls, one_of
 from refpipe.core.arrays import Array
 from refpipe.core.rotations import from_vector, inverse, mix, to_vector
 from refpipe.core.skeleton import SIDES

@@ -6,9 +6,9 @@ import bpy
 import numpy as np
 
 from refpipe.blender.keying.performance import Footing, Poses
+from refpipe.blender.rigs.controls import ControlRig, Controls
+from refpipe.blender.rigs.rest import Rest
 from refpipe.blender.rigs.rigify.bone_map import BoneMap
-from refpipe.blender.rigs.rigify.controls import ControlRig, Controls
-from refpipe.blender.rigs.rigify.measure import Rest
 from refpipe.blender.rigs.rigify.spine import Spine, Turns
 from refpipe.body.feet import ankle_over_ball, flat_foot, roll_of
 from refpipe.body.hands import FINGERS, THUMB, THUMB_ACROSS, joints_of

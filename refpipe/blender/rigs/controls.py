@@ -8,8 +8,8 @@ import bpy
 import numpy as np
 from mathutils import Euler, Matrix
 
+from refpipe.blender.rigs.rest import Rest, skinned_meshes
 from refpipe.blender.rigs.rigify.bone_map import BoneMap
-from refpipe.blender.rigs.rigify.measure import Rest, skinned_meshes
 from refpipe.core.arrays import Array
 from refpipe.core.skeleton import SIDES, Side
 

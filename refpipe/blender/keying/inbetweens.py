@@ -7,8 +7,8 @@ import numpy as np
 
 from refpipe.blender.keying.curves import Channel, bone_path, write
 from refpipe.blender.keying.performance import Nudges, Performance
-from refpipe.blender.rigs.rigify.poser import Poser
-from refpipe.blender.rigs.rigify.spline import Planted
+from refpipe.blender.keying.spline import Planted
+from refpipe.blender.rigs.rigify.rig import Poser
 from refpipe.body.feet import ankle_over_ball
 from refpipe.core.arrays import Array, norm
 from refpipe.core.contacts import covered

@@ -7,8 +7,8 @@ import numpy as np
 
 from refpipe.blender.keying.curves import Channel, bone_path
 from refpipe.blender.keying.performance import Nudges, Performance
-from refpipe.blender.rigs.rigify.controls import Controls, one_of, rotation_path
-from refpipe.blender.rigs.rigify.poser import Poser
+from refpipe.blender.rigs.controls import Controls, one_of, rotation_path
+from refpipe.blender.rigs.rigify.rig import Poser
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.contacts import Plant
 from refpipe.core.rotations import UP

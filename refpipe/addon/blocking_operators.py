@@ -8,9 +8,9 @@ import bpy
 from refpipe.addon.loading import absolute, current_result, load, selected_rig, with_bone_map
 from refpipe.addon.properties import EXTENSION
 from refpipe.addon.running import Run, find_program
-from refpipe.blender.apply import poser_for
 from refpipe.blender.keying.action import key_frame
 from refpipe.blender.keying.performance import Performance
+from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.scene.reference import rate_of
 from refpipe.core.errors import RefpipeError
 
@@ -59,10 +59,7 @@ class Block(_OnRig):
         assert rig
         if not state.clip:
             raise RefpipeError("No clip is chosen.", "Pick one in the Clip field.")
-        poser_for(
-            rig,
-            {"hands": state.hands, "bone_map": (state.bone_map and str(absolute(state.bone_map))) or None},
-        )
+        rig_for(rig, str(absolute(state.bone_map)) if state.bone_map else None)  # refuse it before the wait
         clip, fps = absolute(state.clip), rate_of(scene)
         self._rig, self._scene, self._frame = rig.name, scene.name, scene.frame_current
         # A folder for each rate: this file shows its media, which a run at another rate would replace.
@@ -158,16 +155,16 @@ class KeyPose(_OnRig):
                 "There is no reference in this scene, or its folder has moved.",
                 "Block a clip, or load a result.",
             )
-        poser = poser_for(rig, with_bone_map(result, context.scene).settings)
+        measured = rig_for(rig, with_bone_map(result, context.scene).settings["bone_map"])
         action = rig.animation_data and rig.animation_data.action
         take = next(
             (n for n, take in enumerate(result.takes) if action and action.name.startswith(take.name)), 0
         )
         performance = Performance.of(
-            result.motion(take), result.takes[take].blocking, poser.rest, result.settings
+            result.motion(take), result.takes[take].blocking, measured.rest, result.settings
         )
         chosen = {bone.name for bone in rig.pose.bones if bone.select} if self.only_selected else None
-        key_frame(poser, performance, context.scene.frame_current, chosen)
+        key_frame(measured, performance, context.scene.frame_current, chosen)
         return {"FINISHED"}
 
 

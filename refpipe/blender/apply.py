@@ -1,16 +1,14 @@
 """Put a result on a rig. The command and the add-on both go through here."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import bpy
 
 from refpipe.blender.keying.action import key_action
 from refpipe.blender.keying.curves import assign
 from refpipe.blender.keying.performance import Performance
-from refpipe.blender.rigs.rest import measure
-from refpipe.blender.rigs.rigify.bone_map import BoneMap, load_table
-from refpipe.blender.rigs.rigify.rig import Poser
+from refpipe.blender.rigs.kinds import rig_for
+from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene import reference as shot
 from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.prop import add_prop
@@ -18,42 +16,31 @@ from refpipe.body.load import Load
 from refpipe.core.caution import Caution
 from refpipe.results.result import FOOTAGE, Result
 
-REPEATS = 8
-STIFFENED = Caution(
-    "ik-stretch-off",
-    "IK Stretch was set to 0 on the rig's IK chains, so that knees and elbows land where they were keyed.",
-    "To have it back, set Bone > Inverse Kinematics > IK Stretch to 0.1 on those bones.",
-)
+REPEATS = 8  # of a cycle on its NLA strip
 
 
 @dataclass(frozen=True)
 class Keyed:
-    poser: Poser
+    rig: Rig
     performance: Performance  # of the first take
     actions: list[bpy.types.Action]
     notes: list[Caution]  # on what had to be changed in the rig
 
 
-def poser_for(rig: bpy.types.Object, settings: dict[str, Any]) -> Poser:
-    names = BoneMap(rig, load_table(settings.get("bone_map")))
-    return Poser(rig, names, measure(rig, names))
-
-
-def _stash(rig: bpy.types.Object, action: bpy.types.Action, mute: bool) -> None:
+def _stash(armature: bpy.types.Object, action: bpy.types.Action, mute: bool) -> None:
     """Lay a cycle on an NLA track. Its curves repeat, not the strip, which would snap the travel back."""
-    track = rig.animation_data.nla_tracks.new()
+    track = armature.animation_data.nla_tracks.new()
     track.name, track.mute = action.name, mute
     first, last = action.frame_range
     strip = track.strips.new(action.name, int(first), action)
     strip.use_sync_length, strip.action_frame_end = False, first + (last - first) * REPEATS
 
 
-def key_rig(rig: bpy.types.Object, result: Result) -> Keyed:
+def key_rig(armature: bpy.types.Object, result: Result) -> Keyed:
     """Key every take as a new action. The rig's other actions are kept."""
-    poser = poser_for(rig, result.settings)
-    bpy.context.view_layer.update()
-    notes = [STIFFENED] * poser.stiffen()
-    animation = rig.animation_data_create()
+    rig = rig_for(armature, result.settings.get("bone_map"))
+    notes = rig.prepare()
+    animation = armature.animation_data_create()
     animation.use_tweak_mode = False
     for track in animation.nla_tracks:
         if track.is_solo:
@@ -69,21 +56,21 @@ def key_rig(rig: bpy.types.Object, result: Result) -> Keyed:
     if (old := animation.action) and not old.library:
         old.use_fake_user = True
     performances = [
-        Performance.of(result.motion(n), take.blocking, poser.rest, result.settings)
+        Performance.of(result.motion(n), take.blocking, rig.rest, result.settings)
         for n, take in enumerate(result.takes)
     ]
     actions = [
-        key_action(poser, performance, take.name)
+        key_action(rig, performance, take.name)
         for performance, take in zip(performances, result.takes, strict=True)
     ]
     if result.blocking.cycle_frames:
         for action in actions:
-            _stash(rig, action, mute=action is not actions[0])
+            _stash(armature, action, mute=action is not actions[0])
     animation.action_blend_type, animation.action_influence = "REPLACE", 1
-    assign(rig, actions[0])
+    assign(armature, actions[0])
     if load := Load.of(result.settings):
-        add_prop(poser, performances[0], load)
-    return Keyed(poser, performances[0], actions, notes)
+        add_prop(rig, performances[0], load)
+    return Keyed(rig, performances[0], actions, notes)
 
 
 def add_camera(scene: bpy.types.Scene, keyed: Keyed, result: Result) -> bpy.types.Object:

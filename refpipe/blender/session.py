@@ -10,17 +10,15 @@ import numpy as np
 from refpipe.blender import apply
 from refpipe.blender.export.formats import export
 from refpipe.blender.keying.assets import add_pose_asset
-from refpipe.blender.keying.curves import bone_path
 from refpipe.blender.keying.soles import inspect_rig
 from refpipe.blender.rigs.character_file import load_rig
-from refpipe.blender.rigs.rest import measure, skinned_meshes
-from refpipe.blender.rigs.rigify.bone_map import BoneMap, load_table
-from refpipe.blender.rigs.rigify.generate import enable_rigify, performer_rig
-from refpipe.blender.rigs.rigify.mannequin import add_mannequin, add_stand_in
+from refpipe.blender.rigs.kinds import mannequin, prepare_mannequin, rig_for
 from refpipe.blender.scene import edit, links, workspaces
 from refpipe.blender.scene import reference as shot
+from refpipe.blender.scene.figure import add_stand_in
 from refpipe.blender.scene.marks import MARK, home_scene
 from refpipe.blender.scene.meshes import write_figures
+from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
 from refpipe.core.rotations import UP
@@ -28,11 +26,17 @@ from refpipe.results.bone_map import with_own_bone_map
 from refpipe.results.result import BLEND, Result, load_result
 from refpipe.results.storage import save_motion
 
+# The 3D views look at a point this many legs above the hips, which leaves room for the reference plane.
+VIEW_HEIGHT = 1.2
+# They stand back by this many times the reach of the action, and by no fewer legs than this.
+VIEW_DISTANCE, NEAREST_VIEW = 2.2, 8
+
 
 class Session:
     """One file, built in steps so that the caller can work between them."""
 
-    rig: bpy.types.Object
+    armature: bpy.types.Object
+    on_mannequin: bool  # or else on the user's character, whose scene and picture are theirs
     scene: bpy.types.Scene
     camera: bpy.types.Object
     keyed: apply.Keyed
@@ -41,94 +45,78 @@ class Session:
     def start(self, rig_file: str | None, armature: str | None, bone_map: str | None) -> dict[str, Any]:
         """Start a file, with the user's character if there is one. Return what is known of it."""
         workspaces.start_file()
-        self.own_rig = rig_file is None
+        self.on_mannequin = rig_file is None
         if rig_file is None:
             self.scene = bpy.context.window.scene = bpy.data.scenes.new("Blocking")
-            enable_rigify()
-            load_table(bone_map)
+            prepare_mannequin(bone_map)
             return {"notes": []}
-        self.rig, self.scene, notes = load_rig(Path(rig_file), armature)
-        body = measure(self.rig, BoneMap(self.rig, load_table(bone_map))).real_body
+        self.armature, self.scene, notes = load_rig(Path(rig_file), armature)
+        body = rig_for(self.armature, bone_map).rest.real_body
         return {"fps": shot.rate_of(self.scene), "leg": body.leg, "notes": [asdict(note) for note in notes]}
+
+    def _add_stand_in(self) -> list[Caution]:
+        """Give a rig that has no mesh of its own something to show its poses."""
+        if not all(mesh.hide_render or MARK in mesh for mesh in skinned_meshes(self.armature)):
+            return []
+        rest = self.keyed.rig.rest
+        add_stand_in(self.armature, rest.body.leg / rest.scale)
+        message = f"'{self.armature.name}' has no mesh, so a stand-in was added to show its poses."
+        return [Caution("stand-in-added", message, "")]
 
     def key(self, folder: str, scratch: str) -> dict[str, Any]:
         """Key the rig, and leave its skin at each key and its motion in the scratch folder."""
         result, _ = with_own_bone_map(load_result(folder))
-        if self.own_rig:
-            body = result.motion().body
-            self.rig = performer_rig(body)
-            add_mannequin(self.rig, body)
-        self.keyed = apply.key_rig(self.rig, result)
-        notes = [] if self.own_rig else self.keyed.notes
-        if all(mesh.hide_render or MARK in mesh for mesh in skinned_meshes(self.rig)):
-            add_stand_in(self.rig, self.keyed.poser.rest.body.leg / self.keyed.poser.rest.scale)
-            notes.append(
-                Caution(
-                    "stand-in-added",
-                    f"'{self.rig.name}' has no mesh, so a stand-in was added to show its poses.",
-                    "",
-                )
-            )
+        if self.on_mannequin:
+            self.armature = mannequin(result.motion().body)
+        self.keyed = apply.key_rig(self.armature, result)
+        notes = [] if self.on_mannequin else self.keyed.notes
+        notes += self._add_stand_in()
         shot.set_timing(self.scene, result)
         self.camera = apply.add_camera(self.scene, self.keyed, result)
         write_figures(
-            Path(scratch) / "figures.npz", self.rig, self.camera, [key.frame for key in result.keys]
+            Path(scratch) / "figures.npz", self.armature, self.camera, [key.frame for key in result.keys]
         )
-        in_metres = self.keyed.performance.motion.placed(scale=self.keyed.poser.rest.metres)
+        in_metres = self.keyed.performance.motion.placed(scale=self.keyed.rig.rest.metres)
         save_motion(Path(scratch) / "performed.npz", in_metres)
         return {
-            "rig": self.rig.name,
+            "rig": self.armature.name,
             "floor": self.keyed.performance.floor,
             "names": [action.name for action in self.keyed.actions],
-            "measured": inspect_rig(self.keyed.poser, self.keyed.performance),
+            "measured": inspect_rig(self.keyed.rig, self.keyed.performance),
             "notes": [asdict(note) for note in notes],
             "blender": bpy.app.version_string,
         }
 
     def _add_pose_assets(self, result: Result, previews: str) -> None:
-        roles = [
-            role
-            for role in self.keyed.poser.names.controls
-            if role.startswith(("torso", "hand_ik", "foot_ik", "elbow_pole", "knee_pole"))
-        ]
-        travelling = {bone_path(self.keyed.poser.names.controls[role], ".location") for role in roles}
         for key, preview in zip(result.keys, np.load(previews), strict=True):
             if key.kind != "hold":
-                add_pose_asset(
-                    self.rig,
-                    self.keyed.actions[0],
-                    key,
-                    preview,
-                    travelling,
-                    self.keyed.poser.names.controls["root"],
-                )
+                add_pose_asset(self.keyed.rig, self.keyed.actions[0], key, preview)
+
+    def _arrange_workspaces(self, review: bpy.types.Scene, result: Result) -> None:
+        centre, radius = shot.action_bounds(self.keyed.performance, result)
+        leg = self.keyed.performance.motion.body.leg
+        distance = max(VIEW_DISTANCE * radius, NEAREST_VIEW * leg)
+        towards = centre - np.array(self.camera.location)
+        workspaces.arrange(review, self.scene, centre + UP * VIEW_HEIGHT * leg, distance, towards)
+        workspaces.select_rig(self.armature, self.keyed.rig.centre)
 
     def save(self, folder: str, previews: str | None) -> dict[str, Any]:
         """Add the review, which needs the media to be written, and save."""
-        result, performance = load_result(folder), self.keyed.performance
+        result = load_result(folder)
         apply.add_footage(self.camera, self.keyed, result)
         self.scene.camera = self.camera
         self.scene.frame_set(result.keys[0].frame)
         shot.add_markers(self.scene, result)
-        if self.own_rig:
+        if self.on_mannequin:
             shot.set_picture(self.scene, result)
         else:
             self.scene.render.resolution_x, self.scene.render.resolution_y = result.stage.size
         review = bpy.data.scenes[workspaces.REVIEW]
-        edit.build_edit(review, self.rig, self.camera, result, self.scene if self.own_rig else None)
+        edit.build_edit(review, self.armature, self.camera, result, self.scene if self.on_mannequin else None)
         edit.add_warning_text(result)
         if previews:
             self._add_pose_assets(result, previews)
-        centre, radius = shot.action_bounds(performance, result)
-        leg = performance.motion.body.leg
-        workspaces.arrange(
-            review,
-            self.scene,
-            centre + UP * 1.2 * leg,
-            max(2.2 * radius, 8 * leg),
-            centre - np.array(self.camera.location),
-        )
-        workspaces.select_rig(self.rig, self.keyed.poser.names.controls["torso"])
+        self._arrange_workspaces(review, result)
         bpy.ops.wm.save_as_mainfile(filepath=str(result.blend), compress=True, relative_remap=False)
         bpy.ops.file.make_paths_relative()
         bpy.ops.wm.save_mainfile(compress=True)
@@ -155,8 +143,8 @@ class Session:
                 f"{result.blend} no longer has the rig '{result.rig}'.",
                 "Give the rig that name again, and save.",
             )
-        self.rig = bpy.data.objects[result.rig]
-        self.scene = bpy.context.window.scene = home_scene(self.rig)
+        self.armature = bpy.data.objects[result.rig]
+        self.scene = bpy.context.window.scene = home_scene(self.armature)
         return {}
 
     def skin(self, scratch: str, frames: list[int]) -> dict[str, Any]:
@@ -166,7 +154,7 @@ class Session:
             raise RefpipeError(
                 "The file has no camera to review through.", "Add one to the rig's scene, and save."
             )
-        write_figures(Path(scratch) / "figures.npz", self.rig, camera, frames)
+        write_figures(Path(scratch) / "figures.npz", self.armature, camera, frames)
         return {}
 
     def export(
@@ -174,5 +162,5 @@ class Session:
     ) -> dict[str, Any]:
         self.open(folder)
         result, moved = with_own_bone_map(load_result(folder))
-        files, notes = export(self.rig, result, Path(to), formats, fps, in_place)
+        files, notes = export(self.armature, result, Path(to), formats, fps, in_place)
         return {"files": files, "notes": [asdict(note) for note in (*moved, *notes)]}

@@ -172,14 +172,28 @@ def test_a_bone_map_may_be_typed_loosely(tmp_path):
 def test_a_foot_that_slides_late_in_a_shot_is_measured(sample):
     rig, result = rigs.character(), refpipe.load_result(sample)
     made = key_rig(rig, replace(result, settings=result.settings | {"interpolation": "spline"}))
-    assert inspect_rig(made.poser, made.performance)["slide_cm"] < 1.5
+    assert inspect_rig(made.rig, made.performance)["slide_cm"] < 1.5
     curve = curves_of(rig.animation_data.action).find('pose.bones["root"].location', index=0)
     late = result.keys[-9].frame
     assert late > result.keys[0].frame + 24
     for point in curve.keyframe_points:
         point.co.y += 0.05 * max(point.co.x - late, 0)
     curve.update()
-    assert inspect_rig(made.poser, made.performance)["slide_cm"] > 3
+    assert inspect_rig(made.rig, made.performance)["slide_cm"] > 3
+
+
+def test_a_pose_is_read_back_and_its_controls_know_their_parts(sample):
+    armature = rigs.character()
+    armature.location, armature.rotation_euler.z = (1, 2, 0), 1
+    result = refpipe.load_result(sample)
+    made, key = key_rig(armature, result), result.keys[3]
+    bpy.context.scene.frame_set(key.frame)
+    body = made.rig.rest.body
+    read, keyed = joints(body, made.rig.read_pose()), joints(body, made.performance.motion.at(key.pose_time))
+    assert max(np.linalg.norm(read[joint] - keyed[joint]) for joint in read) < 0.02
+    assert {curve.group.name for curve in curves_of(made.actions[0])} <= made.rig.keyed()
+    parts = [made.rig.part_of(name) for name in ("forearm_fk.L", "foot_ik.R", "shin_fk.R", "chest", "root")]
+    assert parts == ["arm.L", "foot.R", "leg.R", "trunk", None]
 
 
 def test_a_quadruped_is_refused(sample):

@@ -7,34 +7,10 @@ import numpy as np
 from mathutils import Matrix
 
 from refpipe.blender.keying.curves import Channel, Point, bone_path, new_action, write
-from refpipe.blender.rigs.rest import skinned_meshes, unit_metres
+from refpipe.blender.rigs.protocol import Rig, Tree
+from refpipe.blender.scene.skins import skinned_meshes, unit_metres
 from refpipe.core.arrays import Array, unit
 from refpipe.core.rotations import continuous, nearest, to_quaternion
-
-
-def _deforming_ancestor(bone: bpy.types.Bone, kept: Sequence[str], below: Sequence[str] = ()) -> str | None:
-    """Rigify hangs deform bones from ORG- bones, each of which stands for the DEF- bone of its name."""
-    for ancestor in bone.parent_recursive:
-        for name in (ancestor.name, f"DEF-{ancestor.name.removeprefix('ORG-')}"):
-            if name in kept and name not in below:
-                return str(name)
-    return None
-
-
-def deform_tree(rig: bpy.types.Object, root: str) -> dict[str, str | None]:
-    """Return each exported bone's parent, with parents before their children."""
-    kept = [bone.name for bone in rig.data.bones if bone.use_deform and bone.name != root]
-    parents: dict[str, str] = {}
-
-    def below(name: str) -> list[str]:
-        return [
-            name,
-            *(lower for child, parent in parents.items() if parent == name for lower in below(child)),
-        ]
-
-    for name in kept:
-        parents[name] = _deforming_ancestor(rig.data.bones[name], kept, below(name)) or root
-    return {name: parents.get(name) for name in below(root)}
 
 
 def _rigid(matrices: Array) -> Array:
@@ -75,8 +51,9 @@ def _resize_modifiers(skin: bpy.types.Object, factor: float) -> None:
 class Skeleton:
     """Built in the current scene, at the rig's size in metres, with `space` turning the world's axes."""
 
-    def __init__(self, rig: bpy.types.Object, tree: dict[str, str | None], space: Array) -> None:
-        self._rig, self._tree, self._space = rig, tree, space
+    def __init__(self, source: Rig, tree: Tree, space: Array) -> None:
+        self._rig, self._tree, self._space = source, tree, space
+        rig = source.armature
         size = rig.matrix_world.median_scale * unit_metres(rig)
         self._sized = Matrix(space.tolist()) @ Matrix.Scale(size, 4)
         self.thing = bpy.data.objects.new("Armature", bpy.data.armatures.new("Armature"))
@@ -84,9 +61,9 @@ class Skeleton:
         bpy.context.view_layer.objects.active = self.thing
         bpy.ops.object.mode_set(mode="EDIT")
         for name, parent in tree.items():
-            bone, source = self.thing.data.edit_bones.new(name), rig.data.bones[name]
-            bone.head, bone.tail = self._sized @ source.head_local, self._sized @ source.tail_local
-            bone.align_roll(self._sized.to_3x3() @ source.matrix_local.col[2].xyz)
+            bone, original = self.thing.data.edit_bones.new(name), rig.data.bones[name]
+            bone.head, bone.tail = self._sized @ original.head_local, self._sized @ original.tail_local
+            bone.align_roll(self._sized.to_3x3() @ original.matrix_local.col[2].xyz)
             bone.parent = self.thing.data.edit_bones[parent] if parent else None
         bpy.ops.object.mode_set(mode="OBJECT")
 
@@ -111,7 +88,7 @@ class Skeleton:
 
     def add_skins(self) -> None:
         """Copy the character's meshes onto the skeleton. One that hangs from a bone is skinned to it."""
-        rig, names = self._rig, list(self._tree)
+        rig, root = self._rig.armature, next(iter(self._tree))
         for source in skinned_meshes(rig):
             if source.hide_render:
                 continue
@@ -135,11 +112,8 @@ class Skeleton:
             if not modifiers:
                 while source.parent != rig:
                     source = source.parent
-                bone = rig.data.bones.get(source.parent_bone) if source.parent_type == "BONE" else None
-                own = bone and next(
-                    (n for n in (bone.name, f"DEF-{bone.name.removeprefix('ORG-')}") if n in names), None
-                )
-                carrier = own or (bone and _deforming_ancestor(bone, names)) or names[0]
+                on_a_bone = source.parent_type == "BONE" and source.parent_bone in rig.data.bones
+                carrier = self._rig.carrier(source.parent_bone) if on_a_bone else root
                 skin.vertex_groups.clear()
                 skin.vertex_groups.new(name=carrier).add(range(len(skin.data.vertices)), 1, "REPLACE")
                 modifiers = [skin.modifiers.new("Armature", "ARMATURE")]

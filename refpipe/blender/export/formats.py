@@ -6,10 +6,11 @@ import addon_utils
 import bpy
 import numpy as np
 
-from refpipe.blender.apply import poser_for
-from refpipe.blender.export.bake import Skeleton, deform_tree, sample
+from refpipe.blender.export.bake import Skeleton, sample
 from refpipe.blender.keying.curves import assign
 from refpipe.blender.keying.performance import Performance
+from refpipe.blender.rigs.kinds import rig_for
+from refpipe.blender.rigs.protocol import Rig, Tree
 from refpipe.blender.scene.reference import rate_of, set_rate
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import exact_rate
@@ -42,10 +43,9 @@ def _frames(rig: bpy.types.Object, take: Take, fps: float) -> tuple[Array, list[
 
 
 def _bake(
-    rig: bpy.types.Object, result: Result, fps: float, in_place: bool
-) -> tuple[dict[str, str | None], dict[str, Array], list[Caution]]:
-    poser, baked, notes = poser_for(rig, result.settings), {}, []
-    tree = deform_tree(rig, poser.names.controls["root"])
+    rig: Rig, result: Result, fps: float, in_place: bool
+) -> tuple[Tree, dict[str, Array], list[Caution]]:
+    tree, armature, baked, notes = rig.deform_tree(), rig.armature, {}, []
     for number, take in enumerate(result.takes):
         if len(result.takes) > 1:
             if take.name not in bpy.data.actions:
@@ -53,21 +53,21 @@ def _bake(
                     f"{result.blend} no longer has the action '{take.name}'.",
                     "Give the action that name again, and save.",
                 )
-            assign(rig, bpy.data.actions[take.name])
-        frames, rounded = _frames(rig, take, fps)
-        matrices = sample(rig, list(tree), frames)
+            assign(armature, bpy.data.actions[take.name])
+        frames, rounded = _frames(armature, take, fps)
+        matrices = sample(armature, list(tree), frames)
         if in_place and take.blocking.cycle_frames:
             matrices[..., :3, 3] -= (matrices[:, 0, :3, 3] - matrices[0, 0, :3, 3])[:, None]
         elif in_place and not result.settings["in_place"]:
             performance = Performance.of(
-                result.motion(number), take.blocking, poser.rest, result.settings | {"in_place": True}
+                result.motion(number), take.blocking, rig.rest, result.settings | {"in_place": True}
             )
             keyed = np.array([key.frame for key in take.blocking.keys])
             # A stepped pose stands still until the next key, so the travel that is taken off it must too.
             held = keyed[(np.searchsorted(keyed, frames + 1e-6) - 1).clip(0)]
             carried = performance.carried(frames.clip(keyed[0], keyed[-1]) if performance.spline else held)
-            matrices[:, 1:, :3, 3] -= carried[:, None] * poser.rest.metres
-        action = rig.animation_data and rig.animation_data.action
+            matrices[:, 1:, :3, 3] -= carried[:, None] * rig.rest.metres
+        action = armature.animation_data and armature.animation_data.action
         baked[action.name if action else take.name] = matrices
         notes += rounded
     return tree, baked, notes
@@ -80,8 +80,8 @@ def _start_scene(fps: float) -> None:
 
 
 def _write_skinned(
-    rig: bpy.types.Object,
-    tree: dict[str, str | None],
+    rig: Rig,
+    tree: Tree,
     baked: dict[str, Array],
     to: Path,
     formats: list[str],
@@ -121,9 +121,7 @@ def _write_skinned(
     return [f"blocking.{kind}" for kind in formats if kind != "bvh"]
 
 
-def _write_bvh(
-    rig: bpy.types.Object, tree: dict[str, str | None], baked: dict[str, Array], to: Path, result: Result
-) -> list[str]:
+def _write_bvh(rig: Rig, tree: Tree, baked: dict[str, Array], to: Path, result: Result) -> list[str]:
     """A BVH holds one action, and counts frames, so a cycle's last frame would repeat its first."""
     skeleton, names = Skeleton(rig, tree, Y_UP), list[str]()
     for take, (name, matrices) in zip(result.takes, baked.items(), strict=True):
@@ -139,14 +137,20 @@ def _write_bvh(
 
 
 def export(
-    rig: bpy.types.Object, result: Result, to: Path, formats: list[str], fps: float | None, in_place: bool
+    armature: bpy.types.Object,
+    result: Result,
+    to: Path,
+    formats: list[str],
+    fps: float | None,
+    in_place: bool,
 ) -> tuple[list[str], list[Caution]]:
     """Return the names of the files that were written, and any notes."""
     fps = float(exact_rate(fps or rate_of(bpy.context.scene)))
+    rig = rig_for(armature, result.settings.get("bone_map"))
     tree, baked, notes = _bake(rig, result, fps, in_place)
     if bpy.context.object and bpy.context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    rig.data.pose_position = "REST"  # so that whatever hangs from a bone is where it rests
+    armature.data.pose_position = "REST"  # so that whatever hangs from a bone is where it rests
     bpy.context.view_layer.update()
     for name in baked:
         if name in bpy.data.actions:

@@ -21,7 +21,7 @@ from refpipe.blender.keying.curves import (
 from refpipe.blender.keying.inbetweens import find_nudges
 from refpipe.blender.keying.performance import Nudges, Performance
 from refpipe.blender.rigs.controls import Controls, Setting, one_of, rotation_path, rotation_values
-from refpipe.blender.rigs.rigify.rig import Poser
+from refpipe.blender.rigs.protocol import Rig
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import Key, seen_time
 from refpipe.core.errors import UsageError
@@ -47,23 +47,28 @@ def key_type(key: Key) -> str:
     return ROLE_TYPES.get(key.role or "", KEY_TYPES[key.kind])
 
 
-def _key_poses(poser: Poser, performance: Performance, nudges: Nudges) -> dict[int, Controls]:
-    root, keys = poser.names.controls["root"], performance.blocking.keys
+def _travelled(rig: Rig, performance: Performance, controls: Controls, frame: int) -> Controls:
+    """Add the travel that the poses leave out: to the root, or to the hips of a rig that has none."""
+    travel = performance.carried(frame) - performance.removed(frame)
+    if rig.root:
+        return controls | {rig.root: Setting(np.eye(3), rig.shift(rig.root, travel))}
+    centre = controls[rig.centre]
+    return controls | {rig.centre: Setting(centre.rotation, centre.location + rig.shift(rig.centre, travel))}
+
+
+def _key_poses(rig: Rig, performance: Performance, nudges: Nudges) -> dict[int, Controls]:
+    keys = performance.blocking.keys
     frames, times = np.array([key.frame for key in keys]), [key.pose_time for key in keys]
-    solved = poser.solve(performance.poses(np.array(times), frames, nudges))
-    on_root = poser.shift(root, performance.carried(frames) - performance.removed(frames))
+    solved = rig.solve(performance.poses(np.array(times), frames, nudges))
     # A hold repeats the controls of the first key that has its pose.
-    poses = {
-        key.frame: one_of(solved, times.index(key.pose_time)) | {root: Setting(np.eye(3), moved)}
-        for key, moved in zip(keys, on_root, strict=True)
-    }
+    poses = {key.frame: one_of(solved, times.index(key.pose_time)) for key in keys}
     if performance.blocking.cycle_frames:
-        poses[max(poses)] = poses[min(poses)] | {root: poses[max(poses)][root]}
-    return poses
+        poses[max(poses)] = poses[min(poses)]
+    return {frame: _travelled(rig, performance, controls, frame) for frame, controls in poses.items()}
 
 
 def _channels(
-    poser: Poser,
+    rig: Rig,
     poses: dict[int, Controls],
     kinds: dict[int, str],
     interpolation: str,
@@ -72,7 +77,7 @@ def _channels(
     channels: dict[str, Channel] = {}
     for frame in sorted(poses):
         for name, setting in poses[frame].items():
-            bone, values = poser.rig.pose.bones[name], {}
+            bone, values = rig.armature.pose.bones[name], {}
             if setting.location is not None:
                 values["location"] = setting.location
             if setting.rotation is not None:
@@ -86,90 +91,99 @@ def _channels(
     return channels
 
 
-def _breakdowns(
-    poser: Poser, performance: Performance, frames: list[int], nudges: Nudges
-) -> dict[int, Controls]:
+def _breakdowns(rig: Rig, performance: Performance, frames: list[int], nudges: Nudges) -> dict[int, Controls]:
     """Return whole poses for these frames, less any foot that is planted, which has keys of its own."""
     if not frames:
         return {}
     times = performance.blocking.time_of(np.array(frames))
-    solved = poser.solve(performance.poses(times, np.array(frames), nudges))
+    solved = rig.solve(performance.poses(times, np.array(frames), nudges))
     poses = {frame: one_of(solved, number) for number, frame in enumerate(frames)}
+    if not rig.root:
+        poses = {frame: _travelled(rig, performance, controls, frame) for frame, controls in poses.items()}
+    if not rig.feet:
+        return poses
     for span in filter(
         None, (spline.planted_frames(performance, plant) for plant in performance.motion.plants)
     ):
-        for frame in (frame for frame in frames if span.first <= frame <= span.last):
+        for frame in (frame for frame in frames if span.covers(frame)):
             poses[frame] = {
-                n: s for n, s in poses[frame].items() if n not in poser.controls_of(f"foot.{span.side}")
+                n: s for n, s in poses[frame].items() if n not in rig.controls_of(f"foot.{span.side}")
             }
     return poses
 
 
-def _switch_channels(poser: Poser, performance: Performance, kinds: dict[int, str]) -> dict[str, Channel]:
+def _switch_channels(rig: Rig, performance: Performance, kinds: dict[int, str]) -> dict[str, Channel]:
     """Key every switch. An arm is on IK from the key on which its hand is held to the next."""
     frames, posed = np.array(sorted(kinds)), {key.frame: key.pose_time for key in performance.blocking.keys}
     times = np.array(
         [posed.get(f, t) for f, t in zip(frames, performance.blocking.time_of(frames), strict=True)]
     )
-    on_ik = {switch: performance.hand_held(side, times) for side in SIDES for switch in poser.ik_switch(side)}
+    on_ik = {switch: performance.hand_held(side, times) for side in SIDES for switch in rig.ik_switch(side)}
     channels = {}
-    for switch, value in poser.switches(performance.arms, performance.legs).items():
+    for switch, value in rig.switches(performance.arms, performance.legs).items():
         values = np.where(on_ik.get(switch, False), 0, np.full(len(frames), value))
         points = {int(frame): Point(values[n, None], kinds[frame]) for n, frame in enumerate(frames)}
         channels[switch_path(*switch)] = Channel(switch_path(*switch), switch[0], points=points)
     return channels
 
 
-def _mark_doubts(poser: Poser, performance: Performance, channels: dict[str, Channel]) -> None:
+def _mark_doubts(rig: Rig, performance: Performance, channels: dict[str, Channel]) -> None:
     for key in performance.blocking.keys:
-        doubted = {name for part in key.doubts for name in poser.controls_of(part)}
+        doubted = {name for part in key.doubts for name in rig.controls_of(part)}
         for channel in (channel for channel in channels.values() if channel.group in doubted):
             channel.points[key.frame] = replace(channel.points[key.frame], kind=DOUBTED_TYPE)
 
 
 def _all_channels(
-    poser: Poser, performance: Performance, nudges: Nudges, between: set[int]
+    rig: Rig, performance: Performance, nudges: Nudges, between: set[int]
 ) -> tuple[dict[str, Channel], list[spline.Planted]]:
     """Return the action's channels, with whole breakdowns on the frames `between` its keys."""
     kinds = dict.fromkeys(between, "BREAKDOWN") | {
         key.frame: key_type(key) for key in performance.blocking.keys
     }
-    poses = _key_poses(poser, performance, nudges)
-    planted = spline.add_foot_breakdowns(poser, performance, poses, nudges) if performance.spline else []
-    for frame, controls in _breakdowns(poser, performance, sorted(between), nudges).items():
+    poses = _key_poses(rig, performance, nudges)
+    planted = []
+    if performance.spline and rig.feet:
+        planted = spline.add_foot_breakdowns(rig.feet, performance, poses, nudges)
+    for frame, controls in _breakdowns(rig, performance, sorted(between), nudges).items():
         poses[frame] = controls | poses.get(frame, {})
-    channels = _channels(poser, poses, kinds, "BEZIER" if performance.spline else "CONSTANT", {})
-    _mark_doubts(poser, performance, channels)
-    channels |= _switch_channels(poser, performance, kinds)
+    channels = _channels(rig, poses, kinds, "BEZIER" if performance.spline else "CONSTANT", {})
+    _mark_doubts(rig, performance, channels)
+    channels |= _switch_channels(rig, performance, kinds)
     if performance.spline:
-        channels[bone_path(poser.names.controls["root"], ".location")].interpolation = "LINEAR"
-        spline.set_slopes(poser, performance, channels, planted)
+        if rig.root:
+            channels[bone_path(rig.root, ".location")].interpolation = "LINEAR"
+        spline.set_slopes(rig, performance, channels, planted)
     return channels, planted
 
 
-def key_action(poser: Poser, performance: Performance, name: str) -> bpy.types.Action:
+def key_action(rig: Rig, performance: Performance, name: str) -> bpy.types.Action:
     """Key a new action, and make it the rig's own."""
     blocking, cyclic = performance.blocking, bool(performance.blocking.cycle_frames)
-    switches, keyed = poser.switches(performance.arms, performance.legs), {key.frame for key in blocking.keys}
-    action, splined = new_action(poser.rig, name), performance.spline and len(keyed) > 1
+    switches, keyed = rig.switches(performance.arms, performance.legs), {key.frame for key in blocking.keys}
+    action, splined = new_action(rig.armature, name), performance.spline and len(keyed) > 1
 
     def rewrite(nudges: Nudges, between: set[int]) -> tuple[dict[str, Channel], list[spline.Planted]]:
-        poser.rig.animation_data.action = None
-        poser.reset(switches)
-        channels, planted = _all_channels(poser, performance, nudges, between)
+        rig.armature.animation_data.action = None
+        rig.reset(switches)
+        channels, planted = _all_channels(rig, performance, nudges, between)
         write(action, list(channels.values()), cyclic)
-        assign(poser.rig, action)
+        assign(rig.armature, action)
         return channels, planted
 
-    with poser.posing(switches):
+    with rig.posing(switches):
         between = contact_ends(performance) - keyed if splined else set()
         channels, planted = rewrite({}, between)
         for _ in range(MENDING_ROUNDS * splined):
-            if not (astray := frames_astray(poser, performance, keyed | between)):
+            if not (astray := frames_astray(rig, performance, keyed | between)):
                 break
             between |= astray
             channels, planted = rewrite({}, between)
-        if splined and (nudges := find_nudges(poser, performance, action, channels, planted)):
+        if (
+            splined
+            and rig.feet
+            and (nudges := find_nudges(rig, rig.feet, performance, action, channels, planted))
+        ):
             rewrite(nudges, between)
     if performance.on > 1:
         hold_poses(action, blocking.keys[0].frame, performance.on)
@@ -178,13 +192,13 @@ def key_action(poser: Poser, performance: Performance, name: str) -> bpy.types.A
     if cyclic:
         action.use_frame_range = action.use_cyclic = True
         action.frame_start, action.frame_end = blocking.keys[0].frame, blocking.keys[-1].frame
-    assign(poser.rig, action)
+    assign(rig.armature, action)
     return action
 
 
-def _insert(rig: bpy.types.Object, channel: Channel, frame: int) -> None:
+def _insert(armature: bpy.types.Object, channel: Channel, frame: int) -> None:
     """Add one key to each of a channel's curves, interpolated as the key before it is."""
-    animation, point = rig.animation_data, channel.points[frame]
+    animation, point = armature.animation_data, channel.points[frame]
     curves = anim_utils.action_ensure_channelbag_for_slot(animation.action, animation.action_slot).fcurves
     for axis, value in enumerate(point.values):
         curve = curves.find(channel.path, index=axis) or curves.new(
@@ -196,35 +210,35 @@ def _insert(rig: bpy.types.Object, channel: Channel, frame: int) -> None:
         curve.update()
 
 
-def key_frame(poser: Poser, performance: Performance, frame: int, only: set[str] | None = None) -> None:
+def key_frame(rig: Rig, performance: Performance, frame: int, only: set[str] | None = None) -> None:
     """Key the motion's pose at one frame into the rig's action: every control, or `only` these."""
-    rig, blocking, root = poser.rig, performance.blocking, poser.names.controls["root"]
-    animation, ends = rig.animation_data, (blocking.keys[0].frame, blocking.keys[-1].frame)
+    armature, blocking = rig.armature, performance.blocking
+    animation, ends = armature.animation_data, (blocking.keys[0].frame, blocking.keys[-1].frame)
     if not (animation and animation.action and animation.action_slot):
-        raise UsageError(f"'{rig.name}' has no action to key into.", "Load the result onto it first.")
+        raise UsageError(f"'{armature.name}' has no action to key into.", "Load the result onto it first.")
     if blocking.cycle_frames and not ends[0] < frame < ends[1]:
         raise UsageError(
             f"In a cycle only frames {ends[0] + 1} to {ends[1] - 1} can be keyed.",
             "Its ends must stay alike.",
         )
-    time, carried = seen_time(performance.motion, blocking.timeline, frame), performance.carried(frame)
+    time = seen_time(performance.motion, blocking.timeline, frame)
     action, slot, switches = (
         animation.action,
         animation.action_slot,
-        poser.switches(performance.arms, performance.legs),
+        rig.switches(performance.arms, performance.legs),
     )
-    posed = {bone.name: bone.matrix_basis.copy() for bone in rig.pose.bones}
-    switched = {(bone, switch): rig.pose.bones[bone][switch] for bone, switch in switches}
-    with poser.posing(switches):
-        controls = one_of(poser.solve(performance.poses(np.array([time]), np.array([frame]))), 0)
+    posed = {bone.name: bone.matrix_basis.copy() for bone in armature.pose.bones}
+    switched = {(bone, switch): armature.pose.bones[bone][switch] for bone, switch in switches}
+    with rig.posing(switches):
+        controls = one_of(rig.solve(performance.poses(np.array([time]), np.array([frame]))), 0)
     for name, basis in posed.items():
-        rig.pose.bones[name].matrix_basis = basis
+        armature.pose.bones[name].matrix_basis = basis
     for (bone, switch), value in switched.items():
-        rig.pose.bones[bone][switch] = value
+        armature.pose.bones[bone][switch] = value
     animation.action, animation.action_slot = action, slot
     bpy.context.scene.frame_set(frame)
-    if not blocking.cycle_frames:
-        controls[root] = Setting(np.eye(3), poser.shift(root, carried - performance.removed(frame)))
+    if not (blocking.cycle_frames and rig.root):  # a cycle's root keeps its straight line
+        controls = _travelled(rig, performance, controls, frame)
     controls = {name: setting for name, setting in controls.items() if only is None or name in only}
     if not controls:
         raise UsageError(
@@ -234,12 +248,12 @@ def key_frame(poser: Poser, performance: Performance, frame: int, only: set[str]
     now = {
         name: np.array(getattr(bone, rotation_path(bone)))
         for name in controls
-        for bone in [rig.pose.bones[name]]
+        for bone in [armature.pose.bones[name]]
     }
     for channel in _channels(
-        poser, {frame: controls}, {}, "BEZIER" if performance.spline else "CONSTANT", now
+        rig, {frame: controls}, {}, "BEZIER" if performance.spline else "CONSTANT", now
     ).values():
-        _insert(rig, channel, frame)
+        _insert(armature, channel, frame)
     if all(marker.frame != frame for marker in action.pose_markers):
         action.pose_markers.new("breakdown").frame = frame
     bpy.context.scene.frame_set(frame)

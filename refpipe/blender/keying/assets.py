@@ -3,27 +3,27 @@
 import bpy
 import numpy as np
 
-from refpipe.blender.keying.curves import Channel, Point, curves_of, write
+from refpipe.blender.keying.curves import Channel, Point, bone_path, curves_of, write
 from refpipe.blender.rigs.controls import location_axes
+from refpipe.blender.rigs.protocol import Rig
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import Key
 
 
-def add_pose_asset(
-    rig: bpy.types.Object, source: bpy.types.Action, key: Key, preview: Array, travelling: set[str], root: str
-) -> None:
-    """Mark one key's pose. The `travelling` paths are moved back over the origin, so it applies anywhere."""
+def add_pose_asset(rig: Rig, source: bpy.types.Action, key: Key, preview: Array) -> None:
+    """Mark one key's pose. It is moved back over the origin, so that it applies anywhere."""
     values: dict[str, list[float]] = {}
     groups = {}
-    for curve in (curve for curve in curves_of(source) if curve.group.name != root):
+    for curve in (curve for curve in curves_of(source) if curve.group.name != rig.root):
         values.setdefault(curve.data_path, []).append(curve.evaluate(key.frame))
         groups[curve.data_path] = curve.group.name
-    places = {path: location_axes(rig.data.bones[groups[path]]) for path in travelling}
+    bones = rig.armature.data.bones
+    places = {bone_path(name, ".location"): location_axes(bones[name]) for name in rig.travelling()}
     ground = np.mean([axes @ values[path] for path, axes in places.items()], 0) * [1, 1, 0]
     for path, axes in places.items():
         values[path] = list(values[path] - axes.T @ ground)
     action = bpy.data.actions.new(f"{source.name} {key.frame:03} {key.title}")
-    action.slots.new("OBJECT", rig.name)
+    action.slots.new("OBJECT", rig.armature.name)
     write(
         action,
         [Channel(path, groups[path], points={1: Point(np.array(row))}) for path, row in values.items()],

@@ -4,7 +4,8 @@ import bpy
 import numpy as np
 
 from refpipe.blender.keying.performance import Performance
-from refpipe.blender.rigs.rigify.rig import Poser
+from refpipe.blender.rigs.controls import evaluated
+from refpipe.blender.rigs.protocol import Rig
 from refpipe.body.floor import FLESH
 from refpipe.core.arrays import Array, norm
 from refpipe.core.skeleton import SIDES
@@ -12,6 +13,10 @@ from refpipe.core.skeleton import SIDES
 # In legs: how far a held joint may drift, and how far any joint may sink into its own flesh at the floor.
 DRIFT, SINK = 0.003, 0.015
 NEAR_THE_FLOOR = 0.25
+# Gripping hands may part this many times as far as a held joint may drift: nothing still is beside them.
+GRIP_SLACK = 4
+# From the wrist to the fingertips, in lengths of the hand up to its knuckles.
+FINGERTIPS = 1.8
 # The bone that starts at each joint.
 BONES = {
     "hip": "thigh",
@@ -30,19 +35,19 @@ def contact_ends(performance: Performance) -> set[int]:
     return {frame for one in spans for frame in performance.blocking.frames_within(one.start, one.end) or ()}
 
 
-def _joints(poser: Poser, performance: Performance, frame: int) -> dict[str, Array]:
+def _joints(rig: Rig, performance: Performance, frame: int) -> dict[str, Array]:
     bpy.context.scene.frame_set(frame)
-    posed = poser.rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    posed = evaluated(rig.armature)
     at = {
         joint: np.array(
-            posed.matrix_world @ posed.pose.bones[poser.names.joints[BONES[joint[:-2]] + joint[-2:]]].head
+            posed.matrix_world @ posed.pose.bones[rig.joints[BONES[joint[:-2]] + joint[-2:]]].head
         )
         + performance.removed(frame)
         for joint in JOINTS
     }
     for side in SIDES:
-        hand = posed.pose.bones[poser.names.joints[f"hand.{side}"]]
-        at[f"fingers.{side}"] = np.array(posed.matrix_world @ hand.head.lerp(hand.tail, 1.8))
+        hand = posed.pose.bones[rig.joints[f"hand.{side}"]]
+        at[f"fingers.{side}"] = np.array(posed.matrix_world @ hand.head.lerp(hand.tail, FINGERTIPS))
     return at | {"hips": (at["hip.L"] + at["hip.R"]) / 2, "collar": (at["shoulder.L"] + at["shoulder.R"]) / 2}
 
 
@@ -57,12 +62,12 @@ def _suspects(performance: Performance) -> list[int]:
     return list(frames[np.convolve(np.any([low, *touching], 0), np.ones(3), "full")[1:-1] > 0].tolist())
 
 
-def frames_astray(poser: Poser, performance: Performance, keyed: set[int]) -> set[int]:
+def frames_astray(rig: Rig, performance: Performance, keyed: set[int]) -> set[int]:
     """Play the action, and return the worst frame between each two keys that let a contact slip or a joint
     sink.
     """
     motion, leg = performance.motion, performance.motion.body.leg
-    played = {frame: _joints(poser, performance, frame) for frame in _suspects(performance)}
+    played = {frame: _joints(rig, performance, frame) for frame in _suspects(performance)}
     faults = {
         frame: max(performance.floor + FLESH.get(j[:-2], 0) * leg - point[2] for j, point in at.items())
         / (SINK * leg)
@@ -75,7 +80,7 @@ def frames_astray(poser: Poser, performance: Performance, keyed: set[int]) -> se
             path = np.array([played[frame][joint] for frame in inside])
         else:
             path = np.array(
-                [[norm(played[frame]["wrist.L"] - played[frame]["wrist.R"]) / 4] for frame in inside]
+                [[norm(played[frame]["wrist.L"] - played[frame]["wrist.R"]) / GRIP_SLACK] for frame in inside]
             )
         for frame, place in zip(inside, path, strict=True):
             faults[frame] = max(faults[frame], float(norm(place - path[0])) / (DRIFT * leg))

@@ -1,6 +1,7 @@
 """Check a splined action between its keys, and nudge the keys until no leg stretches and no foot scrapes."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -8,91 +9,68 @@ import numpy as np
 from refpipe.blender.keying.curves import Channel, bone_path, write
 from refpipe.blender.keying.performance import Nudges, Performance
 from refpipe.blender.keying.spline import Planted
-from refpipe.blender.rigs.rigify.rig import Poser
-from refpipe.body.feet import ankle_over_ball
+from refpipe.blender.rigs.controls import evaluated
+from refpipe.blender.rigs.protocol import IkFeet, Rig
 from refpipe.core.arrays import Array, norm
+from refpipe.core.blocking import Blocking
 from refpipe.core.contacts import covered
-from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply
-from refpipe.core.skeleton import SIDES, Side
+from refpipe.core.rotations import UP
+from refpipe.core.skeleton import SIDES
 
-# In legs: a swinging foot clears the ground by this much, or by STEEPNESS times its distance from a plant.
+# Lengths here are in legs.
+# A swinging foot clears the ground by this much, or by STEEPNESS times its distance from a plant.
 CLEARANCE, STEEPNESS = 0.016, 0.45
+# A larger nudge would change the pose, and a smaller fault cannot be seen.
 FURTHEST_NUDGE, CLOSE_ENOUGH = 0.06, 4e-4
 # Any straighter than this, a knee snaps from one frame to the next.
 SOFT_REACH = 0.996
+# Plants nearer together than this say nothing of the slope between them.
+SHORTEST_STEP = 0.1
+# Raising a foot shortens the leg only if the foot hangs at least this far below the hip.
+HANGING = 0.5
+# A key that has little say at a faulty frame would have to move far to mend it, so its say counts as no less.
+LEAST_SAY = 0.4
+# A nudge bends the curve on either side of its key, so the frames there are checked again.
 ROUNDS = 7
-
-
-def _leg(poser: Poser, bones: bpy.types.bpy_prop_collection, side: Side) -> tuple[Array, Array]:
-    """Return the hip, and the ankle, heel, ball and tip where the controls ask for them, in the world."""
-    rest, body = poser.rest, poser.rest.body
-    foot, heel, toe = (
-        bones[poser.names.controls[f"{role}.{side}"]] for role in ("foot_ik", "heel_ik", "toe_ik")
-    )
-    lying, move = rest.parts[f"foot.{side}"], foot.matrix @ foot.bone.matrix_local.inverted()
-    flat = rest.turn @ np.array(move.to_3x3()) @ lying
-    roll = (
-        np.array(heel.matrix_basis.to_quaternion().to_exponential_map())
-        @ np.array(heel.bone.matrix_local.to_3x3()).T
-        @ lying[:, 0]
-    )
-    placed = np.array(
-        [
-            bones[poser.names.joints[f"thigh.{side}"]].head,
-            move @ poser.rig.data.bones[poser.names.joints[f"foot.{side}"]].head_local,
-        ]
-    )
-    hip, ankle = placed * rest.scale @ rest.turn.T + rest.origin
-    ankle += ankle_over_ball(body, flat, np.array(roll)) - ankle_over_ball(body, flat, np.array(0.0))
-    rolled, bent = (
-        flat @ about(LEFT, roll),
-        rest.turn @ np.array((toe.matrix @ toe.bone.matrix_local.inverted()).to_3x3()) @ lying,
-    )
-    ball = ankle + apply(rolled, FORWARD * body.ball - UP * (body.ankle_height - body.ball_height))
-    soles = [
-        ankle - apply(rolled, FORWARD * body.heel + UP * body.ankle_height),
-        ball - UP * body.ball_height,
-        ball + apply(bent, FORWARD * body.toe - UP * body.ball_height),
-    ]
-    return hip, np.array([ankle, *soles])
 
 
 def _scrape(foot: Array, ends: list[Planted], leg: float) -> float:
     """Return how far a swinging foot must rise to clear the ground between the plants at its ends."""
     if not ends:
         return 0.0
-    balls = np.array([span.plant.ball for span in ends])
-    way = (balls[-1] - balls[0]) * [1, 1, 0]
-    if any(span.plant.slope for span in ends) and norm(way) > 0.1 * leg:
-        ground = balls[0, 2] + (foot[1:] - balls[0]) @ way / (way @ way) * (balls[-1, 2] - balls[0, 2])
+    sole, ball = foot[1:], foot[2]
+    plants = np.array([span.plant.ball for span in ends])
+    step, rise = (plants[-1] - plants[0]) * [1, 1, 0], plants[-1, 2] - plants[0, 2]
+    if any(span.plant.slope for span in ends) and norm(step) > SHORTEST_STEP * leg:
+        ground = plants[0, 2] + (sole - plants[0]) @ step / (step @ step) * rise
     else:
-        ground = balls[:, 2].min()
-    away = float(norm((foot[2] - balls)[:, :2]).min())
-    return min(CLEARANCE * leg, STEEPNESS * away) - float((foot[1:, 2] - ground).min())
+        ground = plants[:, 2].min()
+    from_a_plant = float(norm((ball - plants)[:, :2]).min())
+    return min(CLEARANCE * leg, STEEPNESS * from_a_plant) - float((sole[:, 2] - ground).min())
 
 
-def _faults(poser: Poser, performance: Performance, frame: int, planted: list[Planted]) -> Array:
+def _plants_around(planted: list[Planted], frame: int) -> list[Planted]:
+    """Return the plant before a frame and the one after it, where there are any."""
+    earlier = [span for span in planted if span.last < frame]
+    later = [span for span in planted if span.first > frame]
+    return earlier[-1:] + later[:1]
+
+
+def _faults(rig: Rig, feet: IkFeet, performance: Performance, frame: int, planted: list[Planted]) -> Array:
     """Return how far the hips must drop at this frame, and how far each foot must rise."""
     bpy.context.scene.frame_set(frame)
-    bones, leg = (
-        poser.rig.evaluated_get(bpy.context.evaluated_depsgraph_get()).pose.bones,
-        poser.rest.body.leg,
-    )
-    faults = np.zeros(3)
+    posed, leg, faults = evaluated(rig.armature), rig.rest.body.leg, np.zeros(3)
     for column, side in enumerate(SIDES, 1):
-        hip, foot = _leg(poser, bones, side)
-        span = hip - foot[0]
-        short = span[2] - np.sqrt(max((SOFT_REACH * leg) ** 2 - span[:2] @ span[:2], 0))
-        own = [one for one in planted if one.side == side]
-        if any(one.first <= frame <= one.last for one in own):
-            faults[0] = max(faults[0], short)
+        hip = np.array(posed.matrix_world @ posed.pose.bones[rig.joints[f"thigh.{side}"]].head)
+        foot = feet.asked(side)
+        height, out = hip[2] - foot[0, 2], norm((hip - foot[0])[:2])
+        out_of_reach = height - np.sqrt(max((SOFT_REACH * leg) ** 2 - out**2, 0))
+        own = [span for span in planted if span.side == side]
+        if any(span.covers(frame) for span in own):
+            faults[0] = max(faults[0], out_of_reach)
         else:
-            ends = [one for one in own if one.last < frame][-1:] + [one for one in own if one.first > frame][
-                :1
-            ]
-            faults[column] = max(
-                short * (span[2] > 0.5 * leg), _scrape(foot + performance.removed(frame), ends, leg), 0
-            )
+            scrape = _scrape(foot + performance.removed(frame), _plants_around(own, frame), leg)
+            faults[column] = max(out_of_reach if height > HANGING * leg else 0, scrape, 0)
     return faults
 
 
@@ -101,12 +79,10 @@ def _spread(frames: Array, free: Array, faults: dict[int, float]) -> Array:
     moves = np.zeros(len(frames))
     for frame, fault in faults.items():
         after = min(int(np.searchsorted(frames, frame, "right")), len(frames) - 1)
+        around = slice(after - 1, after + 1)
         share = (frame - frames[after - 1]) / (frames[after] - frames[after - 1])
-        shares = np.array([1 - share, share]) * free[after - 1 : after + 1]
-        if shares.any():
-            moves[after - 1 : after + 1] = np.maximum(
-                moves[after - 1 : after + 1], fault * shares / max(shares @ shares, 0.4)
-            )
+        say = np.array([1 - share, share]) * free[around]
+        moves[around] = np.maximum(moves[around], fault * say / max(say @ say, LEAST_SAY))
     return moves
 
 
@@ -115,58 +91,63 @@ def _near_a_contact(performance: Performance, frame: int) -> bool:
     return bool(covered(performance.motion.contacts, times).any())
 
 
+def _free_keys(performance: Performance, frames: Array, down: list[Planted]) -> Array:
+    """Say which keys may move. Not a planted foot's; nor any that would drag a resting knee or seat along."""
+    return np.array(
+        [not _near_a_contact(performance, f) and not any(span.covers(f) for span in down) for f in frames]
+    )
+
+
+def _tied_keys(blocking: Blocking) -> list[tuple[int, int]]:
+    """Return the pairs of frames that must stay alike: the ends of a hold, and those of a cycle."""
+    holds = [(start.frame, end.frame) for start, end in pairwise(blocking.keys) if end.kind == "hold"]
+    return holds + [(blocking.keys[0].frame, blocking.keys[-1].frame)] * bool(blocking.cycle_frames)
+
+
+def _move_keys(channel: Channel, frames: Array, moves: Array) -> None:
+    for frame, move in zip(frames.tolist(), moves, strict=True):
+        channel.points[frame] = replace(channel.points[frame], values=channel.points[frame].values + move)
+
+
+def _bent_by(moved: Array, keys: Array, frames: Array) -> Array:
+    """Say which frames lie within two keys of one that has moved."""
+    return np.asarray(np.convolve(moved, np.ones(4))[1:-1][np.searchsorted(keys, frames)] > 0)
+
+
 def find_nudges(
-    poser: Poser,
+    rig: Rig,
+    feet: IkFeet,
     performance: Performance,
     action: bpy.types.Action,
     channels: dict[str, Channel],
     planted: list[Planted],
 ) -> Nudges:
-    """Lower the torso's keys and raise those of swinging feet. Return how far each was moved."""
-    blocking, leg = performance.blocking, poser.rest.body.leg
-    names = [poser.names.controls[role] for role in ("torso", "foot_ik.L", "foot_ik.R")]
-    nudges = {frame: np.zeros(3) for name in names for frame in channels[bone_path(name, ".location")].points}
-    tied = [
-        (a.frame, b.frame) for a, b in zip(blocking.keys, blocking.keys[1:], strict=False) if b.kind == "hold"
-    ]
-    tied += [(blocking.keys[0].frame, blocking.keys[-1].frame)] * bool(blocking.cycle_frames)
+    """Lower the keys of the hips and raise those of swinging feet. Return how far each was moved."""
+    blocking, leg = performance.blocking, rig.rest.body.leg
+    # For each column of a nudge: the control, the way in which it moves, and the plants that hold it.
+    movers = [(rig.centre, -UP, list[Planted]())]
+    movers += [(feet.control(side), UP, [span for span in planted if span.side == side]) for side in SIDES]
+    places = [channels[bone_path(control, ".location")] for control, _, _ in movers]
+    nudges = {frame: np.zeros(3) for channel in places for frame in channel.points}
     suspects = np.arange(blocking.keys[0].frame, blocking.keys[-1].frame)
-    # A nudge would drag a resting knee or seat along, and breakdowns keep such frames true already.
-    pinned = {frame for frame in nudges if _near_a_contact(performance, frame)}
     for _ in range(ROUNDS):
-        faults = {frame: _faults(poser, performance, frame, planted) for frame in suspects.tolist()}
-        touched = np.zeros(len(suspects), bool)
-        for column, name in enumerate(names):
-            channel = channels[bone_path(name, ".location")]
+        faults = {frame: _faults(rig, feet, performance, frame, planted) for frame in suspects.tolist()}
+        changed = np.zeros(len(suspects), bool)
+        for column, (channel, (control, way, down)) in enumerate(zip(places, movers, strict=True)):
             frames = np.array(sorted(channel.points))
-            down = [span for span in planted if column and span.side == SIDES[column - 1]]
-            free = np.array(
-                [
-                    frame not in pinned and not any(span.first <= frame <= span.last for span in down)
-                    for frame in frames
-                ]
-            )
-            moves = _spread(
-                frames,
-                free,
-                {
-                    frame: fault[column]
-                    for frame, fault in faults.items()
-                    if fault[column] > CLOSE_ENOUGH * leg
-                },
-            )
-            for pair in tied:
-                moves[np.searchsorted(frames, pair)] = moves[np.searchsorted(frames, pair)].max()
+            seen = {
+                frame: fault[column] for frame, fault in faults.items() if fault[column] > CLOSE_ENOUGH * leg
+            }
+            moves = _spread(frames, _free_keys(performance, frames, down), seen)
+            for pair in (np.searchsorted(frames, pair) for pair in _tied_keys(blocking)):
+                moves[pair] = moves[pair].max()
             moves = np.minimum(moves, [FURTHEST_NUDGE * leg - nudges[frame][column] for frame in frames])
-            for frame, move in zip(frames.tolist(), moves, strict=True):
-                point = channel.points[frame]
-                channel.points[frame] = replace(
-                    point, values=point.values + poser.shift(name, UP * move * (1 if column else -1))
-                )
-                nudges[frame][column] += move
             if moves.any():
+                for frame, move in zip(frames, moves, strict=True):
+                    nudges[frame][column] += move
+                _move_keys(channel, frames, rig.shift(control, np.outer(moves, way)))
                 write(action, [channel], bool(blocking.cycle_frames))
-                touched |= np.convolve(moves > 0, [1, 1, 1, 1])[1:-1][np.searchsorted(frames, suspects)] > 0
-        if not len(suspects := suspects[touched]):
+                changed |= _bent_by(moves > 0, frames, suspects)
+        if not len(suspects := suspects[changed]):
             break
     return {frame: moves for frame, moves in nudges.items() if moves.any()}

@@ -5,48 +5,38 @@ import numpy as np
 
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.spline import planted_frames
-from refpipe.blender.rigs.rigify.rig import Poser
+from refpipe.blender.rigs.controls import evaluated
+from refpipe.blender.rigs.protocol import Rig
 from refpipe.core.arrays import Array, norm
 from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import LEG_METRES, SIDES
 
 
-def _soles(poser: Poser, frame: int) -> Array:
+def _soles(rig: Rig, frame: int) -> Array:
     """Return the heel and the ball of each foot, in the world: (side, point, 3)."""
     bpy.context.scene.frame_set(frame)
-    posed, rest = poser.rig.evaluated_get(bpy.context.evaluated_depsgraph_get()), poser.rest
-    points = []
+    posed, rest = evaluated(rig.armature), rig.rest
+    heel = -FORWARD * rest.body.heel - UP * rest.body.ankle_height
+    ball = FORWARD * rest.body.ball - UP * (rest.body.ankle_height - rest.body.ball_height)
+    offsets, points = np.array([heel, ball]), []
     for side in SIDES:
-        foot = posed.pose.bones[poser.names.joints[f"foot.{side}"]]
+        foot = posed.pose.bones[rig.joints[f"foot.{side}"]]
         move = np.array(posed.matrix_world @ foot.matrix @ foot.bone.matrix_local.inverted())
-        offsets = np.array(
-            [
-                -FORWARD * rest.body.heel - UP * rest.body.ankle_height,
-                FORWARD * rest.body.ball - UP * (rest.body.ankle_height - rest.body.ball_height),
-            ]
-        )
-        points.append(
-            (np.array(foot.bone.head_local) + offsets @ rest.parts[f"foot.{side}"].T / rest.scale)
-            @ move[:3, :3].T
-            + move[:3, 3]
-        )
+        from_ankle = offsets @ rest.parts[f"foot.{side}"].T / rest.scale
+        points.append((np.array(foot.bone.head_local) + from_ankle) @ move[:3, :3].T + move[:3, 3])
     return np.array(points)
 
 
-def inspect_rig(poser: Poser, performance: Performance) -> dict[str, float]:
+def inspect_rig(rig: Rig, performance: Performance) -> dict[str, float]:
     """Return how far a planted foot moves, and for a cycle how far its two ends differ."""
-    keys, scale = [key.frame for key in performance.blocking.keys], LEG_METRES / poser.rest.body.leg
+    keys, scale = [key.frame for key in performance.blocking.keys], LEG_METRES / rig.rest.body.leg
     frames = list(range(keys[0], keys[-1] + 1, performance.on)) if performance.spline else keys
-    soles = {frame: _soles(poser, frame) + performance.removed(frame) for frame in frames}
+    soles = {frame: _soles(rig, frame) + performance.removed(frame) for frame in frames}
     slide = 0.0
     for plant in performance.motion.plants:
         if span := planted_frames(performance, plant):
             track = np.array(
-                [
-                    soles[frame][SIDES.index(plant.side)]
-                    for frame in frames
-                    if span.first <= frame <= span.last
-                ]
+                [soles[frame][SIDES.index(plant.side)] for frame in frames if span.covers(frame)]
             )
             if len(track) > 1:  # the foot rolls, so whichever point stays is the planted one
                 slide = max(slide, float(norm(np.diff(track, axis=0)).min(1).max()))

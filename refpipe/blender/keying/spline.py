@@ -8,12 +8,13 @@ import numpy as np
 from refpipe.blender.keying.curves import Channel, bone_path
 from refpipe.blender.keying.performance import Nudges, Performance
 from refpipe.blender.rigs.controls import Controls, one_of, rotation_path
-from refpipe.blender.rigs.rigify.rig import Poser
+from refpipe.blender.rigs.protocol import IkFeet, Rig
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.contacts import Plant
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import SIDES, Side
 
+# A foot is keyed this soon after it lifts, and this long before it lands.
 CLEAR_OF_THE_GROUND: Seconds = 0.045
 
 
@@ -29,6 +30,9 @@ class Planted:
     def side(self) -> Side:
         return self.plant.side
 
+    def covers(self, frame: int) -> bool:
+        return self.first <= frame <= self.last
+
 
 def planted_frames(performance: Performance, plant: Plant) -> Planted | None:
     keys = performance.blocking.keys
@@ -43,7 +47,7 @@ def planted_frames(performance: Performance, plant: Plant) -> Planted | None:
 
 
 def add_foot_breakdowns(
-    poser: Poser, performance: Performance, poses: dict[int, Controls], nudges: Nudges
+    feet: IkFeet, performance: Performance, poses: dict[int, Controls], nudges: Nudges
 ) -> list[Planted]:
     """Key each foot where it lands and lifts: on the ground, and just clear of it."""
     keyed, spans, timeline = set(poses), [], performance.blocking.timeline
@@ -61,10 +65,7 @@ def add_foot_breakdowns(
             }
         for before, span in pairwise(own):
             # The foot's controls change roles as it leaves and lands. Done slowly, that dips the toe.
-            soon = min(
-                soonest,
-                (span.first - before.last) // 2,
-            )
+            soon = min(soonest, (span.first - before.last) // 2)
             resting = [
                 c for c in performance.motion.contacts if before.plant.end < c.start < span.plant.start
             ]
@@ -76,7 +77,7 @@ def add_foot_breakdowns(
             times[frame] = own[-1].plant.end + soonest / timeline.fps / timeline.retime
         if frames := [frame for frame in times if frame not in keyed]:
             posed = performance.poses(np.array([times[frame] for frame in frames]), np.array(frames), nudges)
-            foot = poser.foot(side, posed.pose, posed.footings[side])
+            foot = feet.solve(side, posed.pose, posed.footings[side])
             for number, frame in enumerate(frames):
                 poses.setdefault(frame, {}).update(one_of(foot, number))
         spans += own
@@ -88,7 +89,7 @@ def _velocity(performance: Performance, frame: int) -> Array:
 
 
 def _swing_slopes(
-    poser: Poser, performance: Performance, channel: Channel, side: Side, planted: list[Planted]
+    feet: IkFeet, performance: Performance, channel: Channel, side: Side, planted: list[Planted]
 ) -> None:
     """Give a swinging foot its real speed. Blender's own handles would be thrown by the change of roles."""
     timeline, keys = performance.blocking.timeline, performance.blocking.keys
@@ -109,7 +110,7 @@ def _swing_slopes(
         when = np.array([times[frame] for frame in frames]) + by / timeline.fps / timeline.retime
         posed = performance.poses(when, frames + by)
         places.append(
-            poser.foot(side, posed.pose, replace(posed.footings[side], down=np.zeros(len(frames), bool)))[
+            feet.solve(side, posed.pose, replace(posed.footings[side], down=np.zeros(len(frames), bool)))[
                 channel.group
             ].location
         )
@@ -117,39 +118,47 @@ def _swing_slopes(
         channel.points[frame] = replace(channel.points[frame], slope=slope)
 
 
-def set_slopes(
-    poser: Poser, performance: Performance, channels: dict[str, Channel], planted: list[Planted]
+def _planted_slopes(
+    rig: Rig, feet: IkFeet, performance: Performance, channels: dict[str, Channel], span: Planted
 ) -> None:
-    """Make a planted foot move exactly with the ground, and the torso travel as it really did."""
-    control, blocking = poser.names.controls, performance.blocking
-    for side in SIDES:
-        _swing_slopes(
-            poser, performance, channels[bone_path(control[f"foot_ik.{side}"], ".location")], side, planted
-        )
-    for span in planted:
-        name = control[f"foot_ik.{span.side}"]
-        points = channels[bone_path(name, ".location")].points
-        for frame in [frame for frame in points if span.first <= frame <= span.last]:
-            points[frame] = replace(points[frame], slope=poser.shift(name, -_velocity(performance, frame)))
-        # The heel is still rising as the toe leaves. Eased to a stop, it would make the knee hitch.
-        heel = poser.bones[f"heel_ik.{span.side}"]
-        points = channels[bone_path(heel.name, f".{rotation_path(heel)}")].points
-        before = max((frame for frame in points if span.first <= frame < span.last), default=None)
-        if before is not None and span.last < blocking.keys[-1].frame:
-            rate = (points[span.last].values - points[before].values) / (span.last - before)
-            points[span.last] = replace(points[span.last], slope=rate)
-    points, half = (
-        channels[bone_path(control["torso"], ".location")].points,
-        float(0.5 / blocking.timeline.fps / blocking.timeline.retime),
-    )
+    """Make a planted foot move exactly with the ground."""
+    control = feet.control(span.side)
+    points = channels[bone_path(control, ".location")].points
+    for frame in [frame for frame in points if span.covers(frame)]:
+        points[frame] = replace(points[frame], slope=rig.shift(control, -_velocity(performance, frame)))
+    # The heel is still rising as the toe leaves. Eased to a stop, it would make the knee hitch.
+    heel = rig.armature.pose.bones[feet.heel(span.side)]
+    points = channels[bone_path(heel.name, f".{rotation_path(heel)}")].points
+    before = max((frame for frame in points if span.first <= frame < span.last), default=None)
+    if before is not None and span.last < performance.blocking.keys[-1].frame:
+        rate = (points[span.last].values - points[before].values) / (span.last - before)
+        points[span.last] = replace(points[span.last], slope=rate)
+
+
+def _travel_slopes(rig: Rig, performance: Performance, channel: Channel) -> None:
+    """Make the body travel over the ground as it really did. Its height is left to Blender's handles."""
+    blocking, motion = performance.blocking, performance.motion
+    frame_time = float(1 / blocking.timeline.fps / blocking.timeline.retime)
     held = {key.pose_time for key in blocking.keys if key.kind == "hold"}
-    first, last = performance.motion.times[[0, -1]]
-    for key in blocking.keys:
-        if key.pose_time not in held and not blocking.cycle_frames:
-            times = np.clip([key.pose_time - half, key.pose_time + half], first, last)
-            moved = (
-                np.diff(performance.motion.at(times).hips, axis=0)[0] * 2 * half / max(np.ptp(times), 1e-6)
+    level = abs(rig.shift(rig.centre, UP)) * rig.rest.scale < 0.5
+    for key in (key for key in blocking.keys if key.pose_time not in held):
+        times = np.clip(key.pose_time + np.array([-0.5, 0.5]) * frame_time, *motion.times[[0, -1]])
+        moved = np.diff(motion.at(times).hips, axis=0)[0] * frame_time / max(np.ptp(times), 1e-6)
+        slope = rig.shift(rig.centre, moved - _velocity(performance, key.frame))
+        point = channel.points[key.frame]
+        channel.points[key.frame] = replace(point, slope=np.where(level, slope, np.nan))
+
+
+def set_slopes(
+    rig: Rig, performance: Performance, channels: dict[str, Channel], planted: list[Planted]
+) -> None:
+    """Give the feet and the body their real speeds at their keys."""
+    if feet := rig.feet:
+        for side in SIDES:
+            _swing_slopes(
+                feet, performance, channels[bone_path(feet.control(side), ".location")], side, planted
             )
-            slope = poser.shift(control["torso"], moved - _velocity(performance, key.frame))
-            level = abs(poser.shift(control["torso"], UP)) * poser.rest.scale < 0.5
-            points[key.frame] = replace(points[key.frame], slope=np.where(level, slope, np.nan))
+        for span in planted:
+            _planted_slopes(rig, feet, performance, channels, span)
+    if not performance.blocking.cycle_frames:
+        _travel_slopes(rig, performance, channels[bone_path(rig.centre, ".location")])

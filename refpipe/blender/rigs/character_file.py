@@ -4,21 +4,10 @@ from pathlib import Path
 
 import bpy
 
-from refpipe.blender.rigs.rigify.generate import enable_rigify, generate
+from refpipe.blender.rigs.rigify.generate import generate_skinned, is_generated, is_metarig
 from refpipe.blender.scene.marks import home_scene, remove_marked
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RigError
-
-
-def is_generated(thing: bpy.types.Object) -> bool:
-    return bool(thing.type == "ARMATURE" and "rig_id" in thing.data)
-
-
-def _is_metarig(thing: bpy.types.Object) -> bool:
-    if thing.type != "ARMATURE" or is_generated(thing) or thing.pose is None:
-        return False
-    enable_rigify()
-    return any(bone.rigify_type for bone in thing.pose.bones)
 
 
 def _append(path: Path) -> None:
@@ -47,7 +36,7 @@ def _choose(path: Path, wanted: str | None) -> bpy.types.Object:
         found = [thing for thing in armatures if thing.name == wanted]
     else:
         found = (
-            [t for t in armatures if is_generated(t)] or [t for t in armatures if _is_metarig(t)] or armatures
+            [t for t in armatures if is_generated(t)] or [t for t in armatures if is_metarig(t)] or armatures
         )
     if len(found) != 1:
         problem = "has several rigs" if found else f"has no armature called '{wanted}'"
@@ -81,19 +70,8 @@ def load_rig(path: Path, wanted: str | None) -> tuple[bpy.types.Object, bpy.type
             f"'{rig.name}' is linked, so it cannot be keyed.",
             "Make a library override of it (Object > Library Override > Make) and save.",
         )
-    if _is_metarig(rig):
-        metarig, skins = (
-            rig,
-            [m for t in scene.objects for m in t.modifiers if m.type == "ARMATURE" and m.object == rig],
-        )
-        if getattr(metarig.data, "rigify_finalize_script", None):
-            metarig.data.rigify_finalize_script = None  # Rigify would run it
-        rig = generate(metarig)
-        rig.matrix_world = metarig.matrix_world
-        for skin in skins:
-            skin.object = rig
-            for group in skin.id_data.vertex_groups:
-                group.name = f"DEF-{group.name}" if f"DEF-{group.name}" in rig.data.bones else group.name
+    if is_metarig(rig):
+        metarig, rig = rig, generate_skinned(rig, scene)
         notes.append(
             Caution(
                 "rig-generated", f"'{metarig.name}' is a metarig, so '{rig.name}' was generated from it.", ""

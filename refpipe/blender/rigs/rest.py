@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 
-from refpipe.blender.rigs.rigify.bone_map import BoneMap
-from refpipe.blender.scene.marks import home_scene
+from refpipe.blender.scene.skins import skinned_meshes, unit_metres
 from refpipe.core.arrays import Array, across, norm, unit
 from refpipe.core.errors import RigError
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, from_up
@@ -32,24 +31,6 @@ class Rest:
         return self.body.scaled(self.metres)
 
 
-def unit_metres(rig: bpy.types.Object) -> float:
-    """Return the Unit Scale of the rig's scene: 0.01 where it is set up for Unreal."""
-    units = home_scene(rig).unit_settings
-    return 1.0 if units.system == "NONE" else float(units.scale_length)
-
-
-def skinned_meshes(rig: bpy.types.Object) -> list[bpy.types.Object]:
-    """Return the meshes that this rig moves."""
-    children = set(rig.children_recursive)
-    return [
-        thing
-        for thing in bpy.data.objects
-        if thing.type == "MESH"
-        and not thing.name.startswith("WGT-")
-        and (thing in children or any(m.type == "ARMATURE" and m.object == rig for m in thing.modifiers))
-    ]
-
-
 def _limb(points: list[Array], usual_hinge: Array, sign: int) -> list[Array]:
     """Return the rest rotation of each bone along a limb, about the hinge that it is bent on."""
     bones = unit(np.diff(points, axis=0))
@@ -57,18 +38,20 @@ def _limb(points: list[Array], usual_hinge: Array, sign: int) -> list[Array]:
     return [from_up(-bone, bend if norm(bend) > 2e-3 else usual_hinge) for bone in bones]
 
 
-def _girth(rig: bpy.types.Object, names: BoneMap, low: Array, high: Array, default: Array) -> Array:
+def _girth(
+    armature: bpy.types.Object, joints: dict[str, str], low: Array, high: Array, default: Array
+) -> Array:
     """Return the trunk's width and depth, from the skin that the spine carries."""
     found = []
     limbs = [
-        rig.data.bones[names.joints[f"{joint}.{side}"]]
+        armature.data.bones[joints[f"{joint}.{side}"]]
         for joint in ("upper_arm", "forearm", "hand")
         for side in SIDES
     ]
-    for thing in skinned_meshes(rig):
+    for thing in skinned_meshes(armature):
         points = np.empty((len(thing.data.vertices), 3), np.float32)
         thing.data.vertices.foreach_get("co", points.ravel())
-        move = np.array(rig.matrix_world.inverted() @ thing.matrix_world)
+        move = np.array(armature.matrix_world.inverted() @ thing.matrix_world)
         points = points @ move[:3, :3].T + move[:3, 3]
         share = (points[:, 2] - low[2]) / (high[2] - low[2])
         trunk = (share > 0) & (share < 0.75) & (abs(points[:, 0]) < 1.1 * abs(limbs[0].head_local.x))
@@ -83,20 +66,20 @@ def _girth(rig: bpy.types.Object, names: BoneMap, low: Array, high: Array, defau
     )
 
 
-def measure(rig: bpy.types.Object, names: BoneMap) -> Rest:
-    placed = np.array(rig.matrix_world)
+def measure(armature: bpy.types.Object, joints: dict[str, str], fingers: dict[str, list[str]]) -> Rest:
+    placed = np.array(armature.matrix_world)
     scales = norm(placed[:3, :3].T)
     if np.ptp(scales) > 0.01 * scales.max() or np.linalg.det(placed[:3, :3]) <= 0:
         raise RigError(
-            f"'{rig.name}' is scaled unevenly or mirrored.",
+            f"'{armature.name}' is scaled unevenly or mirrored.",
             "Apply its scale (Object > Apply > Scale) and save.",
         )
 
     def head(joint: str) -> Array:
-        return np.array(rig.data.bones[names.joints[joint]].head_local)
+        return np.array(armature.data.bones[joints[joint]].head_local)
 
     def tail(joint: str) -> Array:
-        return np.array(rig.data.bones[names.joints[joint]].tail_local)
+        return np.array(armature.data.bones[joints[joint]].tail_local)
 
     def length(start: str, end: str) -> float:
         return float(np.mean([norm(head(f"{end}.{side}") - head(f"{start}.{side}")) for side in SIDES]))
@@ -105,7 +88,7 @@ def measure(rig: bpy.types.Object, names: BoneMap) -> Rest:
     trunk = collar - hips
     if unit(trunk)[2] < 0.6:
         raise RigError(
-            f"'{rig.name}' does not stand upright at rest: it looks like a quadruped.",
+            f"'{armature.name}' does not stand upright at rest: it looks like a quadruped.",
             "refpipe keys human figures only.",
         )
     parts = dict.fromkeys(("pelvis", "chest", "neck", "head", "clavicle.L", "clavicle.R"), np.eye(3))
@@ -114,8 +97,8 @@ def measure(rig: bpy.types.Object, names: BoneMap) -> Rest:
         parts[f"upper_arm.{s}"], parts[f"forearm.{s}"], parts[f"hand.{s}"] = _limb(
             arm, np.cross(FORWARD, arm[2] - arm[0]), -1
         )
-        if (index := names.chains[f"index.{s}"]) and (pinky := names.chains[f"pinky.{s}"]):
-            first, last = (np.array(rig.data.bones[chain[0]].head_local) for chain in (index, pinky))
+        if (index := fingers[f"index.{s}"]) and (pinky := fingers[f"pinky.{s}"]):
+            first, last = (np.array(armature.data.bones[chain[0]].head_local) for chain in (index, pinky))
             along = unit((first + last) / 2 - arm[2])
             parts[f"hand.{s}"] = from_up(-along, np.cross(across(first - last, along), along))
         leg = [head(f"thigh.{s}"), head(f"shin.{s}"), head(f"foot.{s}")]
@@ -142,7 +125,7 @@ def measure(rig: bpy.types.Object, names: BoneMap) -> Rest:
         forearm=length("forearm", "hand"),
         hand=float(norm(tail("hand.L") - head("hand.L"))),
     )
-    wide, deep = _girth(rig, names, hips, collar, np.array([0.75, 0.53]) * width)
+    wide, deep = _girth(armature, joints, hips, collar, np.array([0.75, 0.53]) * width)
     body = replace(body, trunk_width=float(wide), trunk_depth=float(deep)).scaled(float(scales.mean()))
     return Rest(
         body,
@@ -152,5 +135,5 @@ def measure(rig: bpy.types.Object, names: BoneMap) -> Rest:
         float(scales.mean()),
         placed[:3, :3] / scales,
         placed[:3, 3],
-        unit_metres(rig),
+        unit_metres(armature),
     )

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import bpy
 
-from refpipe.blender.rigs.rest import skinned_meshes
 from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.reference import add_markers, set_picture, set_timing
+from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.results import palette
 from refpipe.results.result import ARCS, FOOTAGE, SKELETON, Result
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from refpipe.blender.rigs.rest import skinned_meshes
 from refpipe.blender.scene.reference import SENSOR_MM, TO_BLENDER
+from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.core.arrays import Array
 from refpipe.core.motion import Camera
 from refpipe.results.figures import Figures, save_figures

@@ -11,6 +11,8 @@ from refpipe.core.arrays import Array
 from refpipe.core.rotations import LEFT, UP, about, to_quaternion
 
 REVIEW, POSE = "Review", "Pose"
+# The versions of Blender whose View2D is known to start with two rectangles of four floats: all, and shown.
+KNOWN_VIEW_LAYOUTS = {(5, 2)}
 
 
 def _areas(workspace: bpy.types.WorkSpace, kind: str) -> list[bpy.types.Area]:
@@ -56,11 +58,15 @@ def _frame_editor(
 ) -> None:
     """Set what a timeline shows.
 
-    Blender has no property for this, and its View All crashes without a window. A View2D starts with two
-    rectangles of floats, all and shown, so the second is written, once it reads back as Blender reports it.
+    Blender has no property for this, and its View All crashes without a window, so the view's memory is
+    written: only in a known version, and once it reads back as Blender reports it. Otherwise the timeline
+    opens on Blender's usual frames.
     """
+    if bpy.app.version[:2] not in KNOWN_VIEW_LAYOUTS:
+        return
     region = next(region for region in area.regions if region.type == "WINDOW")
-    shown = (ctypes.c_float * 4).from_address(region.view2d.as_pointer() + 16)
+    rectangle = ctypes.c_float * 4
+    shown = rectangle.from_address(region.view2d.as_pointer() + ctypes.sizeof(rectangle))
     if np.allclose(region.view2d.region_to_view(0, 0), shown[::2], atol=0.05 * abs(shown[1] - shown[0])):
         margin = 0.03 * (frames[1] - frames[0]) + 1
         shown[:] = [frames[0] - margin, frames[1] + margin, *(values or shown[2:])]
@@ -106,9 +112,8 @@ def arrange(
     views[0].region_3d.view_perspective, views[0].region_3d.view_camera_zoom = "CAMERA", 28
     overlay = views[0].overlay
     overlay.show_overlays = True  # the footage behind the camera is one
-    overlay.show_bones = overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = views[
-        0
-    ].show_gizmo = False
+    overlay.show_bones = overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = False
+    views[0].show_gizmo = False
     _frame_timelines(review, pose, edit)
 
 

@@ -22,6 +22,17 @@ def enable_rigify() -> None:
         addon_utils.enable("rigify", default_set=True)
 
 
+def is_generated(thing: bpy.types.Object) -> bool:
+    return bool(thing.type == "ARMATURE" and "rig_id" in thing.data)
+
+
+def is_metarig(thing: bpy.types.Object) -> bool:
+    if thing.type != "ARMATURE" or is_generated(thing) or thing.pose is None:
+        return False
+    enable_rigify()
+    return any(bone.rigify_type for bone in thing.pose.bones)
+
+
 def generate(metarig: bpy.types.Object) -> bpy.types.Object:
     enable_rigify()
     metarig.hide_viewport = False
@@ -44,6 +55,21 @@ def generate(metarig: bpy.types.Object) -> bpy.types.Object:
     bpy.ops.object.mode_set(mode="OBJECT")
     metarig.hide_set(True)
     metarig.hide_render = True
+    return rig
+
+
+def generate_skinned(metarig: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Object:
+    """Generate a user's rig where their metarig stands, and hand it the meshes that were bound to that."""
+    skins = [m for t in scene.objects for m in t.modifiers if m.type == "ARMATURE" and m.object == metarig]
+    if getattr(metarig.data, "rigify_finalize_script", None):
+        metarig.data.rigify_finalize_script = None  # Rigify would run it
+    rig = generate(metarig)
+    rig.matrix_world = metarig.matrix_world
+    for skin in skins:
+        skin.object = rig
+        for group in skin.id_data.vertex_groups:
+            if f"DEF-{group.name}" in rig.data.bones:
+                group.name = f"DEF-{group.name}"
     return rig
 
 

@@ -5,42 +5,24 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
+from refpipe.blender.scene.figure import Skin, add_skin
 from refpipe.core.arrays import Array, unit
 from refpipe.core.rotations import FORWARD, LEFT, UP
 from refpipe.core.skeleton import SIDES, Body, Side
-from refpipe.results.palette import TINTS
-
-# A ring's centre, its two half axes, and the share of it that each deform bone carries.
-type Ring = tuple[Array, Array, Array, dict[str, float]]
 
 
-class _Skin:
+class _Figure(Skin):
+    """A skin that is laid along Rigify's bones, by their names in the metarig."""
+
     def __init__(self, rig: bpy.types.Object) -> None:
+        super().__init__()
         self.bones = rig.data.bones
-        self.points: list[Array] = []
-        self.weights: list[dict[str, float]] = []
-        self.faces: list[list[int]] = []
-        self.tints: list[int] = []
 
     def at(self, bone: str, share: float = 0.0) -> Array:
         return np.array(self.bones[f"ORG-{bone}"].head_local) + share * self.along(bone)
 
     def along(self, bone: str) -> Array:
         return np.array(self.bones[f"ORG-{bone}"].tail_local - self.bones[f"ORG-{bone}"].head_local)
-
-    def loft(self, rings: Sequence[Ring], tint: str, corners: int = 10) -> None:
-        first, angles = len(self.points), np.arange(corners) * 2 * np.pi / corners
-        for centre, a, b, weights in rings:
-            self.points += [centre + a * np.cos(angle) + b * np.sin(angle) for angle in angles]
-            self.weights += [weights] * corners
-        loops = np.arange(first, len(self.points)).reshape(-1, corners)
-        if np.cross(rings[0][1], rings[0][2]) @ (rings[1][0] - rings[0][0]) < 0:
-            loops = loops[:, ::-1]
-        turned = np.roll(loops, -1, 1)
-        quads = np.stack([loops[:-1], turned[:-1], turned[1:], loops[1:]], -1).reshape(-1, 4)
-        faces = [*quads.tolist(), loops[0, ::-1].tolist(), loops[-1].tolist()]
-        self.faces += faces
-        self.tints += [list(TINTS).index(tint)] * len(faces)
 
     def limb(
         self, bone: str, radii: Sequence[float], tint: str, flat: float = 1.0, corners: int = 10
@@ -67,7 +49,7 @@ class _Skin:
         self.loft(rings, tint, corners)
 
 
-def _trunk(skin: _Skin, body: Body) -> None:
+def _trunk(skin: _Figure, body: Body) -> None:
     hips, trunk = skin.at("spine"), body.belly + body.ribs
     hip, chest = body.hip_width / 2 + 0.062, body.shoulder_width / 2 - 0.02
     # Height as a share of the trunk, half width, half depth, shift forwards, and the spine bone there.
@@ -126,7 +108,7 @@ def _trunk(skin: _Skin, body: Body) -> None:
     )
 
 
-def _side(skin: _Skin, body: Body, side: Side) -> None:
+def _side(skin: _Figure, body: Body, side: Side) -> None:
     skin.limb(f"upper_arm.{side}", (0.048, 0.045, 0.04, 0.034), side)
     skin.limb(f"forearm.{side}", (0.035, 0.037, 0.028, 0.023), side)
     skin.limb(f"hand.{side}", (0.026, 0.041, 0.042), side, flat=0.42, corners=8)
@@ -155,64 +137,9 @@ def _side(skin: _Skin, body: Body, side: Side) -> None:
     )
 
 
-def home_collection(rig: bpy.types.Object) -> bpy.types.Collection:
-    """Return where to put something that belongs with the rig. An override's collection takes nothing."""
-    return next(
-        (c for c in rig.users_collection if not (c.library or c.override_library)),
-        bpy.context.scene.collection,
-    )
-
-
-def material(name: str, colour: Sequence[int]) -> bpy.types.Material:
-    made = bpy.data.materials.new(name)
-    made.diffuse_color = [*((channel / 255) ** 2.2 for channel in colour), 1]
-    made.roughness = 0.7
-    if shader := made.node_tree and made.node_tree.nodes.get("Principled BSDF"):
-        shader.inputs["Base Color"].default_value = made.diffuse_color
-    return made
-
-
 def add_mannequin(rig: bpy.types.Object, body: Body) -> bpy.types.Object:
-    skin = _Skin(rig)
+    skin = _Figure(rig)
     _trunk(skin, body)
     for side in SIDES:
         _side(skin, body, side)
-    return _add_skin(rig, skin, "Mannequin")
-
-
-def add_stand_in(rig: bpy.types.Object, leg: float) -> bpy.types.Object:
-    """Give any rig a tube along each deform bone. `leg` is in the armature's own units."""
-    skin = _Skin(rig)
-    for bone in (bone for bone in rig.data.bones if bone.use_deform and bone.length > 0.03 * leg):
-        axes, head, tail = (
-            np.array(bone.matrix_local)[:3, :3],
-            np.array(bone.head_local),
-            np.array(bone.tail_local),
-        )
-        middle = (head + tail)[0] / 2 / leg
-        radius = (
-            min(0.6 * bone.length, 0.1 * leg) if abs(middle) < 0.01 else 0.22 * min(bone.length, 0.25 * leg)
-        )
-        rings = [(end, axes[:, 0] * radius, axes[:, 2] * radius, {bone.name: 1.0}) for end in (head, tail)]
-        skin.loft(rings, "body" if abs(middle) < 0.01 else "L" if middle > 0 else "R", 8)
-    return _add_skin(rig, skin, "Stand-in")
-
-
-def _add_skin(rig: bpy.types.Object, skin: _Skin, title: str) -> bpy.types.Object:
-    mesh = bpy.data.meshes.new(title)
-    mesh.from_pydata(np.array(skin.points).tolist(), [], skin.faces)
-    for name, colour in TINTS.items():
-        mesh.materials.append(material(f"Mannequin.{name}", colour))
-    mesh.polygons.foreach_set("material_index", skin.tints)
-    mesh.shade_smooth()
-    figure = bpy.data.objects.new(title, mesh)
-    home_collection(rig).objects.link(figure)
-    for point, weights in enumerate(skin.weights):
-        for bone, weight in weights.items():
-            if weight > 0:
-                (figure.vertex_groups.get(bone) or figure.vertex_groups.new(name=bone)).add(
-                    [point], weight, "REPLACE"
-                )
-    figure.parent = rig
-    figure.modifiers.new("Armature", "ARMATURE").object = rig
-    return figure
+    return add_skin(rig, skin, "Mannequin")

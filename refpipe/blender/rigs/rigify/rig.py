@@ -1,35 +1,28 @@
-"""Turn poses into the values of a Rigify rig's controls: FK and IK alike, so that they match."""
+"""A generated Rigify rig. Poses become the values of its controls: FK and IK alike, so that they match."""
 
 from itertools import pairwise
 
 import bpy
 import numpy as np
 
-from refpipe.blender.keying.performance import Footing, Poses
-from refpipe.blender.rigs.controls import ControlRig, Controls
-from refpipe.blender.rigs.rest import Rest
+from refpipe.blender.keying.performance import Poses
+from refpipe.blender.rigs.controls import Controls, Switch, Switches
+from refpipe.blender.rigs.posable import ON_THE_CHEST, Posable, chest_aim
+from refpipe.blender.rigs.protocol import IkFeet, Tree
+from refpipe.blender.rigs.rest import measure
+from refpipe.blender.rigs.rigify import deform
 from refpipe.blender.rigs.rigify.bone_map import BoneMap
+from refpipe.blender.rigs.rigify.feet import RigifyFeet, standing
 from refpipe.blender.rigs.rigify.spine import Spine, Turns
-from refpipe.body.feet import ankle_over_ball, flat_foot, roll_of
 from refpipe.body.hands import FINGERS, THUMB, THUMB_ACROSS, joints_of
 from refpipe.core.arrays import Array, across, unit
-from refpipe.core.rotations import (
-    FORWARD,
-    LEFT,
-    UP,
-    about,
-    apply,
-    between,
-    from_vector,
-    inverse,
-    mix,
-    to_vector,
-)
-from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Pose, Side, bend_limb, joints
+from refpipe.core.caution import Caution
+from refpipe.core.rotations import FORWARD, UP, about, apply, inverse, mix
+from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Side, bend_limb, joints
 
-# A rig that leans further than this at rest is meant to, and keeps the rest of its lean.
-UPRIGHT = np.radians(3)
 POLE_DISTANCE = 0.6  # of the limb's length
+# A thumb bends towards the little finger, and by this share towards the palm's side of the hand.
+THUMB_INWARDS = 0.3
 # Each FK control, the part that it hangs from, and the part that it turns.
 LINKS = [("neck", "chest", "neck"), ("head", "torso", "head")] + [
     (f"{part}_fk.{side}", parent if parent == "pelvis" else f"{parent}.{side}", f"{part}.{side}")
@@ -37,14 +30,100 @@ LINKS = [("neck", "chest", "neck"), ("head", "torso", "head")] + [
     for chain in (("clavicle", "upper_arm", "forearm", "hand"), ("pelvis", "thigh", "shin", "foot", "toe"))
     for parent, part in pairwise(chain)
 ]
+# The roles, of controls and of chains, that pose each part of the body.
+PART_ROLES = {
+    "arm": ("shoulder", "upper_arm_fk", "forearm_fk", "hand_fk", "hand_ik", "elbow_pole"),
+    "hand": ("hand_fk", "thumb", *FINGERS),
+    "leg": ("thigh_fk", "shin_fk", "foot_fk", "toe_fk", "foot_ik", "heel_ik", "toe_ik", "knee_pole"),
+    "foot": ("foot_ik", "heel_ik", "toe_ik"),
+    "trunk": ("torso", "hips", "chest", "lower_spine", "upper_spine"),
+    "head": ("neck", "head"),
+}
+TRAVELLING = ("torso", "hand_ik", "foot_ik", "elbow_pole", "knee_pole")
+MECHANISM = ("ORG-", "MCH-", "DEF-", "VIS")
+STIFFENED = Caution(
+    "ik-stretch-off",
+    "IK Stretch was set to 0 on the rig's IK chains, so that knees and elbows land where they were keyed.",
+    "To have it back, set Bone > Inverse Kinematics > IK Stretch to 0.1 on those bones.",
+)
 
 
-class Poser(ControlRig):
-    """Every method takes many poses at once."""
+class RigifyRig(Posable):
+    def __init__(self, armature: bpy.types.Object, names: BoneMap) -> None:
+        shoulders = {f"clavicle.{side}": names.controls[f"shoulder.{side}"] for side in SIDES}
+        chest = armature.data.bones[shoulders["clavicle.L"]].parent.name
+        bones = names.joints | shoulders | {"chest": chest}
+        super().__init__(armature, bones, measure(armature, bones, names.chains))
+        self.names = names
+        self.bones = {role: armature.pose.bones[name] for role, name in names.controls.items()}
+        self._spine, self._feet = Spine(self), RigifyFeet(self)
+        self.root: str | None = names.controls["root"]
+        self.centre = names.controls["torso"]
+        self.feet: IkFeet | None = self._feet
 
-    def __init__(self, rig: bpy.types.Object, names: BoneMap, rest: Rest) -> None:
-        super().__init__(rig, names, rest)
-        self._spine = Spine(self)
+    def prepare(self) -> list[Caution]:
+        """Stop the IK solver from stretching limbs."""
+        soft = [bone for bone in self.armature.pose.bones if bone.ik_stretch > 0 and bone.is_in_ik_chain]
+        for bone in soft:
+            bone.ik_stretch = 0
+        return [STIFFENED] if soft else []
+
+    def switches(self, arms: str, legs: str) -> Switches:
+        wanted = {"torso": {"torso_parent": 1, "neck_follow": 1.0, "head_follow": 0.0}}
+        for limb, mode in (("arm", arms), ("leg", legs)):
+            limb_values = {
+                "ik_fk": float(mode == "fk"),
+                "stretch": 0.0,
+                "pole": 1,
+                "ik_parent": 1,
+                "pole_parent": 1,
+                "pole_follow": 0.0,
+                "fk_follow": 0.0,
+            }
+            wanted |= {f"{limb}_switch.{side}": limb_values for side in SIDES}
+        return {
+            (self.bones[role].name, name): value
+            for role, values in wanted.items()
+            for switch, value in values.items()
+            for name in self.names.switches[switch]
+            if name in self.bones[role]
+        }
+
+    def ik_switch(self, side: Side) -> list[Switch]:
+        bone = self.bones[f"arm_switch.{side}"]
+        return [(bone.name, name) for name in self.names.switches["ik_fk"] if name in bone]
+
+    def reset(self, switches: Switches) -> None:
+        for bone in self.armature.pose.bones:
+            if not bone.name.startswith(MECHANISM):
+                bone.matrix_basis = np.eye(4).tolist()
+        for (name, switch), value in switches.items():
+            bone = self.armature.pose.bones[name]
+            bone[switch] = type(bone[switch])(value)
+        self.armature.update_tag()
+
+    def keyed(self) -> set[str]:
+        return {
+            *self.names.controls.values(),
+            *(name for chain in self.names.chains.values() for name in chain),
+        }
+
+    def travelling(self) -> set[str]:
+        return {name for role, name in self.names.controls.items() if role.startswith(TRAVELLING)}
+
+    def controls_of(self, part: str) -> set[str]:
+        kind, dot, side = part.partition(".")
+        named = self.names.chains | {role: [name] for role, name in self.names.controls.items()}
+        return {name for role in PART_ROLES[kind] for name in named[role + dot + side]}
+
+    def deform_tree(self) -> Tree:
+        return deform.deform_tree(self.armature, self.names.controls["root"])
+
+    def carrier(self, bone: str) -> str:
+        own = self.armature.data.bones[bone]
+        return (
+            deform.deforming([own, *own.parent_recursive], self.deform_tree()) or self.names.controls["root"]
+        )
 
     def _curl(self, side: Side, shape: Array) -> Controls:
         """Bend each finger joint to the shape's angle, whatever curl the rig has at rest."""
@@ -61,116 +140,74 @@ class Poser(ControlRig):
         for joint, (name, bend) in enumerate(
             zip(self.names.chains[f"thumb.{side}"], shape[:, THUMB].T, strict=False)
         ):
-            axis = unit(np.cross(self.rests[name][:3, 1], hand @ -FORWARD + 0.3 * palm))
+            axis = unit(np.cross(self.rests[name][:3, 1], hand @ -FORWARD + THUMB_INWARDS * palm))
             over = about(unit(np.cross(hand @ FORWARD, palm)), shape[:, THUMB_ACROSS] * (joint == 0))
             settings[name] = self.turned(name, over @ about(axis, bend))
         return settings
 
-    def _reach(self, role: str, turn: Array | None, joint: Array, to: Array) -> Controls:
+    def reach(self, role: str, turn: Array | None, joint: Array, to: Array) -> Controls:
         """Move a control that hangs from the root, so that a joint which it carries comes to a place."""
         name = self.names.controls[role]
         head = self.rests[name][:3, 3]
-        return {
-            name: self.turned(
-                name, turn, to - head - apply(np.eye(3) if turn is None else turn, joint - head)
-            )
-        }
+        swung = joint - head if turn is None else apply(turn, joint - head)
+        return {name: self.turned(name, turn, to - head - swung)}
 
     def _pole(self, role: str, start: Array, end: Array, upper: Array, length: float) -> Controls:
         """Put a pole out from the middle joint, square to its hinge: behind it, if `length` is negative."""
         out = unit(np.cross(end - start, upper[..., 0] @ self.rest.turn)) * length / self.rest.scale
         head = self.rests[self.names.controls[role]][:3, 3]
-        return self._reach(role, None, head, (start + end) / 2 + out * POLE_DISTANCE)
-
-    def _standing(self, side: Side, pose: Pose, footing: Footing) -> tuple[Array, Array, Array, Array]:
-        """Return the foot control's rotation and ankle, the heel's roll, and the ankle once it has rolled."""
-        body, foot, down = self.rest.body, pose[f"foot.{side}"], footing.down
-        flat, free = flat_foot(foot, footing.slope), joints(body, pose)[f"ankle.{side}"]
-        roll = roll_of(foot, flat) * down
-        lying, rolled = (
-            np.where(down[:, None], footing.ball + ankle_over_ball(body, flat, by), free)
-            for by in (0 * roll, roll)
-        )
-        return np.where(down[:, None, None], flat, foot), lying, roll, rolled
-
-    def foot(self, side: Side, pose: Pose, footing: Footing) -> Controls:
-        """Return one IK foot. On the ground it lies flat and the heel control rolls it."""
-        flat, ankle, roll, _ = self._standing(side, pose, footing)
-        rest, control, switch = (
-            self.rest.parts[f"foot.{side}"],
-            self.names.controls,
-            self.bones[f"leg_switch.{side}"],
-        )
-        settings = self._reach(
-            f"foot_ik.{side}", self.rest.turn.T @ flat @ rest.T, self.head(f"foot.{side}"), self.local(ankle)
-        )
-        heel, toe = control[f"heel_ik.{side}"], control[f"toe_ik.{side}"]
-        settings[heel] = self.turned(heel, about(rest @ LEFT, roll))
-        # Older rigs have one toe control for both modes. On IK, Rigify keeps a toe flat while the heel lifts.
-        if toe != control[f"toe_fk.{side}"] or not any(
-            switch.get(name) for name in self.names.switches["ik_fk"]
-        ):
-            carried = flat @ about(LEFT, np.minimum(roll, 0))
-            settings[toe] = self.turned(toe, rest @ inverse(carried) @ pose[f"toe.{side}"] @ rest.T)
-        return settings
+        return self.reach(role, None, head, (start + end) / 2 + out * POLE_DISTANCE)
 
     def _aimed(self, turns: Turns, trunk: Array) -> Turns:
         """Spines bend in different places, so aim the chest until the shoulders are over the right spot."""
-        found, lean = self._spine.roots(turns), self.rest.lean
-        stoop = about(turns["chest"][..., 0], lean - np.clip(lean, -UPRIGHT, UPRIGHT))
-        aim = from_vector(
-            1.5 * to_vector(between((found[:, 2:] - found[:, :2]).mean(1), apply(stoop, trunk)))
-        )
-        turns = turns | {part: aim @ turns[part] for part in ("chest", "clavicle.L", "clavicle.R")}
+        found = self._spine.roots(turns)
+        aim = chest_aim((found[:, 2:] - found[:, :2]).mean(1), apply(self.stoop(turns["chest"]), trunk))
+        turns = turns | {part: aim @ turns[part] for part in ON_THE_CHEST}
         return turns | {"torso": mix(turns["pelvis"], turns["chest"], 0.5)}
 
+    def _leg(self, side: Side, poses: Poses, hip: Array) -> tuple[Turns, Controls]:
+        """Return the FK leg's turns, and the IK controls. Both reach one ankle from the rig's own hip."""
+        rest, body, thigh = self.rest, self.rest.body, poses.pose[f"thigh.{side}"]
+        ankle = self.local(standing(body, side, poses.pose, poses.footings[side])[3])
+        bent = bend_limb((ankle - hip) * rest.scale, body.thigh, body.shin, thigh[..., 0] @ rest.turn, 1)
+        parts = (f"thigh.{side}", f"shin.{side}")
+        turns = {part: turn @ rest.parts[part].T for part, turn in zip(parts, bent, strict=True)}
+        foot = self._feet.solve(side, poses.pose, poses.footings[side])
+        return turns, foot | self._pole(f"knee_pole.{side}", hip, ankle, thigh, body.leg)
+
+    def _arm(self, side: Side, poses: Poses, free: Turns, shoulder: Array) -> tuple[Turns, Controls]:
+        """Return the FK arm's turns, and the IK controls. A hand that rests is brought to its spot."""
+        rest, body, upper = self.rest, self.rest.body, poses.pose[f"upper_arm.{side}"]
+        span = (self.local(joints(body, poses.pose)[f"wrist.{side}"]) - shoulder) * rest.scale
+        bent = bend_limb(span, body.upper_arm, body.forearm, upper[..., 0] @ rest.turn, -1)
+        parts, held = (f"upper_arm.{side}", f"forearm.{side}"), poses.held[side][:, None, None]
+        turns = {
+            part: np.where(held, turn @ rest.parts[part].T, free[part])
+            for part, turn in zip(parts, bent, strict=True)
+        }
+        at_rest = [self.head(part) for part in (*parts, f"hand.{side}")]
+        elbow = shoulder + apply(turns[parts[0]], at_rest[1] - at_rest[0])
+        wrist = elbow + apply(turns[parts[1]], at_rest[2] - at_rest[1])
+        hand = self.reach(f"hand_ik.{side}", free[f"hand.{side}"], at_rest[2], wrist)
+        pole = self._pole(f"elbow_pole.{side}", shoulder, wrist, upper, -body.upper_arm - body.forearm)
+        return turns, hand | pole | self._curl(side, poses.fingers[side])
+
     def solve(self, poses: Poses) -> Controls:
-        """Return every control for poses in the world, with the root at rest. Call it while `posing`."""
-        pose, footings = poses.pose, poses.footings
-        rest, body, control, at = self.rest, self.rest.body, self.names.controls, joints(self.rest.body, pose)
+        pose, rest, control = poses.pose, self.rest, self.names.controls
+        at = joints(rest.body, pose)
         turns = {part: rest.turn.T @ pose[part] @ rest.parts[part].T for part in PARTS}
         turns = self._aimed(turns, (at["collar"] - at["hips"]) @ rest.turn)
         found = self._spine.roots(turns)
         shift = self.local(at["hips"]) - found[:, :2].mean(1)
-        settings = self._spine.controls(turns) | {
-            control["torso"]: self.turned(control["torso"], turns["torso"], shift)
-        }
+        trunk = self._spine.controls(turns) | {self.centre: self.turned(self.centre, turns["torso"], shift)}
         reaching: Controls = {}
-        for column, s in enumerate(SIDES):
-            # The rig's hip joints are a little off the pose's, and FK legs must reach the same ankles as IK.
-            hip, ankle = found[:, column] + shift, self.local(self._standing(s, pose, footings[s])[3])
-            leg = bend_limb(
-                (ankle - hip) * rest.scale, body.thigh, body.shin, pose[f"thigh.{s}"][..., 0] @ rest.turn, 1
-            )
-            turns |= {
-                part: turn @ rest.parts[part].T
-                for part, turn in zip((f"thigh.{s}", f"shin.{s}"), leg, strict=True)
-            }
-            shoulder, arm = (
-                found[:, 2 + column] + shift,
-                [self.head(f"{joint}.{s}") for joint in ("upper_arm", "forearm", "hand")],
-            )
-            # A hand that rests must be on its spot, wherever this rig's shoulder has come to.
-            span = (self.local(at[f"wrist.{s}"]) - shoulder) * rest.scale
-            bent = bend_limb(
-                span, body.upper_arm, body.forearm, pose[f"upper_arm.{s}"][..., 0] @ rest.turn, -1
-            )
-            for part, turn in zip((f"upper_arm.{s}", f"forearm.{s}"), bent, strict=True):
-                turns[part] = np.where(poses.held[s][:, None, None], turn @ rest.parts[part].T, turns[part])
-            wrist = (
-                shoulder
-                + apply(turns[f"upper_arm.{s}"], arm[1] - arm[0])
-                + apply(turns[f"forearm.{s}"], arm[2] - arm[1])
-            )
-            reaching |= self._reach(f"hand_ik.{s}", turns[f"hand.{s}"], arm[2], wrist)
-            reaching |= self._pole(
-                f"elbow_pole.{s}", shoulder, wrist, pose[f"upper_arm.{s}"], -body.upper_arm - body.forearm
-            )
-            reaching |= self._curl(s, poses.fingers[s])
-            reaching |= self.foot(s, pose, footings[s])
-            reaching |= self._pole(f"knee_pole.{s}", hip, ankle, pose[f"thigh.{s}"], body.leg)
-        settings |= {
+        for column, side in enumerate(SIDES):
+            arm_turns, arm = self._arm(side, poses, turns, found[:, 2 + column] + shift)
+            leg_turns, leg = self._leg(side, poses, found[:, column] + shift)
+            turns |= arm_turns | leg_turns
+            reaching |= arm | leg
+        chains = {
             control[role]: self.turned(control[role], inverse(turns[parent]) @ turns[part])
             for role, parent, part in LINKS
         }
-        return settings | reaching
+        return trunk | chains | reaching

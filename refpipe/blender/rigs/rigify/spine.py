@@ -1,22 +1,28 @@
 """The spine's controls, and where they put the hips and the shoulders."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from refpipe.blender.rigs.controls import ControlRig, Controls, one_of
+from refpipe.blender.rigs.controls import Controls, one_of
 from refpipe.core.arrays import Array
 from refpipe.core.rotations import from_vector, inverse, mix, to_vector
 from refpipe.core.skeleton import SIDES
 
+if TYPE_CHECKING:
+    from refpipe.blender.rigs.rigify.rig import RigifyRig
+
 ROOTS = ("thigh.L", "thigh.R", "upper_arm.L", "upper_arm.R")
 PARTS = ("pelvis", "chest", "clavicle.L", "clavicle.R")
-TRIAL_POSES = 14
+# Poses enough to learn the offsets of eight links, and how far each of their parts is turned, in radians.
+TRIAL_POSES, TRIAL_TURN = 14, 0.45
 EXACT = 1e-4  # of a leg
 
 type Turns = dict[str, Array]  # of each part from rest, along the armature's axes
 
 
 class Spine:
-    def __init__(self, rig: ControlRig) -> None:
+    def __init__(self, rig: "RigifyRig") -> None:
         self._rig = rig
         self._offsets: Array | None = None
 
@@ -49,7 +55,7 @@ class Spine:
     def _calibrate(self) -> Array | None:
         """Learn each link's offset from a few poses. Return None if that does not explain this rig."""
         rng = np.random.default_rng(0)
-        trials = {part: from_vector(rng.normal(0, 0.45, (TRIAL_POSES, 3))) for part in PARTS}
+        trials = {part: from_vector(rng.normal(0, TRIAL_TURN, (TRIAL_POSES, 3))) for part in PARTS}
         links = self._links(trials).reshape(3 * TRIAL_POSES, -1)
         found = self._evaluated(trials).swapaxes(1, 2).reshape(3 * TRIAL_POSES, -1)
         offsets, rest = np.linalg.lstsq(links, found)[0], self._rig.rest

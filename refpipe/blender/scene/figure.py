@@ -1,0 +1,89 @@
+"""Build a plain skinned figure out of rings, such as the stand-in for a rig that has no mesh."""
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from refpipe.core.arrays import Array
+from refpipe.results.palette import TINTS
+
+# A ring's centre, its two half axes, and the share of it that each deform bone carries.
+type Ring = tuple[Array, Array, Array, dict[str, float]]
+
+
+class Skin:
+    def __init__(self) -> None:
+        self.points: list[Array] = []
+        self.weights: list[dict[str, float]] = []
+        self.faces: list[list[int]] = []
+        self.tints: list[int] = []
+
+    def loft(self, rings: Sequence[Ring], tint: str, corners: int = 10) -> None:
+        first, angles = len(self.points), np.arange(corners) * 2 * np.pi / corners
+        for centre, a, b, weights in rings:
+            self.points += [centre + a * np.cos(angle) + b * np.sin(angle) for angle in angles]
+            self.weights += [weights] * corners
+        loops = np.arange(first, len(self.points)).reshape(-1, corners)
+        if np.cross(rings[0][1], rings[0][2]) @ (rings[1][0] - rings[0][0]) < 0:
+            loops = loops[:, ::-1]
+        turned = np.roll(loops, -1, 1)
+        quads = np.stack([loops[:-1], turned[:-1], turned[1:], loops[1:]], -1).reshape(-1, 4)
+        faces = [*quads.tolist(), loops[0, ::-1].tolist(), loops[-1].tolist()]
+        self.faces += faces
+        self.tints += [list(TINTS).index(tint)] * len(faces)
+
+
+def home_collection(armature: bpy.types.Object) -> bpy.types.Collection:
+    """Return where to put something that belongs with the rig. An override's collection takes nothing."""
+    return next(
+        (c for c in armature.users_collection if not (c.library or c.override_library)),
+        bpy.context.scene.collection,
+    )
+
+
+def material(name: str, colour: Sequence[int]) -> bpy.types.Material:
+    made = bpy.data.materials.new(name)
+    made.diffuse_color = [*((channel / 255) ** 2.2 for channel in colour), 1]
+    made.roughness = 0.7
+    if shader := made.node_tree and made.node_tree.nodes.get("Principled BSDF"):
+        shader.inputs["Base Color"].default_value = made.diffuse_color
+    return made
+
+
+def add_stand_in(armature: bpy.types.Object, leg: float) -> bpy.types.Object:
+    """Give any rig a tube along each deform bone. `leg` is in the armature's own units."""
+    skin = Skin()
+    for bone in (bone for bone in armature.data.bones if bone.use_deform and bone.length > 0.03 * leg):
+        axes, head, tail = (
+            np.array(bone.matrix_local)[:3, :3],
+            np.array(bone.head_local),
+            np.array(bone.tail_local),
+        )
+        middle = (head + tail)[0] / 2 / leg
+        radius = (
+            min(0.6 * bone.length, 0.1 * leg) if abs(middle) < 0.01 else 0.22 * min(bone.length, 0.25 * leg)
+        )
+        rings = [(end, axes[:, 0] * radius, axes[:, 2] * radius, {bone.name: 1.0}) for end in (head, tail)]
+        skin.loft(rings, "body" if abs(middle) < 0.01 else "L" if middle > 0 else "R", 8)
+    return add_skin(armature, skin, "Stand-in")
+
+
+def add_skin(armature: bpy.types.Object, skin: Skin, title: str) -> bpy.types.Object:
+    mesh = bpy.data.meshes.new(title)
+    mesh.from_pydata(np.array(skin.points).tolist(), [], skin.faces)
+    for name, colour in TINTS.items():
+        mesh.materials.append(material(f"Mannequin.{name}", colour))
+    mesh.polygons.foreach_set("material_index", skin.tints)
+    mesh.shade_smooth()
+    figure = bpy.data.objects.new(title, mesh)
+    home_collection(armature).objects.link(figure)
+    for point, weights in enumerate(skin.weights):
+        for bone, weight in weights.items():
+            if weight > 0:
+                (figure.vertex_groups.get(bone) or figure.vertex_groups.new(name=bone)).add(
+                    [point], weight, "REPLACE"
+                )
+    figure.parent = armature
+    figure.modifiers.new("Armature", "ARMATURE").object = armature
+    return figure

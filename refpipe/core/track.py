@@ -7,12 +7,13 @@ import numpy as np
 from refpipe.core.arrays import Array, Seconds
 
 LANDMARKS = 33
-# MediaPipe's numbering.
+# MediaPipe's numbering, which is written nowhere else.
 NOSE = 0
 _LEFT = {
     "eye": 2, "ear": 7, "shoulder": 11, "elbow": 13, "wrist": 15, "pinky": 17, "index": 19, "thumb": 21,
     "hip": 23, "knee": 25, "ankle": 27, "heel": 29, "toe": 31,
 }  # fmt: skip
+# For each landmark, its like on the other side.
 MIRRORED = np.array([0, 4, 5, 6, 1, 2, 3] + [i + 1 if i % 2 else i - 1 for i in range(7, 33)])
 
 
@@ -23,6 +24,17 @@ def pairs(*names: str) -> list[int]:
 
 # The landmarks that change sides when the legs are swapped.
 LEGS = pairs("knee", "ankle", "heel", "toe")
+EAR_TO_ANKLE = 0.88  # of a person's height
+# A stretch of a track is solved if it is this long. It runs on over a gap of up to this time, or, in
+# footage of a low rate, over one missing frame.
+SHORTEST_STRETCH: Seconds = 0.4
+LONGEST_BRIDGE: Seconds = 0.35
+BRIDGED_FRAMES = 2.2
+
+
+def middle(points: Array, name: str) -> Array:
+    """Return the point between the left and the right landmark of a name."""
+    return np.asarray(points[..., pairs(name), :].mean(-2))
 
 
 def body_height(points: Array) -> Array:
@@ -31,8 +43,7 @@ def body_height(points: Array) -> Array:
     chain = chain.reshape(*chain.shape[:-2], 5, 2, -1)
     links = np.linalg.norm(np.diff(chain, axis=-3), axis=-1)
     neck = np.linalg.norm(chain[..., 0, :, :].mean(-2) - chain[..., 1, :, :].mean(-2), axis=-1)
-    # Ear to ankle is 88% of a person's height.
-    return np.asarray((neck + links[..., 1:, :].max(-1).sum(-1)) / 0.88)
+    return np.asarray((neck + links[..., 1:, :].max(-1).sum(-1)) / EAR_TO_ANKLE)
 
 
 def turned_pixels(pixels: Array, size: tuple[int, int], quarters: int) -> Array:
@@ -72,6 +83,16 @@ class Track:
     @property
     def seen(self) -> Array:
         return np.asarray(np.isfinite(self.points[:, 0, 0]))
+
+    @property
+    def longest_bridge(self) -> Seconds:
+        """The longest wait between two sightings that the motion is carried across."""
+        return max(LONGEST_BRIDGE, BRIDGED_FRAMES / self.fps)
+
+    def span(self, rows: Array) -> tuple[Seconds, Seconds]:
+        """Return the times of the first and the last of these rows."""
+        times = self.times[rows]
+        return float(times[0]), float(times[-1])
 
     def part(self, rows: slice) -> "Track":
         return replace(

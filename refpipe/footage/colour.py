@@ -16,6 +16,9 @@ BT2020_TO_BT709 = np.array(
 BT2020_LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]], np.float32)
 WHITE_NITS = 203  # ordinary white in HDR, by ITU-R BT.2408
 HLG_NITS, HLG_GAMMA = 1000, 1.2  # the reference display of ITU-R BT.2100
+# The constants of the two curves, under their names in ITU-R BT.2100.
+PQ_NITS, PQ_M1, PQ_M2, PQ_C1, PQ_C2, PQ_C3 = 10000, 1 / 6.27739, 78.84375, 0.8359375, 18.8515625, 18.6875
+HLG_A, HLG_B, HLG_C = 0.17883277, 0.28466892, 0.55991073
 DISPLAY_GAMMA = 2.4
 STEPS = 16384  # of light, enough to give every dark level its own
 PEAK_PERCENTILE = 99  # lamps and glints above it may burn out
@@ -37,10 +40,10 @@ def _linear(transfer: int) -> Array:
     """Return each 8-bit level as light: in whites for PQ, and as a share of the brightest for HLG."""
     signal = np.arange(256) / 255
     if transfer == PQ:
-        root = signal ** (1 / 78.84375)
-        nits = 10000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** 6.27739
+        root = signal ** (1 / PQ_M2)
+        nits = PQ_NITS * (np.maximum(root - PQ_C1, 0) / (PQ_C2 - PQ_C3 * root)) ** (1 / PQ_M1)
         return (nits / WHITE_NITS).astype(np.float32)
-    bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+    bright = (np.exp((signal - HLG_C) / HLG_A) + HLG_B) / 12
     return np.where(signal <= 0.5, signal**2 / 3, bright).astype(np.float32)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -23,6 +24,7 @@ CONTAINERS = "mov,mp4,matroska,webm,avi,mpegts,mpeg,gif,mxf,asf,flv,ivf,dv"
 TURNS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
 # FFmpeg decodes a frame just to open a file, and a stream may grow after its header.
 SIZE_GUARD = {"max_pixels": str(MAX_SIDE_PX**2)}
+WORTH_SEEKING = 12  # frames. A seek empties the decoder's threads, which costs about as much
 
 
 def open_video(path: Path, headers_only: bool = False) -> InputContainer:
@@ -113,34 +115,47 @@ def frames_from(
         return  # the file ends early, which the probe has reported
 
 
+def _by_count(
+    container: InputContainer, stream: VideoStream, wanted: Array
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Find frames that have no timestamps, by counting from the start."""
+    chosen = set(wanted.tolist())
+    frames = islice(frames_from(container, stream, None), max(chosen, default=-1) + 1)
+    yield from ((index, frame) for index, frame in enumerate(frames) if index in chosen)
+
+
+def _by_stamp(
+    container: InputContainer, stream: VideoStream, clip: Clip, wanted: Array
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Find frames by their timestamps, seeking across long gaps."""
+    assert clip.stamps is not None and clip.keyframes is not None
+    index_of = dict(zip(clip.stamps[wanted].tolist(), wanted.tolist(), strict=True))
+    # The second field of a frame has no stamp among these, and must not be skipped.
+    needed = None if clip.interlaced else set(index_of)
+    # Seeking in a transport stream lands near a time, not on a keyframe.
+    can_seek = not container.format.name.startswith("mpeg") and len(clip.keyframes) > 1
+    frames, reached = frames_from(container, stream, needed), -1
+    for stamp, index in index_of.items():
+        if index <= reached:
+            continue
+        keyframe = clip.keyframes[max(int(np.searchsorted(clip.keyframes, index, "right")) - 1, 0)]
+        if can_seek and reached + WORTH_SEEKING < keyframe <= index:
+            container.seek(int(clip.stamps[keyframe]), stream=stream)
+            frames = frames_from(container, stream, needed)
+        for frame in frames:
+            if frame.pts is not None and frame.pts >= stamp and frame.pts in index_of:
+                reached = index_of[frame.pts]
+                yield reached, frame
+                break
+        else:
+            return
+
+
 def _decoded(clip: Clip, wanted: Array, threads: int) -> Iterator[tuple[int, av.VideoFrame]]:
     with open_video(clip.path) as container:
         stream = video_stream(container, clip.stream)
         stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads
         if clip.stamps is None or clip.keyframes is None:
-            chosen = set(wanted.tolist())
-            numbered = zip(
-                range(max(chosen, default=-1) + 1), frames_from(container, stream, None), strict=False
-            )
-            yield from ((index, frame) for index, frame in numbered if index in chosen)
-            return
-        index_of = dict(zip(clip.stamps[wanted].tolist(), wanted.tolist(), strict=True))
-        # The second field of a frame has no stamp among these, and must not be skipped.
-        needed = None if clip.interlaced else set(index_of)
-        # Seeking in a transport stream lands near a time, not on a keyframe.
-        can_seek = not container.format.name.startswith("mpeg") and len(clip.keyframes) > 1
-        frames, reached = frames_from(container, stream, needed), -1
-        for stamp, index in index_of.items():
-            if index <= reached:
-                continue
-            start = clip.keyframes[max(int(np.searchsorted(clip.keyframes, index, "right")) - 1, 0)]
-            if can_seek and reached + 12 < start <= index:
-                container.seek(int(clip.stamps[start]), stream=stream)
-                frames = frames_from(container, stream, needed)
-            for frame in frames:
-                if frame.pts is not None and frame.pts >= stamp and frame.pts in index_of:
-                    reached = index_of[frame.pts]
-                    yield reached, frame
-                    break
-            else:
-                return
+            yield from _by_count(container, stream, wanted)
+        else:
+            yield from _by_stamp(container, stream, clip, wanted)

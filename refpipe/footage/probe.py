@@ -1,6 +1,6 @@
 """Learn what a clip really holds. Headers lie, so the timestamps come from its packets."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import av
@@ -8,14 +8,14 @@ import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from refpipe.core.arrays import Array
+from refpipe.core.arrays import Array, Seconds
 from refpipe.core.clip import Clip, fitted
 from refpipe.core.errors import FootageError
 from refpipe.footage.colour import HLG, PQ, peak_whites
 from refpipe.footage.decode import frames_from, open_video, pictures, video_stream
 from refpipe.footage.files import IMAGE_SUFFIXES, numbered_images
 from refpipe.footage.limits import MAX_FRAMES, MAX_IMAGES, check_count, check_length, check_size
-from refpipe.footage.packets import read_packets, without_second_fields
+from refpipe.footage.packets import Packet, read_packets, without_second_fields
 from refpipe.footage.stills import are_frames, check_header, read_image
 
 # A --slowmo this large is the rate that the phone filmed at, not a factor.
@@ -25,7 +25,15 @@ LOWEST_CAPTURE_FPS = 48
 LOWEST_SLOW_MOTION_FPS, LEAST_SLOWING = 90, 1.75
 # An HDR clip's highlights are measured on this many frames, at this size.
 METERED_FRAMES, METERED_PX = 5, 320
-BLACK = 22
+# Bars are sought at this size. A line is black if under this share of it is above this level of 255.
+BARS_PX, LIT_SHARE, BLACK = 1280, 0.02, 22
+# Two bars differ by no more pixels than this, and each is at least this thick and under this share of the
+# picture, which leaves room for portrait video in a landscape frame.
+UNEVEN_BARS_PX, THINNEST_BAR_PX, THICKEST_BAR = 3, 4, 0.42
+USUAL_FPS = 30  # for a file with neither timestamps nor a rate
+# Headers round their lengths, so a file is cut off only if it lacks more than this time and this many frames.
+ROUNDED_LENGTH: Seconds = 0.25
+ROUNDED_FRAMES = 3
 RESEND = "Check that it plays, and copy it from the phone again."
 
 
@@ -109,7 +117,7 @@ def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:
     """Read the display matrix as quarter turns clockwise, then a mirror."""
     for kind, data in frame.side_data.items():
         if kind.name == "DISPLAYMATRIX":
-            a, b, _, c, d = np.frombuffer(bytes(data), np.int32)[:5] / 65536
+            (a, b), (c, d) = np.frombuffer(bytes(data), np.int32).reshape(3, 3)[:2, :2].astype(float)
             mirrored = a * d - b * c < 0
             return round(np.arctan2(b, -a if mirrored else a) / (np.pi / 2)) % 4, bool(mirrored)
     return 0, False
@@ -123,58 +131,86 @@ def _check_declared_sizes(path: Path) -> None:
                 check_size(path, (stream.cctx.width, stream.cctx.height))
 
 
+@dataclass(frozen=True)
+class _Header:
+    """What a video says of itself."""
+
+    stream: int
+    tick: Seconds  # the unit of its timestamps
+    length: Seconds  # 0 if it gives none
+    fps: float
+    capture_fps: float | None
+    pixel_aspect: float
+    has_true_stamps: bool  # AVI stamps its frames in the order of decoding
+    may_hold_fields: bool
+
+
+def _read_header(path: Path, container: InputContainer) -> _Header:
+    stream = _main_stream(path, container)
+    tick = float(stream.time_base or 0)
+    length, whole_file = (stream.duration or 0) * tick, (container.duration or 0) / av.time_base
+    check_size(path, (stream.cctx.width, stream.cctx.height))
+    check_length(path, length or whole_file)
+    check_count(path, stream.frames, MAX_FRAMES, "frames")
+    is_avi = container.format.name == "avi"
+    if is_avi:
+        length = stream.frames * tick
+    elif not length and len(container.streams) == 1:
+        length = whole_file
+    capture = container.metadata.get("com.android.capture.fps", "")
+    return _Header(
+        stream=stream.index,
+        tick=tick,
+        length=length,
+        fps=float(stream.guessed_rate or stream.average_rate or USUAL_FPS),
+        capture_fps=float(capture) if capture.replace(".", "", 1).isdigit() else None,
+        pixel_aspect=float(stream.sample_aspect_ratio or 1),
+        has_true_stamps=not (is_avi and stream.cctx.has_b_frames),
+        may_hold_fields=stream.cctx.name == "h264",
+    )
+
+
+def _timing(header: _Header, packets: list[Packet]) -> tuple[Array, Array | None, Array | None]:
+    """Return the frames' times, then their stamps and the keyframes among them, where they have stamps."""
+    found = [packet.stamp for packet in packets]
+    if None in found or not header.has_true_stamps:
+        return np.arange(len(found)) / header.fps, None, None
+    stamps, order = np.unique(np.array(found), return_index=True)
+    is_keyframe = np.array([packet.is_keyframe for packet in packets])[order]
+    # An edit list may hide the keyframe that the first frames are decoded from.
+    keyframes = np.union1d([0], np.flatnonzero(is_keyframe))
+    return (stamps - stamps[0]) * header.tick, stamps, keyframes
+
+
 def _probe_video(path: Path) -> tuple[Clip, float | None]:
+    """Describe a video as it plays. Also return the rate that it says it was filmed at."""
     with open_video(path) as container:
-        stream = _main_stream(path, container)
-        tick = float(stream.time_base or 0)
-        declared = (stream.duration or 0) * tick
-        whole_file = (container.duration or 0) / av.time_base
-        check_size(path, (stream.cctx.width, stream.cctx.height))
-        check_length(path, declared or whole_file)
-        check_count(path, stream.frames, MAX_FRAMES, "frames")
-        if not declared and len(container.streams) == 1:
-            declared = whole_file
-        index, nominal_fps = stream.index, float(stream.guessed_rate or stream.average_rate or 30)
-        if container.format.name == "avi":
-            declared = stream.frames * tick
-        reordered_avi = container.format.name == "avi" and stream.cctx.has_b_frames
-        aspect = float(stream.sample_aspect_ratio or 1)
-        capture = container.metadata.get("com.android.capture.fps", "")
-        first = next(frames_from(container, video_stream(container, index), None), None)
-        may_hold_fields = stream.cctx.name == "h264"
+        header = _read_header(path, container)
+        first = next(frames_from(container, video_stream(container, header.stream), None), None)
     if first is None:
         _check_declared_sizes(path)
         raise FootageError(f"No frame of {path} can be decoded.", RESEND)
     check_size(path, (first.width, first.height))
-    packets = read_packets(path, index)
-    if first.interlaced_frame and may_hold_fields:
-        packets = without_second_fields(path, index, packets)
-    found, keys = [packet.stamp for packet in packets], [packet.is_keyframe for packet in packets]
-    if len(found) < 2:
+    packets = read_packets(path, header.stream)
+    if first.interlaced_frame and header.may_hold_fields:
+        packets = without_second_fields(path, header.stream, packets)
+    if len(packets) < 2:
         raise FootageError(
-            f"{path} holds {len(found)} frame of video, or was cut off while it was copied.", RESEND
+            f"{path} holds {len(packets)} frame of video, or was cut off while it was copied.", RESEND
         )
-    stamps: Array | None = None
-    keyframes: Array | None = None
-    if None in found or reordered_avi:
-        times = np.arange(len(found)) / nominal_fps
-    else:
-        stamps, order = np.unique(np.array(found), return_index=True)
-        # An edit list may hide the keyframe that the first frames are decoded from.
-        keyframes = np.union1d([0], np.flatnonzero(np.array(keys)[order]))
-        times = (stamps - stamps[0]) * tick
+    times, stamps, keyframes = _timing(header, packets)
     if len(times) < 2:
         raise FootageError(f"Every frame of {path} has the same timestamp.", "Export it again.")
     check_length(path, times[-1])
     turns, mirrored = _orientation(first)
     clip = Clip(
-        path, times, (first.width, first.height), index, stamps, keyframes,
-        interlaced=first.interlaced_frame, pixel_aspect=aspect or 1.0, turns=turns, mirrored=mirrored,
+        path, times, (first.width, first.height), header.stream, stamps, keyframes,
+        interlaced=first.interlaced_frame, pixel_aspect=header.pixel_aspect, turns=turns, mirrored=mirrored,
         hdr=first.color_trc in (PQ, HLG),
     )  # fmt: skip
-    missing = declared - clip.duration
-    clip = replace(clip, missing_seconds=missing if missing > max(0.25, 3 / clip.fps) else 0.0)
-    return clip, float(capture) if capture.replace(".", "", 1).isdigit() else None
+    missing = header.length - clip.duration
+    is_cut_off = missing > max(ROUNDED_LENGTH, ROUNDED_FRAMES / clip.fps)
+    return replace(clip, missing_seconds=missing if is_cut_off else 0.0), header.capture_fps
 
 
 def _hdr_peak(clip: Clip) -> float:
@@ -186,22 +222,31 @@ def _hdr_peak(clip: Clip) -> float:
     return max([1.0, *peaks])
 
 
-def _black_bars(clip: Clip) -> tuple[int, int]:
-    """Measure black bars that are the same on both sides and stay through the clip."""
+def _brightest(clip: Clip) -> Array | None:
+    """Return the highest level of each stored pixel, at the clip's start, middle and end."""
     raw = Clip(clip.path, clip.times, clip.stored_size, clip.stream, clip.stamps, clip.keyframes, clip.images)
     starts = np.array([0]) if clip.keyframes is None else clip.keyframes
-    size, brightest = fitted(clip.stored_size, 1280), None
+    size, brightest = fitted(clip.stored_size, BARS_PX), None
     for picture in pictures(raw, np.unique(starts[[0, len(starts) // 2, -1]])):
         image = picture.rgb(size).max(2)
         brightest = image if brightest is None else np.maximum(brightest, image)
-        if min(brightest[0].mean(), brightest[:, 0].mean()) > BLACK:
+        lit_to_the_edges = min(brightest[0].mean(), brightest[:, 0].mean()) > BLACK
+        if lit_to_the_edges:
             break
-    if brightest is None:
+    return brightest
+
+
+def _bar_width(lit_shares: Array, stored: int) -> int:
+    """Return the stored pixels of black at each end of a run of lines, or 0 unless both ends are alike."""
+    lines, lit = len(lit_shares), np.flatnonzero(lit_shares > LIT_SHARE)
+    before, after = (lit[0], lines - 1 - lit[-1]) if len(lit) else (0, 0)
+    are_bars = abs(before - after) <= UNEVEN_BARS_PX and THINNEST_BAR_PX <= before < THICKEST_BAR * lines
+    return round(max(before, after) * stored / lines) if are_bars else 0
+
+
+def _black_bars(clip: Clip) -> tuple[int, int]:
+    """Measure black bars that are the same on both sides and stay through the clip."""
+    if (brightest := _brightest(clip)) is None:
         return 0, 0
-    bars = []
-    for axis, stored in enumerate(clip.stored_size):
-        lit = np.flatnonzero((brightest > BLACK).mean(axis) > 0.02)
-        before, after = (lit[0], size[axis] - 1 - lit[-1]) if len(lit) else (0, 0)
-        even = abs(before - after) <= 3 and 4 <= before < 0.42 * size[axis]
-        bars.append(round(max(before, after) * stored / size[axis]) if even else 0)
-    return bars[0], bars[1]
+    lit, (width, height) = brightest > BLACK, clip.stored_size
+    return _bar_width(lit.mean(0), width), _bar_width(lit.mean(1), height)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refpipe.core.arrays import Seconds, runs, smooth
+from refpipe.core.arrays import Array, Seconds, runs, smooth
 from refpipe.core.caution import Caution
 from refpipe.core.contacts import covered
 from refpipe.core.motion import DOUBT_LIMIT, DOUBTED_PARTS, Motion
@@ -12,6 +12,7 @@ from refpipe.core.skeleton import SIDES
 # but an arm, each with at least this doubt and for this long.
 SEVERAL, PLAINLY = 2, 0.85
 SHORTEST: Seconds = 0.5
+SMOOTHING: Seconds = 0.1  # so that one good frame does not break a stretch in two
 WORDS = {
     "arm.L": "left arm",
     "arm.R": "right arm",
@@ -21,16 +22,21 @@ WORDS = {
 }
 
 
-def unsolved_stretches(motion: Motion) -> list[Caution]:
-    if motion.doubt is None:
-        return []
-    wrong = smooth(motion.doubt, 0.1 / motion.step) > PLAINLY
+def _unsolved(motion: Motion, doubt: Array) -> Array:
+    """Say in which samples the pose as a whole is a guess."""
+    wrong = smooth(doubt, SMOOTHING / motion.step) > PLAINLY
     for side in SIDES:  # a hand that rests is in the right place, whatever its elbow does
         resting = covered((c for c in motion.contacts if c.part == f"hand.{side}"), motion.times)
         wrong[resting, DOUBTED_PARTS.index(f"arm.{side}")] = False
     not_arms = [not part.startswith("arm") for part in DOUBTED_PARTS]
+    return np.asarray((wrong.sum(1) >= SEVERAL) | wrong[:, not_arms].any(1))
+
+
+def unsolved_stretches(motion: Motion) -> list[Caution]:
+    if motion.doubt is None:
+        return []
     cautions = []
-    for first, stop in runs((wrong.sum(1) >= SEVERAL) | wrong[:, not_arms].any(1)):
+    for first, stop in runs(_unsolved(motion, motion.doubt)):
         start, end = float(motion.times[first]), float(motion.times[stop - 1])
         parts = np.array(DOUBTED_PARTS)[motion.doubt[first:stop].mean(0) > DOUBT_LIMIT]
         if end - start >= SHORTEST:

@@ -1,56 +1,32 @@
 """What is wrong with the footage, what that does to the poses, and how to film it better."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from refpipe.core.arrays import Array, Seconds, interpolate, norm, runs
+from refpipe.core.arrays import Seconds, norm, runs
 from refpipe.core.caution import Caution
 from refpipe.core.clip import Clip
 from refpipe.core.track import NOSE, Track, body_height, pairs
 from refpipe.quality.limits import limits
-from refpipe.quality.slow_motion import slow_motion_factor, step_seconds
+from refpipe.quality.picture import judge_picture
+from refpipe.quality.slow_motion import slow_motion_factor
+from refpipe.quality.speeds import needed_fps
 
-NOTICEABLE: Seconds = 0.35
-SHARPEST_PX = 3.4  # no edge of compressed footage measures narrower
-EXTREMITIES = pairs("wrist", "ankle")
-
-
-def _span(track: Track, rows: Array) -> tuple[Seconds, Seconds]:
-    times = track.times[rows]
-    return float(times[0]), float(times[-1])
-
-
-def limb_speeds(track: Track) -> Array:
-    """Return how fast each wrist and ankle crosses the picture at each seen row, in heights a second."""
-    times, points = track.times[track.seen], track.points[track.seen]
-    # Over a tenth of a second, so that jitter is not speed.
-    before, after = (interpolate(times + by, times, points[:, EXTREMITIES]) for by in (-0.05, 0.05))
-    kept = norm(after - before)
-    swapped = norm(after[:, [1, 0, 3, 2]] - before)
-    moved = np.where((swapped.sum(1) < 0.5 * kept.sum(1))[:, None], swapped, kept)
-    return np.asarray(moved / 0.1 / np.median(body_height(points)))
-
-
-def needed_fps(track: Track) -> float:
-    """In a gait, limbs swing as they always do, and gaps can be filled. A punch is brief, and cannot be."""
-    if step := step_seconds(track):
-        return float(
-            np.clip(limits().frames_a_step / step[0], limits().needed_fps[0], limits().needed_fps[-1])
-        )
-    hands = limb_speeds(
-        replace(track, points=track.points - track.points[:, pairs("shoulder")].mean(1, keepdims=True))
-    )[:, :2]
-    speed = max(
-        np.percentile(limb_speeds(track).max(1), 95), limits().hand_weight * np.percentile(hands.max(1), 98)
-    )
-    return float(np.interp(speed, limits().limb_speed, limits().needed_fps))
+PADDED_SHARE = 0.9  # a clip whose different pictures come at under this share of its rate repeats them
+SAME_RATE = 1.03  # a project this many times the footage's rate is close enough: 30 against 29.97
+# The subject is too small, or cropped, if they are so for this share of the clip. A crop of this long counts
+# too, and a part is named if it is out for this share of the cropped time.
+SMALL_SHARE, CROPPED_SHARE, NAMED_SHARE = 0.3, 0.25, 0.3
+NOTICEABLE_CROP: Seconds = 0.7
+SWEEP_POINTS = 8  # the background's strongest corners
+# In picture widths: the sweep that is worth a warning, and a frame's step that belongs to it.
+NOTICEABLE_SWEEP, MOVING_STEP = 0.015, 2e-4
 
 
 def _rate(clip: Clip, track: Track, project_fps: float | None) -> Iterator[Caution]:
-    needed, whole = needed_fps(track), _span(track, track.seen)
-    padded = f" (its {clip.fps:.0f} frames a second repeat)" if track.fps < 0.9 * clip.fps else ""
+    needed, whole = needed_fps(track), track.span(track.seen)
+    padded = f" (its {clip.fps:.0f} frames a second repeat)" if track.fps < PADDED_SHARE * clip.fps else ""
     if track.fps < needed:
         yield Caution(
             "low-frame-rate",
@@ -60,7 +36,7 @@ def _rate(clip: Clip, track: Track, project_fps: float | None) -> Iterator[Cauti
             round(track.fps, 2),
             *whole,
         )
-    if project_fps and project_fps > 1.03 * track.fps:
+    if project_fps and project_fps > SAME_RATE * track.fps:
         yield Caution(
             "rate-above-footage",
             f"The project shows {project_fps:.5g} frames for each second filmed, which is above the "
@@ -72,12 +48,11 @@ def _rate(clip: Clip, track: Track, project_fps: float | None) -> Iterator[Cauti
         )
 
 
-def _framing(track: Track) -> Iterator[Caution]:
+def _size(track: Track) -> Iterator[Caution]:
     seen = np.flatnonzero(track.seen)
-    points = track.points[seen]
-    heights = body_height(points)
+    heights = body_height(track.points[seen])
     small = heights < limits().smallest_px
-    if small.mean() > 0.3:
+    if small.mean() > SMALL_SHARE:
         height = float(np.median(heights[small]))
         yield Caution(
             "subject-too-small",
@@ -85,8 +60,12 @@ def _framing(track: Track) -> Iterator[Caution]:
             "and knees may be off.",
             "Move closer until they fill half of the frame, or film in 4K.",
             round(height),
-            *_span(track, seen[small]),
+            *track.span(seen[small]),
         )
+
+
+def _cropping(track: Track) -> Iterator[Caution]:
+    seen, points = np.flatnonzero(track.seen), track.points[track.seen]
     outside = ((points < 0) | (points > track.size)).any(-1)
     parts = {
         "feet": outside[:, pairs("ankle")].any(1),
@@ -94,15 +73,16 @@ def _framing(track: Track) -> Iterator[Caution]:
         "hands": outside[:, pairs("wrist")].any(1),
     }
     cut = np.any(list(parts.values()), 0)
-    if cut.mean() > 0.25 or any(np.ptp(track.times[seen[a:b]]) > 2 * NOTICEABLE for a, b in runs(cut)):
-        names = " and ".join(name for name, out in parts.items() if out.sum() > 0.3 * cut.sum())
+    longest = max((np.ptp(track.times[seen[first:stop]]) for first, stop in runs(cut)), default=0)
+    if cut.mean() > CROPPED_SHARE or longest > NOTICEABLE_CROP:
+        names = " and ".join(name for name, out in parts.items() if out.sum() > NAMED_SHARE * cut.sum())
         yield Caution(
             "subject-cropped",
             f"The frame cuts off the subject's {names} for {cut.mean():.0%} of the action, so those parts "
             "are guessed and contacts may be missed.",
             "Step back until the whole body stays in frame, with room above and below.",
             round(100 * float(cut.mean())),
-            *_span(track, seen[cut]),
+            *track.span(seen[cut]),
         )
 
 
@@ -110,7 +90,7 @@ def _presence(track: Track) -> Iterator[Caution]:
     last = len(track.times) - 1
     for first, stop in runs(~track.seen):
         start, end = float(track.times[max(first - 1, 0)]), float(track.times[min(stop, last)])
-        if end - start > max(NOTICEABLE, 2.2 / track.fps) and stop - first > 1:
+        if end - start > track.longest_bridge and stop - first > 1:
             yield Caution(
                 "subject-lost",
                 f"The subject is out of frame or hidden for {end - start:.1f} s, so there are no keys there.",
@@ -137,90 +117,25 @@ def _presence(track: Track) -> Iterator[Caution]:
             "poses may be off where they overlap.",
             "See people.png, and pick another with --subject N. Film one person alone if you can.",
             track.people,
-            *_span(track, track.seen),
+            *track.span(track.seen),
         )
-
-
-def _picture(track: Track) -> Iterator[Caution]:
-    if track.clarity is None:
-        return
-    clarity, whole, limit = track.clarity[track.seen], _span(track, track.seen), limits()
-    measured = np.isfinite(clarity[:, 0])
-    if not measured.any():
-        return
-    widths, speeds = clarity[measured, :4], limb_speeds(track)[measured]
-    contrast, noise = np.median(clarity[measured, 4:], 0)
-    fast, slow = speeds > max(1.2, np.percentile(speeds, 75)), speeds <= np.percentile(speeds, 35)
-    softness = float(np.median(widths[slow]))
-    # A subject who is merely small is soft too, and has a warning of their own.
-    height = float(np.median(body_height(track.points[track.seen])))
-    large = height > 1.5 * limit.smallest_px
-    # Blur can smear the slow limbs too, but where they are soft beyond that, the lens is at fault.
-    sharp = min(softness, max(limit.sharp, SHARPEST_PX / height)) if softness < limit.softness else softness
-    blur = (
-        float(np.max([np.percentile(some, 75) for some in (widths[fast], widths)])) - sharp
-        if fast.sum() >= 8
-        else 0
-    )
-    if blur > limit.blur:
-        rows = np.flatnonzero(track.seen)[measured][fast.any(1)]
-        yield Caution(
-            "motion-blur",
-            f"Fast hands and feet are smeared by {blur:.1%} of the body's height, so extremes may be soft "
-            "or a frame off.",
-            "Add light or film at 60 fps, so that the phone uses a shorter shutter.",
-            round(100 * blur, 1),
-            *_span(track, rows),
-        )
-    for faulty, fault, value, advice in (
-        (
-            contrast < limit.contrast,
-            f"dark or flat ({contrast:.0f} of 255 levels around the subject)",
-            contrast,
-            "Add light, and wear clothes that stand out from the background.",
-        ),
-        (
-            noise > limit.noise_share * contrast,
-            f"grainy (noise is {noise / max(contrast, 1):.0%} of its contrast)",
-            100 * noise / max(contrast, 1),
-            "Add light.",
-        ),
-        (
-            large and softness > limit.softness,
-            f"soft (edges are {softness:.1%} of the body's height wide)",
-            100 * softness,
-            "Wipe the lens, tap to focus, and copy the original file.",
-        ),
-    ):
-        if faulty:
-            yield Caution(
-                "low-quality-image",
-                f"The picture is {fault}, so joints may wander and legs may swap.",
-                advice,
-                round(float(value), 1),
-                *whole,
-            )
-            return
 
 
 def _camera(track: Track) -> Iterator[Caution]:
     if track.background is None:
         return
-    pairs_of = track.background[:, :8]
-    steps = (
-        np.nansum(pairs_of[:, :, 1] - pairs_of[:, :, 0], 1)
-        / np.maximum(np.isfinite(pairs_of[:, :, 0, :1]).sum(1), 1)
-        / track.size[0]
-    )
+    before, after = track.background[:, :SWEEP_POINTS].transpose(2, 0, 1, 3)
+    followed = np.maximum(np.isfinite(before[..., :1]).sum(1), 1)
+    steps = np.nansum(after - before, 1) / followed / track.size[0]
     swept = float(norm(np.ptp(np.cumsum(steps, 0), axis=0)))
-    if swept > 0.015:
+    if swept > NOTICEABLE_SWEEP:
         yield Caution(
             "camera-moving",
             f"The camera moves by {swept:.0%} of the picture's width. Its turn is followed, but travel is "
             "less sure than from a tripod.",
             "Prop the phone up, far enough back to see the whole action.",
             round(100 * swept),
-            *_span(track, norm(steps) >= min(2e-4, norm(steps).max())),
+            *track.span(norm(steps) >= min(MOVING_STEP, norm(steps).max())),
         )
 
 
@@ -242,7 +157,7 @@ def _file(clip: Clip, track: Track) -> Iterator[Caution]:
             "will be slow and contacts may be missed.",
             f"If it is slow motion, pass --slowmo {factor}.",
             factor,
-            *_span(track, track.seen),
+            *track.span(track.seen),
         )
 
 
@@ -259,9 +174,10 @@ def judge_footage(clip: Clip, track: Track, project_fps: float | None) -> list[C
     """Return the warnings that a clip earns. `project_fps` is in frames a second of real time."""
     return [
         *_rate(clip, track, project_fps),
-        *_framing(track),
+        *_size(track),
+        *_cropping(track),
         *_presence(track),
-        *_picture(track),
+        *judge_picture(track),
         *_camera(track),
         *_file(clip, track),
     ]

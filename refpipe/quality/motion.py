@@ -7,7 +7,7 @@ import numpy as np
 
 from refpipe.body.carry import Carry
 from refpipe.body.clearance import depth_inside
-from refpipe.core.arrays import Array, norm, runs, smooth
+from refpipe.core.arrays import Array, Seconds, norm, runs, smooth
 from refpipe.core.blocking import Blocking
 from refpipe.core.caution import Caution
 from refpipe.core.motion import Motion
@@ -16,6 +16,23 @@ from refpipe.quality.limits import limits
 
 # People choose a stride, in legs, of about this times their Froude number to this power (Alexander).
 USUAL_STRIDE, STRIDE_POWER = 2.5, 0.3
+GRAVITY = 9.81  # metres a second squared
+SLOWEST_GAIT_MPS = 0.3  # below it, strides follow no rule
+ARM_DRIFT: Seconds = 0.6  # slower changes in the arms are posture, and no swing
+LEAST_SWING_DEG = 4  # as a standard deviation; limbs that swing less are opposed to nothing
+SPIKE: Seconds = 0.04  # a change of speed that is quicker than this is a pop
+
+# What a check may reach and still pass. Each is past what natural gaits do.
+MOST_OFF_FOOT_CM = 13
+MOST_ARMS_WITH_LEGS = 0.4  # a correlation
+MOST_STRIDE_MISMATCH_PCT = 55
+MOST_SLIDE_CM = 1.5
+MOST_SPIKE_LEGS_A_SECOND = 2.5
+MOST_SEAM_MM = 1
+
+# A key is hard to read if a limb reaches out this many legs, and of the limbs with this share of the longest
+# reach none shows this share of it to the camera.
+REACHES_OUT, LONG_REACH, SHOWN_REACH = 0.3, 0.7, 0.45
 
 
 @dataclass(frozen=True)
@@ -44,44 +61,56 @@ class Check:
         )
 
 
+def _arms_with_legs(motion: Motion, carry: Carry) -> float:
+    """Return the correlation of the arms' swing with that of the legs of their own side."""
+    arms, legs = (np.diff(swing, axis=1)[:, 0] for swing in (carry.arm_swing_deg, carry.leg_swing_deg))
+    arms = arms - smooth(arms, ARM_DRIFT / motion.step)
+    both_swing = min(arms.std(), legs.std()) > LEAST_SWING_DEG
+    return float(np.corrcoef(arms, legs)[0, 1]) if both_swing else 0.0
+
+
+def _off_the_planted_foot(blocking: Blocking, carry: Carry) -> Array:
+    """Return how far to its side the weight is, at each key that stands on one foot."""
+    times = [key.pose_time for key in blocking.keys if key.kind in ("passing", "contact")]
+    sideways = carry.feet_sideways[np.searchsorted(carry.times, times).clip(0, len(carry.times) - 1)]
+    on_one_foot = np.isfinite(sideways).sum(1) == 1
+    return np.asarray(abs(np.nansum(sideways, 1)[on_one_foot]))
+
+
+def _usual_stride(speed: float, leg: float) -> float:
+    froude = speed**2 / GRAVITY / leg
+    return float(USUAL_STRIDE * froude**STRIDE_POWER * leg)
+
+
 def _gait_checks(motion: Motion, blocking: Blocking, carry: Carry, pace: dict[str, float]) -> Iterator[Check]:
     to_cm = 100 * LEG_METRES / motion.body.leg
-    passing = np.searchsorted(
-        carry.times, [key.pose_time for key in blocking.keys if key.kind in ("passing", "contact")]
-    ).clip(0, len(carry.times) - 1)
-    sideways = carry.feet_sideways[passing]
-    off = abs(np.nansum(sideways, 1)[np.isfinite(sideways).sum(1) == 1])
+    off = _off_the_planted_foot(blocking, carry)
     if len(off):
         yield Check(
             "weight-off-feet",
             "The weight's distance to the side of the planted foot",
             float(np.median(off)) * to_cm,
-            13,
+            MOST_OFF_FOOT_CM,
             "cm",
             "the figure may seem to topple",
             "Narrow the stance, or sway the hips further over the planted foot.",
         )
-    arms, legs = (np.diff(swing, axis=1)[:, 0] for swing in (carry.arm_swing_deg, carry.leg_swing_deg))
-    arms = arms - smooth(arms, 0.6 / motion.step)
-    together = float(np.corrcoef(arms, legs)[0, 1]) if arms.std() > 4 and legs.std() > 4 else 0.0
     yield Check(
         "arms-not-opposed",
         "The arms' swing with the legs of their own side",
-        together,
-        0.4,
+        _arms_with_legs(motion, carry),
+        MOST_ARMS_WITH_LEGS,
         "(-1 is opposed)",
         "the gait may look stiff, or the legs may be swapped",
         "If the performer did not move like that, film again from the side.",
     )
-    if pace.get("speed_mps", 0) > 0.3:
-        usual = (
-            USUAL_STRIDE * (pace["speed_mps"] ** 2 / 9.81 / motion.body.leg) ** STRIDE_POWER * motion.body.leg
-        )
+    if pace.get("speed_mps", 0) > SLOWEST_GAIT_MPS:
+        usual = _usual_stride(pace["speed_mps"], motion.body.leg)
         yield Check(
             "stride-speed-mismatch",
             "The stride's difference from the usual one at this speed",
             100 * abs(pace["stride_m"] / usual - 1),
-            55,
+            MOST_STRIDE_MISMATCH_PCT,
             "%",
             "the steps may look scurried or floating",
             "Change the speed or the number of frames.",
@@ -96,7 +125,7 @@ def _foot_spike(motion: Motion) -> float:
             speed: Array = (
                 norm(np.gradient(at[f"ankle.{side}"][stretch], axis=0)) / motion.step / motion.body.leg
             )
-            worst = max(worst, float(abs(speed - smooth(speed, 0.04 / motion.step)).max()))
+            worst = max(worst, float(abs(speed - smooth(speed, SPIKE / motion.step)).max()))
     return worst
 
 
@@ -110,7 +139,7 @@ def run_checks(
             "foot-slide",
             "The furthest that a planted foot moves",
             rig["slide_cm"],
-            1.5,
+            MOST_SLIDE_CM,
             "cm",
             "it will be seen to skate",
             "Keep the legs on IK, or add a key where it slips.",
@@ -119,7 +148,7 @@ def run_checks(
             "foot-speed-spike",
             "The sharpest spike in a foot's speed",
             _foot_spike(motion),
-            2.5,
+            MOST_SPIKE_LEGS_A_SECOND,
             "legs a second",
             "that foot may pop",
             "Look for swapped legs or a missed contact, and drop the key.",
@@ -131,7 +160,7 @@ def run_checks(
                 "cycle-seam",
                 "The jump at the seam",
                 rig["seam_mm"],
-                1,
+                MOST_SEAM_MM,
                 "mm",
                 "the loop will hitch",
                 "From footage, try another --stride. On your own rig, look for constraints on the feet.",
@@ -175,9 +204,8 @@ def unreadable_keys(motion: Motion, blocking: Blocking) -> tuple[int, ...]:
         sight = (at["hips"][sample] - motion.camera.position[sample])[:2]
         reach = norm(ends[sample, :, :2])
         shown = abs(ends[sample, :, :2] @ [sight[1], -sight[0]]) / norm(sight)
-        if (
-            reach.max() > 0.3 * motion.body.leg
-            and shown[reach > 0.7 * reach.max()].max() < 0.45 * reach.max()
-        ):
+        longest = reach.max()
+        reaches_out = longest > REACHES_OUT * motion.body.leg
+        if reaches_out and shown[reach > LONG_REACH * longest].max() < SHOWN_REACH * longest:
             frames.append(key.frame)
     return tuple(frames)

@@ -1,71 +1,126 @@
 """Slow motion that carries no tag: steps and falls that take longer than they can."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, dot, interpolate, norm, runs, smooth, unit
-from refpipe.core.track import Track, body_height, pairs
+from refpipe.core.track import Track, body_height, middle, pairs
 
 WALK_STEP, RUN_STEP = 0.54, 0.36  # usual seconds
 # Nobody strides out this slowly, against the usual.
 SLOWEST = 1.8
+FACTORS = 2, 8  # the least and the most that phones slow by, in powers of two
 GRAVITY = 9.81 / 1.72  # in body heights
-CLOCK = 20.0
+CLOCK = 20.0  # samples a second
+PICTURE_UP = 0, -1, 0
+STRIDE_SMOOTHING = 1.5  # samples
+# The feet are wide apart beyond this many metres, and this share of this percentile of their distances.
+WIDE_METRES, WIDE_SHARE, WIDEST_PERCENTILE = 0.25, 0.55, 90
+UNEVEN = 0.2  # steps whose lengths in time typically differ by more than this share are no gait
+# Frames follow each other if they are under this many times this percentile of the gaps apart.
+CLOSE_GAPS, SHORT_GAP_PERCENTILE = 1.5, 10
+MOST_STRIDES_A_STEP = 5  # feet part and close once in a step, so they cover about two
+# A runner's knee bends further than this, in this percentile of the frames.
+RUNNING_KNEE, BENT_PERCENTILE = np.radians(80), 90
+
+# The floor is this percentile of the lower ankle's place. In body heights: feet above it are in the air,
+# and hips that rise this far make a jump.
+FLOOR_PERCENTILE, AIRBORNE, LEAST_RISE = 70, 0.04, 0.06
+SHORTEST_FLIGHT = 5  # samples: enough to tell a parabola from noise
+STEADY_SIZE = 0.2  # the most that the logarithm of a jumper's size may change; more is a move in depth
+OFF_PARABOLA = 0.06  # of the rise: the most that the hips may stray, as a root mean square
 
 
-def step_seconds(track: Track) -> tuple[Seconds, Seconds] | None:
-    """Return how long a step takes, and how long one of its kind usually does, if there are even steps."""
-    times, world = track.times[track.seen], track.world[track.seen]
-    clock = np.arange(times[0], times[-1], 1 / CLOCK)
-    hips, knees, ankles = (world[:, pairs(joint)] for joint in ("hip", "knee", "ankle"))
+class Step(NamedTuple):
+    taken: Seconds
+    usual: Seconds  # for its kind: a walk or a run
+
+
+def _clock(track: Track) -> Array:
+    return np.arange(*track.span(track.seen), 1 / CLOCK)
+
+
+def _left_foot_lead(world: Array, times: Array, clock: Array) -> Array:
+    """Return how many metres the left ankle is ahead of the right."""
+    hips, ankles = world[:, pairs("hip")], world[:, pairs("ankle")]
     left = interpolate(times, clock, smooth(interpolate(clock, times, hips[:, 0] - hips[:, 1]), CLOCK))
-    lead = dot(ankles[:, 0] - ankles[:, 1], unit(np.cross(left, [0, -1, 0])))
+    return dot(ankles[:, 0] - ankles[:, 1], unit(np.cross(left, PICTURE_UP)))
+
+
+def _step_times(clock: Array, apart: Array, lead: Array) -> Array:
+    """Return the time from each moment at which the other foot gets well ahead to the next."""
+    wide = max(WIDE_METRES, WIDE_SHARE * np.percentile(apart, WIDEST_PERCENTILE))
+    strides = [(first, stop) for first, stop in runs(apart > wide) if first > 0]
+    leaders = np.sign([lead[first:stop].sum() for first, stop in strides])
+    changed = np.diff(leaders, prepend=0) != 0
+    return np.diff(clock[[first for first, _ in strides]][changed])
+
+
+def _parting_speed(times: Array, lead: Array) -> float:
+    """Return how fast the feet part and close, between frames that follow each other."""
     gaps = np.diff(times)
-    close = gaps < 1.5 * np.percentile(gaps, 10)
-    pace = float(np.median(abs(np.diff(abs(lead)))[close] / gaps[close]))
-    # Its size is taken before it is smoothed, so that swapped legs don't matter.
-    apart, lead = smooth(np.interp(clock, times, abs(lead)), 1.5), np.interp(clock, times, lead)
-    wide = [span for span in runs(apart > max(0.25, 0.55 * np.percentile(apart, 90))) if span[0] > 0]
-    sides = np.sign([lead[first:stop].sum() for first, stop in wide])
-    steps = np.diff(
-        [clock[first] for (first, _), new in zip(wide, np.diff(sides, prepend=0), strict=True) if new]
-    )
-    if len(steps) < 2 or np.median(abs(steps / np.median(steps) - 1)) > 0.2:
-        return None
-    # Quick steps that are sampled sparsely look like slow ones, but between close frames the feet move
-    # too far.
-    if pace > 5 * apart.max() / np.median(steps):
-        return None
+    close = gaps < CLOSE_GAPS * np.percentile(gaps, SHORT_GAP_PERCENTILE)
+    return float(np.median(abs(np.diff(abs(lead)))[close] / gaps[close]))
+
+
+def _is_running(world: Array) -> bool:
+    hips, knees, ankles = (world[:, pairs(joint)] for joint in ("hip", "knee", "ankle"))
     bends = np.arccos(dot(unit(knees - hips), unit(ankles - knees)).clip(-1, 1)).max(1)
-    running = np.percentile(bends, 90) > np.radians(80)
-    return float(np.median(steps)), RUN_STEP if running else WALK_STEP
+    return bool(np.percentile(bends, BENT_PERCENTILE) > RUNNING_KNEE)
 
 
-def _from_jumps(points: Array, clock: Array) -> float | None:
-    height = np.median(body_height(points))
-    lowest, hips = points[:, pairs("ankle"), 1].max(1), -points[:, pairs("hip"), 1].mean(1) / height
-    for first, stop in runs((np.percentile(lowest, 70) - lowest) / height > 0.04):
-        if first and stop < len(clock) and stop - first > 4:
-            times, arc = clock[first:stop] - clock[first], hips[first:stop]
-            curve = np.polyfit(times, arc, 2)
-            rise = arc.max() - max(arc[0], arc[-1])
-            steady = abs(np.log(body_height(points[first:stop]) / height)).max() < 0.2
-            if (
-                curve[0] < 0
-                and rise > 0.06
-                and steady
-                and norm(np.polyval(curve, times) - arc) < 0.06 * rise * len(arc) ** 0.5
-            ):
-                return float(np.sqrt(GRAVITY / (-2 * curve[0])))
+def step_seconds(track: Track) -> Step | None:
+    """Return how long a step takes, if there are even steps."""
+    times, world, clock = track.times[track.seen], track.world[track.seen], _clock(track)
+    lead = _left_foot_lead(world, times, clock)
+    # Its size is taken before it is smoothed, so that swapped legs don't matter.
+    apart = smooth(np.interp(clock, times, abs(lead)), STRIDE_SMOOTHING)
+    steps = _step_times(clock, apart, np.interp(clock, times, lead))
+    if len(steps) < 2:
+        return None
+    step = float(np.median(steps))
+    uneven = np.median(abs(steps / step - 1)) > UNEVEN
+    # Quick steps that are sampled sparsely look like slow ones, but the feet then move too fast for them.
+    aliased = _parting_speed(times, lead) > MOST_STRIDES_A_STEP * apart.max() / step
+    return None if uneven or aliased else Step(step, RUN_STEP if _is_running(world) else WALK_STEP)
+
+
+def _fall_rate(times: Array, arc: Array) -> float | None:
+    """Return the acceleration of hips at these heights, if they rise and fall freely."""
+    curve = np.polyfit(times, arc, 2)
+    rise = arc.max() - max(arc[0], arc[-1])
+    misfit = norm(np.polyval(curve, times) - arc) / np.sqrt(len(arc))
+    is_jump = curve[0] < 0 and rise > LEAST_RISE and misfit < OFF_PARABOLA * rise
+    return float(-2 * curve[0]) if is_jump else None
+
+
+def _slowing_of_jumps(points: Array, clock: Array) -> float | None:
+    heights = body_height(points)
+    height = np.median(heights)
+    lower_ankle, hips = points[:, pairs("ankle"), 1].max(1), -middle(points, "hip")[:, 1] / height
+    clearance = (np.percentile(lower_ankle, FLOOR_PERCENTILE) - lower_ankle) / height
+    for first, stop in runs(clearance > AIRBORNE):
+        whole_flight = first > 0 and stop < len(clock) and stop - first >= SHORTEST_FLIGHT
+        steady = abs(np.log(heights[first:stop] / height)).max() < STEADY_SIZE
+        if (
+            whole_flight
+            and steady
+            and (fall := _fall_rate(clock[first:stop] - clock[first], hips[first:stop]))
+        ):
+            return float(np.sqrt(GRAVITY / fall))
     return None
 
 
 def slow_motion_factor(track: Track) -> int | None:
     """Return 2, 4 or 8 if the clip seems to play that many times slower than life."""
-    times = track.times[track.seen]
-    clock = np.arange(times[0], times[-1], 1 / CLOCK)
+    clock = _clock(track)
     if len(clock) < CLOCK:
         return None
-    factor = step[0] / step[1] if (step := step_seconds(track)) else None
-    if factor is None and track.background is None:
-        factor = _from_jumps(interpolate(clock, times, track.points[track.seen]), clock)
-    return None if factor is None or factor < SLOWEST else int(2 ** np.clip(np.round(np.log2(factor)), 1, 3))
+    slowing = step.taken / step.usual if (step := step_seconds(track)) else None
+    if slowing is None and track.background is None:
+        points = interpolate(clock, track.times[track.seen], track.points[track.seen])
+        slowing = _slowing_of_jumps(points, clock)
+    if slowing is None or slowing < SLOWEST:
+        return None
+    return int(np.clip(2 ** np.round(np.log2(slowing)), *FACTORS))

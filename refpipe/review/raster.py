@@ -7,62 +7,81 @@ from refpipe.core.arrays import Array, unit
 from refpipe.results.figures import Figures
 
 LIGHT = unit(np.array([-0.45, -0.6, -0.66]))  # in the camera's axes
+AMBIENT = 0.42  # the brightness of a face that the light misses
+WRAP = 0.25  # light reaches this far round the figure, so that its dark side keeps some form
+SMALL_PIXELS = 90_000  # a picture with fewer is drawn at twice the size, for smooth edges
+NEAREST_METRES = 0.01  # a triangle that comes nearer to the lens is left out
+FONT_PX = 30  # the height of a line of OpenCV's font, at a scale of 1
+
+
+def _counted_from(starts: Array, counts: Array) -> Array:
+    """Join the ranges that have these starts and lengths."""
+    return np.arange(counts.sum(), dtype=np.int32) - np.repeat(np.cumsum(counts) - counts - starts, counts)
+
+
+def _first_centre_from(places: Array, limit: int) -> Array:
+    """Return the first pixel whose centre is at or past each place."""
+    return np.asarray(np.ceil(places - 0.5).clip(0, limit).astype(np.int32))
+
+
+def _crossings(corners: Array, y: Array) -> Array:
+    """Return the x at which each triangle's edges cross the middle of a row; NaN for one that does not."""
+    start, end = corners, np.roll(corners, -1, 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = (y[:, None] + 0.5 - start[..., 1]) / (end[..., 1] - start[..., 1])
+        x = start[..., 0] + share * (end[..., 0] - start[..., 0])
+    return np.where((share >= 0) & (share <= 1), x, np.nan)
 
 
 def _covered(corners: Array, size: tuple[int, int]) -> tuple[Array, Array, Array]:
     """Return the pixel, the triangle and the depth of every pixel centre that a triangle covers."""
-    low = np.ceil(corners[..., :2].min(1) - 0.5).clip(0, size).astype(np.int32)
-    high = np.ceil(corners[..., :2].max(1) - 0.5).clip(0, size).astype(np.int32)
-    rows = high[:, 1] - low[:, 1]
-    triangle = np.repeat(np.arange(len(corners), dtype=np.int32), rows)
-    y = np.arange(rows.sum(), dtype=np.int32) - np.repeat(np.cumsum(rows) - rows - low[:, 1], rows)
-    start, end = corners[triangle], np.roll(corners, -1, 1)[triangle]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        share = (y[:, None] + 0.5 - start[..., 1]) / (end[..., 1] - start[..., 1])
-        crossings = np.where(
-            (share >= 0) & (share <= 1), start[..., 0] + share * (end[..., 0] - start[..., 0]), np.nan
-        )
+    width, height = size
+    top, bottom = (_first_centre_from(end(corners[..., 1], 1), height) for end in (np.min, np.max))
+    triangle = np.repeat(np.arange(len(corners), dtype=np.int32), bottom - top)
+    y = _counted_from(top, bottom - top)
+    crossings = _crossings(corners[triangle], y)
     left, right = (
-        np.ceil(np.nan_to_num(pick.reduce(crossings, 1)) - 0.5).clip(0, size[0]).astype(np.int32)
-        for pick in (np.fmin, np.fmax)
+        _first_centre_from(np.nan_to_num(end.reduce(crossings, 1)), width) for end in (np.fmin, np.fmax)
     )
-    widths = right - left
-    pixel = np.arange(widths.sum(), dtype=np.int32) - np.repeat(
-        np.cumsum(widths) - widths - left - y * size[0], widths
-    )
-    triangle = np.repeat(triangle, widths)
+    pixel = _counted_from(left + y * width, right - left)
+    triangle = np.repeat(triangle, right - left)
     return pixel, triangle, corners[..., 2].mean(1)[triangle]
+
+
+def _facing(corners: Array) -> Array:
+    """Return the numbers of the triangles that are in front of the lens and face it."""
+    a, b = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    anticlockwise = a[:, 0] * b[:, 1] < a[:, 1] * b[:, 0]
+    return np.flatnonzero(anticlockwise & (corners[..., 2].min(1) > NEAREST_METRES))
+
+
+def _lit_colours(figures: Figures, frame: int, triangles: Array) -> Array:
+    """Return the RGBA of these triangles, each packed into one number."""
+    world = figures.points[frame][figures.triangles[triangles]]
+    normals = unit(np.cross(world[:, 1] - world[:, 0], world[:, 2] - world[:, 0]))
+    direct = (normals @ figures.camera.rotation[frame] @ LIGHT * (1 - WRAP) + WRAP).clip(0, 1)
+    rgb = figures.colours[triangles] * (AMBIENT + (1 - AMBIENT) * direct)[:, None]
+    return np.column_stack([rgb, np.full(len(triangles), 255)]).astype(np.uint8).view(np.uint32)[:, 0]
 
 
 def draw_figure(
     figures: Figures, frame: int, picture: tuple[int, int], window: Array, size: tuple[int, int]
 ) -> Array:
     """Return RGBA of one frame, showing the `window` (left, top, right, bottom) of a picture."""
-    fine = 2 if size[1] * size[0] < 90_000 else 1
+    fine = 2 if size[1] * size[0] < SMALL_PIXELS else 1
     canvas = size[0] * fine, size[1] * fine
     points = figures.camera.project(frame, figures.points[frame], picture).astype(np.float32)
     points[:, :2] = (points[:, :2] - window[:2]) * canvas / (window[2:] - window[:2])
     corners = points[figures.triangles]
-    a, b = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
-    facing = np.flatnonzero((a[:, 0] * b[:, 1] < a[:, 1] * b[:, 0]) & (corners[..., 2].min(1) > 1e-2))
+    facing = _facing(corners)
     pixel, triangle, depth = _covered(corners[facing], canvas)
     nearest = np.full(canvas[0] * canvas[1], np.inf, np.float32)
     np.minimum.at(nearest, pixel, depth)
     shown = depth == nearest[pixel]
-
-    world = figures.points[frame][figures.triangles[facing]]
-    normals = (
-        unit(np.cross(world[:, 1] - world[:, 0], world[:, 2] - world[:, 0])) @ figures.camera.rotation[frame]
-    )
-    light = 0.42 + 0.58 * (normals @ LIGHT * 0.75 + 0.25).clip(0, 1)
-    colours = np.column_stack([figures.colours[facing] * light[:, None], np.full(len(facing), 255)]).astype(
-        np.uint8
-    )
     image = np.zeros(len(nearest), np.uint32)
-    image[pixel[shown]] = colours.view(np.uint32)[triangle[shown], 0]
-    return cv2.resize(
-        image.view(np.uint8).reshape(canvas[1], canvas[0], 4), size, interpolation=cv2.INTER_AREA
-    )
+    image[pixel[shown]] = _lit_colours(figures, frame, facing)[triangle[shown]]
+    rgba = image.view(np.uint8).reshape(canvas[1], canvas[0], 4)
+    return cv2.resize(rgba, size, interpolation=cv2.INTER_AREA)
 
 
 def over(backdrop: Array, layer: Array, opacity: float = 1.0) -> Array:
@@ -77,7 +96,7 @@ def label(
     image: Array, text: str, place: tuple[int, int], height: int, colour: tuple[int, ...] = (240, 240, 240)
 ) -> None:
     """Write text whose baseline starts at `place`."""
-    cv2.putText(image, text, place, cv2.FONT_HERSHEY_SIMPLEX, height / 30, colour, 1, cv2.LINE_AA)
+    cv2.putText(image, text, place, cv2.FONT_HERSHEY_SIMPLEX, height / FONT_PX, colour, 1, cv2.LINE_AA)
 
 
 def png(image: Array) -> bytes:

@@ -3,6 +3,7 @@
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from math import ceil
 
 import cv2
 import numpy as np
@@ -19,6 +20,20 @@ SHEET_SPAN = 900  # the side of a square that holds one cell of every key
 PAPER = (30, 31, 34)
 PREVIEW_PX = 128
 LETTER_WIDTH = 0.56  # of its height
+FEWEST_LETTERS = 6  # on a line
+LINES_A_CELL, TEXT_PX = 15, (8, 15)  # a caption's letters grow with the cell, within these heights
+QUIET = (150, 150, 150)
+RIG_OPACITY = 0.85  # the performer shows through where the two differ
+CELL_PX = 64, 280  # the least and the most that a cell is tall
+# A key's cell has room for the highest and lowest points of this many keys before and after it,
+NEIGHBOURS = 4
+# with this much to spare in height and in width.
+HEADROOM, ELBOW_ROOM = 1.2, 1.1
+SMALLEST_BODY_PX = 8
+# Cells are this much wider, in their heights, than this percentile of the poses, within these aspects.
+SPARE_WIDTH, WIDE_POSES, ASPECTS = 0.12, 95, (0.5, 1.3)
+MANY_KEYS = 200  # with more, the sheet grows wider too, and not only longer
+PANELS_ACROSS = 3  # of people.png
 
 
 @dataclass(frozen=True)
@@ -32,17 +47,14 @@ class Framing:
     def around(cls, points: Array) -> "Framing":
         """Frame (keys, n, 2) points of the body: alike from key to key, so that rise and fall show."""
         low, high = points.min(1), points.max(1)
-        count = len(points)
-        near = [slice(max(key - 4, 0), key + 5) for key in range(count)]
-        top, bottom = np.array([(low[n, 1].min(), high[n, 1].max()) for n in near]).T
-        tall = np.maximum(bottom - top, 8) * 1.2
-        aspect = float(np.clip(np.percentile((high - low)[:, 0] / tall, 95) + 0.12, 0.5, 1.3))
-        tall = np.maximum(tall, (high - low)[:, 0] * 1.1 / aspect)
-        centre, half = (
-            np.column_stack([(low + high)[:, 0] / 2, (top + bottom) / 2]),
-            np.column_stack([tall * aspect, tall]) / 2,
-        )
-        height = int(np.clip(SHEET_SPAN / (count * aspect) ** 0.5, 64, 280))
+        near = [slice(max(key - NEIGHBOURS, 0), key + NEIGHBOURS + 1) for key in range(len(points))]
+        top, bottom = np.array([(low[keys, 1].min(), high[keys, 1].max()) for keys in near]).T
+        wide, tall = (high - low)[:, 0], np.maximum(bottom - top, SMALLEST_BODY_PX) * HEADROOM
+        aspect = float(np.clip(np.percentile(wide / tall, WIDE_POSES) + SPARE_WIDTH, *ASPECTS))
+        tall = np.maximum(tall, wide * ELBOW_ROOM / aspect)
+        centre = np.column_stack([(low + high)[:, 0] / 2, (top + bottom) / 2])
+        half = np.column_stack([tall * aspect, tall]) / 2
+        height = int(np.clip(SHEET_SPAN / np.sqrt(len(points) * aspect), *CELL_PX))
         return cls(np.hstack([centre - half, centre + half]), (round(height * aspect), height))
 
     def cut(self, key: int, image: Array) -> Array:
@@ -57,16 +69,32 @@ class Framing:
 
 
 def _caption(result: Result, number: int, width: int, height: int) -> Array:
-    key, size = result.keys[number], max(8, min(15, height // 15))
+    key, size = result.keys[number], int(np.clip(height // LINES_A_CELL, *TEXT_PX))
     strip = np.full((3 * size + 14, width, 3), PAPER, np.uint8)
     label(strip, f"{key.frame}  {key.title}", (4, size + 4), size, TINTS[key.side or "body"])
-    flags = [f"check {' '.join(key.doubts)}" if key.doubts else "doubtful"] * key.doubtful + [
-        "weak silhouette"
-    ] * (key.frame in result.unreadable)
-    lines = textwrap.wrap(", ".join(flags), max(round(width / (LETTER_WIDTH * (size - 2))), 6))
+    flags = []
+    if key.doubtful:
+        flags.append(f"check {' '.join(key.doubts)}" if key.doubts else "doubtful")
+    if key.frame in result.unreadable:
+        flags.append("weak silhouette")
+    letters = max(round(width / (LETTER_WIDTH * (size - 2))), FEWEST_LETTERS)
+    lines = textwrap.wrap(", ".join(flags), letters)
     for row, line in enumerate(lines or [f"{key.time:.2f} s"], 2):
-        label(strip, line, (4, row * (size + 2) + 3), size - 2, WARNING if flags else (150, 150, 150))
+        label(strip, line, (4, row * (size + 2) + 3), size - 2, WARNING if flags else QUIET)
     return strip
+
+
+def _tiled(pictures: list[Array], across: int, blank: tuple[int, int, int]) -> Array:
+    padded = pictures + [np.full(pictures[0].shape, blank, np.uint8)] * (-len(pictures) % across)
+    return np.vstack([np.hstack(padded[first : first + across]) for first in range(0, len(padded), across)])
+
+
+def _keys_across(count: int, column_px: int) -> int:
+    """Return how many keys go in a row, so that the rows are about as full as each other."""
+    most = SHEET_PX // column_px
+    if count > MANY_KEYS:
+        most = max(most, int(2 * np.sqrt(count)))
+    return ceil(count / ceil(count / most))
 
 
 def pose_sheet(
@@ -78,7 +106,7 @@ def pose_sheet(
     def column_of(number: int) -> Array:
         figure = draw_figure(figures, number, result.stage.size, framing.windows[number], framing.cell)
         if footage:
-            cells = [footage[number], over(footage[number], figure, 0.85)]
+            cells = [footage[number], over(footage[number], figure, RIG_OPACITY)]
         else:
             cells = [over(np.full((height, width, 3), BACKDROP, np.uint8), figure)]
         silhouette = cv2.cvtColor(255 - figure[..., 3], cv2.COLOR_GRAY2RGB)
@@ -87,12 +115,7 @@ def pose_sheet(
 
     with ThreadPoolExecutor(2) as pool:
         columns = list(pool.map(column_of, range(len(result.keys))))
-    rows = -(
-        -len(columns) // max(SHEET_PX // (width + 4), int(len(columns) ** 0.5 * 2) * (len(columns) > 200))
-    )
-    across = -(-len(columns) // rows)
-    columns += [np.full(columns[0].shape, PAPER, np.uint8)] * (rows * across - len(columns))
-    return np.vstack([np.hstack(columns[row * across : (row + 1) * across]) for row in range(rows)])
+    return _tiled(columns, _keys_across(len(columns), columns[0].shape[1]), PAPER)
 
 
 def previews(result: Result, figures: Figures, framing: Framing) -> Array:
@@ -122,6 +145,4 @@ def people_picture(
         cv2.rectangle(panel, corner, (corner[0] + 18 + 16 * len(str(number)), corner[1] + 34), TINTS["L"], -1)
         label(panel, str(number), (corner[0] + 8, corner[1] + 27), 28, (0, 0, 0))
         panels.append(panel)
-    across = min(len(panels), 3)
-    panels += [np.zeros_like(panels[0])] * (-len(panels) % across)
-    return np.vstack([np.hstack(panels[i : i + across]) for i in range(0, len(panels), across)])
+    return _tiled(panels, min(len(panels), PANELS_ACROSS), (0, 0, 0))

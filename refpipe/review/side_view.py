@@ -17,7 +17,10 @@ LOOKS_DOWN = np.radians(9)
 AWAY = 12.0  # times the height of the view
 MARGIN = 1.15
 TILES = 4  # from the middle of the floor to its edge
-SHADOW = (40, 42, 48)
+SHADOW, SHADOW_OPACITY = (40, 42, 48), 0.7
+# A floor further below the head than this many of the body's sizes is left behind, as it is up a stair.
+FURTHEST_FLOOR = 1.6
+AIM = 0.4  # of the view's height above the floor, which leaves room under it for the shadow
 SUBPIXEL = 4  # bits
 
 
@@ -32,13 +35,11 @@ class SideView:
         look = sideways * np.cos(LOOKS_DOWN) - UP * np.sin(LOOKS_DOWN)
         right = unit(np.cross(look, UP))
         wide = np.ptp(figures.points @ right, axis=1).max() * cell[1] / cell[0]
-        tall = np.minimum(
-            high[:, 2] - floor, 1.6 * (high - low).max()
-        )  # up a stair, the floor is left behind
+        tall = np.minimum(high[:, 2] - floor, FURTHEST_FLOOR * (high - low).max())
         deep = np.ptp(figures.points @ sideways, axis=1) * np.sin(LOOKS_DOWN)
         self._height = MARGIN * max(float((tall + 2 * deep).max()), float(wide))
         self._floors = high[:, 2] - tall
-        self._centres = middles * [1, 1, 0] + np.outer(self._floors + 0.4 * self._height - deep / 2, UP)
+        self._centres = middles * [1, 1, 0] + np.outer(self._floors + AIM * self._height - deep / 2, UP)
         axes = np.tile(np.column_stack([right, np.cross(look, right), look]), (len(low), 1, 1))
         focal = np.full(len(low), AWAY * cell[1] / cell[0])
         self._figures = replace(
@@ -70,7 +71,9 @@ class SideView:
             np.tile(SHADOW, (len(figures.triangles), 1)),
             _one(figures.camera, number),
         )
-        image = over(self._ground(number), draw_figure(shadow, 0, self._cell, window, self._cell), 0.7)
+        image = over(
+            self._ground(number), draw_figure(shadow, 0, self._cell, window, self._cell), SHADOW_OPACITY
+        )
         return over(image, draw_figure(figures, number, self._cell, window, self._cell))
 
 

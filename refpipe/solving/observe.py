@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from refpipe.core.arrays import Array, Seconds, interpolate, norm, runs, smooth
-from refpipe.core.track import LEGS, MIRRORED, Track, body_height, pairs
+from refpipe.core.arrays import Array, interpolate, norm, runs, smooth
+from refpipe.core.track import LEGS, MIRRORED, SHORTEST_STRETCH, Track, body_height, pairs
 from refpipe.solving.features import RATE
 
 # The landmarks that the fit reads, left then right of each, followed by the middle of the ears.
 READS = ("hip", "knee", "ankle", "heel", "toe", "shoulder", "elbow", "wrist")
-LONGEST_BRIDGE: Seconds = 0.35
-SHORTEST_STRETCH: Seconds = 0.4
 # What it costs to overrule MediaPipe's left and right for one frame, in heights of jolt.
 OVERRULE = 0.012
 
@@ -83,7 +81,7 @@ def _stretch_rows(track: Track) -> list[Array]:
     steps, hips = np.diff(times), points[:, pairs("hip")].mean(1)
     leap = norm(np.diff(hips, axis=0)) / body_height(points[1:]) > 0.3 + 6 * steps
     uncut = np.diff(np.searchsorted(track.cuts, times, "right")) == 0
-    joined = (steps <= max(LONGEST_BRIDGE, 2.2 / track.fps)) & uncut & ~leap
+    joined = (steps <= track.longest_bridge) & uncut & ~leap
     return [rows[a : b + 1] for a, b in runs(joined) if times[b] - times[a] >= SHORTEST_STRETCH]
 
 

@@ -14,14 +14,14 @@ from refpipe.core.errors import FootageError
 from refpipe.core.motion import SAMPLE_RATE, Camera, Motion, joined
 from refpipe.core.rotations import UP, heading
 from refpipe.core.skeleton import LEG_METRES, SIDES, Body, Pose, joints
-from refpipe.core.track import Track
+from refpipe.core.track import SHORTEST_STRETCH, Track
 from refpipe.solving.articulate import articulate
 from refpipe.solving.doubt import confidence, part_doubts
 from refpipe.solving.fit import CAMERA, Evidence, bone_lengths, fit, image_errors
 from refpipe.solving.footfalls import ON_FLOOR, on_the_ground
 from refpipe.solving.footwork import UNIT_BODY, Footwork, covering
 from refpipe.solving.locks import lock_thrown_limbs
-from refpipe.solving.observe import SHORTEST_STRETCH, observations
+from refpipe.solving.observe import observations
 from refpipe.solving.reading import Reading, own_depth, read_observation
 from refpipe.solving.supports import find_contacts, find_grips
 

@@ -5,12 +5,8 @@ import numpy as np
 from refpipe.core.arrays import Array, Seconds, runs
 from refpipe.core.clip import Clip
 from refpipe.core.errors import FootageError, UsageError
-from refpipe.core.track import Track
+from refpipe.core.track import SHORTEST_STRETCH, Track
 
-# The solver takes no stretch shorter than this, and bridges a gap up to this time or this many frames.
-SHORTEST_ACTION: Seconds = 0.4
-BRIDGED: Seconds = 0.35
-BRIDGED_FRAMES = 2.2
 # A longer wait between two frames is a pause in the recording.
 PAUSE: Seconds = 1.0
 # The review has a picture for every frame of a pause, so they cost as much time as action does.
@@ -33,16 +29,16 @@ def _check_pauses(clip: Clip, start: Seconds, end: Seconds) -> None:
 
 def check_span(clip: Clip, start: Seconds, end: Seconds) -> None:
     """Refuse a part of a clip that is too short, or is mostly a gap, from its timestamps alone."""
-    if clip.times[-1] < SHORTEST_ACTION:
+    if clip.times[-1] < SHORTEST_STRETCH:
         raise FootageError(
             f"{clip.path} has only {len(clip.times)} frames, which span {clip.times[-1]:.2f} s; blocking "
-            f"needs {SHORTEST_ACTION} s.",
+            f"needs {SHORTEST_STRETCH} s.",
             "Film a longer take.",
         )
     times = clip.times[clip.between(start, end)]
-    if len(times) < 2 or np.ptp(times) < SHORTEST_ACTION:
+    if len(times) < 2 or np.ptp(times) < SHORTEST_STRETCH:
         raise UsageError(
-            f"There is less than {SHORTEST_ACTION} s of footage between --start and --end.",
+            f"There is less than {SHORTEST_STRETCH} s of footage between --start and --end.",
             "Widen them. Times are seconds of real time.",
         )
     _check_pauses(clip, start, end)
@@ -57,14 +53,14 @@ def _frames_in_view(clip: Clip, looked_at: Array, track: Track) -> Array:
 
 def _longest_in_view(times: Array, track: Track) -> Seconds:
     same_shot = np.diff(np.searchsorted(track.cuts, times, "right")) == 0
-    joined = same_shot & (np.diff(times) <= max(BRIDGED, BRIDGED_FRAMES / track.fps))
+    joined = same_shot & (np.diff(times) <= track.longest_bridge)
     return max((float(times[last] - times[first]) for first, last in runs(joined)), default=0.0)
 
 
 def check_seen(clip: Clip, looked_at: Array, track: Track) -> None:
     """Refuse a subject who is only ever glimpsed."""
-    if _longest_in_view(clip.times[_frames_in_view(clip, looked_at, track)], track) < SHORTEST_ACTION:
+    if _longest_in_view(clip.times[_frames_in_view(clip, looked_at, track)], track) < SHORTEST_STRETCH:
         raise FootageError(
-            f"The subject of {clip.path} is never in view for {SHORTEST_ACTION} s on end.",
+            f"The subject of {clip.path} is never in view for {SHORTEST_STRETCH} s on end.",
             "Film them for longer, whole in the frame and with nothing in front of them.",
         )

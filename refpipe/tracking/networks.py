@@ -14,7 +14,7 @@ from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
 from refpipe.core.arrays import Array
-from refpipe.core.track import LANDMARKS, MIRRORED, body_height, pairs
+from refpipe.core.track import LANDMARKS, MIRRORED, body_height, middle
 from refpipe.tracking.pruning import without_output
 
 DETECTOR_PX = 224
@@ -22,6 +22,21 @@ LANDMARK_PX = 256
 MASK_OUTPUT = 2
 # The networks were trained on crops this much wider than the circle around the body.
 MARGIN = 1.25
+SMALLEST_REGION_PX = 8.0
+PRESENT = 0.5  # the model's own line between somebody and nobody
+# After the body's landmarks come two that say where to look next. Each has x, y, z, visibility, presence.
+NEXT_CENTRE, NEXT_TOP = LANDMARKS, LANDMARKS + 1
+VALUES_A_LANDMARK, VISIBILITY_LOGIT = 5, 3
+# Fine patterns alias when a crop's pixel spans more of the image's than this, so the image is shrunk first.
+ALIASING_STEP = 1.6
+HALF_DIAGONAL = 0.71  # in sides: how far a square reaches from its centre, however it is turned
+# The detector's grids: cells a side, and anchors in each cell.
+ANCHOR_GRIDS = (28, 2), (14, 2), (7, 6)
+# What it gives for each anchor: a face's centre and width, then the hips and a point above the head.
+FACE_CENTRE, FACE_WIDTH, HIPS_AND_TOP = slice(0, 2), 2, slice(4, 8)
+SAME_FACE_WIDTHS = 0.6  # proposals this close are of one person
+# A heatmap's blob is sought this many cells around a point, and is clear above this heat, as in MediaPipe.
+BLOB_CELLS, CLEAR_HEAT = 3, 0.5
 
 
 @dataclass(frozen=True)
@@ -35,7 +50,9 @@ class Region:
     @classmethod
     def around(cls, hips: Array, top: Array) -> "Region":
         x, y = top - hips
-        return cls(hips, max(2 * MARGIN * float(np.hypot(x, y)), 8.0), float(np.arctan2(x, -y)))
+        return cls(
+            hips, max(2 * MARGIN * float(np.hypot(x, y)), SMALLEST_REGION_PX), float(np.arctan2(x, -y))
+        )
 
     def moved(self, by: Array) -> "Region":
         return replace(self, centre=self.centre + by)
@@ -63,7 +80,7 @@ class Sighting:
 
     @property
     def hips(self) -> Array:
-        return np.asarray(self.points[pairs("hip")].mean(0))
+        return middle(self.points, "hip")
 
     def inside(self, size: tuple[int, int]) -> Array:
         """Say which landmarks are in a picture of this size."""
@@ -74,8 +91,8 @@ def crop(image: Array, scale: float, region: Region, pixels: int = LANDMARK_PX) 
     """Cut a region out of an image that holds the picture at `scale`."""
     affine = region.to_picture(pixels) * scale
     step = region.side * scale / pixels
-    if step > 1.6:  # shrink first, or fine patterns alias
-        reach = region.side * scale * 0.71
+    if step > ALIASING_STEP:
+        reach = region.side * scale * HALF_DIAGONAL
         low = np.maximum(region.centre * scale - reach, 0).astype(int)
         high = np.maximum(region.centre * scale + reach, 0).astype(int)
         part, times = image[low[1] : high[1], low[0] : high[0]], round(step)
@@ -87,7 +104,7 @@ def crop(image: Array, scale: float, region: Region, pixels: int = LANDMARK_PX) 
     return cv2.warpAffine(image, affine, (pixels, pixels), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
 
-class _Network:
+class Network:
     def __init__(self, model: bytes) -> None:
         self._interpreter = Interpreter(model_content=model, num_threads=1)
         self._interpreter.allocate_tensors()
@@ -102,7 +119,7 @@ class _Network:
 
 def _anchors() -> Array:
     grids = []
-    for cells, repeats in ((28, 2), (14, 2), (7, 6)):
+    for cells, repeats in ANCHOR_GRIDS:
         y, x = np.mgrid[:cells, :cells]
         grids.append(np.repeat(np.column_stack([x.ravel(), y.ravel()]) + 0.5, repeats, 0) / cells)
     return np.concatenate(grids) * DETECTOR_PX
@@ -112,7 +129,7 @@ class Detector:
     """Proposes regions that may hold a person."""
 
     def __init__(self, model: Path) -> None:
-        self._network, self._anchors = _Network(model.read_bytes()), _anchors()
+        self._network, self._anchors = Network(model.read_bytes()), _anchors()
 
     def propose(self, image: Array, scale: float, tile: Region, least: float) -> list[Region]:
         """Return the regions in this tile that score above `least`, best first."""
@@ -120,12 +137,13 @@ class Detector:
         boxes, logits = self._network(pixels)
         scores = expit(logits[:, 0])
         left = np.flatnonzero(scores > least)
-        faces, affine, found = boxes[:, :2] + self._anchors, tile.to_picture(DETECTOR_PX), []
+        faces, affine, found = boxes[:, FACE_CENTRE] + self._anchors, tile.to_picture(DETECTOR_PX), []
         while len(left):
             best = left[scores[left].argmax()]
-            near = np.linalg.norm(faces[left] - faces[best], axis=1) <= abs(boxes[best, 2]) * 0.6
+            gaps = np.linalg.norm(faces[left] - faces[best], axis=1)
+            near = gaps <= abs(boxes[best, FACE_WIDTH]) * SAME_FACE_WIDTHS
             same, left = left[near], left[~near]
-            points = boxes[same, 4:8].reshape(-1, 2, 2) + self._anchors[same, None]
+            points = boxes[same, HIPS_AND_TOP].reshape(-1, 2, 2) + self._anchors[same, None]
             hips, top = np.average(points, 0, scores[same]) @ affine[:, :2].T + affine[:, 2]
             found.append(Region.around(hips, top))
         return found
@@ -133,7 +151,7 @@ class Detector:
 
 def _refine(points: Array, heatmaps: Array) -> Array:
     """Move each point to the centre of its heatmap's blob, where there is a clear one."""
-    cells, steps = len(heatmaps), np.arange(-3, 4)
+    cells, steps = len(heatmaps), np.arange(-BLOB_CELLS, BLOB_CELLS + 1)
     cell = (points * cells / LANDMARK_PX).astype(int)
     x, y = cell[:, 0, None, None] + steps, cell[:, 1, None, None] + steps[:, None]
     inside = (x >= 0) & (x < cells) & (y >= 0) & (y < cells)
@@ -141,7 +159,7 @@ def _refine(points: Array, heatmaps: Array) -> Array:
     heat = expit(heatmaps[y.clip(0, cells - 1), x.clip(0, cells - 1), which]) * inside
     total = heat.sum((1, 2))[:, None] + 1e-9
     centres = np.column_stack([(heat * x).sum((1, 2)), (heat * y).sum((1, 2))]) / total
-    return np.where(heat.max((1, 2))[:, None] > 0.5, centres * LANDMARK_PX / cells, points)
+    return np.where(heat.max((1, 2))[:, None] > CLEAR_HEAT, centres * LANDMARK_PX / cells, points)
 
 
 class PoseReader(Protocol):
@@ -153,7 +171,7 @@ class Landmarker:
     """Reads a pose from a crop."""
 
     def __init__(self, model: Path) -> None:
-        self._network = _Network(without_output(model, MASK_OUTPUT))
+        self._network = Network(without_output(model, MASK_OUTPUT))
 
     def look(self, image: Array, scale: float, region: Region, mirrored: bool = False) -> Sighting:
         return self.read(crop(image, scale, region), region, mirrored)
@@ -162,8 +180,9 @@ class Landmarker:
         """Read the crop of this region. A mirrored reading errs differently, so two average well."""
         image = (pixels[:, ::-1] if mirrored else pixels).astype(np.float32) / 255
         raw, presence, heatmaps, world = self._network(image)
-        raw, world = raw.reshape(-1, 5), world.reshape(-1, 3)[:LANDMARKS].astype(float)
-        points, visibility = _refine(raw[:, :2], heatmaps), expit(raw[:LANDMARKS, 3]).astype(float)
+        raw, world = raw.reshape(-1, VALUES_A_LANDMARK), world.reshape(-1, 3)[:LANDMARKS].astype(float)
+        points = _refine(raw[:, :2], heatmaps)
+        visibility = expit(raw[:LANDMARKS, VISIBILITY_LOGIT]).astype(float)
         if mirrored:
             points[:, 0] = LANDMARK_PX - points[:, 0]
             points[:LANDMARKS] = points[MIRRORED]
@@ -171,5 +190,5 @@ class Landmarker:
         affine = region.to_picture(LANDMARK_PX)
         points = points @ affine[:, :2].T + affine[:, 2]
         world[:, :2] = world[:, :2] @ affine[:, :2].T * LANDMARK_PX / region.side
-        following = Region.around(points[LANDMARKS], points[LANDMARKS + 1])
+        following = Region.around(points[NEXT_CENTRE], points[NEXT_TOP])
         return Sighting(points[:LANDMARKS], visibility, world, float(presence[0]), following)

@@ -13,12 +13,17 @@ from mediapipe.tasks.metadata import schema_py_generated as schema
 from mediapipe.tasks.python import BaseOptions, vision
 
 from refpipe.core.arrays import Array, norm
-from refpipe.core.track import LANDMARKS, pairs
+from refpipe.core.track import LANDMARKS, middle
 from refpipe.tracking.networks import Region, Sighting, crop
 
 CROP_PX = 384
 # Timestamps this far apart leave MediaPipe's causal filter, which delays events, nothing to do.
 STEP_MS = 100_000
+# The next crop's side, in distances from the hips to the furthest landmark. It gets there by this share a
+# picture, since a crop that jumps loses the subject.
+SIDE_IN_REACHES, RESIZING = 2.9, 0.3
+# The mean and the spread that each model's input levels are scaled by.
+DETECTOR_LEVELS, LANDMARK_LEVELS = (127.5, 127.5), (0, 255)
 
 
 def _with_metadata(path: Path, mean: float, spread: float) -> bytes:
@@ -55,8 +60,8 @@ def task_file(detector: Path, landmarks: Path) -> bytes:
     """Bundle two models as the `.task` that PoseLandmarker reads."""
     bundle = io.BytesIO()
     with zipfile.ZipFile(bundle, "w") as archive:
-        archive.writestr("pose_detector.tflite", _with_metadata(detector, 127.5, 127.5))
-        archive.writestr("pose_landmarks_detector.tflite", _with_metadata(landmarks, 0, 255))
+        archive.writestr("pose_detector.tflite", _with_metadata(detector, *DETECTOR_LEVELS))
+        archive.writestr("pose_landmarks_detector.tflite", _with_metadata(landmarks, *LANDMARK_LEVELS))
     return bundle.getvalue()
 
 
@@ -85,8 +90,9 @@ class PoseLandmarker:
         marks = np.array([(mark.x, mark.y, mark.visibility) for mark in found.pose_landmarks[0]])
         world = np.array([(mark.x, mark.y, mark.z) for mark in found.pose_world_landmarks[0]])
         points = upright.centre + (marks[:, :2] - 0.5) * upright.side
-        hips = points[pairs("hip")].mean(0)
-        following = Region(hips, 0.7 * region.side + 0.3 * 2.9 * float(norm(points - hips).max()))
+        hips = middle(points, "hip")
+        wanted_side = SIDE_IN_REACHES * float(norm(points - hips).max())
+        following = Region(hips, region.side + RESIZING * (wanted_side - region.side))
         return Sighting(points, marks[:, 2], world, 1.0, following)
 
     def close(self) -> None:

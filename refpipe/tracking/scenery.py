@@ -7,35 +7,62 @@ from refpipe.core.arrays import Array, Seconds, norm
 from refpipe.core.clip import fitted
 from refpipe.tracking.networks import Region
 
-SMALL_PX = 480
+SMALL_PX = 720  # a picture is halved until it is no larger, to find repeats and follow the background
 KEPT_POINTS = 32
 EDGES_PX, KEPT_EDGES = 960, 60
 SHORTEST_EDGE = 0.025  # of the picture's longer side
 # A seam is this long, with gaps no wider than this, and this many times as marked as the grain around it.
 SHORTEST_SEAM, SEAM_GAP_PX, SEAM_CONTRAST = 0.07, 4, 2.5
+SEAM_WIDTH_PX, GRAIN_PX = 5, 21  # the widest seam, and the patch whose grain it must stand out from
+FAINTEST_SEAM = 2  # levels of 255
+SEAM_ANGLE_STEP = np.radians(0.5)
+BESIDE_LINE_PX = 2  # marks this near a rough line belong to it
+LINE_PRECISION = 0.01, 0.001  # of a fitted line: in pixels, and in radians
 LAYERS = 48
+BLANK_CHANGE = 0.5  # Lab units that are added, so that a blank picture has no direction
 BODY_IN_CROP = 0.2, 0.45  # how far a body reaches from the middle of its crop: across, and along
 # A background that strays less than this share of the picture's width is on a tripod.
 STILL_SHARE = 0.004
-LONGEST_REPEAT: Seconds = 0.26
+
+LONGEST_REPEAT: Seconds = 0.26  # 4 fps; a picture that stays for longer is of someone keeping still
+# Compression leaves a repeat a little different, but no patch by more levels than this share of the last
+# real movement, kept within these bounds.
+PATCH_PX, REPEAT_SHARE, REPEAT_LEVELS = 4, 0.2, (2, 9)
+MOVING_LEVELS = 14  # only pictures that change by more say anything of the rate
+NEIGHBOURS = 1.6  # sampled frames follow each other if they are under this many of the shortest step apart
+# A clip is padded if over this share of its steps hide a repeat, among at least this many.
+PADDED_SHARE, FEWEST_STEPS = 0.15, 4
+
+# Corners are taken down to this share of the best one's strength, and a picture's side holds this many.
+MOST_CORNERS, WEAKEST_CORNER, CORNERS_ACROSS = 70, 0.004, 22
+MASKED_IN_CROP = 0.25, 0.45  # no corner is taken this near the middle of the subject's crop: across, along
+FEWEST_CORNERS = 8  # twice what a homography needs
+FLOW_WINDOW_PX, FLOW_LEVELS = (15, 15), 3
+MATCH_LEVELS = 14  # a corner whose patch differs by more was not found
+UNMOVED_PX, AGREEING_PX = 0.3, 0.8  # how far a corner may be from its old place, or from the camera's move
+# At a cut under this share of the corners is found, and the picture changes by this many levels, and by this
+# many times its last change.
+CUT_CORNERS, CUT_LEVELS, CUT_JUMP = 0.2, 14, 2.5
+# A new anchor is taken once the view has shifted by this share of its width, or when few corners are left:
+# this many, or half, in one picture; this many in all.
+FAR_SHIFT, FEW_FOUND, FEW_LEFT = 0.04, 10, 16
 
 
 def small_grey(image: Array) -> Array:
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    while max(grey.shape) > 1.5 * SMALL_PX:
+    while max(grey.shape) > SMALL_PX:
         grey = cv2.pyrDown(grey)
     return grey
 
 
 def _seams(grey: Array) -> Array | None:
     """Return long, thin, dark lines, such as the joints of a floor. They are too faint to count as edges."""
-    darker = cv2.morphologyEx(
-        cv2.GaussianBlur(grey, (3, 3), 0), cv2.MORPH_BLACKHAT, np.ones((5, 5), np.uint8)
-    )
-    around = cv2.blur(darker.astype(np.float32), (21, 21))
-    marked = ((darker > SEAM_CONTRAST * around) & (darker > 2)).astype(np.uint8)
+    smoothed, widest = cv2.GaussianBlur(grey, (3, 3), 0), np.ones((SEAM_WIDTH_PX, SEAM_WIDTH_PX), np.uint8)
+    darker = cv2.morphologyEx(smoothed, cv2.MORPH_BLACKHAT, widest)
+    grain = cv2.blur(darker.astype(np.float32), (GRAIN_PX, GRAIN_PX))
+    marked = ((darker > SEAM_CONTRAST * grain) & (darker > FAINTEST_SEAM)).astype(np.uint8)
     shortest = round(SHORTEST_SEAM * max(grey.shape))
-    rough = cv2.HoughLinesP(marked, 1, np.radians(0.5), shortest // 2, None, shortest, SEAM_GAP_PX)
+    rough = cv2.HoughLinesP(marked, 1, SEAM_ANGLE_STEP, shortest // 2, None, shortest, SEAM_GAP_PX)
     if rough is None:
         return None
     marks = np.argwhere(marked)[:, ::-1].astype(np.float32)
@@ -48,13 +75,14 @@ def _fitted_line(marks: Array, ends: Array) -> Array:
     along = half / norm(half)
     for _ in range(2):
         offsets = marks - middle
-        near = marks[(abs(offsets @ along) <= norm(half)) & (abs(offsets @ [along[1], -along[0]]) < 2)]
-        along, middle = cv2.fitLine(near, cv2.DIST_HUBER, 0, 0.01, 0.001).reshape(2, 2)
+        between_ends = abs(offsets @ along) <= norm(half)
+        near = marks[between_ends & (abs(offsets @ [along[1], -along[0]]) < BESIDE_LINE_PX)]
+        along, middle = cv2.fitLine(near, cv2.DIST_HUBER, 0, *LINE_PRECISION).reshape(2, 2)
     return np.asarray(middle + np.outer([-1, 1], along) * norm(half))
 
 
-def uprights(image: Array, scale: float, subject: Region) -> Array:
-    """Return the longest straight edges beside the subject, as x and y of both ends, in pixels."""
+def _straight_lines(image: Array) -> Array:
+    """Return both ends of every edge and seam, in the image's pixels."""
     size = fitted((image.shape[1], image.shape[0]), EDGES_PX)
     grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
     found = [
@@ -63,12 +91,18 @@ def uprights(image: Array, scale: float, subject: Region) -> Array:
         if lines is not None
     ]
     ends: Array = np.concatenate([np.zeros((0, 2, 2)), *(np.reshape(lines, (-1, 2, 2)) for lines in found)])
-    ends = ends * np.divide(image.shape[1::-1], size) / scale
+    return np.asarray(ends * np.divide(image.shape[1::-1], size))
+
+
+def uprights(image: Array, scale: float, subject: Region) -> Array:
+    """Return the longest straight edges beside the subject, as x and y of both ends, in pixels."""
+    ends = _straight_lines(image) / scale
     along = abs(ends[:, 1] - ends[:, 0])
     to_crop = np.linalg.inv(subject.to_picture(1)[:, :2])
     beside = (abs((ends.mean(1) - subject.centre) @ to_crop.T) > BODY_IN_CROP).any(1)
-    longest = np.argsort(-norm(along))
-    longest = longest[(beside & (norm(along) > SHORTEST_EDGE * max(image.shape) / scale))[longest]]
+    long_enough = norm(along) > SHORTEST_EDGE * max(image.shape) / scale
+    by_length = np.argsort(-norm(along))
+    longest = by_length[(beside & long_enough)[by_length]]
     # As many of each kind are kept, since which way is up is not yet known.
     steep = along[longest, 1] > along[longest, 0]
     return np.asarray(ends[[*longest[steep][:KEPT_EDGES], *longest[~steep][:KEPT_EDGES]]].reshape(-1, 4))
@@ -78,7 +112,9 @@ def layering(image: Array) -> float:
     """Return the log of how much more a picture changes from top to bottom than from side to side."""
     small = cv2.resize(image, (LAYERS, LAYERS), interpolation=cv2.INTER_AREA)
     colours = cv2.cvtColor(small.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
-    down, along = (abs(colours - np.median(colours, axis, keepdims=True)).mean() + 0.5 for axis in (0, 1))
+    down, along = (
+        abs(colours - np.median(colours, axis, keepdims=True)).mean() + BLANK_CHANGE for axis in (0, 1)
+    )
     return float(np.log(down / along))
 
 
@@ -92,23 +128,24 @@ class Repeats:
 
     def is_repeat(self, grey: Array, time: Seconds) -> bool:
         if self._last is not None:
-            # Compression leaves a repeat a little different, but nowhere by much.
-            change = float(cv2.blur(cv2.absdiff(grey, self._last), (4, 4)).max())
-            if change < max(2, min(0.2 * self._movement, 9)) and time - self._time < LONGEST_REPEAT:
+            change = float(cv2.blur(cv2.absdiff(grey, self._last), (PATCH_PX, PATCH_PX)).max())
+            unchanged = change < np.clip(REPEAT_SHARE * self._movement, *REPEAT_LEVELS)
+            if unchanged and time - self._time < LONGEST_REPEAT:
                 self._skipped += 1
                 return True
-            if change > 14 and self._movement > 14:
+            if min(change, self._movement) > MOVING_LEVELS:
                 self._steps.append((time - self._time, self._skipped))
             self._movement = change
         self._last, self._time, self._skipped = grey, time, 0
         return False
 
     def fps(self, declared: float) -> float:
-        steps = np.array([step for step in self._steps if step[0] < LONGEST_REPEAT]).reshape(-1, 2)
-        if len(steps):  # only sampled frames that follow each other say anything of repeats
-            steps = steps[steps[:, 0] / (steps[:, 1] + 1) < 1.6 * np.min(steps[:, 0] / (steps[:, 1] + 1))]
-        padded = len(steps) > 3 and (steps[:, 1] > 0).mean() > 0.15
-        return float(1 / steps[:, 0].mean()) if padded else declared
+        """Return the rate of different pictures, if the clip was padded with repeats."""
+        waits, skipped = np.array([step for step in self._steps if step[0] < LONGEST_REPEAT]).reshape(-1, 2).T
+        frame_steps = waits / (skipped + 1)
+        neighbours = frame_steps < NEIGHBOURS * frame_steps.min(initial=np.inf)
+        padded = neighbours.sum() >= FEWEST_STEPS and (skipped[neighbours] > 0).mean() > PADDED_SHARE
+        return float(1 / waits[neighbours].mean()) if padded else declared
 
 
 class Background:
@@ -128,45 +165,53 @@ class Background:
         mask, scale = np.full(grey.shape, 255, np.uint8), grey.shape[1] / self._width
         if subject is not None:
             x, y = (subject.centre * scale).astype(int).tolist()
-            wide, tall = int(subject.side * scale * 0.25), int(subject.side * scale * 0.45)
+            wide, tall = (int(subject.side * scale * share) for share in MASKED_IN_CROP)
             cv2.rectangle(mask, (x - wide, y - tall), (x + wide, y + tall), 0, -1)
-        corners = cv2.goodFeaturesToTrack(grey, 70, 0.004, max(grey.shape) / 22, mask=mask)
+        spacing = max(grey.shape) / CORNERS_ACROSS
+        corners = cv2.goodFeaturesToTrack(grey, MOST_CORNERS, WEAKEST_CORNER, spacing, mask=mask)
         self._anchor = grey
         self._corners = self._now = np.zeros((0, 2), np.float32) if corners is None else corners[:, 0]
 
     def _flow(self, grey: Array) -> tuple[Array, Array]:
         """Return where the corners are now, and which of them moved as one."""
-        if self._anchor is None or len(self._corners) < 8:
+        if self._anchor is None or len(self._corners) < FEWEST_CORNERS:
             return self._now, np.zeros(len(self._now), bool)
         moved, found, error = cv2.calcOpticalFlowPyrLK(
             self._anchor, grey, self._corners, self._now.copy(),
-            winSize=(15, 15), maxLevel=3, flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+            winSize=FLOW_WINDOW_PX, maxLevel=FLOW_LEVELS, flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )  # fmt: skip
-        good = (found[:, 0] == 1) & (error[:, 0] < 14)
-        unmoved = good & (norm(moved - self._corners) < 0.3)
+        good = (found[:, 0] == 1) & (error[:, 0] < MATCH_LEVELS)
+        unmoved = good & (norm(moved - self._corners) < UNMOVED_PX)
         if unmoved.mean() > 0.5:
             return moved, unmoved
-        if good.sum() >= 8:
-            _, agree = cv2.findHomography(self._corners[good], moved[good], cv2.RANSAC, 0.8)
+        if good.sum() >= FEWEST_CORNERS:
+            _, agree = cv2.findHomography(self._corners[good], moved[good], cv2.RANSAC, AGREEING_PX)
             good[good] = agree[:, 0] == 1
         return moved, good
+
+    def _advance(self, moved: Array, good: Array, width: int) -> tuple[Array, float]:
+        """Keep the good corners. Return their last step, and their shift from the anchor in widths."""
+        kept = np.flatnonzero(good)[:KEPT_POINTS]
+        steps = np.stack([self._now[kept], moved[kept]], 1) * self._width / width
+        shift = float(np.median(norm(moved - self._corners)[good])) / width
+        self._strayed = max(self._strayed, shift)
+        self._corners, self._now = self._corners[good], moved[good]
+        return steps, shift
 
     def step(self, grey: Array, time: Seconds, subject: Region | None) -> bool:
         """Take the next picture. Return whether it starts a new shot."""
         moved, good = self._flow(grey)
         change = 0.0 if self._previous is None else float(cv2.absdiff(grey, self._previous).mean())
-        cut = good.sum() < max(8, 0.2 * len(good)) and change > max(14, 2.5 * self._change)
-        row = np.full((KEPT_POINTS, 2, 2), np.nan, np.float32)
-        shift = 0.0
-        if good.sum() >= 8 and not cut:
-            kept = np.flatnonzero(good)[:KEPT_POINTS]
-            row[: len(kept)] = np.stack([self._now[kept], moved[kept]], 1) * self._width / grey.shape[1]
-            shift = float(np.median(norm(moved - self._corners)[good])) / grey.shape[1]
-            self._strayed = max(self._strayed, shift)
-            self._corners, self._now = self._corners[good], moved[good]
+        corners_lost = good.sum() < max(FEWEST_CORNERS, CUT_CORNERS * len(good))
+        cut = corners_lost and change > max(CUT_LEVELS, CUT_JUMP * self._change)
+        row, shift = np.full((KEPT_POINTS, 2, 2), np.nan, np.float32), 0.0
         if cut:
             self.cuts.append(time)
-        if cut or shift > 0.04 or good.sum() < max(10, 0.5 * len(good)) or len(self._corners) < 16:
+        elif good.sum() >= FEWEST_CORNERS:
+            steps, shift = self._advance(moved, good, grey.shape[1])
+            row[: len(steps)] = steps
+        running_out = good.sum() < max(FEW_FOUND, len(good) / 2) or len(self._corners) < FEW_LEFT
+        if cut or shift > FAR_SHIFT or running_out:
             self._start_from(grey, subject)
         self._previous, self._change = grey, change
         self.rows.append(row)

@@ -16,35 +16,60 @@ TRUNK = pairs("shoulder", "hip")
 SMALLEST_PERSON_PX = 40
 # The detector sees 224 px, and misses people much under this share of its tile.
 FINDS_DOWN_TO = 0.36
+# A pose is believed if its trunk is this many body heights clear of the picture's sides, this share of its
+# joints is in the picture, and it would stand less than this many pictures tall.
+SIDE_CLEARANCE, JOINTS_IN_VIEW, TALLEST_PICTURES = 0.04, 0.4, 3
+# Tiles are this share of a side apart, so that anyone cut by one is whole in the next. A last one that
+# would add less than this share of that step is left out.
+TILE_STEP, TILE_SLACK = 0.65, 0.1
+# The first tiles are this many times the picture's shorter side, and each round's are this share of the last.
+FIRST_TILE, NEXT_TILE = 1.35, 0.55
+# The detector is weak, so its best few proposals in a tile are tried, from this score up.
+LEAST_SCORE, PROPOSALS = 0.35, 4
+# The landmarker's presence that is worth a second look, and that which confirms a person.
+FAINT, SURE = 0.3, 0.8
+# In body heights: how far a real pose may move in a mirror, and in the heavy model's reading;
+MIRROR_AGREES, HEAVY_AGREES = 0.04, 0.05
+# how near a proposal is to known hips, and one trunk to another, to be the same person.
+KNOWN_HIPS, SAME_TRUNK = 0.15, 0.12
+# Nobody is sought who is under this share of the height of someone already found.
+SHORTEST_COMPANY = 0.7
+
+
+def _pair_middles(points: Array) -> Array:
+    return np.asarray(points.reshape(-1, 2, 2).mean(1))
 
 
 def in_view(sighting: Sighting, size: tuple[int, int]) -> bool:
     """Say whether enough of a person is in the picture to believe their pose."""
-    margin = 0.04 * sighting.height
-    middles = sighting.points[TRUNK].reshape(2, 2, 2).mean(1)
-    within_sides = ((middles[:, 0] > margin) & (middles[:, 0] < size[0] - margin)).all()
+    margin = SIDE_CLEARANCE * sighting.height
+    across = _pair_middles(sighting.points[TRUNK])[:, 0]
     return bool(
-        within_sides
-        and sighting.inside(size)[BODY].mean() >= 0.4
-        and sighting.height >= SMALLEST_PERSON_PX
-        and sighting.height < 3 * max(size)
+        ((across > margin) & (across < size[0] - margin)).all()
+        and sighting.inside(size)[BODY].mean() >= JOINTS_IN_VIEW
+        and SMALLEST_PERSON_PX <= sighting.height < TALLEST_PICTURES * max(size)
     )
 
 
 def apart(one: Sighting, other: Sighting) -> float:
     """Return how far two trunks are from each other, in body heights."""
-    gap = (one.points[TRUNK] - other.points[TRUNK]).reshape(2, 2, 2).mean(1)
+    gap = _pair_middles(one.points[TRUNK] - other.points[TRUNK])
     return float(norm(gap).mean() / max(one.height, other.height, 1))
+
+
+def is_new(sighting: Sighting, known: list[Sighting]) -> bool:
+    return all(apart(sighting, other) > SAME_TRUNK for other in known)
+
+
+def _tile_centres(length: int, side: float) -> Array:
+    steps = int(np.ceil((length - side) / (TILE_STEP * side) - TILE_SLACK))
+    return np.linspace(side / 2, length - side / 2, steps + 1) if steps > 0 else np.array([length / 2])
 
 
 def tiles(size: tuple[int, int], side: float) -> Iterator[Region]:
     """Cover a picture with overlapping squares."""
-    counts = [max(1, int(np.ceil((length - side) / (0.65 * side) - 0.1)) + 1) for length in size]
-    x, y = (
-        np.linspace(side / 2, length - side / 2, count) if count > 1 else [length / 2]
-        for length, count in zip(size, counts, strict=True)
-    )
-    yield from (Region(np.array([a, b]), side) for a in x for b in y)
+    columns, rows = (_tile_centres(length, side) for length in size)
+    yield from (Region(np.array([x, y]), side) for x in columns for y in rows)
 
 
 class Finder:
@@ -61,15 +86,15 @@ class Finder:
     def confirm(self, image: Array, scale: float, region: Region) -> Sighting | None:
         """Settle on the person in a region. A pose that is imagined fails to repeat in a mirror."""
         first = self.landmarker.look(image, scale, region)
-        if first.presence < 0.3:
+        if first.presence < FAINT:
             return None
         second = self.landmarker.look(image, scale, first.region)
-        if second.presence < 0.8 or not in_view(second, self.size):
+        if second.presence < SURE or not in_view(second, self.size):
             return None
         mirrored = self.landmarker.look(image, scale, second.region, mirrored=True)
-        gap = (second.points[BODY] - mirrored.points[BODY]).reshape(-1, 2, 2).mean(1)
-        agrees = np.median(norm(gap)) < 0.04 * second.height
-        return second if mirrored.presence > 0.8 and agrees else None
+        gap = _pair_middles(second.points[BODY] - mirrored.points[BODY])
+        agrees = np.median(norm(gap)) < MIRROR_AGREES * second.height
+        return second if mirrored.presence > SURE and agrees else None
 
     @cached_property
     def _heavy(self) -> Landmarker:
@@ -79,7 +104,7 @@ class Finder:
         """Say whether the heavy model sees the same pose in a sighting's crop. In a doorway it won't."""
         other = self._heavy.read(pixels, sighting.region)
         gaps = [norm(other.points[order][BODY] - sighting.points[BODY]) for order in (slice(None), MIRRORED)]
-        return bool(np.minimum(*gaps).mean() < 0.05 * sighting.height)
+        return bool(np.minimum(*gaps).mean() < HEAVY_AGREES * sighting.height)
 
     def within(
         self, image: Array, scale: float, squares: list[Region], known: list[Sighting]
@@ -87,19 +112,19 @@ class Finder:
         """Return the people in these squares who are not yet known."""
         found: list[Sighting] = []
         for square in squares:
-            for region in self.detector.propose(image, scale, square, 0.35)[:4]:
-                if any(norm(region.centre - s.hips) < 0.15 * s.height for s in known + found):
+            for region in self.detector.propose(image, scale, square, LEAST_SCORE)[:PROPOSALS]:
+                if any(norm(region.centre - s.hips) < KNOWN_HIPS * s.height for s in known + found):
                     continue
                 sighting = self.confirm(image, scale, region)
-                if sighting and all(apart(sighting, other) > 0.12 for other in known + found):
+                if sighting and is_new(sighting, known + found):
                     found.append(sighting)
         return found
 
     def everyone(self, image: Array, scale: float, known: list[Sighting], smallest: float) -> list[Sighting]:
-        """Search in ever smaller squares, down to people `smallest` tall or half the tallest."""
-        found, side = list(known), min(max(self.size), 1.35 * min(self.size))
+        """Search in ever smaller squares, down to people `smallest` tall or much shorter than the tallest."""
+        found, side = list(known), min(max(self.size), FIRST_TILE * min(self.size))
         while True:
             found += self.within(image, scale, list(tiles(self.size, side)), found)
-            if side * FINDS_DOWN_TO <= max([smallest, *(s.height * 0.7 for s in found)]):
+            if side * FINDS_DOWN_TO <= max([smallest, *(s.height * SHORTEST_COMPANY for s in found)]):
                 return found
-            side *= 0.55
+            side *= NEXT_TILE

@@ -9,13 +9,30 @@ from scipy.optimize import linear_sum_assignment
 
 from refpipe.core.arrays import Array, Seconds, norm
 from refpipe.core.clip import Picture, fitted
-from refpipe.core.track import pairs
+from refpipe.core.track import NOSE, pairs
 from refpipe.tracking.appearance import OTHER_OUTFIT, OTHER_TOP, outfit, top_unlikeness, unlikeness
 from refpipe.tracking.networks import Sighting, crop
-from refpipe.tracking.search import BODY, Finder, apart
+from refpipe.tracking.search import BODY, SHORTEST_COMPANY, Finder, is_new
 
 SURVEY_PX = 1920
+SMALLEST_SHOWN_PX = 150  # a larger picture is kept, if the smallest person sought would be under this
 THUMBNAIL_PX = 640
+HEAD_TO_TOE = [NOSE, *BODY, *pairs("toe")]
+CROPPING_POWER = 8  # of the share of a body that is in the picture: without feet, it counts for a third
+# Someone is looked for in their last place for this long; and for this long they are expected to keep this
+# share of their speed.
+STAYS_PUT: Seconds = 1.1
+KEEPS_GOING: Seconds = 1.5
+KEPT_SPEED = 0.7
+# From look to look they may move this many heights, and the logarithm of their size by this: at once, and
+# in each second.
+LEAP, LEAP_A_SECOND = 0.4, 3.0
+GROWTH, GROWTH_A_SECOND = 0.5, 0.6
+STRANGER = 1.2  # the strangeness above which a glimpse is of someone else
+# Two people who took turns to be missed are less likely than two who came one after the other, so those must
+# dress more alike to be joined.
+SAME_OUTFIT_LATER = 0.6 * OTHER_OUTFIT
+SMALL_SHARE = 1 / 3  # of the picture's height. Imagined people are mostly smaller
 # Somebody with less than this share of the lead's presence in the clip is a passer-by.
 MINOR = 0.08
 # Between two looks, someone may go this many times as fast as they usually do,
@@ -48,10 +65,17 @@ class Person:
 
     def prominence(self, size: tuple[int, int]) -> float:
         """Add up how large they are in each look. Being cut by the frame counts heavily against."""
-        shares = [g.sighting.inside(size)[[0, *BODY, *pairs("toe")]].mean() for g in self.glimpses]
-        return float(
-            sum(g.sighting.height * share**8 for g, share in zip(self.glimpses, shares, strict=True))
-        )
+        sightings = [glimpse.sighting for glimpse in self.glimpses]
+        return float(sum(s.height * s.inside(size)[HEAD_TO_TOE].mean() ** CROPPING_POWER for s in sightings))
+
+    def expected_hips(self, time: Seconds) -> Array:
+        last = self.glimpses[-1]
+        elapsed = time - last.time
+        if len(self.glimpses) == 1 or elapsed >= KEEPS_GOING:
+            return last.sighting.hips
+        before = self.glimpses[-2]
+        velocity = (last.sighting.hips - before.sighting.hips) / (last.time - before.time)
+        return np.asarray(last.sighting.hips + velocity * elapsed * KEPT_SPEED)
 
 
 @dataclass(frozen=True)
@@ -61,27 +85,25 @@ class Survey:
 
 
 def _strangeness(person: Person, glimpse: Glimpse) -> float:
-    """Score how unlikely it is that a glimpse is of this person; above 1, it is not."""
+    """Score how unlikely it is that a glimpse is of this person, by place, size and clothes."""
     last = person.glimpses[-1]
-    elapsed, expected = glimpse.time - last.time, last.sighting.hips
-    if len(person.glimpses) > 1 and elapsed < 1.5:
-        before = person.glimpses[-2]
-        expected = expected + (expected - before.sighting.hips) / (last.time - before.time) * elapsed * 0.7
-    reach = last.sighting.height * (0.4 + 3.0 * elapsed)
-    growth = abs(np.log(glimpse.sighting.height / last.sighting.height)) / (0.5 + 0.6 * elapsed)
-    clothes = min(unlikeness(glimpse.outfit, known) for known in (last.outfit, person.outfit))
-    return float(
-        norm(np.array([norm(glimpse.sighting.hips - expected) / reach, growth, clothes / OTHER_OUTFIT]))
-    )
+    elapsed = glimpse.time - last.time
+    reach = last.sighting.height * (LEAP + LEAP_A_SECOND * elapsed)
+    place = norm(glimpse.sighting.hips - person.expected_hips(glimpse.time)) / reach
+    size = abs(np.log(glimpse.sighting.height / last.sighting.height)) / (GROWTH + GROWTH_A_SECOND * elapsed)
+    clothes = min(unlikeness(glimpse.outfit, known) for known in (last.outfit, person.outfit)) / OTHER_OUTFIT
+    return float(norm(np.array([place, size, clothes])))
 
 
 def _assign(people: list[Person], glimpses: list[Glimpse]) -> None:
     costs = np.array([[_strangeness(person, glimpse) for person in people] for glimpse in glimpses])
     owners = {}
     if costs.size:
-        rows, columns = linear_sum_assignment(np.minimum(costs, 1.2))
+        rows, columns = linear_sum_assignment(np.minimum(costs, STRANGER))
         owners = {
-            row: people[column] for row, column in zip(rows, columns, strict=True) if costs[row, column] < 1.2
+            row: people[column]
+            for row, column in zip(rows, columns, strict=True)
+            if costs[row, column] < STRANGER
         }
     for row, glimpse in enumerate(glimpses):
         if row in owners:
@@ -98,11 +120,8 @@ def _reunite(people: list[Person]) -> list[Person]:
         for other in joined:
             clear = min(times) > other.glimpses[-1].time or max(times) < other.glimpses[0].time
             together = any(glimpse.time in times for glimpse in other.glimpses)
-            # Two people who took turns to be missed are less likely than two who came one after the other.
-            if (
-                not together
-                and unlikeness(person.outfit, other.outfit) < (0.6 if clear else 1) * OTHER_OUTFIT
-            ):
+            limit = SAME_OUTFIT_LATER if clear else OTHER_OUTFIT
+            if not together and unlikeness(person.outfit, other.outfit) < limit:
                 other.glimpses = sorted(other.glimpses + person.glimpses, key=lambda g: g.time)
                 break
         else:
@@ -156,7 +175,8 @@ def _tell_apart(person: Person, looks: list[int], width: int) -> list[Person]:
 
 def _is_real(person: Person, finder: Finder) -> bool:
     """One model can see a person in a doorway, so a second must vouch for them: twice, if they are small."""
-    needed = 1 if max(glimpse.sighting.height for glimpse in person.glimpses) > finder.size[1] / 3 else 2
+    tallest = max(glimpse.sighting.height for glimpse in person.glimpses)
+    needed = 1 if tallest > SMALL_SHARE * finder.size[1] else 2
     vouched = (
         glimpse for glimpse in person.glimpses if finder.heavy_model_agrees(glimpse.crop, glimpse.sighting)
     )
@@ -174,36 +194,50 @@ def _is_minor(person: Person, lead: Person, sparse: bool) -> bool:
     return not (sparse and alone and _wear_other_tops(person, lead))
 
 
+def _found_again(
+    people: list[Person], image: Array, scale: float, time: Seconds, finder: Finder
+) -> list[Sighting]:
+    """Look where each person last was: the detector misses many whom the landmarker can hold on to."""
+    found: list[Sighting] = []
+    for last in (person.glimpses[-1] for person in people):
+        if time - last.time < STAYS_PUT:
+            again = finder.confirm(image, scale, last.sighting.region)
+            if again and is_new(again, found):
+                found.append(again)
+    return found
+
+
+def _shortest_sought(people: list[Person], smallest: float) -> float:
+    heights = [np.median([g.sighting.height for g in p.glimpses]) for p in people if len(p.glimpses) > 1]
+    return float(max([smallest, *(SHORTEST_COMPANY * height for height in heights)]))
+
+
+def _cast(people: list[Person], looks: dict[int, Seconds], finder: Finder) -> list[Person]:
+    """Settle who is who, and rank those who matter. `looks` has the time of each frame that was seen."""
+    people = [one for person in _reunite(people) for one in _tell_apart(person, list(looks), finder.size[0])]
+    people = [person for person in people if _is_real(person, finder)]
+    people = sorted(people, key=lambda person: -person.prominence(finder.size))
+    if people and len(people[0].glimpses) > 2:
+        sparse = bool(np.diff(list(looks.values())).max() > SPARSE_LOOKS)
+        people = [person for person in people if not _is_minor(person, people[0], sparse)]
+    return people
+
+
 def survey(pictures: Iterable[Picture], finder: Finder, smallest: float) -> Survey:
     """Find and rank the people in these pictures, down to `smallest` pixels tall."""
     people: list[Person] = []
-    thumbnails, times, size = {}, [], finder.size
-    working = fitted(size, max(SURVEY_PX, 150 * max(size) / smallest))
+    thumbnails, looks, size = {}, {}, finder.size
+    working = fitted(size, max(SURVEY_PX, SMALLEST_SHOWN_PX * max(size) / smallest))
     scale = working[0] / size[0]
     for picture in pictures:
         image = picture.rgb(working, for_networks=True)
-        known: list[Sighting] = []
-        for person in people:  # the detector misses many whom the landmarker can hold on to
-            last = person.glimpses[-1]
-            again = (
-                finder.confirm(image, scale, last.sighting.region) if picture.time - last.time < 1.1 else None
-            )
-            if again and all(apart(again, other) > 0.12 for other in known):
-                known.append(again)
-        heights = [np.median([g.sighting.height for g in p.glimpses]) for p in people if len(p.glimpses) > 1]
-        found = finder.everyone(image, scale, known, max([smallest, *(0.7 * h for h in heights)]))
+        known = _found_again(people, image, scale, picture.time, finder)
+        found = finder.everyone(image, scale, known, _shortest_sought(people, smallest))
         glimpses = [
             Glimpse(picture.index, picture.time, s, outfit(image, scale, s), crop(image, scale, s.region))
             for s in found
         ]
         _assign(people, glimpses)
-        times.append(picture.time)
+        looks[picture.index] = picture.time
         thumbnails[picture.index] = picture.rgb(fitted(size, THUMBNAIL_PX))
-    looks = list(thumbnails)
-    people = [one for person in _reunite(people) for one in _tell_apart(person, looks, size[0])]
-    people = [person for person in people if _is_real(person, finder)]
-    people = sorted(people, key=lambda person: -person.prominence(size))
-    if people and len(people[0].glimpses) > 2:
-        sparse = bool(np.diff(times).max() > SPARSE_LOOKS)
-        people = [person for person in people if not _is_minor(person, people[0], sparse)]
-    return Survey(people, thumbnails)
+    return Survey(_cast(people, looks, finder), thumbnails)

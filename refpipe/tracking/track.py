@@ -1,32 +1,42 @@
 """Follow one person through a clip, on every core."""
 
 import os
-import threading
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
-from refpipe.core.arrays import Array, Seconds, interpolate, norm
-from refpipe.core.clip import Clip, Reader, fitted
-from refpipe.core.track import LANDMARKS, LEGS, MIRRORED, Track, body_height
-from refpipe.tracking.appearance import clarity
+from refpipe.core.arrays import Array, Seconds
+from refpipe.core.clip import Clip, Picture, Reader, fitted
+from refpipe.core.track import LANDMARKS, Track
+from refpipe.tracking.appearance import CLARITY_COLUMNS, clarity
 from refpipe.tracking.enough import check_seen, check_span
 from refpipe.tracking.follow import Follower, Still
 from refpipe.tracking.models import Models
-from refpipe.tracking.networks import Landmarker, PoseReader, Region, Sighting, crop
+from refpipe.tracking.networks import PoseReader, Sighting, crop
+from refpipe.tracking.opinions import COLUMNS, PIXELS, VISIBILITY, WORLD, SecondOpinions, blend, reading_of
 from refpipe.tracking.scenery import Background, Repeats, small_grey, uprights
 from refpipe.tracking.search import Finder
-from refpipe.tracking.survey import Survey
+from refpipe.tracking.survey import Person, Survey
 
 # The networks see a body about 200 px tall, so a larger picture only costs time.
 WORKING_HEIGHT_PX = 300
+# Shrinking to more than this share saves less than it costs. The scenery needs a picture this large.
+WORTH_SHRINKING, SMALLEST_PICTURE_PX = 0.6, 640
 FULL_COST = 0.28  # of the heavy model's
-SAMPLED_FRAMES = 50
+# A rate this share of a stride short of a multiple counts as that multiple: 59.94 fps is twice 30.
+RATE_SLACK = 0.1
+# A clip is judged by about this many frames, at no more than this rate, and by a burst from its middle.
+SAMPLED_FRAMES, SAMPLED_FPS = 50, 10
+BURST: Seconds = 0.8
 CLARITY_FRAMES = 100  # at most this many are measured for blur and noise
+MOST_THREADS = 4  # for the heavy model; one follower cannot keep more busy
+DECODED_AHEAD = 3  # pictures
+FOLLOWING_SHARE = 0.95  # of the progress; the rest is the wait for the heavy model
+OUTSIDE_VISIBILITY = 0.1  # a landmark beyond the picture is a guess, however sure the model says it is
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,7 @@ class Effort:
     least_work: int  # in readings by the heavy model. A short clip spends what is left of it on more of them
 
     def heavy(self, pictures: int) -> float:
+        """Return the share of this many pictures that the heavy model reads."""
         return min(1.0, max(self.heavy_share, self.least_work / pictures - FULL_COST))
 
 
@@ -44,12 +55,11 @@ EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 0.25, 190), "best":
 
 def _evenly(clip: Clip, start: Seconds, end: Seconds, most_fps: float) -> Array:
     inside = clip.between(start, end)
-    stride = max(1, int(clip.fps / most_fps + 0.1))
+    stride = max(1, int(clip.fps / most_fps + RATE_SLACK))
     if stride == 1 or not len(inside):
         return inside
-    return np.unique(
-        clip.nearest(np.arange(clip.times[inside[0]], clip.times[inside[-1]] + 1e-6, stride / clip.fps))
-    )
+    first, last = clip.times[inside[[0, -1]]]
+    return np.unique(clip.nearest(np.arange(first, last + 1e-6, stride / clip.fps)))
 
 
 def frames_to_track(clip: Clip, start: Seconds, end: Seconds, effort: Effort) -> Array:
@@ -62,62 +72,106 @@ def frames_to_sample(clip: Clip, start: Seconds, end: Seconds) -> Array:
     """Choose enough frames to judge a clip by: some all through it, and a burst that shows repeats."""
     check_span(clip, start, end)
     end = min(end, float(clip.times[-1]))
-    spread = _evenly(clip, start, end, min(10, SAMPLED_FRAMES / max(end - start, 0.1)))
+    spread = _evenly(clip, start, end, min(SAMPLED_FPS, SAMPLED_FRAMES / (end - start)))
     middle = (start + end) / 2
-    burst = _evenly(clip, max(start, middle - 0.4), min(end, middle + 0.4), EFFORTS["standard"].fps)
-    return np.union1d(spread, burst)
+    burst_start, burst_end = max(start, middle - BURST / 2), min(end, middle + BURST / 2)
+    return np.union1d(spread, _evenly(clip, burst_start, burst_end, EFFORTS["standard"].fps))
 
 
-def _ahead[T](items: Iterator[T], count: int = 3) -> Iterator[T]:
+def ahead[T](items: Iterator[T]) -> Iterator[T]:
     """Run an iterator a few items ahead, on another thread."""
     with ThreadPoolExecutor(1) as pool:
-        coming = deque(pool.submit(next, items, None) for _ in range(count))
+        coming = deque(pool.submit(next, items, None) for _ in range(DECODED_AHEAD))
         while (item := coming.popleft().result()) is not None:
             coming.append(pool.submit(next, items, None))
             yield item
 
 
-def _columns(sighting: Sighting) -> Array:
-    return np.column_stack([sighting.points, sighting.visibility, sighting.world]).astype(np.float32)
+@contextmanager
+def workers() -> Iterator[ThreadPoolExecutor]:
+    """Give threads to run models on. Work that still waits is dropped if the caller stops."""
+    pool = ThreadPoolExecutor(min(os.process_cpu_count() or 2, MOST_THREADS))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-class _SecondOpinions:
-    """Has the heavy model read crops on other threads while tracking goes on."""
+@contextmanager
+def _pose_reader(finder: Finder, models: Models, effort: Effort, use_mediapipe: bool) -> Iterator[PoseReader]:
+    if not use_mediapipe:
+        yield finder.landmarker
+        return
+    from refpipe.tracking.pose_landmarker import PoseLandmarker
 
-    def __init__(self, models: Models, pool: ThreadPoolExecutor) -> None:
-        self._models, self._pool, self._own = models, pool, threading.local()
-        self._room = threading.Semaphore(200)  # crops that may wait, to bound memory
-        self.rows: dict[int, Future[Array | None]] = {}
-
-    def _read(self, pixels: Array, region: Region, mirrored: bool) -> Array | None:
-        try:
-            if not hasattr(self._own, "landmarker"):
-                self._own.landmarker = Landmarker(self._models.heavy)
-            sighting = self._own.landmarker.read(pixels, region, mirrored)
-            return _columns(sighting) if sighting.presence > 0.5 else None
-        finally:
-            self._room.release()
-
-    def ask(self, row: int, pixels: Array, region: Region) -> None:
-        self._room.acquire()
-        self.rows[row] = self._pool.submit(self._read, pixels, region, len(self.rows) % 2 == 1)
+    model = models.heavy if effort.heavy_share else models.full
+    with closing(PoseLandmarker(models.detector, model)) as reader:
+        yield reader
 
 
-def _blend(times: Array, quick: Array, careful: dict[int, Array]) -> Array:
-    """Move the quick readings towards the careful ones, in the rows between them too."""
-    rows = np.array(sorted(careful), int)
-    if not len(rows):
-        return quick
-    first, second = quick[rows], np.array([careful[row] for row in rows])
-    crossed = second.copy()
-    crossed[:, LEGS] = second[:, MIRRORED[LEGS]]
-    gaps = [norm((reading - first)[:, LEGS, :2]).sum(1) for reading in (second, crossed)]
-    change = np.where((gaps[1] < 0.7 * gaps[0])[:, None, None], crossed, second) - first
-    # A large difference is a slip in one reading, and says nothing of the rows around it.
-    steady = norm(change[..., :2]) < 0.05 * body_height(first[..., :2])[:, None]
-    spread = interpolate(times, times[rows], change * steady[..., None])
-    spread[rows] = change
-    return np.asarray(quick + 0.8 * spread)
+def _working_size(clip: Clip, person: Person) -> tuple[int, int]:
+    """Return the smallest picture in which this person is always large enough."""
+    scale = WORKING_HEIGHT_PX / min(glimpse.sighting.height for glimpse in person.glimpses)
+    if scale > WORTH_SHRINKING:
+        return clip.size
+    return fitted(clip.size, max(SMALLEST_PICTURE_PX, scale * max(clip.size)))
+
+
+class _Log:
+    """What has been learnt of a clip so far. It has a row for each picture that is not a repeat."""
+
+    def __init__(
+        self, clip: Clip, size: tuple[int, int], most_rows: int, opinions: SecondOpinions, heavy_share: float
+    ) -> None:
+        self._clip, self._size, self.scale = clip, size, size[0] / clip.size[0]
+        self._opinions, self._heavy_share = opinions, heavy_share
+        self._readings = np.full((most_rows, LANDMARKS, COLUMNS), np.nan, np.float32)
+        self._clarities = np.full((most_rows, CLARITY_COLUMNS), np.nan, np.float32)
+        self._clarity_every = 1 + most_rows // CLARITY_FRAMES
+        self._edges_by_shot: dict[int, Array] = {}
+        self._repeats, self.background = Repeats(), Background(clip.size[0])
+        self._times: list[Seconds] = []
+
+    def stills(self, pictures: Iterable[Picture]) -> Iterator[tuple[Still, Array]]:
+        """Give each new picture a row, and yield it with a small grey copy."""
+        for picture in pictures:
+            image = picture.rgb(self._size, for_networks=True)
+            grey = small_grey(image)
+            if not self._repeats.is_repeat(grey, picture.time):
+                self._times.append(picture.time)
+                yield Still(len(self._times) - 1, picture.index, picture.time, image), grey
+
+    def record(self, still: Still, sighting: Sighting) -> None:
+        self._readings[still.row] = reading_of(sighting)
+        if (shot := len(self.background.cuts)) not in self._edges_by_shot:
+            edges = uprights(still.image, self.scale, sighting.region)
+            self._edges_by_shot[shot] = np.insert(edges, 0, still.time, axis=1)
+        if still.row % self._clarity_every == 0:
+            self._clarities[still.row] = clarity(still.image, self.scale, sighting)
+        heavy_is_due = (still.row * self._heavy_share) % 1 < self._heavy_share
+        if heavy_is_due:
+            self._opinions.ask(still.row, crop(still.image, self.scale, sighting.region), sighting.region)
+
+    def track(self, people: int, subject: int) -> Track:
+        times = np.array(self._times)
+        readings = blend(times, self._readings[: len(times)], self._opinions.answers()).astype(np.float32)
+        points = readings[..., PIXELS]
+        outside = ((points < 0) | (points > self._clip.size)).any(-1)
+        believed = np.where(outside, OUTSIDE_VISIBILITY, 1).astype(np.float32)
+        return Track(
+            times=times,
+            points=points,
+            visibility=readings[..., VISIBILITY].clip(0, 1) * believed,
+            world=readings[..., WORLD],
+            size=self._clip.size,
+            fps=self._repeats.fps(self._clip.fps),
+            background=self.background.result(),
+            clarity=self._clarities[: len(times)],
+            uprights=np.concatenate([np.zeros((0, 5)), *self._edges_by_shot.values()]),
+            cuts=tuple(self.background.cuts),
+            people=people,
+            subject=subject,
+        )
 
 
 def track(
@@ -134,73 +188,19 @@ def track(
 ) -> Track:
     """Follow person number `subject` of a survey through the frames with these indices."""
     person = cast.people[subject - 1]
-    smallest = min(glimpse.sighting.height for glimpse in person.glimpses)
-    scale = WORKING_HEIGHT_PX / smallest
-    size = clip.size if scale > 0.6 else fitted(clip.size, max(640, scale * max(clip.size)))
-    scale = size[0] / clip.size[0]
-    heavy = 0 if use_mediapipe else effort.heavy(len(indices))
-    readings = np.full((len(indices), LANDMARKS, 6), np.nan, np.float32)
-    clarities = np.full((len(indices), 6), np.nan, np.float32)
-    repeats, background, times = Repeats(), Background(clip.size[0]), list[Seconds]()
-    edges: dict[int, Array] = {}
-
-    def fresh() -> Iterator[tuple[Still, Array]]:
-        row = 0
-        for picture in read(indices):
-            image = picture.rgb(size, for_networks=True)
-            grey = small_grey(image)
-            if not repeats.is_repeat(grey, picture.time):
-                yield Still(row, picture.index, picture.time, image), grey
-                row += 1
-
-    def record(still: Still, sighting: Sighting) -> None:
-        readings[still.row] = _columns(sighting)
-        if (shot := len(background.cuts)) not in edges:
-            edges[shot] = np.insert(uprights(still.image, scale, sighting.region), 0, still.time, 1)
-        if still.row % (1 + len(indices) // CLARITY_FRAMES) == 0:
-            clarities[still.row] = clarity(still.image, scale, sighting)
-        if still.row * heavy % 1 < heavy:
-            opinions.ask(still.row, crop(still.image, scale, sighting.region), sighting.region)
-
-    with ExitStack() as stack:
-        pool = ThreadPoolExecutor(min(os.process_cpu_count() or 2, 4))
-        stack.callback(pool.shutdown, cancel_futures=True)
-        opinions = _SecondOpinions(models, pool)
-        reader: PoseReader = finder.landmarker
-        if use_mediapipe:
-            from refpipe.tracking.pose_landmarker import PoseLandmarker
-
-            model = models.heavy if effort.heavy_share else models.full
-            reader = stack.enter_context(closing(PoseLandmarker(models.detector, model)))
-        others = [other for other in cast.people if other is not person]
-        follower = Follower(person, others, finder, reader, scale, record)
-        for still, grey in _ahead(fresh()):
-            where = follower.lock.sighting.region if follower.lock else person.glimpses[0].sighting.region
-            if background.step(grey, still.time, where):
+    others = [other for other in cast.people if other is not person]
+    heavy_share = 0 if use_mediapipe else effort.heavy(len(indices))
+    with workers() as pool, _pose_reader(finder, models, effort, use_mediapipe) as reader:
+        log = _Log(clip, _working_size(clip, person), len(indices), SecondOpinions(models, pool), heavy_share)
+        follower = Follower(person, others, finder, reader, log.scale, log.record)
+        for still, grey in ahead(log.stills(read(indices))):
+            last_seen = follower.lock or person.glimpses[0]
+            is_cut = log.background.step(grey, still.time, last_seen.sighting.region)
+            if is_cut:
                 follower.after_a_cut()
             follower.step(still)
-            times.append(still.time)
-            progress(0.95 * (still.index - indices[0] + 1) / (indices[-1] - indices[0] + 1))
-        careful = {
-            row: found for row, asked in opinions.rows.items() if (found := asked.result()) is not None
-        }
-
-    blended = _blend(np.array(times), readings[: len(times)], careful).astype(np.float32)
-    points = blended[..., :2]
-    outside = ((points < 0) | (points > clip.size)).any(-1)
-    followed = Track(
-        times=np.array(times),
-        points=points,
-        visibility=blended[..., 2].clip(0, 1) * np.where(outside, 0.1, 1).astype(np.float32),
-        world=blended[..., 3:],
-        size=clip.size,
-        fps=repeats.fps(clip.fps),
-        background=background.result(),
-        clarity=clarities[: len(times)],
-        uprights=np.concatenate([np.zeros((0, 5)), *edges.values()]),
-        cuts=tuple(background.cuts),
-        people=len(cast.people),
-        subject=subject,
-    )
+            done = (still.index - indices[0] + 1) / (indices[-1] - indices[0] + 1)
+            progress(FOLLOWING_SHARE * done)
+        followed = log.track(len(cast.people), subject)
     check_seen(clip, indices, followed)
     return followed

@@ -16,8 +16,6 @@ from refpipe.footage import packets
 from refpipe.footage import probe as probing
 from refpipe.footage.files import find_clips
 from refpipe.footage.probe import probe
-from refpipe.solving import observe
-from refpipe.tracking import enough
 from refpipe.tracking.track import EFFORTS, frames_to_track
 from tests.clips import empty_room, photos, sample_frames, write
 
@@ -125,7 +123,3 @@ def test_check_refuses_a_subject_who_is_only_glimpsed(tmp_path):
     frames = [frame if 18 <= number < 26 else empty_room() for number, frame in enumerate(sample_frames())]
     with pytest.raises(FootageError, match="never in view"):
         refpipe.check(write(tmp_path / "a.mp4", frames))
-
-
-def test_the_tracker_asks_for_what_the_solver_needs():
-    assert (enough.SHORTEST_ACTION, enough.BRIDGED) == (observe.SHORTEST_STRETCH, observe.LONGEST_BRIDGE)

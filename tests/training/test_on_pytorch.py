@@ -17,7 +17,7 @@ from refpipe.solving.features import RATE, READS
 from refpipe.solving.observe import leg_swaps
 from refpipe.tracking.models import find_models
 from refpipe.tracking.networks import LANDMARK_PX, Detector, Landmarker, Region, crop
-from refpipe.tracking.track import _blend
+from refpipe.tracking.opinions import blend
 from tests.support import SAMPLE, degrees_apart
 from training.lifter import filmed, model
 from training.lifter.blazepose import BlazePose
@@ -124,7 +124,7 @@ def test_readings_are_blended_and_unswapped_as_refpipe_does_it():
     careful[2, 15] += 5  # a slip
     quick[7:9, LEGS] = quick[7:9, MIRRORED[LEGS]]
     tall = tensor([np.median(body_height(quick[..., :2]))])
-    mixed = _blend(times, quick, dict(zip(range(0, 24, 4), careful, strict=True)))
+    mixed = blend(times, quick, dict(zip(range(0, 24, 4), careful, strict=True)))
     ours = blended(tensor(quick[None]).float(), tensor(careful[None]).float(), 4, tall)
     assert abs(plain(ours[0]) - mixed).max() < 1e-5
     changed = (unswapped(ours, tall.float()) != ours)[0].flatten(1).any(1)

@@ -11,6 +11,9 @@ from torch import Tensor
 from refpipe.core import track
 from refpipe.core.track import LANDMARKS, LEGS
 from refpipe.solving.observe import OVERRULE
+from refpipe.tracking.networks import PRESENT
+from refpipe.tracking.opinions import CROSSED_FITS_BETTER, HEAVY_WEIGHT, SLIP_HEIGHTS
+from refpipe.tracking.track import OUTSIDE_VISIBILITY
 from training.lifter.blazepose import BlazePose
 from training.lifter.camera import CROP_RADII
 from training.lifter.render import leaning
@@ -20,7 +23,6 @@ from training.lifter.tensors import happens, normal, ramp, steps, tensor
 type Render = Callable[[int, Tensor], Tensor]
 
 OTHER_LEG = track.MIRRORED[LEGS].tolist()
-PRESENT = 0.5
 # The subject is lost when the crop is this share of a side away, or its size is off by this logarithm.
 ASTRAY_SIDES, ASTRAY_LOG_SIZE = 0.3, 0.8
 # A crop whose lean has less than this cosine with the body's is righted by the detector, by this chance.
@@ -28,8 +30,6 @@ ASKEW, RIGHTED_CHANCE = 0.3, 0.1
 DETECTOR_SIZE_SPREAD, CROP_JITTER = 0.1, 0.004  # in sides
 FORESIGHT = 0.8  # how much of the subject's next move the crop anticipates
 UNBLENDED_CHANCE = 0.05  # draft quality takes no second opinion
-# As in refpipe.tracking.track.
-CROSSED_FITS_BETTER, SLIP_HEIGHTS, HEAVY_SHARE, OUTSIDE_VISIBILITY = 0.7, 0.05, 0.8, 0.1
 
 
 def _sight(model: BlazePose, crops: Tensor, regions: Tensor, mirrored: bool) -> tuple[Tensor, Tensor, Tensor]:
@@ -83,7 +83,7 @@ def _crossed(readings: Tensor) -> Tensor:
 
 
 def blended(quick: Tensor, careful: Tensor, every: int, tall: Tensor) -> Tensor:
-    """As `_blend` in refpipe.tracking.track."""
+    """As `blend` in refpipe.tracking.opinions."""
     first, crossed = quick[:, ::every], _crossed(careful)
     gaps = [(reading - first)[:, :, LEGS, :2].norm(dim=-1).sum(-1) for reading in (careful, crossed)]
     change = torch.where((gaps[1] < CROSSED_FITS_BETTER * gaps[0])[..., None, None], crossed, careful) - first
@@ -91,7 +91,7 @@ def blended(quick: Tensor, careful: Tensor, every: int, tall: Tensor) -> Tensor:
     at = (steps(quick.shape[1]) / every).clamp(max=first.shape[1] - 1)
     spread = torch.lerp(steady[:, at.long()], steady[:, at.ceil().long()], at.frac()[:, None, None])
     spread[:, ::every] = change
-    return quick + HEAVY_SHARE * spread
+    return quick + HEAVY_WEIGHT * spread
 
 
 def unswapped(readings: Tensor, tall: Tensor) -> Tensor:

@@ -1,0 +1,72 @@
+"""The heavy model's second opinion on some of the pictures, and how it corrects the rest."""
+
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from refpipe.core.arrays import Array, interpolate, norm
+from refpipe.core.track import LEGS, MIRRORED, body_height
+from refpipe.tracking.models import Models
+from refpipe.tracking.networks import PRESENT, Landmarker, Region, Sighting
+
+# The columns of a reading: one row for each landmark.
+PIXELS, VISIBILITY, WORLD, COLUMNS = slice(0, 2), 2, slice(3, 6), 6
+WAITING_CROPS = 200  # 40 MB; tracking waits for the heavy model beyond that
+# The two models disagree on which leg is which if crossing them leaves under this share of their gap.
+CROSSED_FITS_BETTER = 0.7
+# A difference of more body heights than this is a slip in one reading, and says nothing of the rows around.
+SLIP_HEIGHTS = 0.05
+HEAVY_WEIGHT = 0.8  # the heavy model is the better, but the two err differently
+
+
+def reading_of(sighting: Sighting) -> Array:
+    return np.column_stack([sighting.points, sighting.visibility, sighting.world]).astype(np.float32)
+
+
+class SecondOpinions:
+    """Has the heavy model read crops on other threads while tracking goes on."""
+
+    def __init__(self, models: Models, pool: ThreadPoolExecutor) -> None:
+        self._models, self._pool, self._own = models, pool, threading.local()
+        self._room = threading.Semaphore(WAITING_CROPS)
+        self._asked: dict[int, Future[Array | None]] = {}
+
+    def _read(self, pixels: Array, region: Region, mirrored: bool) -> Array | None:
+        try:
+            if not hasattr(self._own, "landmarker"):
+                self._own.landmarker = Landmarker(self._models.heavy)
+            sighting = self._own.landmarker.read(pixels, region, mirrored)
+            return reading_of(sighting) if sighting.presence > PRESENT else None
+        finally:
+            self._room.release()
+
+    def ask(self, row: int, pixels: Array, region: Region) -> None:
+        self._room.acquire()
+        mirrored = len(self._asked) % 2 == 1  # every other one, so that their faults cancel
+        self._asked[row] = self._pool.submit(self._read, pixels, region, mirrored)
+
+    def answers(self) -> dict[int, Array]:
+        """Wait for the readings, and return those that found someone, by their row."""
+        return {row: found for row, asked in self._asked.items() if (found := asked.result()) is not None}
+
+
+def _with_legs_like(readings: Array, others: Array) -> Array:
+    """Swap left and right in those readings whose legs the others have the other way."""
+    crossed = readings.copy()
+    crossed[:, LEGS] = readings[:, MIRRORED[LEGS]]
+    gap, crossed_gap = (norm((way - others)[:, LEGS, PIXELS]).sum(1) for way in (readings, crossed))
+    return np.where((crossed_gap < CROSSED_FITS_BETTER * gap)[:, None, None], crossed, readings)
+
+
+def blend(times: Array, quick: Array, careful: dict[int, Array]) -> Array:
+    """Move the quick readings towards the careful ones, in the rows between them too."""
+    rows = np.array(sorted(careful), int)
+    if not len(rows):
+        return quick
+    first = quick[rows]
+    change = _with_legs_like(np.array([careful[row] for row in rows]), first) - first
+    steady = norm(change[..., PIXELS]) < SLIP_HEIGHTS * body_height(first[..., PIXELS])[:, None]
+    spread = interpolate(times, times[rows], change * steady[..., None])
+    spread[rows] = change
+    return np.asarray(quick + HEAVY_WEIGHT * spread)

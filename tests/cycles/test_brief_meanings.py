@@ -39,6 +39,19 @@ PERCENTAGES = {
     "walk up a 10% grade": {"incline": 5.71},
     "walk downhill, 12%": {"incline": -6.84},
     "tired walk 10% incline": {"incline": 5.71, "tired": 1.0},
+    "walk, speed up by 20%": {"tempo": 1.2},
+    "walk, speed it up 20%": {"tempo": 1.2},
+    "walk, slow it down 20%": {"tempo": 0.8},
+    "walk, pace up 15%": {"tempo": 1.15},
+    "walk with a 30% speed reduction": {"tempo": 0.7},
+    "walk, 20% speed increase": {"tempo": 1.2},
+    "walk, reduce the speed to 80%": {"tempo": 0.8},
+    "walk at half speed up a hill": {"tempo": 0.5, "incline": 10.0},
+    "walk at 80% pace down 5 degree slope": {"tempo": 0.8, "incline": -5.0},
+    "walk at a slow pace up 10% grade": {"slow": 1.0, "incline": 5.71},
+    "walk, stride length down 10%": {"unused": "down, 10%"},
+    "walk, 30% speed penalty": {"unused": "30%, penalty"},
+    "walk, don't speed up by 20%": {"unused": "don't, up, 20%"},
     "walk 10%": {"unused": "10%"},
     "walk with 30% more bounce": {"unused": "30%, more, bounce"},
 }
@@ -72,6 +85,14 @@ ANGLES = {
     "walk in 35 degree heat": {"unused": "35 degree, heat"},
     "walk with arms at 45 degrees": {"unused": "45 degrees"},
     "walk uphill with arms down": {"incline": 10.0, "unused": "down"},
+    "walk, slope -8": {"incline": -8.0},
+    "walk, incline: -5": {"incline": -5.0},
+    "walk, gradient -8": {"unused": "gradient, -8"},
+    "walk up a 1 in 10 slope": {"incline": 5.71},
+    "walk lean 15° slope 5°": {"lean": 15.0, "incline": 5.0},
+    "walk 15° lean 5° slope": {"lean": 15.0, "incline": 5.0},
+    "a sixth grade student walks": {"unused": "sixth, grade, student"},
+    "walk up a grassy hill": {"incline": 10.0, "unused": "grassy"},
     "walk climbing stairs": {"unused": "climbing stairs"},
 }
 LOADS = {
@@ -92,6 +113,13 @@ LOADS = {
     "walk with a bag of groceries": {"load": (10.0, "right")},
     "walk carrying an umbrella": {"unused": "carrying, umbrella"},
     "walk pushing a heavy box": {"unused": "pushing, heavy, box"},
+    "walk, push a heavy box": {"unused": "push, heavy, box"},
+    "barrel-chested man walking": {"unused": "barrel, chested, man"},
+    "walk with a barrel chest": {"unused": "barrel, chest"},
+    "walk for my test case": {"unused": "test, case"},
+    "walk with a big red box": {"load": (10.0, "right"), "unused": "big, red"},
+    "walk with a bag, left hand free": {"load": (10.0, "right")},
+    "walk with a bag, right hand free": {"load": (10.0, "left")},
     "walk with weight": {"unused": "weight"},
     "walk with a backpack and a suitcase": {"load": (10.0, "back"), "unused": "suitcase"},
     "walk to the right carrying a box in the left hand": {"load": (10.0, "left"), "unused": "right"},
@@ -111,6 +139,26 @@ LENGTHS = {
     "walk, 12-frame steps": {"frames": 24},
     "walk, a step every 14 frames": {"frames": 28},
     "walk, half a second per step": {"seconds": 1},
+    "walk, step: 12 frames": {"frames": 24},
+    "walk, step = 12f": {"frames": 24},
+    "walk, a step is 12 frames": {"frames": 24},
+    "walk, step length 12 frames": {"frames": 24},
+    "walk, step duration 0.5 s": {"seconds": 1},
+    "walk, 12 frames per foot": {"frames": 24},
+    "walk, 12 frames per leg": {"frames": 24},
+    "walk, 12 frames per footstep": {"frames": 24},
+    "walk with a heavy step 32 frames": {"frames": 32, "heavy": 1.0},
+    "walk, 4 steps in 48 frames": {"unused": "4, 48 frames"},
+    "walk_01_32f": {"frames": 32, "unused": "01"},
+    "walk at one hundred and ten steps a minute": {"seconds": 1.09},
+    "one hundred twenty frame idle": {"gait": "idle", "frames": 120},
+    "walk, one point five seconds": {"seconds": 1.5},
+    "walk at twenty-nine point nine seven fps": {"fps": 29.97},
+    "idle 1 minute 10 seconds": {"gait": "idle", "unused": "1, minute, 10 seconds"},
+    "idle, 80s style": {"gait": "idle", "unused": "80s"},
+    "walk that runs at 30 fps": {"fps": 30},
+    "walk that runs for 32 frames": {"frames": 32},
+    "a man runs at 30 fps": {"gait": "run", "fps": 30, "unused": "man"},
     "walk 32 frames per stride": {"frames": 32},
     "walk at 100 steps per minute": {"seconds": 1.2},
     "walk, frames: 32, fps: 30": {"frames": 32, "fps": 30},
@@ -129,7 +177,24 @@ NEGATIONS = {
     "walk without a backpack": {"load": None},
     "walk, no fists": {"hands": "relaxed"},
     "brisk walk, no fists": {"hands": "relaxed", "brisk": 1.0},
-    "walk, not stepped": {"interpolation": "spline"},
+    "walk, not stepped": {"interpolation": "spline", "on": 1},
+    "walk, make it smooth": {"interpolation": "spline", "on": 1},
+    "walk, smooth, on 2s": {"interpolation": "spline", "on": 2},
+    "walk not on 2s": {"on": 1},
+    "walk without a backpack, limp or fists": {"load": None, "hands": "relaxed"},
+    "walk without a backpack, limp and fists": {"load": None, "hands": "relaxed"},
+    "walk, no limp, backpack, or fists": {"load": None, "hands": "relaxed"},
+    "walk, no root motion, limp or backpack": {"in_place": True, "load": None},
+    "walk, no hat or backpack": {"load": None, "unused": "hat"},
+    "walk, not tired, heavy or sad": {},
+    "walk, turn off root motion and fists": {"in_place": True, "hands": "relaxed"},
+    "walk, no fists, heavy": {"hands": "relaxed", "heavy": 1.0},
+    "walk, no fists, heavy and slow": {"hands": "relaxed", "heavy": 1.0, "slow": 1.0},
+    "walk, minus the backpack": {"load": None},
+    "walk, free of load": {"load": None},
+    "walk, stop limping": {},
+    "walk, lose the limp": {},
+    "walk with a not too heavy bag": {"load": (10.0, "right")},
     "walk, root motion off": {"in_place": True},
     "walk, don't run": {},
     "walk, in place: no": {"in_place": False},
@@ -156,7 +221,25 @@ NEGATIONS = {
     "walk, never breaks into a run": {"unused": "never, breaks, into, run"},
     "walk, slower than a run": {"slow": 1.0, "unused": "than, run"},
 }
+CHANGES = {
+    "walk, 8 frames slower": {"unused": "8 frames, slower"},
+    "walk, slower by 8 frames": {"unused": "slower, 8 frames"},
+    "walk, 8 frames shorter": {"unused": "8 frames, shorter"},
+    "walk, half a second longer": {"unused": "half a second, longer"},
+    "walk, 1 km/h faster": {"unused": "1 km/h, faster"},
+    "walk, 10 kg lighter": {"unused": "10 kg, lighter"},
+    "walk, 10 kg heavier": {"unused": "10 kg, heavier"},
+    "walk, lean 5 degrees more": {"unused": "lean, 5 degrees, more"},
+    "walk, less uphill": {"unused": "less, uphill"},
+    "walk, it is too slow": {"unused": "too, slow"},
+    "walk, too heavy": {"unused": "too, heavy"},
+    "walk 32 frames heavier": {"frames": 32, "heavy": 1.0},
+}
 OTHER_SENSES = {
+    "walk with limp arms": {"unused": "limp arms"},
+    "walk with an injured left arm": {"unused": "injured, left arm"},
+    "injured zombie walk": {"limping": 1.0, "unused": "zombie"},
+    "walk on smooth ground": {"unused": "smooth, ground"},
     "walk with heavy breathing": {"unused": "heavy, breathing"},
     "tired walk, breathing heavily": {"tired": 1.0, "unused": "breathing, heavily"},
     "breathing": {"gait": "idle"},
@@ -175,7 +258,7 @@ OTHER_SENSES = {
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    (PERCENTAGES | HELD_POSES | ANGLES | LOADS | LENGTHS | NEGATIONS | OTHER_SENSES).items(),
+    (PERCENTAGES | HELD_POSES | ANGLES | LOADS | LENGTHS | NEGATIONS | CHANGES | OTHER_SENSES).items(),
 )
 def test_a_brief_means_what_it_says(text, expected):
     assert meaning(text) == expected
@@ -191,6 +274,32 @@ def test_what_cannot_be_is_refused(text):
     assert caught.value.remedy
 
 
+LIMPING = {"limp", "cadence", "step_length", "arm_swing", "arms_out", "hunch", "head_down"}
+
+
+@pytest.mark.parametrize(
+    ("text", "dials", "zeroed"),
+    [
+        ("32-frame walk uphill, fists", set(), set()),
+        ("walk 20% faster", {"cadence"}, set()),
+        ("24-frame walk 20% faster", {"step_length"}, set()),
+        ("walk, lean 15 degrees", {"lean"}, set()),
+        ("walk, no lean", {"lean"}, {"lean"}),
+        ("walk, not too much lean", {"lean"}, set()),
+        ("walk, head up, not head down", {"head_down"}, set()),
+        ("walk, no arm swing", {"arm_swing"}, set()),
+        ("walk, not slow", {"cadence", "step_length", "stance", "arm_swing"}, set()),
+        ("limping walk", LIMPING, set()),
+        ("walk, not limping", LIMPING, {"limp"}),
+        ("walk, no limp or lean", LIMPING | {"lean"}, {"limp", "lean"}),
+        ("walk, too slow", set(), set()),
+    ],
+)
+def test_a_brief_names_the_dials_that_it_speaks_of(text, dials, zeroed):
+    brief = understand(text, {}).brief
+    assert (brief.dials, brief.zeroed) == (dials, zeroed)
+
+
 def test_faster_shortens_the_cycle_or_else_lengthens_its_steps():
     free, fixed = (understand(f"{length} walk, 20% faster", {}).style for length in ("", "24-frame"))
     assert (free.cadence, free.step_length, fixed.cadence, fixed.step_length) == (1.2, 1, 1, 1.2)
@@ -201,3 +310,7 @@ def test_what_is_not_wanted_is_taken_from_an_earlier_result():
     order = understand("not tired, without the backpack, not in place, 50% faster", {"like": earlier.folder})
     assert (order.settings.load, order.settings.in_place, order.settings.frames) == (None, False, 24)
     assert asdict(order.style) == pytest.approx(asdict(Manner(cadence=1.5)))
+
+
+def test_a_long_run_of_number_words_is_quoted_back():
+    assert set(meaning("walk, point " + "twenty one " * 170)) == {"unused"}

@@ -9,12 +9,14 @@ import difflib
 from refpipe.core.errors import UsageError
 from refpipe.cycles.brief.amounts import read_amounts
 from refpipe.cycles.brief.angles import read_angles
+from refpipe.cycles.brief.changes import set_aside_changes
 from refpipe.cycles.brief.load import read_load
 from refpipe.cycles.brief.meaning import Brief
 from refpipe.cycles.brief.negation import mark_negations
 from refpipe.cycles.brief.scanning import scan
 from refpipe.cycles.brief.sides import read_lead, read_limp
 from refpipe.cycles.brief.styles import read_styles, set_aside_strays
+from refpipe.cycles.brief.tempo import read_tempo
 from refpipe.cycles.brief.timing import read_timing
 from refpipe.cycles.presets import Preset
 
@@ -34,8 +36,18 @@ def read_brief(text: str, presets: dict[str, Preset]) -> Brief:
         )
     terms, brief = scan(text, presets), Brief()
     mark_negations(terms)
+    set_aside_changes(terms)
     set_aside_strays(terms)
-    for read in (read_timing, read_load, read_amounts, read_angles, read_limp, read_lead, read_styles):
+    for read in (
+        read_timing,
+        read_load,
+        read_tempo,
+        read_amounts,
+        read_angles,
+        read_limp,
+        read_lead,
+        read_styles,
+    ):
         read(terms, brief)
     brief.unused = terms.unclaimed()
     known = [" ".join(phrase) for preset in presets.values() for phrase in preset.phrases]

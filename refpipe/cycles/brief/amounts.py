@@ -5,6 +5,7 @@ from dataclasses import replace
 from refpipe.core.errors import UsageError
 from refpipe.core.manner import DIALS
 from refpipe.cycles.brief.meaning import Brief
+from refpipe.cycles.brief.tempo import multiple
 from refpipe.cycles.brief.terms import Term, Terms
 from refpipe.cycles.brief.vocabulary import DEGREES
 
@@ -45,13 +46,6 @@ def _read_hefts(terms: Terms) -> None:
             word.kind = "degree"
 
 
-def _tempo(number: Term, direction: int) -> float:
-    """Return the multiple of the pace in "20% faster" or, with a direction of -1, "twice as slow"."""
-    if number.kind == "percent":
-        return float(1 + direction * number.value)
-    return float(number.value**direction) if number.value > 0 else 0.0
-
-
 def _amount(number: Term, is_comparison: bool) -> float:
     if number.kind == "percent" and is_comparison:
         amount = number.value / WHOLE_WORD
@@ -75,10 +69,10 @@ def _read_comparison(terms: Terms, number: Term, brief: Brief) -> None:
     is_comparison = word.text.endswith("er") or degree.text in ("more", "less")
     direction = sign * TEMPO_WORDS.get(word.value.name, 0)
     if direction and (is_comparison or number.kind == "times"):
-        brief.tempo *= _tempo(number, direction)
+        brief.tempo *= multiple(number, direction)
         word.claim()
     elif direction and degree.text == "as":  # "80% as fast"
-        brief.tempo *= _tempo(replace(number, kind="times"), direction)
+        brief.tempo *= multiple(replace(number, kind="times"), direction)
         word.claim()
     else:
         word.amount = sign * _amount(number, is_comparison)
@@ -86,13 +80,9 @@ def _read_comparison(terms: Terms, number: Term, brief: Brief) -> None:
 
 
 def _read_numbers(terms: Terms, brief: Brief) -> None:
-    for number in terms.of("percent", "times"):
-        named = {terms.beside(number, step).text for step in (-1, 1)}
+    for number in [term for term in terms.of("percent", "times") if not term.used]:
         is_of_ground = any(term.is_ground for term in (terms.before(number), terms.after(number, "way")))
-        if named & {"speed", "pace"} and not number.negator:  # "at half speed", "speed +20%"
-            brief.tempo *= _tempo(number, 1) if number.text[0] in "+-" else number.value
-            number.claim()
-        elif not is_of_ground or terms.after(number, "degree").dials:
+        if not is_of_ground or terms.after(number, "degree").dials:
             _read_comparison(terms, number, brief)
     slowest, fastest = DIALS["cadence"].metadata["range"]
     if not slowest <= brief.tempo <= fastest:

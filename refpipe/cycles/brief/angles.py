@@ -4,6 +4,7 @@ import math
 
 from refpipe.cycles.brief.meaning import Brief, contradiction
 from refpipe.cycles.brief.terms import Term, Terms
+from refpipe.cycles.brief.vocabulary import PLACES
 
 USUAL_SLOPE = 10.0  # degrees
 ANGLE_DIALS = {"lean", "hunch", "head_down", "arms_out", "arms_forward", "elbow_bend", "toe_out"}
@@ -19,6 +20,8 @@ def _owner(terms: Terms, number: Term) -> Term | None:
     beside = [terms.beside(number, 1), terms.beside(number, -1)]
     if beside[1].kind == "slope" and terms.before(beside[1], "degree").kind != "way":
         beside.reverse()  # "slope 7 degrees head down"
+    elif terms.after(beside[0]).kind == "angle" and terms.before(beside[1]).kind != "angle":
+        beside.reverse()  # "lean 15° slope 5°": each number follows its word
     beside += [terms.before(number, "way", "degree"), terms.after(number, "way", "degree")]
     if terms.is_alone(number) and number.place:
         beside.append(terms[number.place - 1])
@@ -44,8 +47,7 @@ def _read_posture(terms: Terms, posture: Term, angle: Term, brief: Brief) -> Non
 def _is_of_the_ground(terms: Terms, number: Term) -> bool:
     """A bare angle is a slope, unless something near it may have one. A percentage needs a slope."""
     before, after = terms.before(number), terms.after(number)
-    has_way = "way" in (before.kind, after.kind)
-    has_slope = has_way or (terms.is_alone(number) and any(term.is_ground for term in terms))
+    has_slope = terms.is_alone(number) and any(term.is_ground for term in terms)
     parts = [term for term in terms.phrase_of(number) if term.kind in ("limb", "side") and not term.used]
     follows_unknown = "unknown" in (before.kind, after.kind) or terms.before(number, "way").kind == "unknown"
     return not (follows_unknown or parts) and (number.kind == "angle" or has_slope)
@@ -99,7 +101,33 @@ def _read_slope(terms: Terms, ground: list[Term], brief: Brief) -> None:
         brief.state("incline", sign * abs(usual) * math.prod(term.amount for term in wanted), wanted[0].text)
 
 
+def _give_degrees(terms: Terms) -> None:
+    """Read "slope -8" in degrees, as the flag is. A grade might be a percentage, so it is not read."""
+    for number in [term for term in terms if term.is_bare_number]:
+        owner, following = terms.before(number), terms.after(number)
+        is_closed = following.kind not in ("unknown", "person", "limb")  # which it might count
+        is_in_degrees = _is_posture(owner) or (owner.is_ground and owner.text not in ("grade", "gradient"))
+        if is_closed and is_in_degrees:
+            number.kind = "angle"
+        elif is_closed and owner.is_ground:
+            owner.set_aside()
+
+
+def _is_stray_slope(terms: Terms, slope: Term) -> bool:
+    """Among unknown words, a slope needs a way, a number or an "on": "a sixth grade student" has none."""
+    before, after = terms.before(slope, "degree", "unknown", "preset"), terms.after(slope)
+    if {before.kind, after.kind} & {"way", "angle", "percent"} or terms.before(slope).is_ground:
+        return False
+    leading = {term.text for term in terms.phrase_of(slope) if term.place < slope.place}
+    is_named = terms.before(slope, "degree").kind == "unknown" or after.kind in ("unknown", "person")
+    return (is_named or bool(leading & PLACES - {"like"})) and not leading & {"on", "with"}
+
+
 def read_angles(terms: Terms, brief: Brief) -> None:
+    _give_degrees(terms)
+    for slope in terms.of("slope"):
+        if not slope.negator and _is_stray_slope(terms, slope):
+            slope.set_aside()
     ground = [term for term in terms if term.is_ground]
     for number in [term for term in terms.of("angle", "percent") if not term.used]:
         owner = _owner(terms, number)

@@ -1,15 +1,15 @@
 """What is carried, how heavy it is, and how it is held."""
 
+from itertools import takewhile
+
 from refpipe.core.errors import UsageError
 from refpipe.cycles.brief.meaning import Brief, contradiction
 from refpipe.cycles.brief.sides import side_of
 from refpipe.cycles.brief.terms import Term, Terms
-from refpipe.cycles.brief.vocabulary import BACKPACKS, VAGUE_THINGS, words
+from refpipe.cycles.brief.vocabulary import ARTICLES, BACKPACKS, PLACES, POSSESSIVES, VAGUE_THINGS, words
 
 USUAL_KILOGRAMS = 10.0
 HEFTS = {"heavy": 20.0, "light": 3.0}  # kilograms
-# After one of these, or after a verb that is not known, a box is scenery.
-PLACES = words("past over around onto into to toward towards under behind beside near between through like")
 HAVING = words("wearing weighing")
 LIGHTEST_BODY = 30.0  # kilograms: a weight below this is more likely a load than the character
 BODIES = words("person character")
@@ -18,12 +18,37 @@ BODIES = words("person character")
 def _is_scenery(terms: Terms, thing: Term) -> bool:
     if thing.text in VAGUE_THINGS:
         return terms.before(thing, "preset", "degree").kind not in ("carry", "kilograms")
-    for term in terms.onward(thing, -1):
-        if term.kind in ("carry", "link") or term.text in HAVING or term.gait:
-            return False
-        is_verb = term.kind == "unknown" and term.text.endswith("ing") and term is not terms.beside(thing, -1)
-        if is_verb or term.text in PLACES:
+    if thing.negator:
+        return False
+    leading = _leading(terms, thing)
+    if _follows_unknown_verb(leading) or any(term.text in PLACES for term in leading):
+        return True
+    opening = terms.beside(leading[-1] if leading else thing, -1)
+    if opening.kind == "carry" or opening.text in HAVING or any(term.kind == "kilograms" for term in leading):
+        return False
+    if opening.kind == "link":
+        return terms.is_before_a_noun(thing)  # "with a barrel chest"
+    rest = [term for term in terms.phrase_of(thing) if term.place > thing.place]
+    return any(term.kind == "unknown" and term.text not in HAVING for term in leading + rest)
+
+
+def _leading(terms: Terms, thing: Term) -> list[Term]:
+    """Return the words before a thing, nearest first, back to a gait, a link or a word for carrying."""
+
+    def is_inside(term: Term) -> bool:
+        return not (term.kind in ("carry", "link") or term.text in HAVING or term.gait)
+
+    return list(takewhile(is_inside, terms.onward(thing, -1)))
+
+
+def _follows_unknown_verb(leading: list[Term]) -> bool:
+    """An unknown word is an adjective in "a wooden box", and a verb in "push a box"."""
+    is_past_article = False
+    for term in leading:
+        is_participle = term.text.endswith("ing") and term is not leading[0]
+        if term.kind == "unknown" and (is_past_article or is_participle):
             return True
+        is_past_article = is_past_article or term.text in ARTICLES | POSSESSIVES
     return False
 
 
@@ -88,7 +113,7 @@ def _usual_kilograms(terms: Terms, thing: Term) -> float:
     word.claim()
     if (degree := terms.beside(word, -1)).kind == "degree":
         degree.claim()
-    return HEFTS[word.value.name]
+    return USUAL_KILOGRAMS if word.negator else HEFTS[word.value.name]
 
 
 def _grip(terms: Terms, carried: list[Term]) -> str | None:

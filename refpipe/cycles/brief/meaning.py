@@ -19,6 +19,8 @@ class Brief:
     styles: list[tuple[Preset, float]] = field(default_factory=list)  # each with how much of it
     unwanted: list[Preset] = field(default_factory=list)  # "not tired"
     tempo: float = 1.0  # 1.2 for "20% faster"
+    dials: frozenset[str] = frozenset()  # every dial that it speaks of, for or against
+    zeroed: frozenset[str] = frozenset()  # those that it wants neutral, wherever they came from: "no limp"
     unused: list[str] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)  # known words that the unused ones are near
     _stated: dict[str, tuple[Any, str]] = field(default_factory=dict)  # each with the words that said it

@@ -17,13 +17,16 @@ SHARE_WORDS = {"half": 1 / 2, "third": 1 / 3, "quarter": 1 / 4}
 GAP = r"[\s_-]*"
 PER = r"\s*(?:/|-|per|an|a|each|every|\s)[\s-]*"
 _SMALL, _SHARE = "|".join(sorted(SMALL_WORDS, key=len, reverse=True)), "|".join(SHARE_WORDS)
-_WHOLE = rf"(?:\d+|(?:{'|'.join(TENS_WORDS)})(?:[\s-](?:{_SMALL}))?|{_SMALL})"
+_BELOW_100 = rf"(?:(?:{'|'.join(TENS_WORDS)})(?:[\s-](?:{_SMALL}))?|{_SMALL})"
+_HUNDREDS = rf"(?:(?:a|{_SMALL})[\s-])?hundred(?:[\s-](?:and[\s-])?{_BELOW_100})?"
+_WHOLE = rf"(?:\d+|{_HUNDREDS}|{_BELOW_100})"
+_SPOKEN_DECIMAL = rf"(?:{_WHOLE}[\s-])?point(?:[\s-]{_BELOW_100}){{1,3}}"  # unbounded, it backtracks for ever
 _FRACTION = rf"(?:\d+/[1-9]\d*|(?:(?:an?|one|two|three)[\s-])?(?:{_SHARE})s?)"
 _MIXED = rf"{_WHOLE}[\s-](?:and[\s-])?{_FRACTION}"
 _SHARE_OF_ONE = rf"{_FRACTION}(?:\sof)?(?:[\s-]an?)?"
 # Not in the middle of a word: "ones" is not one second.
 WORD_ENDS = r"(?:(?<![^\W\d_])|(?![^\W\d_]))"
-NUMBER = rf"(?:{_MIXED}|{_SHARE_OF_ONE}|\d*[.,]\d+|{_WHOLE}){WORD_ENDS}"
+NUMBER = rf"(?:{_SPOKEN_DECIMAL}|{_MIXED}|{_SHARE_OF_ONE}|\d*[.,]\d+|{_WHOLE}){WORD_ENDS}"
 SIGNED = rf"(?:(?<![^\s(=:,])[-+]|minus\s|negative\s)?{NUMBER}"
 
 FRAMES, SECONDS = r"(?:frames?|frms?|fr|f)", r"(?:seconds?|secs?|s)"
@@ -53,12 +56,18 @@ SIGNED_UNITS = (
 ANY_UNIT = "|".join(unit for _, unit, _ in (*SIGNED_UNITS, *UNSIGNED_UNITS))
 
 
-def value_of(text: str) -> float:
-    """Read a match of `SIGNED`: "-8", "1,5", "1 1/2", "twenty-four", "half a"."""
+def _decimals(text: str) -> float:
+    """Read what is spoken after "point": "five", "two five", "twenty-five"."""
+    return float("0." + "".join(str(int(_sum_of(group))) for group in re.findall(_BELOW_100, text)))
+
+
+def _sum_of(text: str) -> float:
     total = last = 0.0
     for part in re.findall(r"\d+/\d+|\d*[.,]?\d+|[a-z]+", text):
         if part == "and":
             last = 0.0
+        elif part == "hundred":
+            total, last = 100 * (total or 1), 0.0
         elif share := SHARE_WORDS.get(part.removesuffix("s")):
             total += (last or 1) * share - last  # the number before it counts the shares: "two thirds"
         elif "/" in part:
@@ -67,6 +76,13 @@ def value_of(text: str) -> float:
         else:
             last = (SMALL_WORDS | TENS_WORDS).get(part, 0) if part.isalpha() else units.number(part)
             total += last
+    return total
+
+
+def value_of(text: str) -> float:
+    """Read a match of `SIGNED`: "-8", "1,5", "1 1/2", "twenty-four", "half a", "one point five"."""
+    whole, _, decimals = text.partition("point")
+    total = _sum_of(whole) + _decimals(decimals)
     return -total if text.startswith(("-", "minus", "negative")) else total
 
 
@@ -83,8 +99,21 @@ def _fixed(kind: str, pattern: str, value: float | None = None) -> Rule:
 
 
 _NO_UNIT = rf"(?![.,]?\d|{GAP}(?:{ANY_UNIT})(?![a-z]|\s*[:=]))"
-_PER_STEP = rf"(?:(?:{PER}|\s(?:for|to)\s(?:each|a)\s)(?:steps?|beat)|\sbetween\s(?:steps|contacts))"
-_EACH_STEP = r"(?:(?:each|every|per)\sstep(?:\s(?:is|takes|lasts))?|(?:step|contact)s?\severy|steps\sof)"
+_STEP = r"(?:(?:foot)?step|half[\s-](?:cycle|stride))"
+_FOR_EACH = r"(?:\s(?:for|to|on)\s(?:each|every)\s|\s*/\s*|[\s-](?:per|each)[\s-])"
+_PER_STEP = (
+    rf"(?:(?:{PER}|\s(?:for|to)\s(?:each|a)\s)(?:{_STEP}s?|beat)|{_FOR_EACH}(?:foot(?:fall)?|leg|side)|\sa\s(?:foot|leg)"
+    r"|\sbetween\s(?:steps|contacts))"
+)
+# The word alone does not do: "with a heavy step 32 frames" is a cycle of 32.
+_ONE_STEP = rf"(?:(?:each|every|per|one|1|a)\s|(?<![a-z][\s-])){_STEP}(?:\s(?:in|at))?"
+_LASTS = r"\s(?:is|are|takes?|lasts?|lasting|of|every|should\s(?:be|take|last))"
+_STEP_LENGTH = rf"{_STEP}[\s_](?:length|duration|time|interval)(?:{_LASTS})?"
+_EACH_STEP = (
+    rf"(?:{_ONE_STEP}|{_STEP_LENGTH}|(?:(?:each|every|one|1)\s)?{_STEP}s?(?:{_LASTS}|(?=\s*[:=]))"
+    r"|contacts?\severy)"
+)
+_SLOPE = r"(?:slope|incline|ramp|hill|grade|gradient)"
 _ON = rf"(?:(?:animated?|shot|held|stepped)\s)?on{GAP}"
 _POSE = r"(?:pose|drawing|key)"
 _EACH_HELD = rf"(?:hold\s(?:each|every)\s{_POSE}|(?:each|every)\s{_POSE}\s(?:is\s)?held)"
@@ -105,7 +134,8 @@ RULES: list[Rule] = [
     # A range or a choice is no one number: 24-32 frames, on 1s and 2s, frames 1 to 24, 1:05.
     _fixed("unknown", rf"{NUMBER}(?:-|\s(?:to|or)\s)(?!\d/)(?=\d){NUMBER}{GAP}(?:{ANY_UNIT})"),
     _fixed("unknown", rf"{_ON}{_WHOLE}'?s\s(?:and|or)\s{_WHOLE}'?s"),
-    _fixed("unknown", r"(?:frames?\s)?\d+(?:-|\sto\s)\d+(?![/\d])|\d+(?::\d+)+"),
+    _fixed("unknown", rf"(?:frames?\s)?\d+(?:-|\sto\s)\d+(?![/\d])|\d+(?::\d+)+(?![\d:]|\s{_SLOPE})"),
+    _fixed("unknown", rf"\d+,\d00{GAP}(?:{ANY_UNIT})"),  # 1,500 ms has a comma of either kind
     _scaled("on", rf"{_ON}({_WHOLE})'?e?s"),  # on 2s, on twos
     _scaled("on", r"on\s([1-4])(?=\s*(?:[,;]|\.?$))"),  # on 2, but not on 2 legs
     _scaled("on", r"(two|three|four)s"),
@@ -122,5 +152,8 @@ RULES: list[Rule] = [
     _fixed("seconds", r"(?:for|in|lasting)\sa\ssecond", 1.0),
     _fixed("times", r"twice|double", 2.0),
     _fixed("times", r"half", 0.5),
-    _fixed("unknown", SIGNED + r"(?:st|nd|rd|th)?"),
+    _scaled("percent", rf"({_FRACTION})(?=\s(?:faster|quicker|slower))"),
+    ("percent", rf"1(?::|\sin\s)([1-9]\d*)(?=\s{_SLOPE})", lambda match: 1 / float(match[1])),
+    _scaled("unknown", rf"({SIGNED})"),  # it has a value, which a neighbour may give a unit
+    _fixed("unknown", rf"{SIGNED}(?:st|nd|rd|th)"),
 ]

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from refpipe.cycles.brief.negation import join_negated_lists
 from refpipe.cycles.brief.numbers import RULES, WORD_ENDS
 from refpipe.cycles.brief.terms import Term, Terms
 from refpipe.cycles.brief.vocabulary import KIND_OF_WORD, PHRASES
@@ -67,7 +68,7 @@ class _Scanner:
 
 def scan(text: str, presets: dict[str, Preset]) -> Terms:
     terms, clause, phrase = Terms(), 0, 0
-    for term in _Scanner(presets).terms(_plain(text)):
+    for term in join_negated_lists(list(_Scanner(presets).terms(_plain(text)))):
         clause += term.kind == "break"
         phrase += term.kind in ("break", "link")
         if term.kind != "break":

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from refpipe.core.manner import DIALS
 from refpipe.cycles.brief.meaning import Brief, contradiction
 from refpipe.cycles.brief.terms import Term, Terms
-from refpipe.cycles.brief.vocabulary import ARTICLES, POSSESSIVES, words
+from refpipe.cycles.brief.vocabulary import ARMS, ARTICLES, POSSESSIVES, words
 
 # These ask for an idle only where nothing asks for steps.
 RESTFUL = words("breathing stand standing")
@@ -14,6 +15,10 @@ NOT_THE_GAIT = words(
     "music"
 )
 PREPOSITIONS = words("with in on under through against wearing holding carrying")
+# A hurt one of these makes no limp.
+ABOVE_THE_LEGS = ARMS | words(
+    "wrist wrists shoulder shoulders elbow elbows finger fingers neck head hair tail"
+)
 # What "not" leaves of a setting that is no switch.
 OTHERWISE: dict[tuple[str, Any], Any] = {
     ("interpolation", "stepped"): "spline",
@@ -51,12 +56,42 @@ def _is_another_lean(terms: Terms, word: Term) -> bool:
     return set(word.dials) == {"lean"} and (beside.kind == "person" or is_sideways or is_propped)
 
 
+def _is_another_limp(terms: Terms, word: Term) -> bool:
+    """As in "limp arms", "an injured left wrist" or "hide the limp"."""
+    if "limp" not in word.dials or word.negator:
+        return False
+    before, preceding = terms.before(word, "degree"), terms.beside(word, -1)
+    follows_unknown_verb = before.kind == "unknown" and preceding.text in {"the", "to"} | POSSESSIVES
+    if word.text.endswith("ing"):
+        return follows_unknown_verb
+    named = (terms.after(word, "side"), before)
+    is_of_upper_body = any(part.text in ABOVE_THE_LEGS for part in named)
+    is_of_walker = any(
+        term.gait or term.kind == "person" for term in terms.onward(word)
+    )  # "injured zombie walk"
+    return follows_unknown_verb or is_of_upper_body or (terms.is_before_a_noun(word) and not is_of_walker)
+
+
+def _is_playback(terms: Terms, word: Term) -> bool:
+    """As in "a walk that runs at 30 fps", where it is the animation that runs."""
+    if word.text not in ("run", "runs", "running"):
+        return False
+    is_of_it = "it" in (terms.beside(word, -1).text, terms.beside(word, 1).text)
+    is_verb = word.text != "run" or terms.beside(word, -1).text in ("should", "to")
+    has_gait = any(term.gait for term in terms[: word.place])
+    return terms.after(word).kind in ("fps", "frames", "seconds", "on") and (
+        is_of_it or (is_verb and has_gait)
+    )
+
+
 def set_aside_strays(terms: Terms) -> None:
     """Set aside each word of a preset that has another sense here."""
     has_steps = any(term.gait in ("walk", "run") and not term.negator for term in terms)
     for word in terms.of("preset"):
         is_stray = word.dials and (_describes_something_else(terms, word) or _is_another_lean(terms, word))
-        if is_stray or (has_steps and word.text in RESTFUL):
+        if _is_playback(terms, word):
+            word.kind = "filler"
+        elif is_stray or _is_another_limp(terms, word) or (has_steps and word.text in RESTFUL):
             word.set_aside()
 
 
@@ -98,6 +133,29 @@ def _refuse(word: Term, brief: Brief) -> None:
     word.claim()
 
 
+def _named_dials(word: Term) -> set[str]:
+    """Return the dials that a word is the name of. "Limping" is `limp`, though it also shortens the steps."""
+    return {dial for dial in word.dials if len(word.dials) == 1 or (dial,) in word.value.phrases}
+
+
+def _zeroed(terms: Terms, brief: Brief) -> frozenset[str]:
+    zeroed, asked = set(), set(brief.settings)
+    for word in terms.of("preset"):
+        if not word.negator:
+            asked |= _named_dials(word)
+        elif terms.before(word).kind not in ("degree", "angle", "side"):  # "not too much lean" leaves some
+            zeroed |= _named_dials(word)
+    return frozenset(zeroed - asked)
+
+
+def _dials(brief: Brief) -> frozenset[str]:
+    presets = [*(preset for preset, _ in brief.styles), *brief.unwanted]
+    dials = {dial for preset in presets for dial in preset.dials} | (set(brief.settings) & set(DIALS))
+    if brief.tempo != 1:
+        dials.add("step_length" if brief.seconds or "frames" in brief.settings else "cadence")
+    return frozenset(dials)
+
+
 def read_styles(terms: Terms, brief: Brief) -> None:
     words = [word for word in terms.of("preset") if not word.used]
     wanted, unwanted = [word for word in words if not word.negator], [word for word in words if word.negator]
@@ -106,3 +164,6 @@ def read_styles(terms: Terms, brief: Brief) -> None:
         _want(word, brief)
     for word in unwanted:
         _refuse(word, brief)
+    if brief.settings.get("interpolation") == "spline":  # poses that are held would still look stepped
+        brief.imply("on", 1)
+    brief.dials, brief.zeroed = _dials(brief), _zeroed(terms, brief)

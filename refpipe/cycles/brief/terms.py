@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from refpipe.cycles.brief.vocabulary import AFTER_A_NOUN, PLACES
+
 # These kinds say nothing on their own, so they are never quoted back.
 SILENT = ("filler", "limb", "link")
 
@@ -34,6 +36,10 @@ class Term:
     @property
     def gait(self) -> str | None:
         return self.settings.get("gait")
+
+    @property
+    def is_bare_number(self) -> bool:
+        return self.kind == "unknown" and self.value is not None
 
     @property
     def is_ground(self) -> bool:
@@ -78,6 +84,12 @@ class Terms(list[Term]):
     def is_plain(self, term: Term) -> bool:
         """Say whether a term's phrase is free of unknown words, which the term might be about."""
         return not any(other.kind == "unknown" for other in self.phrase_of(term))
+
+    def is_before_a_noun(self, term: Term) -> bool:
+        """Say whether an unknown word follows that the term may describe: "barrel chest"."""
+        following = self.beside(term, 1)
+        goes_on = following.text in PLACES | AFTER_A_NOUN or following.text.endswith(("ing", "ly"))
+        return following.kind == "unknown" and not (goes_on or following.is_bare_number)
 
     def is_alone(self, term: Term) -> bool:
         return self.before(term, "link").kind == self.after(term, "link").kind == "end"

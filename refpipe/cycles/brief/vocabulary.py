@@ -17,12 +17,18 @@ POSSESSIVES = words("his her their its my your")
 BACKPACKS = words("backpack rucksack knapsack")
 # These are a load only when they are carried or weighed: "with weight" is a way of moving.
 VAGUE_THINGS = words("something anything weight weights")
+# After one of these, a box or a hill is scenery.
+PLACES = words("past over around onto into to toward towards under behind beside near between through like")
+AFTER_A_NOUN = words(
+    "held carried slung strapped worn full filled across along which who because due then when"
+)
 
 KINDS = {
     "negator": words(
         "not no non without never neither sans avoid avoiding except disable remove zero dont doesnt isnt"
     ),
-    "off": words("off disabled false none removed free"),
+    "off": words("off disabled false none removed free gone"),
+    "smooth": words("smooth smoothly smoothed unstepped"),
     "than": words("than unlike"),
     "link": words("with and or nor"),
     "degree": set(DEGREES),
@@ -57,7 +63,8 @@ _STAIRS = r"(?:(?:up|down|a|the|some)\s)*(?:stairs|staircase|steps|ladder|wall|r
 PHRASES = {
     "negator": (
         r"[a-z]+n't|cannot|w/o|instead\sof|rather\sthan|in\splace\sof|anything\sbut|get\srid\sof"
-        r"|(?:turn|switch|take)\soff|(?:take|leave)\sout"
+        r"|(?:turn|switch|take)\soff|(?:take|leave)\sout|free\s(?:of|from)|no\slonger(?!\sthan)"
+        r"|(?:stops?|quit)(?=\s[a-z]+ing)|minus|omit|delete|(?:lose|ditch|skip|strip)(?=\s(?:the|his|her|their)\s)"
     ),
     "filler": (
         r"not?\s(?:more|less|faster|slower|longer|shorter)\sthan|at\s(?:most|least)|up\sto(?=\s\d)"
@@ -67,11 +74,12 @@ PHRASES = {
         r"(?:turned|switched)\soff|[:=]\s*0(?![.,]?\d)"
         r"|(?:(?:is|are)(?:\snot|n't)|not)\s(?:wanted|needed|required|allowed)"
     ),
+    "smooth": r"smooth\s(?:keys|curves|interpolation|motion|playback)",
     "grip": r"(?:two|2|both|each)[\s-](?:hand(?:s|ed)?|arms)",
     "break": r"[,;!?()\[\]\n|—]|\.(?!\d)|\s[-/]+\s|(?:but|while|whilst)(?![a-z])",
     "unknown": (
         r"slow[\s-](?:motion|mo|down|ins?(?=\s(?:and\s)?(?:slow|out))|outs?)|non[\s-]stop|speed\sramp|ramp(?:ing)?\sup"
-        r"|(?:running|walking|jogging)\s(?:shoes|boots|stick|cane|frame|late|pace|speed)|easy\sto|loads?\sof"
+        r"|(?:running|walking|jogging)\s(?:shoes|boots|stick|cane|frame|late|pace|speed)|easy\sto|in\scase|loads?\sof"
         rf"|(?:climbing|descending)\s{_STAIRS}|(?:left|right)[\s-]to[\s-](?:left|right)"
         r"|hand[\s-]in[\s-]hand|arm[\s-]in[\s-]arm|on\s(?:(?:his|her|their|the)\s)?hands|carrying\son(?!\s\w)"
         r"|(?:palms?|eyes|hands|arms|toes|facing|pointing|gazing|staring)\s(?:up|down)wards?"

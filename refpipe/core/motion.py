@@ -1,5 +1,6 @@
 """A body moving over the ground: metres, seconds, Z up."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from refpipe.core.rotations import UP, about, apply
 from refpipe.core.skeleton import PARTS, Body, Joints, Pose, Side, joints
 
 SAMPLE_RATE = 60.0
+GAP = 1.4  # samples further apart than this many steps have a gap between them
 # The parts that can be doubted one by one, and the doubt from which a key names one.
 DOUBTED_PARTS = ("arm.L", "arm.R", "leg.L", "leg.R", "trunk")
 DOUBT_LIMIT = 0.5
@@ -28,6 +30,12 @@ class Camera:
     def at(self, when: Array, times: Array) -> "Camera":
         turned = rotations.nearest(interpolate(when, times, self.rotation))
         return Camera(interpolate(when, times, self.position), turned, interpolate(when, times, self.focal))
+
+    @classmethod
+    def joined(cls, cameras: Sequence["Camera"]) -> "Camera":
+        return cls(
+            *map(np.concatenate, zip(*((c.position, c.rotation, c.focal) for c in cameras), strict=True))
+        )
 
     def project(self, sample: int, points: Array, size: tuple[int, int]) -> Array:
         """Return pixel x, pixel y and depth of world points, in a picture of this size."""
@@ -49,6 +57,7 @@ class Motion:
     contacts: tuple[Contact, ...] = ()
     grips: tuple[Grip, ...] = ()
     doubt: Array | None = None  # (n, DOUBTED_PARTS) from 0 to 1; None if nothing was filmed
+    other_cameras: tuple[Camera, ...] = ()  # one for each further view that was used
 
     def __post_init__(self) -> None:
         if self.pose.rotations.shape != (len(self.times), len(PARTS), 3, 3):
@@ -61,7 +70,7 @@ class Motion:
     @property
     def stretches(self) -> list[slice]:
         """The runs of samples with no gap in them."""
-        return [slice(a, b + 1) for a, b in runs(np.diff(self.times) < 1.4 * self.step)]
+        return [slice(a, b + 1) for a, b in runs(np.diff(self.times) < GAP * self.step)]
 
     def joints(self) -> Joints:
         return joints(self.body, self.pose)
@@ -101,6 +110,7 @@ class Motion:
             confidence=self.confidence[samples],
             doubt=None if self.doubt is None else self.doubt[samples],
             camera=self.camera and self.camera.at(times, self.times),
+            other_cameras=tuple(camera.at(times, self.times) for camera in self.other_cameras),
         )
 
     def placed(self, turn: float = 0.0, offset: Array | None = None, scale: float = 1.0) -> "Motion":
@@ -110,7 +120,9 @@ class Motion:
         def place(points: Array) -> Array:
             return apply(rotation, points * scale) + (0 if offset is None else offset)
 
-        camera = self.camera
+        def carried(camera: Camera) -> Camera:
+            return Camera(place(camera.position), rotation @ camera.rotation, camera.focal)
+
         return replace(
             self,
             body=self.body.scaled(scale),
@@ -118,7 +130,8 @@ class Motion:
             plants=tuple(plant.placed(place(np.array(plant.ball))) for plant in self.plants),
             contacts=tuple(contact.placed(place(np.array(contact.point))) for contact in self.contacts),
             grips=tuple(replace(grip, apart=grip.apart * scale) for grip in self.grips),
-            camera=camera and Camera(place(camera.position), rotation @ camera.rotation, camera.focal),
+            camera=self.camera and carried(self.camera),
+            other_cameras=tuple(map(carried, self.other_cameras)),
         )
 
 
@@ -138,9 +151,6 @@ def joined(motions: list[Motion]) -> Motion:
         grips=tuple(grip for m in motions for grip in m.grips),
         confidence=np.concatenate([m.confidence for m in motions]),
         doubt=np.concatenate(doubts) if doubts else None,
-        camera=Camera(
-            *(np.concatenate([getattr(c, n) for c in cameras]) for n in ("position", "rotation", "focal"))
-        )
-        if cameras
-        else None,
+        camera=Camera.joined(cameras) if cameras else None,
+        other_cameras=tuple(map(Camera.joined, zip(*(m.other_cameras for m in motions), strict=True))),
     )

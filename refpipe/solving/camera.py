@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from refpipe.core import rotations
-from refpipe.core.arrays import Array, across, dot, interpolate, norm, smooth, unit
+from refpipe.core.arrays import Array, Seconds, across, dot, interpolate, norm, smooth, unit
 from refpipe.core.rotations import UP, apply, between, from_up, inverse
 from refpipe.core.track import Track
 from refpipe.solving.features import RATE
@@ -21,10 +21,23 @@ OTHER_LENS = 16.0
 LEVEL = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 # Legs and shoulders show the body's size better than arms do.
 STEADY = slice(JOINTS.index("elbow.L"))
+SIZE_BLUR = 1.5  # moments over which the body's size in the picture is averaged
+NEAREST, FURTHEST = 0.5, 500  # legs from the camera
+STRIDE: Seconds = 0.6  # over which speeds are compared: within a step they differ
+# A body goes when its steps cover this many legs a second. It is on a treadmill if it goes for this share of
+# the shot, and for this share of that the picture shows less than this share of the speed.
+GOING, GOES_FOR, UNSEEN_FOR, UNSEEN_SPEED = 0.5, 0.3, 0.4, 0.5
+# The lenses that are tried, as logs of the usual one: from ultra-wide to a 3x zoom, closer near the usual.
+LENS_LOGS = np.r_[-0.7:-0.15:0.1, -0.1:0.11:0.05, 0.2:1.05:0.1]
+OTHER_LENS_SPREAD = 0.4
+# The speed in the picture misses that of the steps by this many legs a second, and this share of it.
+SPEED_SPREAD, SPEED_SHARE = 0.1, 0.07
+# A whole shot's speeds, and its background, count as this many independent measurements.
+SPEED_EVIDENCE, BACKGROUND_EVIDENCE = 4, 20
 
 
 @dataclass(frozen=True)
-class View:
+class Viewpoint:
     """How one shot's pictures relate to the world."""
 
     focal: float  # in widths of the picture
@@ -39,7 +52,7 @@ class View:
         """Return world directions for (n, k, 2) points in the picture."""
         return np.asarray(camera_rays(points, self.focal) @ inverse(self.rotation))
 
-    def levelled(self, up: Array) -> "View":
+    def levelled(self, up: Array) -> "Viewpoint":
         """Turn the world so that this direction in it becomes the vertical."""
         return replace(self, tilt=between(up, UP) @ self.tilt)
 
@@ -71,16 +84,16 @@ def usual_focal(size: tuple[int, int]) -> float:
     return USUAL_FOCAL * max(size) / size[0]
 
 
-def view_of(track: Track, observed: Observation, focal: float, tilt: Array = LEVEL) -> View:
+def view_of(track: Track, observed: Observation, focal: float, tilt: Array = LEVEL) -> Viewpoint:
     if track.background is None:
-        return View(focal, np.broadcast_to(np.eye(3), (len(observed.times), 3, 3)), tilt)
+        return Viewpoint(focal, np.broadcast_to(np.eye(3), (len(observed.times), 3, 3)), tilt)
     rows = _rows(track, observed)
     pan = [np.eye(3)]
     for turn in _turns(track, rows[1:], focal)[0]:
         pan.append(pan[-1] @ turn)
     sampled = rotations.nearest(interpolate(observed.times, track.times[rows], np.array(pan)))
     middle = from_up(sampled[..., 2].mean(0), sampled[..., 0].mean(0))
-    return View(focal, inverse(middle) @ sampled, tilt)
+    return Viewpoint(focal, inverse(middle) @ sampled, tilt)
 
 
 def _distances(rays: Array, body: Array, observed: Observation) -> Array:
@@ -89,20 +102,22 @@ def _distances(rays: Array, body: Array, observed: Observation) -> Array:
     flat, posed = across(rays / dot(rays, look)[..., None], look), across(body, look)
     flat, posed = flat - flat.mean(1, keepdims=True), posed - posed.mean(1, keepdims=True)
     distance = dot(posed, posed).sum(1) / np.maximum(dot(flat, posed).sum(1), 1e-6)
-    return np.concatenate([smooth(distance[stretch], 1.5) for stretch in observed.stretches]).clip(0.5, 500)
+    return np.concatenate([smooth(distance[stretch], SIZE_BLUR) for stretch in observed.stretches]).clip(
+        NEAREST, FURTHEST
+    )
 
 
-def hip_path(view: View, observed: Observation, body: Array) -> Array:
+def hip_path(view: Viewpoint, observed: Observation, body: Array) -> Array:
     """Return the hips' offset from the camera, in legs, given the joints of the prior's pose."""
     rays = view.rays(observed.read(observed.points))[:, LANDMARK[STEADY]]
     return np.asarray(unit(rays[:, :2].mean(1)) * _distances(rays, body[:, STEADY], observed)[:, None])
 
 
 def _strides(observed: Observation, path: Array, velocity: Array) -> tuple[Array, Array]:
-    """Return the hips' mean velocity over each 0.6 s, as the picture and as the prior have it."""
+    """Return the hips' mean velocity over each stride, as the picture and as the prior have it."""
     seen, felt = [], []
     for stretch in observed.stretches:
-        lag = min(int(0.6 * RATE), (stretch.stop - stretch.start) // 2)
+        lag = min(int(STRIDE * RATE), (stretch.stop - stretch.start) // 2)
         covered = (np.cumsum(velocity[stretch], 0) - velocity[stretch] / 2) / RATE
         seen.append((path[stretch][lag:] - path[stretch][:-lag]) * RATE / lag)
         felt.append((covered[lag:] - covered[:-lag]) * RATE / lag)
@@ -112,30 +127,39 @@ def _strides(observed: Observation, path: Array, velocity: Array) -> tuple[Array
 def travels(observed: Observation, path: Array, guess: Guess) -> bool:
     """Say whether the feet cover ground that the picture does not: a treadmill or a tracking shot."""
     seen, felt = (norm(v[:, :2]) for v in _strides(observed, path, guess.velocity))
-    going = felt > 0.5
-    return bool(going.mean() > 0.3 and np.mean(seen[going] < 0.5 * felt[going]) > 0.4)
+    going = felt > GOING
+    return bool(going.mean() > GOES_FOR and np.mean(seen[going] < UNSEEN_SPEED * felt[going]) > UNSEEN_FOR)
+
+
+def _speed_cost(observed: Observation, view: Viewpoint, trial: Viewpoint, guess: Guess, body: Array) -> float:
+    """Return how badly the path in the picture fits the steps under another lens, as a chi-square."""
+    hips = observed.read(observed.points)[:, :2].mean(1, keepdims=True)
+    # The prior's answers hold against the line of sight, so they turn with it.
+    turn = between(view.rays(hips)[:, 0], trial.rays(hips)[:, 0])
+    path = hip_path(trial, observed, body @ inverse(turn))
+    seen, felt = _strides(observed, path, apply(turn, guess.velocity))
+    misfit = norm((seen - felt)[:, :2]) / (SPEED_SPREAD + SPEED_SHARE * norm(felt))
+    cauchy = 2 * np.log1p(misfit**2 / 4)
+    return float(cauchy.mean() * SPEED_EVIDENCE)
+
+
+def _background_cost(track: Track, observed: Observation, focal: float) -> float:
+    """Return how badly a camera that only turns explains the background under this lens."""
+    if track.background is None:
+        return 0.0
+    _, unexplained = _turns(track, _rows(track, observed)[1:], focal)
+    return float(BACKGROUND_EVIDENCE * np.log(unexplained + 1e-9))
 
 
 def refocus(
-    track: Track, observed: Observation, view: View, guess: Guess, body: Array, travelling: bool
-) -> View:
+    track: Track, observed: Observation, view: Viewpoint, guess: Guess, body: Array, travelling: bool
+) -> Viewpoint:
     """Choose the focal length under which the path in the picture best fits the steps and the pan."""
-    usual = usual_focal(track.size)
-    hips = observed.read(observed.points)[:, :2].mean(1, keepdims=True)
-    look = view.rays(hips)[:, 0]
-    logs, costs, blurs = np.r_[-0.7:-0.15:0.1, -0.1:0.11:0.05, 0.2:1.05:0.1], [], []
-    for log in logs:
+    usual, costs = usual_focal(track.size), []
+    for log in LENS_LOGS:
         trial = view_of(track, observed, usual * np.exp(log), view.tilt)
-        # The prior's answers hold against the line of sight, so they turn with it.
-        turn = between(look, trial.rays(hips)[:, 0])
-        seen, felt = _strides(
-            observed, hip_path(trial, observed, body @ inverse(turn)), apply(turn, guess.velocity)
-        )
-        misfit = norm((seen - felt)[:, :2]) / (0.1 + 0.07 * norm(felt))
-        lens = min((log / FOCAL_SPREAD) ** 2, OTHER_LENS + (log / 0.4) ** 2)
-        costs.append(lens + (not travelling) * 2 * np.log1p(misfit**2 / 4).mean() * 4)
-        if track.background is not None:
-            blurs.append(_turns(track, _rows(track, observed)[1:], trial.focal)[1])
-    total = np.array(costs) + (20 * np.log(np.array(blurs) + 1e-9) if blurs else 0)
-    odds = np.exp((total.min() - total) / 2)
-    return view_of(track, observed, float(usual * np.exp(odds @ logs / odds.sum())), view.tilt)
+        lens = min((log / FOCAL_SPREAD) ** 2, OTHER_LENS + (log / OTHER_LENS_SPREAD) ** 2)
+        speed = 0.0 if travelling else _speed_cost(observed, view, trial, guess, body)
+        costs.append(lens + speed + _background_cost(track, observed, trial.focal))
+    odds = np.exp((min(costs) - np.array(costs)) / 2)
+    return view_of(track, observed, float(usual * np.exp(odds @ LENS_LOGS / odds.sum())), view.tilt)

@@ -7,6 +7,7 @@ import numpy as np
 from refpipe.body.floor import FLESH
 from refpipe.core.arrays import Array, across, dot, norm, runs, smooth, unit
 from refpipe.core.contacts import Contact, covered
+from refpipe.core.motion import Camera
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import LEG_METRES
 from refpipe.solving.banded import Problem, Term
@@ -42,6 +43,20 @@ SINKS = 0.015  # into the floor
 RESTING = {"hand": 0.015, "knee": 0.012, "hips": 0.06, "trunk": 0.06}
 # A body that is lower than this, touches nothing and is not falling, has its lowest joint near the floor.
 FLOOR_WORK, HOVERS = 0.7, 0.04
+ON_STAIRS = 0.15  # a planted foot this far below the floor says that it is no floor
+NEAR_FLOOR = 0.08  # a planted foot much higher than this is on a step, and is not drawn down
+# A landmark that is hidden, or in a gap, counts for this share of one that is seen.
+HIDDEN_SHARE, BRIDGED_SHARE = 0.15, 0.1
+LEAST_FIRM = 0.2  # the share for which a plant counts when the lifter doubts it
+ALOFT = 0.2  # a foot is in the air when the lifter gives it less chance than this of being down
+FALLING, FALL_BLUR = 0.4, 1.5  # hips that sink with this share of gravity, over this many moments
+# Stiffnesses of the camera: its tie to where it was, and against a step on a tripod, along the ground when it
+# travels, and upwards when it travels.
+ANCHORED, TRIPOD, FREE, CARRIED_LEVEL = 1e-2, 1e9, 1e-2, 1e7
+CAMERA_JOLT = 0.0004
+# What two cameras see needs the prior far less: it is this many times as loose, and may be left more sharply.
+TRIANGULATED_PRIOR, TRIANGULATED_JOLT = 6.0, 8.0
+DRIFT = 0.5  # seconds over which a further camera may move
 
 
 def _span(start: str, end: str) -> list[Term]:
@@ -66,6 +81,24 @@ SPANS: dict[str, list[Term]] = {
 
 
 @dataclass(frozen=True)
+class Witness:
+    """What a further view saw, at the first view's moments and in its world."""
+
+    rays: Array  # (n, joints, 3)
+    visibility: Array  # (n, joints)
+    counts: Array  # (n,) from 0, where it is absent or disagrees, to 1
+    camera: Camera  # its position is measured from the first camera
+
+    def eye(self, points: Array) -> Array:
+        """Return where it stands. What all joints miss by is a camera that drifts, and says nothing
+        of pose.
+        """
+        eye = points[:, CAMERA] + self.camera.position
+        missed = across(points[:, :CAMERA] - eye[:, None], self.rays).mean(1)
+        return np.asarray(eye + smooth(missed, DRIFT * RATE, self.counts))
+
+
+@dataclass(frozen=True)
 class Evidence:
     observed: Observation
     rays: Array  # (n, joints, 3)
@@ -77,6 +110,7 @@ class Evidence:
     level: bool  # whether planted feet are drawn to a floor at Z = 0
     on_floor: Array  # (n, 2) feet that are known to be on it, and are drawn there from any height
     contacts: tuple[Contact, ...] = ()  # of hands, knees, seat and back
+    witnesses: tuple[Witness, ...] = ()
 
 
 def bone_lengths(guesses: list[Guess]) -> dict[str, float]:
@@ -114,8 +148,19 @@ def _robust(error: Array, spread: Array | float) -> Array:
     return np.asarray(1 / (spread**2 + error**2 / 4))
 
 
-def _outer(directions: Array) -> Array:
+def outer(directions: Array) -> Array:
     return np.asarray(directions[..., :, None] * directions[..., None, :])
+
+
+def _image_spread(visibility: Array) -> Array:
+    return np.asarray(IMAGE / (HIDDEN_SHARE + (1 - HIDDEN_SHARE) * visibility**2))
+
+
+def _placement(errors: Array, spread: Array) -> Array:
+    """Return the steady part of each landmark's error, which is where MediaPipe puts that joint."""
+    trust = _robust(norm(errors), spread)
+    steady = np.stack([smooth(errors[:, joint], RATE, trust[:, joint]) for joint in range(CAMERA)], 1)
+    return np.asarray(unit(steady) * np.minimum(norm(steady), PLACEMENT)[..., None])
 
 
 def _places(path: Array, spans: list[tuple[int, int]]) -> Array:
@@ -138,35 +183,48 @@ class _Fit:
         self.linked[[stretch.stop - 1 for stretch in observed.stretches]] = 0
         self.twice_linked = self.linked * np.roll(self.linked, -1)
         visibility = observed.read(observed.visibility)[:, LANDMARK]
-        self.spread = IMAGE / (0.15 + 0.85 * visibility**2) / (0.1 + 0.9 * observed.seen[:, None])
-        errors = image_errors(evidence, start)
-        trust = _robust(norm(errors), self.spread)
-        steady = np.stack([smooth(errors[:, j], RATE, trust[:, j]) for j in range(CAMERA)], 1)
-        self.placement = unit(steady) * np.minimum(norm(steady), PLACEMENT)[..., None]
+        self.spread = _image_spread(visibility) / (
+            BRIDGED_SHARE + (1 - BRIDGED_SHARE) * observed.seen[:, None]
+        )
+        self.triangulated = np.max([np.zeros(len(start)), *(one.counts for one in evidence.witnesses)], 0)
+        # With a second view, what a landmark is steadily off by is more likely the prior's error.
+        alone = 1 - self.triangulated[:, None, None]
+        self.placement = _placement(image_errors(evidence, start), self.spread) * alone
 
     def image(self, problem: Problem, points: Array) -> None:
         errors = norm(image_errors(self.evidence, points) - self.placement)
-        stiffness = _robust(errors, self.spread)[..., None, None] * (np.eye(3) - _outer(self.evidence.rays))
+        stiffness = _robust(errors, self.spread)[..., None, None] * (np.eye(3) - outer(self.evidence.rays))
         for joint in range(CAMERA):
             problem.add([(joint, 0, 1), (CAMERA, 0, -1)], self.placement[:, joint], stiffness[:, joint])
 
+    def witnesses(self, problem: Problem, points: Array) -> None:
+        for witness in self.evidence.witnesses:
+            eye, spread = witness.eye(points), _image_spread(witness.visibility)
+            errors = across(points[:, :CAMERA] - eye[:, None], witness.rays)
+            trust = witness.counts[:, None] * _robust(norm(errors), spread)
+            stiffness = trust[..., None, None] * (np.eye(3) - outer(witness.rays))
+            for joint in range(CAMERA):
+                problem.add([(joint, 0, 1), (CAMERA, 0, -1)], eye - points[:, CAMERA], stiffness[:, joint])
+
     def bones(self, problem: Problem, points: Array) -> None:
         guess = self.evidence.guess
-        depth = _outer(unit(self.evidence.rays[:, :2].mean(1)))
+        depth = outer(unit(self.evidence.rays[:, :2].mean(1)))
+        limb_prior = PRIOR * TRIANGULATED_PRIOR ** self.triangulated[:, None, None, None]
+        jolt_spread = CORRECTION_JOLT * TRIANGULATED_JOLT**self.triangulated
         for name, terms in SPANS.items():
             length = self.evidence.lengths[name]
             expected, now = unit(guess.bone(name)) * length, unit(total(points, terms))
             doubt = (
-                (TRUNK_PRIOR if name == "trunk" else PRIOR)
+                (TRUNK_PRIOR if name == "trunk" else limb_prior)
                 * length
                 * guess.doubt[:, list(BONES).index(name), :, None, None]
             )
             problem.add(terms, expected, (np.eye(3) - depth) / doubt[:, 0] ** 2 + depth / doubt[:, 1] ** 2)
             give = TRUNK_LENGTH if name in ("trunk", "shoulders") else LENGTH
-            problem.add(terms, now * length, _outer(now) / give**2)
+            problem.add(terms, now * length, outer(now) / give**2)
             if name != "trunk":  # its ends are too far apart in the band, and the rest hold it
                 jolt = np.diff(expected, 2, axis=0)
-                problem.add(_differenced(terms, (1, -2, 1)), jolt, self.twice_linked / CORRECTION_JOLT**2)
+                problem.add(_differenced(terms, (1, -2, 1)), jolt, self.twice_linked / jolt_spread**2)
 
     def hips(self, problem: Problem, points: Array) -> None:
         evidence, velocity = self.evidence, self.evidence.guess.velocity
@@ -176,9 +234,9 @@ class _Fit:
         jolt = _differenced(HIPS, (1, -2, 1))
         now, expected = total(points, jolt), np.diff(mean, axis=0) / RATE
         problem.add(jolt, expected, self.twice_linked[:-2] * _robust(norm(now - expected), HIP_JOLT))
-        aloft = evidence.guess.planted.max(1) < 0.2
+        aloft = evidence.guess.planted.max(1) < ALOFT
         # Feet are off the ground on a bicycle too, so only a body that is falling is held to the arc.
-        falling = smooth(dot(now, UP), 1.5) < -0.4 * GRAVITY / RATE**2
+        falling = smooth(dot(now, UP), FALL_BLUR) < -FALLING * GRAVITY / RATE**2
         flight = aloft[:-2] & aloft[2:] & falling
         problem.add(jolt, -UP * GRAVITY / RATE**2, self.twice_linked[:-2] * flight / FLIGHT_JOLT**2)
 
@@ -186,12 +244,12 @@ class _Fit:
         evidence = self.evidence
         for side in (0, 1):
             ankle, offset = JOINTS.index("ankle.L") + side, evidence.ankle_over_ball[:, side]
-            firm = evidence.planted[:, side] * (2 * evidence.guess.planted[:, side] - 1).clip(0.2, 1)
+            firm = evidence.planted[:, side] * (2 * evidence.guess.planted[:, side] - 1).clip(LEAST_FIRM, 1)
             ball = points[:, ankle] - offset
             still = self.linked[:-1] * firm[1:] * firm[:-1] * _robust(norm(np.diff(ball, axis=0)), SLIP)
             problem.add([(ankle, 0, -1), (ankle, 1, 1)], np.diff(offset, axis=0), still)
             if evidence.level:
-                near = firm * _robust(ball[:, 2], FLOOR) / (1 + (ball[:, 2] / 0.08) ** 4)
+                near = firm * _robust(ball[:, 2], FLOOR) / (1 + (ball[:, 2] / NEAR_FLOOR) ** 4)
                 near = np.where(evidence.on_floor[:, side], firm / FLOOR**2, near)
                 problem.add([(ankle, 0, 1)], offset, near[:, None] * UP)
             if evidence.on_floor.any():
@@ -220,18 +278,17 @@ class _Fit:
         touching = evidence.planted.any(1) | covered(evidence.contacts, times)
         hovering = ~touching & (total(points, HIPS)[:, 2] < FLOOR_WORK)
         lowest = hovering[:, None] & (clear == clear.min(1, keepdims=True))
-        # Planted feet below the floor are on stairs, which says that it is no floor.
-        solid = not (clear[:, ANKLES][evidence.planted] < -0.15).any()
+        solid = not (clear[:, ANKLES][evidence.planted] < -ON_STAIRS).any()
         stiffness = ((clear < 0) / SINKS**2 + lowest * _robust(clear, HOVERS)) * solid
         for joint in np.flatnonzero(stiffness.any(0)):
             problem.add([(int(joint), 0, 1)], UP * FLESHES[joint], np.outer(stiffness[:, joint], UP))
 
     def camera(self, problem: Problem, points: Array) -> None:
         count, eye = len(points), [(CAMERA, 0, 1.0)]
-        problem.add(eye, points[:, CAMERA], np.full(count, 1e-2 / count))
-        loose = np.array([1e-2, 1e-2, 1e7]) if self.evidence.travelling else np.full(3, 1e9)
+        problem.add(eye, points[:, CAMERA], np.full(count, ANCHORED / count))
+        loose = np.array([FREE, FREE, CARRIED_LEVEL]) if self.evidence.travelling else np.full(3, TRIPOD)
         problem.add(_differenced(eye, (-1, 1)), 0.0, np.tile(loose, (count, 1)))
-        problem.add(_differenced(eye, (1, -2, 1)), 0.0, self.twice_linked / 0.0004**2)
+        problem.add(_differenced(eye, (1, -2, 1)), 0.0, self.twice_linked / CAMERA_JOLT**2)
 
 
 def fit(evidence: Evidence, start: Array, rounds: int, resumed: Array | None = None) -> Array:
@@ -241,6 +298,7 @@ def fit(evidence: Evidence, start: Array, rounds: int, resumed: Array | None = N
         problem = Problem(len(points), CAMERA + 1)
         for add in (
             terms.image,
+            terms.witnesses,
             terms.bones,
             terms.hips,
             terms.feet,

@@ -13,6 +13,14 @@ from refpipe.solving.features import RATE
 READS = ("hip", "knee", "ankle", "heel", "toe", "shoulder", "elbow", "wrist")
 # What it costs to overrule MediaPipe's left and right for one frame, in heights of jolt.
 OVERRULE = 0.012
+# Hips that move by this many heights, and this many more a second, are somebody else's.
+LEAP, FASTEST = 0.3, 6
+# In ticks: a tick this far past the last frame still counts; frames this close together are averaged, with
+# this blur; a tick is seen if a frame is this near.
+LAST_TICK, DENSE, DENSE_BLUR, NEAR = 0.3, 0.7, 0.55, 0.65
+# Hips this near the edge, in heights, have legs beyond it, which count as this share of the body.
+HIPS_AT_EDGE, UNSEEN_LEGS = 0.16, 0.2
+CUT_COST = 3  # with a third of the body out of the picture, none of the pose is trusted
 
 
 @dataclass(frozen=True)
@@ -79,7 +87,7 @@ def _stretch_rows(track: Track) -> list[Array]:
     rows = np.flatnonzero(track.seen)
     times, points = track.times[rows], track.points[rows]
     steps, hips = np.diff(times), points[:, pairs("hip")].mean(1)
-    leap = norm(np.diff(hips, axis=0)) / body_height(points[1:]) > 0.3 + 6 * steps
+    leap = norm(np.diff(hips, axis=0)) / body_height(points[1:]) > LEAP + FASTEST * steps
     uncut = np.diff(np.searchsorted(track.cuts, times, "right")) == 0
     joined = (steps <= track.longest_bridge) & uncut & ~leap
     return [rows[a : b + 1] for a, b in runs(joined) if times[b] - times[a] >= SHORTEST_STRETCH]
@@ -88,15 +96,15 @@ def _stretch_rows(track: Track) -> list[Array]:
 def _on_clock(track: Track, rows: Array) -> tuple[Array, ...]:
     times = track.times[rows]
     swaps = leg_swaps(times, track.points[rows])
-    clock = times[0] + np.arange(int((times[-1] - times[0]) * RATE + 0.3) + 1) / RATE
+    clock = times[0] + np.arange(int((times[-1] - times[0]) * RATE + LAST_TICK) + 1) / RATE
     columns = []
     for values in (track.points, track.visibility, track.world):
         values = _swapped(values[rows].astype(float), swaps)
-        if np.median(np.diff(times)) < 0.7 / RATE:  # average in the frames between ticks
-            values = smooth(values, 0.55)
+        if np.median(np.diff(times)) < DENSE / RATE:  # average in the frames between ticks
+            values = smooth(values, DENSE_BLUR)
         columns.append(interpolate(clock, times, values))
     after = np.searchsorted(times, clock).clip(1, len(times) - 1)
-    seen = np.minimum(abs(times[after] - clock), abs(clock - times[after - 1])) < 0.65 / RATE
+    seen = np.minimum(abs(times[after] - clock), abs(clock - times[after - 1])) < NEAR / RATE
     columns[0] = (columns[0] - np.array(track.size) / 2) / track.size[0]
     return clock, *columns, seen.astype(float)
 
@@ -115,7 +123,9 @@ def observations(track: Track) -> list[Observation]:
         )
         room = (np.array(track.size) / 2 / track.size[0] - abs(points)).min(-1) / body_height(points)[:, None]
         # A limb that is out of the picture is guessed to be just inside it.
-        cut = (room[:, pairs(*READS)] < 0).mean(1) + (room[:, pairs("hip")].mean(1) < 0.16) / 5
+        cut = (room[:, pairs(*READS)] < 0).mean(1) + (
+            room[:, pairs("hip")].mean(1) < HIPS_AT_EDGE
+        ) * UNSEEN_LEGS
         found.append(
             Observation(
                 times,
@@ -123,7 +133,7 @@ def observations(track: Track) -> list[Observation]:
                 visibility,
                 world,
                 seen,
-                (1 - 3 * smooth(cut, 1)).clip(0, 1),
+                (1 - CUT_COST * smooth(cut, 1)).clip(0, 1),
                 stretches,
                 room < 0,
             )

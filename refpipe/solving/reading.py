@@ -8,7 +8,7 @@ from refpipe.core.arrays import Array, across, norm, smooth, unit
 from refpipe.core.rotations import UP, Z, between, inverse
 from refpipe.core.track import Track
 from refpipe.solving import camera
-from refpipe.solving.camera import View
+from refpipe.solving.camera import Viewpoint
 from refpipe.solving.features import RATE
 from refpipe.solving.fit import CAMERA, JOINTS, LANDMARK, Evidence, bone_lengths, fit, prior_points
 from refpipe.solving.footwork import Footwork
@@ -30,7 +30,7 @@ class Reading:
     """What is known of one shot before it is fitted."""
 
     observed: Observation
-    view: View
+    view: Viewpoint
     guess: Guess
     travelling: bool = False  # the feet cover ground that the picture does not
     level: bool = True  # the ground is one floor, and no slope or stairs
@@ -64,22 +64,22 @@ class Reading:
         return Figure(self.observed, points, self.view.rays(self.observed.points), feet.down)
 
 
-def own_depth(observed: Observation, view: View) -> Array:
+def own_depth(observed: Observation, view: Viewpoint) -> Array:
     """Return MediaPipe's own 3D in the world's axes. It comes in the crop's, which looks at the hips."""
     sight = unit(camera.camera_rays(observed.read(observed.points)[:, :2], view.focal).mean(1))
     return np.asarray(observed.world @ inverse(view.rotation @ between(Z, sight)))
 
 
-def _by_stretch(observed: Observation, view: View) -> list[tuple[Array, Array, Array, Array]]:
+def _by_stretch(observed: Observation, view: Viewpoint) -> list[tuple[Array, Array, Array, Array]]:
     rays, world = view.rays(observed.points), own_depth(observed, view)
     return [(rays[s], world[s], observed.visibility[s], observed.seen[s]) for s in observed.stretches]
 
 
-def ask(observed: Observation, view: View, trust_up: bool) -> Guess:
+def ask(observed: Observation, view: Viewpoint, trust_up: bool) -> Guess:
     return Guess.joined([lift(*seen, UP, trust_up) for seen in _by_stretch(observed, view)])
 
 
-def ask_carefully(observed: Observation, view: View) -> Guess:
+def ask_carefully(observed: Observation, view: Viewpoint) -> Guess:
     """Ask for the answer that is kept, once the camera is known."""
     guesses = []
     for rays, world, visibility, seen in _by_stretch(observed, view):
@@ -88,7 +88,7 @@ def ask_carefully(observed: Observation, view: View) -> Guess:
     return Guess.joined(guesses)
 
 
-def _unswapped(observed: Observation, view: View, guess: Guess) -> Observation:
+def _unswapped(observed: Observation, view: Viewpoint, guess: Guess) -> Observation:
     """Swap the legs in any frame where the lifter, which sees the whole step, has them the other way."""
     body = prior_points(guess, bone_lengths([guess]))
     rays = view.rays(observed.read(observed.points))[:, LANDMARK[KNEES_AND_ANKLES]]
@@ -97,11 +97,11 @@ def _unswapped(observed: Observation, view: View, guess: Guess) -> Observation:
     return observed.with_legs_swapped(swapped < SWAP_GAIN * kept - SWAP_MARGIN)
 
 
-def _levelled_by_body(view: View, guess: Guess, trust: float) -> View:
+def _levelled_by_body(view: Viewpoint, guess: Guess, trust: float) -> Viewpoint:
     return view.levelled(unit(UP + (unit(guess.up.mean(0)) - UP) * trust))
 
 
-def _levelled_by_world(track: Track, reading: Reading, lengths: dict[str, float]) -> tuple[View, bool]:
+def _levelled_by_world(track: Track, reading: Reading, lengths: dict[str, float]) -> tuple[Viewpoint, bool]:
     """Level the view by what the body rests on and by the scenery. Also say whether the ground is level."""
     feet = Footwork.of(reading.observed, reading.guess)
     points = fit(reading.evidence(lengths, feet), reading.start(lengths, feet), rounds=2)

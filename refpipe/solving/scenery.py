@@ -10,7 +10,7 @@ from scipy.ndimage import map_coordinates
 from refpipe.core.arrays import Array, norm, unit
 from refpipe.core.rotations import UP, apply
 from refpipe.core.track import Track
-from refpipe.solving.camera import View, camera_rays
+from refpipe.solving.camera import Viewpoint, camera_rays
 from refpipe.solving.observe import Observation
 
 # An edge's direction is off by this much, and by more if it is short.
@@ -37,7 +37,7 @@ class Edges:
     lengths: Array  # (k,) radians
 
     @classmethod
-    def of(cls, track: Track, observed: Observation, view: View) -> "Edges":
+    def of(cls, track: Track, observed: Observation, view: Viewpoint) -> "Edges":
         rows = np.zeros((0, 5)) if track.uprights is None else track.uprights
         shots = np.searchsorted(track.cuts, rows[:, 0], "right")
         rows = rows[shots == np.searchsorted(track.cuts, observed.times[0], "right")]

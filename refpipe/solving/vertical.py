@@ -6,7 +6,7 @@ import numpy as np
 
 from refpipe.core.arrays import Array, dot, ease, norm, unit
 from refpipe.core.rotations import UP, X, Z
-from refpipe.solving.camera import View
+from refpipe.solving.camera import Viewpoint
 from refpipe.solving.lifter import Guess
 from refpipe.solving.scenery import Edges, scenery_support
 
@@ -73,7 +73,7 @@ def _bearing_support(bearings: Bearings, ups: Array) -> Array:
     return np.asarray((np.log1p(ON_THE_FLOOR * np.exp(-(misses**2) / 2)) - under).sum(0))
 
 
-def find_up(view: View, guess: Guess, bearings: Bearings, edges: Edges) -> tuple[Array, bool]:
+def find_up(view: Viewpoint, guess: Guess, bearings: Bearings, edges: Edges) -> tuple[Array, bool]:
     """Return the vertical in a view that the lifter has levelled, and whether the ground is level."""
     axes = np.array([unit(view.tilt @ axis * [1, 1, 0])[:2] for axis in (Z, X)])  # ahead, and sideways
     doubt = LYING_DOUBT + (STANDING_DOUBT - LYING_DOUBT) * uprightness(guess)

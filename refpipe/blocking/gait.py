@@ -24,6 +24,17 @@ SHORTEST_WALK = 1.1  # legs
 # Keys of a walk any closer than this read as one pose.
 WALK_SPACING: Seconds = 0.075
 RUN_SPACING: Seconds = 0.03
+TOGETHER: Seconds = 0.12  # feet that land this close together have jumped
+# In legs: how far the free foot must swing for a step, and where the user says that it is a gait.
+LEAST_SWING, LEAST_FORCED_SWING = 0.25, 0.1
+CUT_STEP: Seconds = 0.45  # at an end of the clip, a step this short has had no time to swing
+FREE_FOOT_SHARE = 0.1  # of the way that a step goes; it decides when the hips stay on the spot
+# Steps that fill these shares of the clip are a walk: two of them, and one with its neighbours cut off.
+FILLS_MUCH, FILLS_MOST = 0.6, 0.8
+# As shares of a step: where `down` and `passing` usually are, and the latest that `down` may be.
+USUAL_DOWN, LATEST_DOWN, USUAL_PASSING = 0.15, 0.35, 0.6
+# A run's step lasts less than this, with both feet down for less than this.
+LONGEST_RUN_STEP, LONGEST_OVERLAP = 0.5, 0.02
 
 
 @dataclass(frozen=True)
@@ -72,7 +83,7 @@ def _step(motion: Motion, at: Joints, support: Plant, landing: Plant | None) -> 
     samples = slice(first, max(int(np.searchsorted(times, end)) + 1, first + 2))
     free, planted = at[f"ankle.{OTHER[support.side]}"][samples], at[f"ankle.{support.side}"][samples]
     hips = at["hips"][samples]
-    way = unit((hips[-1] - hips[0] + 0.1 * (free[-1] - free[0])) * [1, 1, 0])
+    way = unit((hips[-1] - hips[0] + FREE_FOOT_SHARE * (free[-1] - free[0])) * [1, 1, 0])
     apart = (free - planted) / motion.body.leg
     return _Step(
         support, start, end, dot(apart, way), samples, way, float(abs(dot(apart, np.cross(way, UP))).max())
@@ -84,15 +95,19 @@ def _chains(motion: Motion, at: Joints, forced: bool) -> list[list[_Step]]:
     plants = sorted(motion.plants, key=lambda plant: (plant.start, plant.end))
     chains: list[list[_Step]] = [[]]
     for support, landing in zip(plants, [*plants[1:], None], strict=False):
-        if landing and (landing.side == support.side or landing.start - support.start < 0.12):
+        if landing and (landing.side == support.side or landing.start - support.start < TOGETHER):
             chains.append([])
             continue
         step = _step(motion, at, support, landing)
         if step.start > support.start:  # the first step from standing
             chains.append([])
         at_edge = step.start <= motion.times[0] + 1e-6 or step.end >= motion.times[-1] - 1e-6
-        strides = step.swing > 0.1 if forced else step.swing > 0.25 and step.width < WIDEST_STEP
-        if strides or (at_edge and step.end - step.start < 0.45):
+        strides = (
+            step.swing > LEAST_FORCED_SWING
+            if forced
+            else step.swing > LEAST_SWING and step.width < WIDEST_STEP
+        )
+        if strides or (at_edge and step.end - step.start < CUT_STEP):
             chains[-1].append(step)
         else:
             chains.append([])
@@ -105,8 +120,8 @@ def _chains(motion: Motion, at: Joints, forced: bool) -> list[list[_Step]]:
             norm(np.ptp(at["hips"][chain[0].samples.start : chain[-1].samples.stop], axis=0))
             / motion.body.leg
         )
-        walks = bool(passes > 2 or goes > SHORTEST_WALK or covered > 0.6)
-        return forced or (passes >= 2 and walks) or (passes == 1 and len(chain) > 2 and covered > 0.8)
+        walks = bool(passes > 2 or goes > SHORTEST_WALK or covered > FILLS_MUCH)
+        return forced or (passes >= 2 and walks) or (passes == 1 and len(chain) > 2 and covered > FILLS_MOST)
 
     return [chain for chain in chains if chain and is_gait(chain)]
 
@@ -139,8 +154,8 @@ def _walk_times(motion: Motion, at: Joints, step: _Step, landed: bool, lands: bo
     shin = dot((at[f"ankle.{free}"] - at[f"knee.{free}"])[step.samples], step.way)
     up = _crossing(times, shin)
     if landed and lands:
-        down = min(down or step.start + 0.15 * length, step.start + 0.35 * length)
-        passing = passing or step.start + 0.6 * length
+        down = min(down or step.start + USUAL_DOWN * length, step.start + LATEST_DOWN * length)
+        passing = passing or step.start + USUAL_PASSING * length
         up = up if up and up > passing else (passing + step.end) / 2
     elif passing and lands and not (up and up > passing):
         up = (passing + step.end) / 2
@@ -175,7 +190,7 @@ def _spaced(times: list[Seconds], low: Seconds, high: Seconds, gap: Seconds) -> 
 
 def _is_run(step: _Step) -> bool:
     """In a run a foot has left the ground by the time that the other lands."""
-    return step.support.end < step.end + 0.02 and step.end - step.start < 0.5
+    return step.support.end < step.end + LONGEST_OVERLAP and step.end - step.start < LONGEST_RUN_STEP
 
 
 def _gait(

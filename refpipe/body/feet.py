@@ -18,6 +18,25 @@ TOE_RELAXES: Seconds = 0.1
 PIVOT = np.radians(28)
 # A leg props the hips up if it stands steeper than the second of these sines, and not at all below the first.
 LYING, PROPPING = 0.35, 0.6
+# A foot's heading and place are best known while it is flat: they count for little by this roll, in radians.
+ROLLED = 0.5
+ROLLED_HEADING, ROLLED_PLACE = 0.05, 0.1  # what they count for then
+PIVOT_BLUR: Seconds = 0.12
+STEEPEST_HEEL_STRIKE = 0.8  # radians
+LIFTED, LIFTED_GIVES = 0.35, 0.9  # by this roll a heel is up, and bears this much less
+# A heel that has risen by the first of these radians may roll by the second, to keep the knee's bend.
+RISING, GIVE = 0.25, 0.3
+TRAILING, FLAT_ENOUGH = (
+    0.08,
+    -0.02,
+)  # legs behind the hip, and radians of roll, from which a heel may be lifted
+# Newton's method on the roll: its rounds, its nudge in radians, and the least gain, in lengths of the foot.
+ROLL_ROUNDS, NUDGE, LEAST_GAIN = 5, 0.01, 0.3
+SWING_BLEND: Seconds = 0.25  # over which a swinging foot takes up the correction of its plant
+# The hips follow corrections with these blurs, in seconds: along the ground, in height, and when they sink.
+SHIFT_BLUR, RISE_BLUR, SINK_BLUR = 0.15, 0.03, 0.025
+SINK_ROUNDS, DEEPEST_SINK = 4, 0.2  # legs
+ALMOST_A_STEP = 0.99  # reaches the next sample, but never the one after
 
 
 def flat_foot(foot: Array, slope: Array | float) -> Array:
@@ -41,8 +60,8 @@ def ankle_over_ball(body: Body, flat: Array, roll: Array) -> Array:
 def planted_heading(foot: Array, step: Seconds) -> Array:
     """Return which way a foot points through one plant: always the same way, unless it clearly pivots."""
     turn = np.unwrap(heading(foot))
-    flatness = 1.05 - ease(abs(roll_of(foot, flat_foot(foot, 0.0))) / 0.5)
-    slow = smooth(turn, 0.12 / step, flatness)
+    flatness = 1 + ROLLED_HEADING - ease(abs(roll_of(foot, flat_foot(foot, 0.0))) / ROLLED)
+    slow = smooth(turn, PIVOT_BLUR / step, flatness)
     return slow if np.ptp(slow) > PIVOT else np.full(len(turn), np.average(turn, weights=flatness))
 
 
@@ -53,7 +72,7 @@ class _Foot:
         self.body, self.times, self.side = motion.body, motion.times, side
         self.plants = [plant for plant in motion.plants if plant.side == side]
         self.down, self.ball = np.zeros(len(self.times), bool), np.zeros((len(self.times), 3))
-        slope, reach = np.zeros(len(self.times)), motion.step * 0.99
+        slope, reach = np.zeros(len(self.times)), motion.step * ALMOST_A_STEP
         self.free, self.hinge = motion.pose[f"foot.{side}"], motion.pose[f"thigh.{side}"][..., 0]
         turn = heading(self.free)
         for plant in self.plants:
@@ -67,7 +86,7 @@ class _Foot:
         self.reach = np.minimum(norm(self.hip - self.free_ankle), LONGEST_REACH * self.body.leg)
         self.props = ease((unit(self.hip - self.free_ankle)[:, 2] - LYING) / (PROPPING - LYING))
         self.flat = flat_foot(about(UP, turn), slope)
-        self.roll = roll_of(self.free, flat_foot(self.free, slope)).clip(-0.8, STEEPEST_ROLL)
+        self.roll = roll_of(self.free, flat_foot(self.free, slope)).clip(-STEEPEST_HEEL_STRIKE, STEEPEST_ROLL)
 
     def pinned(self, roll: Array | None = None) -> Array:
         return np.asarray(
@@ -76,20 +95,22 @@ class _Foot:
 
     def bearing(self) -> Array:
         """Return how much this foot decides the height of the hips. A lifted heel can give."""
-        return np.asarray(self.down * (1 - 0.9 * ease(self.roll / 0.35)))
+        return np.asarray(self.down * (1 - LIFTED_GIVES * ease(self.roll / LIFTED)))
 
     def roll_to_reach(self, hip: Array) -> None:
         """Lift or lower a heel that is already rising, or lift one that is out of reach behind."""
-        trailing = dot(hip - self.pinned(), apply(self.flat, FORWARD)) > 0.08 * self.body.leg
-        give, start = ease(self.roll / 0.25) * 0.3, self.roll
-        for _ in range(5):
+        trailing = dot(hip - self.pinned(), apply(self.flat, FORWARD)) > TRAILING * self.body.leg
+        give, start = ease(self.roll / RISING) * GIVE, self.roll
+        for _ in range(ROLL_ROUNDS):
             span = norm(hip - self.pinned())
-            gain = np.maximum((span - norm(hip - self.pinned(self.roll + 0.01))) / 0.01, 0.3 * self.body.ball)
+            gain = np.maximum(
+                (span - norm(hip - self.pinned(self.roll + NUDGE))) / NUDGE, LEAST_GAIN * self.body.ball
+            )
             wanted = np.clip(
                 self.roll + (span - self.reach) / gain, start - np.minimum(give, start.clip(0)), start + give
             )
             needed = self.roll + (span - LONGEST_REACH * self.body.leg) / gain
-            wanted = np.where(trailing & (start > -0.02), np.maximum(wanted, needed), wanted)
+            wanted = np.where(trailing & (start > FLAT_ENOUGH), np.maximum(wanted, needed), wanted)
             self.roll = np.minimum(wanted, STEEPEST_ROLL)
 
     def carried(self, values: Array) -> Array:
@@ -103,7 +124,7 @@ class _Foot:
         rolled = self.flat @ about(LEFT, self.roll)
         landed = np.maximum.accumulate(np.where(self.down, self.times, -np.inf))
         lands = np.minimum.accumulate(np.where(self.down, self.times, np.inf)[::-1])[::-1]
-        near = 1 - ease(np.minimum(self.times - landed, lands - self.times) / 0.25)[:, None]
+        near = 1 - ease(np.minimum(self.times - landed, lands - self.times) / SWING_BLEND)[:, None]
         ankle = self.free_ankle + shift + near * self.carried(self.pinned() - self.free_ankle - shift)
         foot = from_vector(near * self.carried(to_vector(rolled @ inverse(self.free)))) @ self.free
         foot[self.down] = rolled[self.down]
@@ -136,13 +157,13 @@ def _hip_shift(feet: list[_Foot], step: Seconds) -> Array:
         mean = (np.array(values) * shares[..., None]).sum(0)[total > 0] / total[total > 0, None]
         return smooth(interpolate(times, times[total > 0], mean), seconds / step)
 
-    shift = shared([foot.pinned() - foot.free_ankle for foot in feet], 0.15)
+    shift = shared([foot.pinned() - foot.free_ankle for foot in feet], SHIFT_BLUR)
     spans = [foot.hip + shift - foot.pinned() for foot in feet]
     rises = [
-        (foot.reach - norm(span)) / np.maximum(unit(span)[:, 2], 0.6)
+        (foot.reach - norm(span)) / np.maximum(unit(span)[:, 2], PROPPING)
         for foot, span in zip(feet, spans, strict=True)
     ]
-    return np.asarray(shift + UP * shared([rise[:, None] for rise in rises], 0.03))
+    return np.asarray(shift + UP * shared([rise[:, None] for rise in rises], RISE_BLUR))
 
 
 def _sink(feet: list[_Foot], shift: Array, step: Seconds) -> Array:
@@ -152,11 +173,11 @@ def _sink(feet: list[_Foot], shift: Array, step: Seconds) -> Array:
         span = foot.hip + shift - foot.pinned()
         allowed = np.sqrt(np.maximum((LONGEST_REACH * foot.body.leg) ** 2 - dot(span[:, :2], span[:, :2]), 0))
         needed = np.maximum(
-            needed, np.minimum(span[:, 2] - allowed, 0.2 * foot.body.leg) * foot.down * foot.props
+            needed, np.minimum(span[:, 2] - allowed, DEEPEST_SINK * foot.body.leg) * foot.down * foot.props
         )
     sink = needed
-    for _ in range(4):
-        sink = np.maximum(smooth(sink, 0.025 / step), needed)
+    for _ in range(SINK_ROUNDS):
+        sink = np.maximum(smooth(sink, SINK_BLUR / step), needed)
     return sink
 
 
@@ -206,7 +227,7 @@ def settle_plants(motion: Motion, ankles: Array | None = None) -> tuple[Plant, .
             flat = flat_foot(foot, plant.slope)
             roll = roll_of(foot, flat)
             balls = ankles[inside, SIDES.index(plant.side)] - ankle_over_ball(motion.body, flat, roll)
-            x, y, _ = np.average(balls, 0, 1.1 - ease(abs(roll) / 0.5))
+            x, y, _ = np.average(balls, 0, 1 + ROLLED_PLACE - ease(abs(roll) / ROLLED))
             plant = plant.placed(np.array([x, y, plant.ball[2]]))
         plants.append(plant)
     return tuple(plants)

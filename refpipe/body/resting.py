@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from refpipe.body.feet import LONGEST_REACH, ankle_over_ball, flat_foot, roll_of
+from refpipe.body.feet import ALMOST_A_STEP, LONGEST_REACH, ankle_over_ball, flat_foot, roll_of
 from refpipe.body.floor import (
     FLESH,
     HEAD_FLESH,
@@ -61,7 +61,7 @@ class _Anchor:
 
 def _samples(motion: Motion, span: Span) -> slice:
     """Return a span's samples and one on either side, so that both of its ends are exact."""
-    margin = 0.99 * motion.step
+    margin = ALMOST_A_STEP * motion.step
     return slice(*np.searchsorted(motion.times, (span.start - margin, span.end + margin)))
 
 

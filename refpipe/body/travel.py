@@ -9,6 +9,10 @@ from refpipe.core.rotations import LEFT, UP, about, from_forward
 
 # Slower changes of place than this, in seconds, are travel; quicker ones are sway.
 SWAY = 0.45
+# A camera for a motion that has none: how far round from the front and how tipped; its height and its
+# distance in legs; and its lens, in widths of the picture, which is long enough not to distort a stride.
+AROUND, TIPPED = np.radians([72, -4])
+HEIGHT, DISTANCE, FOCAL = 1.05, 7, 1.55
 
 
 def cycle_span(blocking: Blocking) -> tuple[float, float]:
@@ -34,10 +38,10 @@ def travel(motion: Motion, blocking: Blocking, when: Array) -> Array:
 def showcase_camera(motion: Motion, blocking: Blocking) -> Camera:
     """Return a camera for a motion that has none: from the side and a little ahead, keeping pace."""
     start = cycle_span(blocking)[0]
-    around = about(UP, np.radians(72))
-    look = around @ about(LEFT, np.radians(-4)) @ np.array([0.0, 1, 0])
+    around = about(UP, AROUND)
+    look = around @ about(LEFT, TIPPED) @ np.array([0.0, 1, 0])
     axes = from_forward(-look, around @ LEFT) @ np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
     ground = min((plant.ball[2] for plant in motion.plants if plant.end > start), default=0.0)
-    centre = motion.at(start).hips * [1, 1, 0] + UP * (ground + 1.05 * motion.body.leg)
-    position = centre - look * 7 * motion.body.leg + travel(motion, blocking, motion.times)
-    return Camera(position, np.tile(axes, (len(position), 1, 1)), np.full(len(position), 1.55))
+    centre = motion.at(start).hips * [1, 1, 0] + UP * (ground + HEIGHT * motion.body.leg)
+    position = centre - look * DISTANCE * motion.body.leg + travel(motion, blocking, motion.times)
+    return Camera(position, np.tile(axes, (len(position), 1, 1)), np.full(len(position), FOCAL))

@@ -20,6 +20,7 @@ from refpipe.results.storage import load_values, save_values
 PHASES = 48
 # Cycles laid out before and after the one that is keyed, so that smoothing sees no end.
 SPARE_CYCLES = 3
+WALKING_STANCE = 1.02  # cycles for which the two feet are down, added up; any less is a run
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Loop:
     @property
     def action(self) -> Literal["walk", "run"]:
         left_lifts, right_lands, right_lifts = self.footfalls
-        return "run" if left_lifts + right_lifts - right_lands < 1.02 else "walk"
+        return "run" if left_lifts + right_lifts - right_lands < WALKING_STANCE else "walk"
 
     def at(self, phases: Array) -> "Loop":
         def sample(values: Array) -> Array:

@@ -14,6 +14,11 @@ SLOWEST = {"walk": 0.003, "run": 0.2}
 BREAKS_INTO_A_RUN = 0.55
 # A stride this near the gait's own keeps the gait's own timing.
 COMFORTABLE = (0.8, 1.15)
+# People go faster by quickening and by lengthening their steps, about equally: the stride takes this power.
+LENGTHENING = 0.6
+# A stride that is chosen keeps inside the shortest and the longest, so that rounding to frames cannot fail.
+MARGINS = (1.1, 0.92)
+GRAVITY = 9.81
 
 
 def _kmh(speed: float, rounding: np.ufunc) -> str:
@@ -21,7 +26,7 @@ def _kmh(speed: float, rounding: np.ufunc) -> str:
 
 
 def is_running_speed(speed: float, rig_leg: float | None) -> bool:
-    return speed**2 / 9.81 / (rig_leg or LEG_METRES) > BREAKS_INTO_A_RUN
+    return speed**2 / GRAVITY / (rig_leg or LEG_METRES) > BREAKS_INTO_A_RUN
 
 
 def fitted_pace(
@@ -39,7 +44,7 @@ def fitted_pace(
     shortest, longest = np.array(STRIDES[action]) * loop.body.leg
     if speed is None:
         return frames, float(np.clip(stride, shortest, max(longest, loop.stride)))
-    slowest, fastest = (np.sqrt(limit[action] * 9.81 * leg) for limit in (SLOWEST, FASTEST))
+    slowest, fastest = (np.sqrt(limit[action] * GRAVITY * leg) for limit in (SLOWEST, FASTEST))
     if speed > fastest:
         raise UsageError(
             f"Nobody can {action} at {_kmh(speed, np.rint)}.",
@@ -55,8 +60,7 @@ def fitted_pace(
     own = speed * loop.body.leg / leg
     stretch = own * frames / fps / stride
     if may_retime and not COMFORTABLE[0] <= stretch <= COMFORTABLE[1]:
-        # People go faster by quickening and by lengthening their steps, about equally.
-        seconds = np.clip(stride * stretch**0.6, shortest * 1.1, longest * 0.92) / own
+        seconds = np.clip(stride * stretch**LENGTHENING, shortest * MARGINS[0], longest * MARGINS[1]) / own
         frames = even_length(seconds * fps, on)
     wanted = own * frames / fps
     if not shortest <= wanted <= longest:

@@ -16,6 +16,10 @@ from refpipe.cycles.loop import PHASES, Loop, mean_of
 
 # A clean stride is within these of the usual one, and turns less than this.
 LENGTH_SPREAD, TIME_SPREAD, WIDEST_TURN = 0.2, 0.12, np.radians(22)
+LESS_SURE = 0.15  # nor is its confidence this far below the usual
+MOSTLY_SEEN = 0.9  # of a stride's samples
+STANCES, SECOND_CONTACT = (0.1, 0.9), (0.25, 0.75)  # shares of a stride, outside which it is a stumble
+CLIMBS = 0.05  # metres in a stride; less is noise on level ground
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ def _stride(
 ) -> Stride | None:
     first, second = motion.plant_at(lead, start), motion.plant_at(OTHER[lead], middle)
     inside = (motion.times >= start) & (motion.times <= end)
-    if first is None or second is None or inside.sum() < 0.9 * (end - start) / motion.step:
+    if first is None or second is None or inside.sum() < MOSTLY_SEEN * (end - start) / motion.step:
         return None
     # The second foot may lift after the clip ends; the lift that it made early in this stride stands in.
     earlier = motion.plant_at(OTHER[lead], start)
@@ -47,7 +51,7 @@ def _stride(
     left_lifts, right_lands, right_lifts = (
         (np.array([first.end, middle, lifts]) - start) / (end - start)
     ).tolist()
-    if not (0.1 < left_lifts < 0.9 and 0.1 < right_lifts - right_lands < 0.9):
+    if not all(STANCES[0] < stance < STANCES[1] for stance in (left_lifts, right_lifts - right_lands)):
         return None
     times = np.linspace(start, end, PHASES + 1)
     pose = motion.at(times)
@@ -56,7 +60,7 @@ def _stride(
     path = (
         pose.hips[0] * [1, 1, 0]
         + UP * first.ball[2]
-        + np.outer(np.linspace(0, 1, PHASES + 1), way * [1, 1, abs(way[2]) > 0.05])
+        + np.outer(np.linspace(0, 1, PHASES + 1), way * [1, 1, abs(way[2]) > CLIMBS])
     )
     hips, feet = (
         _closed(apply(turn, pose.hips - path)),
@@ -84,7 +88,9 @@ def find_strides(motion: Motion, blocking: Blocking) -> list[Stride]:
     found = (
         _stride(motion, ankles, a.side, a.time, b.time, c.time)
         for a, b, c in zip(contacts, contacts[1:], contacts[2:], strict=False)
-        if a.side and a.side == c.side != b.side and 0.25 < (b.time - a.time) / (c.time - a.time) < 0.75
+        if a.side
+        and a.side == c.side != b.side
+        and SECOND_CONTACT[0] < (b.time - a.time) / (c.time - a.time) < SECOND_CONTACT[1]
     )
     return [stride for stride in found if stride]
 
@@ -113,7 +119,7 @@ def loop_from(
         return led[number - 1].loop, lead, 1
     strides = [stride for stride in strides if not stride.backwards] or strides
     typical = sorted(strides, key=lambda stride: stride.loop.seconds)[len(strides) // 2].loop
-    trust = np.median([stride.confidence for stride in strides]) - 0.15
+    trust = np.median([stride.confidence for stride in strides]) - LESS_SURE
     clean = [
         stride.loop
         for stride in strides

@@ -5,7 +5,8 @@ from dataclasses import replace
 from refpipe.core.manner import Manner
 from refpipe.core.motion import Motion
 from refpipe.core.skeleton import Body, Side
-from refpipe.cycles.generate import plain_idle, plain_steps
+from refpipe.cycles.generate import plain_steps
+from refpipe.cycles.idle import plain_idle
 from refpipe.cycles.loop import Loop
 from refpipe.styling.restyle import restyled
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from refpipe.core import rotations
-from refpipe.core.arrays import Array, across, dot, ease, norm, smooth, unit
+from refpipe.core.arrays import Array, Seconds, across, dot, ease, norm, smooth, unit
 from refpipe.core.rotations import (
     FORWARD,
     LEFT,
@@ -29,13 +29,34 @@ DEEPEST_BEND = np.radians(155)
 NECK_TURN, NECK_NOD, WRIST_BEND = np.radians([80, 60, 45])
 # MediaPipe's head is often this far off in its tip, so a smaller tip is mostly not believed.
 HEAD_DOUBT = np.radians(18)
+FURTHEST_TIP = 0.6  # as a sine
+STEADY_CHEST: Seconds = 0.25  # the head is read against the chest's mean over this long
+# Blurs, in moments. The noisier a direction is, the more it needs.
+HINGE_BLUR, FACE_BLUR, SPINE_BLUR, THUMB_BLUR, NECK_BLUR, TWIST_BLUR, WRIST_BLUR, EARS_BLUR = (
+    0.7,
+    1,
+    1.5,
+    1.5,
+    2,
+    2,
+    2.5,
+    3,
+)
+# Bends, as sines. One that is this far backwards is noise, and the limb is straight; from the first of the
+# next two to the second it becomes a limb that is rolled over.
+BACKWARDS, SLIGHT_BEND, CLEAR_BEND = 0.1, 0.3, 0.6
+USUAL_PULL = 0.12  # towards the usual hinge, for a straight limb
+TWIST_RANGE = (-1.3, 1.7)  # radians: a forearm turns the palm about a right angle either way from the thigh
+# The shoulder lifts by this many radians, from when the arm is this far below level (a sine) to overhead.
+SHRUG, SHRUGS_FROM = 0.3, 0.3
+RESTING_SPREAD = 0.6  # outwards, for each unit forwards and down
 
 
 def _spine(body: Body, spans: dict[str, Array], bones: Array) -> dict[str, Array]:
     """Bend the spine as the prior does, about the fitted line from hips to shoulders."""
     belly, ribs = (bones[:, list(BONES).index(name)] for name in ("belly", "ribs"))
     trunk = unit(spans["trunk"])
-    bend = across(smooth(to_vector(between(belly, ribs)), 1.5), trunk)
+    bend = across(smooth(to_vector(between(belly, ribs)), SPINE_BLUR), trunk)
     share = body.ribs / (body.belly + body.ribs)
     return {
         # The hip line is the firmer measure of how the pelvis drops, so it is kept exactly.
@@ -54,24 +75,26 @@ def _limb(
     span = upper * lengths[0] + lower * lengths[1]
     usual = unit(across(usual_hinge, unit(span)))
     bend = np.cross(upper, lower) * sign
-    backwards = ease(-dot(bend, usual) / 0.1) * (1 - ease((norm(bend) - 0.3) / 0.3)) * (dot(upper, lower) > 0)
+    slight = (1 - ease((norm(bend) - SLIGHT_BEND) / (CLEAR_BEND - SLIGHT_BEND))) * (dot(upper, lower) > 0)
+    backwards = ease(-dot(bend, usual) / BACKWARDS) * slight
     bend = bend * (1 - backwards)[:, None]
-    hinge = smooth(bend + usual * 0.12 * (1 - ease(norm(bend) / 0.6))[:, None], 0.7)
+    straight = 1 - ease(norm(bend) / CLEAR_BEND)
+    hinge = smooth(bend + usual * USUAL_PULL * straight[:, None], HINGE_BLUR)
     angle = np.minimum(np.arccos(dot(upper, lower).clip(-1, 1)) * (1 - backwards), DEEPEST_BEND)
     reach = np.sqrt(lengths[0] ** 2 + lengths[1] ** 2 + 2 * lengths[0] * lengths[1] * np.cos(angle))
     return bend_limb(unit(span) * reach[:, None], *lengths, hinge, sign)
 
 
 def _head(chest: Array, face: Array, world: Array) -> Array:
-    ears, face = world[:, pairs("ear")], unit(smooth(face, 1))
-    steady = rotations.nearest(smooth(chest, 0.25 * RATE))
+    ears, face = world[:, pairs("ear")], unit(smooth(face, FACE_BLUR))
+    steady = rotations.nearest(smooth(chest, STEADY_CHEST * RATE))
     local, sideways = (
         apply(inverse(steady), face),
-        apply(inverse(steady), smooth(unit(ears[:, 0] - ears[:, 1]), 3)),
+        apply(inverse(steady), smooth(unit(ears[:, 0] - ears[:, 1]), EARS_BLUR)),
     )
     turn = np.arctan2(local[:, 0], -local[:, 1]).clip(-NECK_TURN, NECK_TURN)
     nod = -np.arcsin(local[:, 2].clip(-1, 1)).clip(-NECK_NOD, NECK_NOD)
-    tip = np.arcsin(unit(sideways)[:, 2].clip(-0.6, 0.6))
+    tip = np.arcsin(unit(sideways)[:, 2].clip(-FURTHEST_TIP, FURTHEST_TIP))
     tip = tip * tip**2 / (tip**2 + HEAD_DOUBT**2)
     return np.asarray(steady @ about(UP, turn) @ about(LEFT, nod) @ about(FORWARD, tip))
 
@@ -83,13 +106,12 @@ def _hand(forearm: Array, thumb: Array, world: Array, visibility: Array, side: S
     # MediaPipe's forearm and hand err together, so read the hand against its own forearm.
     to_local = inverse(forearm) @ between(wrist - elbow, apply(forearm, -UP))
     along = apply(to_local, unit((pinky + index) / 2 - wrist))
-    bend = smooth(to_vector(between(-UP, along)) * trust, 2.5)
+    bend = smooth(to_vector(between(-UP, along)) * trust, WRIST_BLUR)
     bend = unit(bend) * np.minimum(norm(bend), WRIST_BEND)[:, None]
-    thumbward = smooth(apply(inverse(forearm), thumb), 1.5)
+    thumbward = smooth(apply(inverse(forearm), thumb), THUMB_BLUR)
     inward = -OUTWARD[side][0]
-    # A forearm turns the palm about a right angle either way from facing the thigh.
-    twist = wrapped(np.arctan2(thumbward[:, 0] * inward, -thumbward[:, 1])).clip(-1.3, 1.7)
-    return np.asarray(forearm @ from_vector(bend) @ about(UP, inward * smooth(twist, 2)))
+    twist = wrapped(np.arctan2(thumbward[:, 0] * inward, -thumbward[:, 1])).clip(*TWIST_RANGE)
+    return np.asarray(forearm @ from_vector(bend) @ about(UP, inward * smooth(twist, TWIST_BLUR)))
 
 
 def articulate(body: Body, points: Array, guess: Guess, feet: Array, world: Array, visibility: Array) -> Pose:
@@ -100,15 +122,17 @@ def articulate(body: Body, points: Array, guess: Guess, feet: Array, world: Arra
     parts["head"] = _head(chest, guess.face, world)
     parts["neck"] = mix(chest, parts["head"], 0.5)
     parts["neck"] = mix(
-        parts["neck"], from_up(smooth(bones[:, list(BONES).index("head")], 2), parts["neck"][..., 0]), 0.5
+        parts["neck"],
+        from_up(smooth(bones[:, list(BONES).index("head")], NECK_BLUR), parts["neck"][..., 0]),
+        0.5,
     )
     for column, side in enumerate(SIDES):
         upper_arm, thigh = spans[f"upper_arm.{side}"], spans[f"thigh.{side}"]
-        raised = ease((dot(unit(upper_arm), chest[..., 2]) + 0.3) / 1.3)
-        shrug = about(FORWARD, raised * 0.3 * OUTWARD[side][0])
+        raised = ease((dot(unit(upper_arm), chest[..., 2]) + SHRUGS_FROM) / (1 + SHRUGS_FROM))
+        shrug = about(FORWARD, raised * SHRUG * OUTWARD[side][0])
         parts[f"clavicle.{side}"] = between(chest[..., 0], spans["shoulders"]) @ chest @ shrug
         # Swung from a little ahead of hanging, so that no reachable direction is opposite.
-        resting = apply(chest, unit(FORWARD + 0.6 * OUTWARD[side] - UP))
+        resting = apply(chest, unit(FORWARD + RESTING_SPREAD * OUTWARD[side] - UP))
         usual = apply(between(resting, upper_arm) @ between(-chest[..., 2], resting) @ chest, LEFT)
         arm = _limb(upper_arm, spans[f"forearm.{side}"], (body.upper_arm, body.forearm), usual, -1)
         parts[f"upper_arm.{side}"], parts[f"forearm.{side}"] = arm

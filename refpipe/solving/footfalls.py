@@ -44,6 +44,14 @@ DOWN_ANYWAY = 0.3  # added to the odds of such a foot, which the lifter has seld
 WAVERS, SHIFTED = 0.8, 0.09
 BOBS = 0.12  # a brief footfall that rises or falls this far in the picture is in the air, as on a pedal
 SHIFT_TAKES: Seconds = 0.3
+PACE_BLUR: Seconds = 0.2
+STOOD_BLUR = 1.5  # moments
+# A roll under the first of these radians is noise, and by the second more it is all real.
+ROLL_NOISE, ROLL_RAMP = 0.05, 0.17
+# The ankle's hinge leans this much on the hip line, and is levelled once it is this nearly level (a cosine).
+HIP_LINE_SHARE, NEARLY_LEVEL = 0.3, 0.5
+NEAREST_MOMENT = 0.6  # ticks
+SHORTEST_RUN = 0.1  # in legs, squared: footfalls closer than this say little of a slope
 
 
 def _kneeling(guess: Guess, side: Side) -> Array:
@@ -57,7 +65,7 @@ def _slowing(guess: Guess, side: Side, times: Array, landing: Seconds) -> Second
     """Return a second opinion on when a foot lands, from when its ankle slows. The two err differently."""
     leg = guess.bone(f"thigh.{side}") + guess.bone(f"shin.{side}")
     speed = norm(guess.velocity + np.gradient(leg, axis=0) * RATE)
-    margin = np.polyval(STOPPED, norm(smooth(guess.velocity[:, :2], 0.2 * RATE))) - speed
+    margin = np.polyval(STOPPED, norm(smooth(guess.velocity[:, :2], PACE_BLUR * RATE))) - speed
     slows = np.flatnonzero((margin[:-1] <= 0) & (margin[1:] > 0) & (abs(times[1:] - landing) < 2 / RATE))
     if not len(slows):
         return landing
@@ -150,7 +158,7 @@ def _stood_on(guess: Guess, side: Side) -> Array:
     roll, leg = roll_of(foot, flat_foot(foot, 0.0)), unit(guess.bone(f"thigh.{side}") + shin)
     propping = (-leg[:, 2] > STOOD_UNDER) & (shin[:, 2] < 0)
     upright = (abs(foot[:, 2, 0]) < np.sin(ON_ITS_SIDE)) & (roll < OVER_ITS_TOES)
-    return np.asarray(smooth(1.0 * ((propping | (abs(roll) < NEARLY_FLAT)) & upright), 1.5) > 0.5)
+    return np.asarray(smooth(1.0 * ((propping | (abs(roll) < NEARLY_FLAT)) & upright), STOOD_BLUR) > 0.5)
 
 
 def sort_footfalls(
@@ -195,16 +203,16 @@ def _foot(observed: Observation, guess: Guess, plants: list[Plant], side: Side) 
         roll = roll_of(foot[inside], flat_foot(foot[inside], 0.0))
         turn = planted_heading(foot[inside], 1 / RATE)
         # A sole that is nearly flat is flat: the rest is noise, and would rock a standing foot.
-        roll = roll * ease((abs(roll) - 0.05) / 0.17)
+        roll = roll * ease((abs(roll) - ROLL_NOISE) / ROLL_RAMP)
         foot[inside] = about(UP, turn) @ about(LEFT, roll)
     return foot
 
 
 def _left_of_foot(sole: Array, shin: Array, hips: Array) -> Array:
     """Return the ankle's hinge: square to shin and sole, and level while the foot is."""
-    hinge = np.cross(sole, shin) + 0.3 * across(hips, sole)
+    hinge = np.cross(sole, shin) + HIP_LINE_SHARE * across(hips, sole)
     level = np.cross(UP, sole)
-    return np.asarray(hinge + 2 * level * ease((level * unit(hinge)).sum(-1, keepdims=True) / 0.5))
+    return np.asarray(hinge + 2 * level * ease((level * unit(hinge)).sum(-1, keepdims=True) / NEARLY_LEVEL))
 
 
 def foot_rotations(observed: Observation, guess: Guess, plants: list[Plant]) -> Array:
@@ -222,7 +230,7 @@ def on_the_ground(plants: list[Plant], times: Array, balls: Array, feet: Array, 
     """Give each plant the height at which it landed, and the slope of the ground there."""
     placed = []
     for plant in plants:
-        inside = abs(times - np.clip(times, plant.start, plant.end)) < 0.6 / RATE
+        inside = abs(times - np.clip(times, plant.start, plant.end)) < NEAREST_MOMENT / RATE
         ball = np.median(balls[inside, SIDES.index(plant.side)], 0)
         if level and abs(ball[2]) <= ON_FLOOR:
             placed.append(plant.placed(ball * [1, 1, 0]))
@@ -238,7 +246,7 @@ def on_the_ground(plants: list[Plant], times: Array, balls: Array, feet: Array, 
             SIDES.index(plant.side),
         ]
         flat, run = flat_foot(foot, 0.0), around[-1] - around[0]
-        ground = np.arctan(run[2] * -(run @ flat[:, 1]) / max(norm(run[:2]) ** 2, 0.1))
+        ground = np.arctan(run[2] * -(run @ flat[:, 1]) / max(norm(run[:2]) ** 2, SHORTEST_RUN))
         # On stairs the ground climbs but the foot lies level; on a slope the foot climbs with it.
         sloped.append(
             replace(plant, slope=float(np.clip(-roll_of(foot, flat), min(ground, 0), max(ground, 0))))

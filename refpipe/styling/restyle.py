@@ -20,6 +20,25 @@ FURTHER = {True: 1.2, False: 0.15}
 DEEPER = 0.2  # the most that a crouch is deepened, in legs
 ARMS = sided(ARM)
 ABOVE_WAIST = ["chest", *ARMS]
+WEIGHT_SHIFT: Seconds = 0.09  # from one foot to the other
+TOP_OF_BOUNCE = 97  # a percentile, so that one high step does not set it
+FLIES = 0.1  # a gait that is in the air for this share of the time is a run
+# A full limp: the hips dip by this many legs, the chest rocks and bows by these degrees, and the foot drags.
+LIMP_DIP, LIMP_ROCK, LIMP_BOW, LIMP_DRAG = 0.035, 9, 5, 0.05
+STANDING_HEIGHT = 75  # a percentile of the hips' height, in an action
+# A crouch of this many legs can go no deeper, but for this share of DEEPER.
+FULL_CROUCH, LEAST_ROOM = 0.6, 0.05
+PELVIS_TWIST = 0.45  # the most that is added, in radians
+# Shares of a hunch: the pelvis tucks under it, and it shifts the weight as this much of a lean would.
+PELVIS_TUCK, HUNCH_AS_LEAN = 0.2, 0.4
+NECK_FOLLOWS = 0.8  # of the chest's bow
+HIPS_BACK = 0.2  # legs, for each radian of lean
+ELBOW_RANGE = (0.06, 2.5)  # radians
+HALF_SWING: Seconds = (
+    0.5  # a foot that is in the air at an end of the clip is taken to land this much beyond it
+)
+TIPTOE_SHARPNESS = 12  # per radian: how crisply a heel stops at its lowest
+TIPTOE_RISE = 0.5  # the share of the ankles' rise that the hips follow
 
 
 def turned_about(facing: Array, axis: Array, radians: Array | float) -> Array:
@@ -37,7 +56,7 @@ def _steady(motion: Motion, values: Array) -> Array:
 
 def support(motion: Motion) -> Array:
     """Return 1 while the weight is on the left foot and -1 on the right, changing smoothly."""
-    return smooth(motion.planted("L").astype(float) - motion.planted("R"), 0.09 / motion.step)
+    return smooth(motion.planted("L").astype(float) - motion.planted("R"), WEIGHT_SHIFT / motion.step)
 
 
 def _hips(motion: Motion, manner: Manner, facing: Array) -> Array:
@@ -45,12 +64,13 @@ def _hips(motion: Motion, manner: Manner, facing: Array) -> Array:
     swing = hips - _steady(motion, hips)
     # Legs cannot grow, so more bounce is taken below the top; a body in flight can go higher.
     aloft = smooth((~motion.planted("L") & ~motion.planted("R")).astype(float), COURSE / motion.step)
-    rise = (swing[:, 2] - np.percentile(swing[:, 2], 97) * (1 - ease(aloft / 0.1))) * (manner.bounce - 1)
+    top = np.percentile(swing[:, 2], TOP_OF_BOUNCE) * (1 - ease(aloft / FLIES))
+    rise = (swing[:, 2] - top) * (manner.bounce - 1)
     sway = dot(swing, facing[..., 0]) * (manner.sway - 1)
     hurt = (support(motion) * np.sign(manner.limp)).clip(0) * abs(manner.limp)
     return np.asarray(
         hips
-        + UP * (rise - (manner.crouch + 0.035 * hurt) * motion.body.leg)[:, None]
+        + UP * (rise - (manner.crouch + LIMP_DIP * hurt) * motion.body.leg)[:, None]
         + facing[..., 0] * sway[:, None]
     )
 
@@ -62,8 +82,8 @@ def _action_rise(motion: Motion, more: float) -> tuple[Array, Array]:
         return 0 * height, 0 * height
     flight = (height - np.interp(motion.times, motion.times[down], height[down])).clip(0) * more
     stood = np.interp(motion.times, motion.times[down], (height - ankles_of(motion)[..., 2].min(1))[down])
-    dip = (np.percentile(stood, 75) - stood).clip(0)
-    room = DEEPER * leg * (1 - dip / (0.6 * leg)).clip(0.05)
+    dip = (np.percentile(stood, STANDING_HEIGHT) - stood).clip(0)
+    room = DEEPER * leg * (1 - dip / (FULL_CROUCH * leg)).clip(LEAST_ROOM)
     return flight - room * np.tanh(dip * more / room), flight
 
 
@@ -72,21 +92,25 @@ def _trunk(motion: Motion, manner: Manner, facing: Array) -> Pose:
     more = min(manner.twist, max(1.0, WIDEST_TWIST / max(abs(twist).max(), 1e-3))) - 1
     swing = wrapped(heading(pose["pelvis"]) - heading(facing))
     # The legs hold the pelvis back, so the chest takes whatever it cannot.
-    pelvis = 0.45 * np.tanh(more * swing / 0.45)
+    pelvis = PELVIS_TWIST * np.tanh(more * swing / PELVIS_TWIST)
     pose = pose.turned(["pelvis"], about(UP, pelvis)).turned(ABOVE_WAIST, about(UP, pelvis + more * twist))
     drop = np.arcsin(pose["pelvis"][:, 2, 0].clip(-1, 1))
     pose = pose.turned(
         ["pelvis"], turned_about(facing, FORWARD, (drop - _steady(motion, drop)) * (manner.hip_drop - 1))
     )
     hurt = (support(motion) * np.sign(manner.limp)).clip(0) * manner.limp
-    rock = -np.radians(manner.rock) * support(motion) - np.radians(9) * hurt
-    bow = np.radians(manner.lean + manner.hunch + 5 * abs(hurt))
+    rock = -np.radians(manner.rock) * support(motion) - np.radians(LIMP_ROCK) * hurt
+    bow = np.radians(manner.lean + manner.hunch + LIMP_BOW * abs(hurt))
     chest = turned_about(facing, LEFT, bow) @ turned_about(facing, FORWARD, rock)
-    pose = pose.turned(["pelvis"], turned_about(facing, LEFT, np.radians(manner.lean - 0.2 * manner.hunch)))
+    pose = pose.turned(
+        ["pelvis"], turned_about(facing, LEFT, np.radians(manner.lean - PELVIS_TUCK * manner.hunch))
+    )
     pose = pose.turned(["chest", *sided(ARM[:1])], chest).turned(
         sided(ARM[1:]), turned_about(facing, FORWARD, rock / 2)
     )
-    pose = pose.turned(["neck"], turned_about(facing, LEFT, 0.8 * bow + np.radians(manner.head_down) / 2))
+    pose = pose.turned(
+        ["neck"], turned_about(facing, LEFT, NECK_FOLLOWS * bow + np.radians(manner.head_down) / 2)
+    )
     return pose.turned(["head"], turned_about(facing, LEFT, np.radians(manner.head_down)))
 
 
@@ -94,7 +118,9 @@ def bend_elbow(pose: Pose, side: Side, radians: Array | float) -> Pose:
     """Bend an elbow further, or less, but never backwards."""
     upper = pose[f"upper_arm.{side}"]
     bent = bend_angle(upper, pose[f"forearm.{side}"])
-    return pose.turned(sided(ARM[2:], side), about(upper[..., 0], bent - np.clip(bent + radians, 0.06, 2.5)))
+    return pose.turned(
+        sided(ARM[2:], side), about(upper[..., 0], bent - np.clip(bent + radians, *ELBOW_RANGE))
+    )
 
 
 def _arms(motion: Motion, pose: Pose, manner: Manner, facing: Array, most: float) -> Pose:
@@ -122,23 +148,28 @@ def _arms(motion: Motion, pose: Pose, manner: Manner, facing: Array, most: float
     return pose
 
 
+def _at_least(roll: Array, least: float) -> Array:
+    """Keep a heel up, with no corner in its motion."""
+    return np.asarray(np.logaddexp(roll * TIPTOE_SHARPNESS, least * TIPTOE_SHARPNESS) / TIPTOE_SHARPNESS)
+
+
 def _feet(motion: Motion, pose: Pose, manner: Manner, facing: Array) -> tuple[Pose, Array]:
     ankles, leg = ankles_of(motion), motion.body.leg
     for column, side in enumerate(SIDES):
         down, foot = motion.planted(side), pose[f"foot.{side}"]
         if not down.any():
             continue
-        landed = np.maximum.accumulate(np.where(down, motion.times, motion.times[0] - 0.5))
-        lands = np.minimum.accumulate(np.where(down, motion.times, motion.times[-1] + 0.5)[::-1])[::-1]
+        landed = np.maximum.accumulate(np.where(down, motion.times, motion.times[0] - HALF_SWING))
+        lands = np.minimum.accumulate(np.where(down, motion.times, motion.times[-1] + HALF_SWING)[::-1])[::-1]
         arc = np.sin(np.pi * (motion.times - landed) / np.maximum(lands - landed, 1e-6)) ** 2
-        drag = 0.05 * max(manner.limp * OUTWARD[side][0], 0)
+        drag = LIMP_DRAG * max(manner.limp * OUTWARD[side][0], 0)
         ankles[:, column] += (
             np.outer(arc * (manner.lift - drag) * leg, UP)
             + apply(facing, OUTWARD[side]) * (manner.width / 2 + arc * drag)[:, None] * leg
         )
         flat = flat_foot(foot, 0.0)
         roll = roll_of(foot, flat)
-        raised = np.logaddexp(roll * 12, np.radians(manner.tiptoe) * 12) / 12 if manner.tiptoe else roll
+        raised = _at_least(roll, np.radians(manner.tiptoe)) if manner.tiptoe else roll
         ankles[:, column] += ankle_over_ball(motion.body, flat, raised) - ankle_over_ball(
             motion.body, flat, roll
         )
@@ -171,9 +202,14 @@ def restyled(motion: Motion, manner: Manner, is_gait: bool = True) -> Motion:
         rise, flight = _action_rise(motion, manner.bounce - 1)
         hips[:, 2] += rise
         ankles[..., 2] += flight[:, None]
-    hips[:, 2] += (ankles - ankles_of(motion))[..., 2].mean() * bool(manner.tiptoe) * 0.5
+    hips[:, 2] += (ankles - ankles_of(motion))[..., 2].mean() * bool(manner.tiptoe) * TIPTOE_RISE
     # The hips move back under a forward lean, and each step covers more ground.
-    hips -= apply(facing, FORWARD) * np.radians(manner.lean + 0.4 * manner.hunch) * 0.2 * motion.body.leg
+    hips -= (
+        apply(facing, FORWARD)
+        * np.radians(manner.lean + HUNCH_AS_LEAN * manner.hunch)
+        * HIPS_BACK
+        * motion.body.leg
+    )
     path = _steady(motion, motion.pose.hips) * [1, 1, 0]
     ahead = apply(facing, FORWARD)[:, None]
     further = (manner.step_length - 1) * (path - interpolate(max(motion.times[0], 0.0), motion.times, path))

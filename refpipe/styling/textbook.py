@@ -6,7 +6,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from refpipe.body.feet import LONGEST_REACH, ankle_over_ball, ankles_of, flat_foot, plant_feet, roll_of
-from refpipe.core.arrays import Array, dot, ease, interpolate, smooth
+from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, smooth
 from refpipe.core.blocking import Blocking, Key
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP, about
@@ -18,6 +18,11 @@ WALK_HEIGHTS = np.array([0.4, 0.0, 0.68, 1.0, 0.4])
 RUN_HEIGHTS = np.array([0.55, 0.0, 0.35, 1.0, 0.55])
 LEAST_BOUNCE = 0.055  # legs
 HEEL_ON_UP = np.radians(14)
+# As shares of a step: the heel starts to rise at `passing`, takes this long, and from `up` goes on rising by
+# this many times HEEL_ON_UP a step.
+PASSING, HEEL_RISE, UP_KEY, PUSH_OFF = 0.5, 0.3, 0.75, 2
+SPARE_REACH = 0.997  # of the longest, so that planting never has to pull the hips down
+BLEND: Seconds = 0.1  # into the filmed height, before the first whole step and after the last
 
 
 def _steps(blocking: Blocking) -> list[tuple[Key, ...]]:
@@ -54,9 +59,9 @@ def _heels_up(motion: Motion, ankles: Array, steps: list[tuple[Key, ...]]) -> tu
         for step in steps:
             if step[0].side == side and (plant := motion.plant_at(side, step[0].time)):
                 share = (motion.times - step[0].time) / (step[4].time - step[0].time)
-                rising = (share > 0.5) & plant.covers(motion.times)
+                rising = (share > PASSING) & plant.covers(motion.times)
                 least[rising] = HEEL_ON_UP * (
-                    ease((share[rising] - 0.5) / 0.3) + (share[rising] - 0.75).clip(0) * 2
+                    ease((share[rising] - PASSING) / HEEL_RISE) + (share[rising] - UP_KEY).clip(0) * PUSH_OFF
                 )
         foot = pose[f"foot.{side}"]
         flat = flat_foot(foot, 0.0)
@@ -76,7 +81,9 @@ def _ceiling(motion: Motion, ankles: Array) -> Array:
         span = at[f"hip.{side}"] - ankles[:, column]
         room = (
             np.sqrt(
-                np.maximum((0.997 * LONGEST_REACH * motion.body.leg) ** 2 - dot(span[:, :2], span[:, :2]), 0)
+                np.maximum(
+                    (SPARE_REACH * LONGEST_REACH * motion.body.leg) ** 2 - dot(span[:, :2], span[:, :2]), 0
+                )
             )
             - span[:, 2]
         )
@@ -119,7 +126,7 @@ def textbook(motion: Motion, blocking: Blocking) -> Motion:
     wanted = PchipInterpolator(times, [np.mean(knots[time]) for time in times])(
         motion.times.clip(times[0], times[-1])
     )
-    share = np.maximum(inside, (2 * smooth(inside.astype(float), 0.1 / motion.step)).clip(0, 1))
+    share = np.maximum(inside, (2 * smooth(inside.astype(float), BLEND / motion.step)).clip(0, 1))
     return plant_feet(
         replace(motion, pose=motion.pose.moved(np.outer((wanted - height) * share, UP))), ankles
     )

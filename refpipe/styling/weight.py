@@ -15,6 +15,25 @@ from refpipe.styling.restyle import bend_elbow, replanted, turned_about
 
 # The share of the correction that the spine makes. The hips shift for the rest.
 SPINE_SHARE = 0.6
+# The head keeps level, and the pelvis leans less than the chest: each part's share of the lean.
+LEAN_SHARES = ((["pelvis"], 0.45), (["chest", *sided(ARM[:1])], 1.3), (["neck"], 0.6), (["head"], 0.15))
+LEVER = 0.17  # legs that the centre of gravity moves for a lean of one radian, with no load
+FURTHEST_LEAN = 0.5  # radians
+SHIFT_ROUNDS, OVERSHOOT = 3, 1.1  # the planted legs take back a little of each shift of the hips
+# An arm that carries swings less than this share of the other. Two swing less than this, with the forearms
+# raised above this (both sines).
+CARRYING_SWING, STILL_ARMS, RAISED_FOREARM = 0.35, 0.07, -0.6
+STRAINING_KG = 12  # the pose shows most of its strain by this weight
+BOX_GAP, THIGH_GAP = 0.04, 0.09  # metres: for the hands beside a box, and from the hip joint to a case
+# Radians. With a box, the upper arms and the elbows come forward; with a case, the elbow is just unlocked.
+BOX_UPPER_ARM, BOX_ELBOW, CASE_ELBOW = 0.15, 1.25, 0.1
+# Radians at full strain: the case is held out, its shoulder drops, and the free arm goes out to balance.
+CASE_OUT, SHOULDER_DROP, FREE_ARM_OUT = 0.06, 0.12, 0.42
+KEPT_SWING, STRAIN_DAMPS = 0.3, 0.6  # shares of the carrying arm's swing
+SAG = 0.06  # legs, under the body's own weight again
+GOES_SOMEWHERE = 0.5  # legs
+# For each radian of slope: the share by which the hips sink, and the legs by which the weight goes ahead.
+SLOPE_CROUCH, SLOPE_LEAN = 0.1, 0.22
 
 
 def _swing(motion: Motion, side: Side) -> float:
@@ -25,31 +44,37 @@ def shows_load(motion: Motion, load: Load) -> bool:
     """Say whether the performer already moves as if carrying this: their carrying arms hardly swing."""
     swings = {side: _swing(motion, side) for side in SIDES}
     if load.grip in HAND:
-        return swings[HAND[load.grip]] < 0.35 * swings[OTHER[HAND[load.grip]]]
-    raised = min(apply(motion.pose[f"forearm.{side}"], -UP)[:, 2].mean() for side in SIDES) > -0.6
-    return load.grip == "both" and max(swings.values()) < 0.07 and bool(raised)
+        return swings[HAND[load.grip]] < CARRYING_SWING * swings[OTHER[HAND[load.grip]]]
+    raised = min(apply(motion.pose[f"forearm.{side}"], -UP)[:, 2].mean() for side in SIDES) > RAISED_FOREARM
+    return load.grip == "both" and max(swings.values()) < STILL_ARMS and bool(raised)
 
 
 def _holding(motion: Motion, pose: Pose, load: Load, facing: Array) -> Pose:
     """Put the arms where they hold the load."""
-    body, strain = motion.body, float(np.tanh(load.kilograms / 12))
+    body, strain = motion.body, float(np.tanh(load.kilograms / STRAINING_KG))
     if load.grip == "both":
-        gap = (load.size(body)[0] + 0.04 - body.shoulder_width) / 2 / (body.forearm + body.hand)
+        gap = (load.size(body)[0] + BOX_GAP - body.shoulder_width) / 2 / (body.forearm + body.hand)
         for side in SIDES:
-            upper = pose["chest"] @ about(LEFT, -0.15) @ about(UP, OUTWARD[side][0] * gap)
+            upper = pose["chest"] @ about(LEFT, -BOX_UPPER_ARM) @ about(UP, OUTWARD[side][0] * gap)
             pose = pose.with_parts(
-                {f"upper_arm.{side}": upper} | dict.fromkeys(sided(ARM[2:], side), upper @ about(LEFT, -1.25))
+                {f"upper_arm.{side}": upper}
+                | dict.fromkeys(sided(ARM[2:], side), upper @ about(LEFT, -BOX_ELBOW))
             )
     elif load.grip in HAND:
         side = HAND[load.grip]
         out, reach = OUTWARD[side][0], body.upper_arm + body.forearm + body.hand
-        gap = (body.hip_width / 2 + 0.09 + load.size(body)[0] / 2 - body.shoulder_width / 2) / reach
-        hanging = facing @ about(FORWARD, out * (max(gap, 0) + 0.06 * strain))
+        gap = (body.hip_width / 2 + THIGH_GAP + load.size(body)[0] / 2 - body.shoulder_width / 2) / reach
+        hanging = facing @ about(FORWARD, out * (max(gap, 0) + CASE_OUT * strain))
         swung = apply(inverse(facing), apply(motion.pose[f"upper_arm.{side}"], -UP))[:, 1]
-        upper = turned_about(facing, LEFT, (swung - swung.mean()) * 0.3 * (1 - 0.6 * strain)) @ hanging
-        pose = bend_elbow(pose.with_parts(dict.fromkeys(sided(ARM[1:], side), upper)), side, 0.1)
-        pose = pose.turned([f"clavicle.{side}"], turned_about(facing, FORWARD, -out * 0.12 * strain))
-        pose = pose.turned(sided(ARM[1:], OTHER[side]), turned_about(facing, FORWARD, -out * 0.42 * strain))
+        upper = (
+            turned_about(facing, LEFT, (swung - swung.mean()) * KEPT_SWING * (1 - STRAIN_DAMPS * strain))
+            @ hanging
+        )
+        pose = bend_elbow(pose.with_parts(dict.fromkeys(sided(ARM[1:], side), upper)), side, CASE_ELBOW)
+        pose = pose.turned([f"clavicle.{side}"], turned_about(facing, FORWARD, -out * SHOULDER_DROP * strain))
+        pose = pose.turned(
+            sided(ARM[1:], OTHER[side]), turned_about(facing, FORWARD, -out * FREE_ARM_OUT * strain)
+        )
     return pose
 
 
@@ -63,28 +88,21 @@ def _balanced(motion: Motion, pose: Pose, load: Load | None, wanted: Array, ankl
     def held(pose: Pose) -> Pose:
         return _holding(motion, pose, load, facing) if load else pose
 
-    # A lean of one radian moves the centre about this far.
-    lever = 0.17 * body.leg * (1 + 2 * (load.kilograms / BODY_KG if load else 0))
+    lever = LEVER * body.leg * (1 + 2 * (load.kilograms / BODY_KG if load else 0))
     lean = np.cross(UP, error(loaded_centre(body, held(pose), load))) * SPINE_SHARE / lever
-    lean = 0.5 * np.tanh(lean / 0.5)
-    # The head keeps level, and the pelvis leans less than the chest.
-    for parts, share in (
-        (["pelvis"], 0.45),
-        (["chest", *sided(ARM[:1])], 1.3),
-        (["neck"], 0.6),
-        (["head"], 0.15),
-    ):
+    lean = FURTHEST_LEAN * np.tanh(lean / FURTHEST_LEAN)
+    for parts, share in LEAN_SHARES:
         pose = pose.turned(parts, from_vector(lean * share))
     pose = held(pose)
     result = replace(motion, pose=pose)
-    for _ in range(3):
-        pose = pose.moved(error(loaded_centre(body, result.pose, load)) * 1.1)
+    for _ in range(SHIFT_ROUNDS):
+        pose = pose.moved(error(loaded_centre(body, result.pose, load)) * OVERSHOOT)
         result = replanted(motion, pose, ankles)
     return result
 
 
 def loaded(motion: Motion, load: Load) -> Motion:
-    sag = UP * 0.06 * load.kilograms / BODY_KG * motion.body.leg
+    sag = UP * SAG * load.kilograms / BODY_KG * motion.body.leg
     return _balanced(
         motion,
         motion.pose.moved(-sag),
@@ -98,7 +116,9 @@ def inclined(motion: Motion, degrees: float) -> Motion:
     """Tip the ground up along the way that the body goes, about where it is at time zero."""
     hips, facing = motion.pose.hips, course(motion)
     way = (hips[-1] - hips[0]) * [1, 1, 0]
-    way = unit(way if np.linalg.norm(way) > 0.5 * motion.body.leg else apply(facing, FORWARD).mean(0))
+    way = unit(
+        way if np.linalg.norm(way) > GOES_SOMEWHERE * motion.body.leg else apply(facing, FORWARD).mean(0)
+    )
     tip, origin = (
         about(np.cross(way, UP), np.radians(degrees)),
         motion.at(max(motion.times[0], 0.0)).hips * [1, 1, 0],
@@ -119,10 +139,13 @@ def inclined(motion: Motion, degrees: float) -> Motion:
     # The hips stay over the feet, not square to the slope.
     height = hips * UP
     pose = Pose(
-        tipped(hips - height) + height * (1 - 0.1 * abs(np.radians(degrees))), motion.pose.rotations
+        tipped(hips - height) + height * (1 - SLOPE_CROUCH * abs(np.radians(degrees))), motion.pose.rotations
     ).turned(sided(("foot", "toe")), tip)
     ankles = tipped(ankles_of(motion))
     draft = plant_feet(replace(motion, pose=pose, plants=tuple(plants)), ankles)
     # Climbing, the weight goes ahead of the hips; descending, behind them.
-    wanted = loaded_centre(motion.body, draft.pose, None) + way * 0.22 * np.radians(degrees) * motion.body.leg
+    wanted = (
+        loaded_centre(motion.body, draft.pose, None)
+        + way * SLOPE_LEAN * np.radians(degrees) * motion.body.leg
+    )
     return _balanced(draft, draft.pose, None, wanted, ankles)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import bpy
 
-from refpipe.addon.loading import absolute, current_result, load, selected_rig, with_bone_map
+from refpipe.addon.loading import absolute, current_result, load, plan_for, selected_rig
 from refpipe.addon.properties import EXTENSION
 from refpipe.addon.running import Run, find_program
 from refpipe.blender.keying.action import key_frame
@@ -155,13 +155,13 @@ class KeyPose(_OnRig):
                 "There is no reference in this scene, or its folder has moved.",
                 "Block a clip, or load a result.",
             )
-        measured = rig_for(rig, with_bone_map(result, context.scene).settings["bone_map"])
+        measured = rig_for(rig, plan_for(result, context.scene).options.bone_map)
         action = rig.animation_data and rig.animation_data.action
         take = next(
             (n for n, take in enumerate(result.takes) if action and action.name.startswith(take.name)), 0
         )
         performance = Performance.of(
-            result.motion(take), result.takes[take].blocking, measured.rest, result.settings
+            result.motion(take), result.takes[take].blocking, measured.rest, result.options
         )
         chosen = {bone.name for bone in rig.pose.bones if bone.select} if self.only_selected else None
         key_frame(measured, performance, context.scene.frame_current, chosen)

@@ -14,7 +14,8 @@ from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
 from refpipe.results.bone_map import with_own_bone_map
-from refpipe.results.result import JSON, Result, Stage, load_result
+from refpipe.results.plan import Plan, ReviewSpan
+from refpipe.results.result import JSON, Result, load_result
 
 
 def absolute(path: str) -> Path:
@@ -39,7 +40,7 @@ def placed(result: Result, fps: float, first_frame: int) -> Result:
     return replace(
         result,
         takes=takes,
-        stage=Stage(first_frame, new.keys[-1].frame - 1 if new.cycle_frames else last, stage.size),
+        stage=ReviewSpan(first_frame, new.keys[-1].frame - 1 if new.cycle_frames else last, stage.size),
         unreadable=tuple(
             now.frame for was, now in zip(old.keys, new.keys, strict=False) if was.frame in result.unreadable
         ),
@@ -52,15 +53,12 @@ def _read(folder: Path, _written: int, fps: float, first_frame: int) -> Result:
     return placed(result, float(exact_rate(fps)), first_frame) if fps else result
 
 
-def with_bone_map(result: Result, scene: bpy.types.Scene) -> Result:
+def plan_for(result: Result, scene: bpy.types.Scene) -> Plan:
     """The result's own bone map is for the rig that it was made on, which may not be this one."""
-    own = scene.refpipe.bone_map
-    kept = (
-        with_own_bone_map(result)[0].settings["bone_map"]
-        if not own and result.folder == absolute("//")
-        else None
-    )
-    return replace(result, settings=result.settings | {"bone_map": str(absolute(own)) if own else kept})
+    plan, own = result.plan, scene.refpipe.bone_map
+    if not own and result.folder == absolute("//"):
+        return with_own_bone_map(plan)[0]
+    return replace(plan, options=replace(plan.options, bone_map=str(absolute(own)) if own else None))
 
 
 def current_result(scene: bpy.types.Scene) -> Result | None:
@@ -79,10 +77,11 @@ def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_
     """Key the rig and add the review. Return what the animator should be told."""
     scene, stored = context.scene, load_result(folder)
     fps, was = rate_of(scene), scene.frame_current
-    result = with_bone_map(placed(stored, fps, first_frame), scene)
-    keyed = apply.key_rig(rig, result)
-    camera = apply.add_camera(scene, keyed, result)
-    apply.add_footage(camera, keyed, result)
+    result = placed(stored, fps, first_frame)
+    plan = plan_for(result, scene)
+    keyed = apply.key_rig(rig, plan)
+    camera = apply.add_camera(scene, keyed, plan)
+    apply.add_footage(camera, keyed, plan)
     scene.camera = scene.camera or camera
     scene.frame_end = max(scene.frame_end, result.stage.last)
     review = bpy.data.scenes.new("Review")

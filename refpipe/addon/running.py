@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import tempfile
@@ -39,7 +38,7 @@ class Run:
         self._last_line = ""
         self._answer = tempfile.TemporaryFile()  # noqa: SIM115 - it outlives this call
         self._process = subprocess.Popen(
-            [*command, "--json"],
+            [*command, "--json", "--json-progress"],
             stdin=subprocess.DEVNULL,
             stdout=self._answer,
             stderr=subprocess.PIPE,
@@ -54,9 +53,11 @@ class Run:
         assert self._process.stderr
         with self._process.stderr as lines:
             for line in lines:
-                self._last_line = line.strip()
-                if match := re.fullmatch(r"([A-Z][\w (),]+?)(?: (\d+)%)?", line.rstrip()):
-                    self.stage, self.share = match[1], int(match[2] or 0) / 100
+                try:
+                    progress = json.loads(line)
+                    self.stage, self.share = progress["stage"], progress["share"]
+                except (ValueError, TypeError, KeyError):  # a message for people
+                    self._last_line = line.strip()
 
     @property
     def done(self) -> bool:

@@ -1,13 +1,13 @@
-"""Run a job in a child process, so that a crash or a hang costs only that clip."""
+"""Run a request in a child process, so that a crash or a hang costs only that clip."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from refpipe.core.caution import Caution
-from refpipe.pipeline.footage_job import Job
+from refpipe.pipeline.footage_job import Request
 from refpipe.runtime.children import Child, Died
 
 type ClipListener = Callable[[Path, str, float], None]
@@ -31,11 +31,14 @@ class Outcome:
     note: Path | None = None  # the file that explains a failure
 
 
-def _outcome(clip: Path, fields: dict[str, Any]) -> Outcome:
-    for kind in ("warnings", "notes"):
-        fields[kind] = tuple(Caution(**caution) for caution in fields.get(kind, ()))
-    fields["folder"] = fields.get("folder") and Path(fields["folder"])
-    return Outcome(clip, **fields)
+@dataclass(frozen=True)
+class Errand:
+    """What a child is sent. It answers with stages and their shares, and last with an `Outcome`."""
+
+    request: Request
+    verbose: bool
+    only_if_new: bool
+    only_if_whole: bool
 
 
 @dataclass
@@ -44,14 +47,14 @@ class Runner:
     verbose: bool = False
     stopping: bool = field(default=False, init=False)
 
-    def _follow(self, job: Job, child: Child, listener: ClipListener | None) -> Outcome:
+    def _follow(self, request: Request, child: Child, listener: ClipListener | None) -> Outcome:
         heard = time.monotonic()
         while not self.stopping and time.monotonic() - heard < self.stall_seconds:
             try:
                 message = child.poll()
             except Died:
                 return Outcome(
-                    job.clip,
+                    request.clip,
                     "failed",
                     cause="The process that was blocking it crashed or was killed.",
                     remedy="Run `refpipe block` on it with --verbose to see why.",
@@ -59,12 +62,12 @@ class Runner:
             if message is None:
                 continue
             heard = time.monotonic()
-            if "status" in message:
-                return _outcome(job.clip, message)
+            if isinstance(message, Outcome):
+                return message
             if listener:
-                listener(job.clip, message["stage"], message["share"])
+                listener(request.clip, *message)
         return Outcome(
-            job.clip,
+            request.clip,
             "failed",
             cause=f"It made no progress for {self.stall_seconds:g} s, and was stopped.",
             remedy="If the machine is only slow, raise --timeout.",
@@ -72,22 +75,14 @@ class Runner:
 
     def run(
         self,
-        job: Job,
+        request: Request,
         listener: ClipListener | None = None,
         only_if_new: bool = False,
         only_if_whole: bool = False,
     ) -> Outcome:
         child = Child("refpipe.batch.child", self.verbose)
-        order = {
-            "clip": job.clip,
-            "flags": job.flags,
-            "among": job.among,
-            "verbose": self.verbose,
-            "only_if_new": only_if_new,
-            "only_if_whole": only_if_whole,
-        }
         try:
-            child.send(order)
-            return self._follow(job, child, listener)
+            child.send(Errand(request, self.verbose, only_if_new, only_if_whole))
+            return self._follow(request, child, listener)
         finally:
             child.stop(GRACE)

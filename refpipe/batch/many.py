@@ -9,14 +9,14 @@ from typing import Any
 from refpipe.batch.isolation import ClipListener, Outcome, Runner
 from refpipe.core.errors import FootageError, SetupError, UsageError
 from refpipe.footage.files import find_clips, is_result, is_sequence
-from refpipe.pipeline.footage_job import Job
+from refpipe.pipeline.footage_job import Request
 from refpipe.settings.sources import anchored, check_flags
 
 CONNECT_SECONDS = 10
 
 
-def jobs_for(paths: list[Path], flags: dict[str, Any]) -> list[Job]:
-    """Return a job for each clip that is named, or is in a folder that is."""
+def requests_for(paths: list[Path], flags: dict[str, Any]) -> list[Request]:
+    """Return a request for each clip that is named, or is in a folder that is."""
     check_flags(flags)
     paths = [Path(os.path.abspath(path)) for path in paths]
     if results := [path for path in paths if path.is_dir() and is_result(path)]:
@@ -38,20 +38,20 @@ def jobs_for(paths: list[Path], flags: dict[str, Any]) -> list[Job]:
         place.anchor: Path(os.path.commonpath([p for p in places if p.anchor == place.anchor]))
         for place in places
     }
-    return [Job(clip, anchored(flags, Path.cwd()), tops[clip.anchor]) for clip in clips]
+    return [Request(clip, anchored(flags, Path.cwd()), tops[clip.anchor]) for clip in clips]
 
 
-def here(jobs: list[Job], runner: Runner, at_once: int, listener: ClipListener) -> Iterator[Outcome]:
+def here(requests: list[Request], runner: Runner, at_once: int, listener: ClipListener) -> Iterator[Outcome]:
     pool = ThreadPoolExecutor(at_once)
     try:
-        for finished in as_completed([pool.submit(runner.run, job, listener) for job in jobs]):
+        for finished in as_completed([pool.submit(runner.run, request, listener) for request in requests]):
             yield finished.result()
     finally:
         runner.stopping = True
         pool.shutdown(cancel_futures=True)
 
 
-def on_cluster(jobs: list[Job], runner: Runner, address: str) -> Iterator[Outcome]:
+def on_cluster(requests: list[Request], runner: Runner, address: str) -> Iterator[Outcome]:
     """Dask gives the job of a worker that dies to another."""
     try:
         import distributed
@@ -67,7 +67,7 @@ def on_cluster(jobs: list[Job], runner: Runner, address: str) -> Iterator[Outcom
             "Check the address, as in tcp://HOST:8786, and that `dask scheduler` is running.",
         ) from error
     with client:
-        futures = {client.submit(runner.run, job, pure=False): job for job in jobs}
+        futures = {client.submit(runner.run, request, pure=False): request for request in requests}
         for future in distributed.as_completed(futures):
             try:
                 yield future.result()

@@ -14,7 +14,7 @@ from refpipe.batch.failures import note_on, remove_notes, write_note
 from refpipe.batch.isolation import Outcome, Runner
 from refpipe.core.errors import RefpipeError
 from refpipe.footage.files import find_clips, fingerprint, source_files
-from refpipe.pipeline.footage_job import Job
+from refpipe.pipeline.footage_job import Request
 from refpipe.results.result import JSON
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import FOLDER_FILE, anchored, check_flags, resolve, settings_files
@@ -26,6 +26,8 @@ BUSY_LOOK, IDLE_LOOK = 0.3, 3.0
 PATIENCE = 8
 # Seconds before another try: at a clip that another refpipe has, and after a crash or a full disk.
 BUSY_RETRY, FIRST_RETRY = 3.0, 60.0
+BACK_OFF = 4  # each further wait is this many times as long
+SHORTEST_WATCH = 1.0  # seconds for which even an old file is seen to stay as it is: a copy may keep old dates
 
 
 class Display(Protocol):
@@ -68,13 +70,13 @@ class Watcher:
         self._entries: dict[Path, _Entry] = {}
         self._wake = threading.Event()
 
-    def _job(self, clip: Path) -> Job:
-        return Job(clip, self.flags, self.folder)
+    def _request(self, clip: Path) -> Request:
+        return Request(clip, self.flags, self.folder)
 
     def _state(self, clip: Path) -> object:
         files = [*source_files(clip), *settings_files(clip)]
         with suppress(RefpipeError):  # the job itself reports bad settings
-            files += self._job(clip).settings().files
+            files += self._request(clip).job().settings.files
         return fingerprint(files)
 
     def _scan(self) -> None:
@@ -93,25 +95,27 @@ class Watcher:
                     # A file that was last written long ago need only be seen to stay as it is.
                     quiet_since = now - max(age, 0) * (entry is None)
                     entry = _Entry(
-                        state, quiet_since, max(quiet_since + self.settle, now + min(self.settle, 1.0))
+                        state,
+                        quiet_since,
+                        max(quiet_since + self.settle, now + min(self.settle, SHORTEST_WATCH)),
                     )
             found[clip] = entry
         self._entries = {clip: entry for clip, entry in self._entries.items() if entry.running} | found
 
     def _attempt(self, clip: Path, entry: _Entry) -> Outcome:
-        job, signature = self._job(clip), None
+        request, signature = self._request(clip), None
         try:
-            settings = job.settings()
-            signature = job.signature(settings)
-            if folder := job.finished(settings):
+            job = request.job()
+            signature = job.signature()
+            if folder := job.finished():
                 return Outcome(clip, "skipped", folder, cause="already blocked.")
-            if note := note_on(clip, job.signatures(settings)):
+            if note := note_on(clip, job.signatures()):
                 cause = f"it failed before; see {note.name}."
                 return Outcome(clip, "skipped", cause=cause, lasting=True, note=note)
         except (RefpipeError, OSError):
             pass  # the child meets the same fault, and reports it
         hopeful = time.monotonic() - entry.quiet_since < PATIENCE * self.settle
-        outcome = self.runner.run(job, self.display.progress, only_if_new=True, only_if_whole=hopeful)
+        outcome = self.runner.run(request, self.display.progress, only_if_new=True, only_if_whole=hopeful)
         if outcome.status == "failed" and not self.runner.stopping:
             with suppress(OSError):
                 if self._state(clip) != entry.state:
@@ -128,7 +132,10 @@ class Watcher:
         elif outcome.status == "waiting":
             entry.due = entry.quiet_since + PATIENCE * self.settle
         elif outcome.status == "failed" and not (outcome.lasting or once):
-            entry.due, entry.failures = time.monotonic() + FIRST_RETRY * 4**entry.failures, entry.failures + 1
+            entry.due, entry.failures = (
+                time.monotonic() + FIRST_RETRY * BACK_OFF**entry.failures,
+                entry.failures + 1,
+            )
         else:
             evidence = outcome.folder / JSON if outcome.folder else outcome.note
             entry.evidence = evidence if evidence and evidence.exists() else None

@@ -1,4 +1,4 @@
-"""Put a result on a rig. The command and the add-on both go through here."""
+"""Put a plan on a rig. The command and the add-on both go through here."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,8 @@ from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.prop import add_prop
 from refpipe.body.load import Load
 from refpipe.core.caution import Caution
-from refpipe.results.result import FOOTAGE, Result
+from refpipe.results.plan import Plan
+from refpipe.results.result import FOOTAGE
 
 REPEATS = 8  # of a cycle on its NLA strip
 
@@ -36,9 +37,9 @@ def _stash(armature: bpy.types.Object, action: bpy.types.Action, mute: bool) -> 
     strip.use_sync_length, strip.action_frame_end = False, first + (last - first) * REPEATS
 
 
-def key_rig(armature: bpy.types.Object, result: Result) -> Keyed:
+def key_rig(armature: bpy.types.Object, plan: Plan) -> Keyed:
     """Key every take as a new action. The rig's other actions are kept."""
-    rig = rig_for(armature, result.settings.get("bone_map"))
+    rig = rig_for(armature, plan.options.bone_map)
     notes = rig.prepare()
     animation = armature.animation_data_create()
     animation.use_tweak_mode = False
@@ -56,31 +57,33 @@ def key_rig(armature: bpy.types.Object, result: Result) -> Keyed:
     if (old := animation.action) and not old.library:
         old.use_fake_user = True
     performances = [
-        Performance.of(result.motion(n), take.blocking, rig.rest, result.settings)
-        for n, take in enumerate(result.takes)
+        Performance.of(plan.motion(n), take.blocking, rig.rest, plan.options)
+        for n, take in enumerate(plan.takes)
     ]
     actions = [
         key_action(rig, performance, take.name)
-        for performance, take in zip(performances, result.takes, strict=True)
+        for performance, take in zip(performances, plan.takes, strict=True)
     ]
-    if result.blocking.cycle_frames:
+    if plan.blocking.cycle_frames:
         for action in actions:
             _stash(armature, action, mute=action is not actions[0])
     animation.action_blend_type, animation.action_influence = "REPLACE", 1
     assign(armature, actions[0])
-    if load := Load.of(result.settings):
+    if load := Load.of(plan.options):
         add_prop(rig, performances[0], load)
     return Keyed(rig, performances[0], actions, notes)
 
 
-def add_camera(scene: bpy.types.Scene, keyed: Keyed, result: Result) -> bpy.types.Object:
-    """Add the matched camera and the centre of gravity, in a collection of their own."""
+def add_camera(scene: bpy.types.Scene, keyed: Keyed, plan: Plan) -> bpy.types.Object:
+    """Add a matched camera for each view, and the centre of gravity, in a collection of their own."""
     collection = marked(bpy.data.collections.new("Reference"))
     scene.collection.children.link(collection)
-    shot.add_gravity_track(collection, keyed.performance, result)
-    return shot.add_camera(collection, keyed.performance, result)
+    shot.add_gravity_track(collection, keyed.performance, plan)
+    for view, _ in enumerate(keyed.performance.motion.other_cameras, 1):
+        shot.add_camera(collection, keyed.performance, plan, view)
+    return shot.add_camera(collection, keyed.performance, plan)
 
 
-def add_footage(camera: bpy.types.Object, keyed: Keyed, result: Result) -> None:
-    if (result.folder / FOOTAGE).exists():
-        shot.add_reference(camera.users_collection[0], camera, keyed.performance, result)
+def add_footage(camera: bpy.types.Object, keyed: Keyed, plan: Plan) -> None:
+    if (plan.folder / FOOTAGE).exists():
+        shot.add_reference(camera.users_collection[0], camera, keyed.performance, plan)

@@ -1,8 +1,7 @@
-"""What the Blender process can be asked to do. Arguments and answers are plain JSON."""
+"""What the Blender process can be asked to do. Arguments and answers are the typed data of `results`."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -19,12 +18,13 @@ from refpipe.blender.scene.figure import add_stand_in
 from refpipe.blender.scene.marks import MARK, home_scene
 from refpipe.blender.scene.meshes import write_figures
 from refpipe.blender.scene.skins import skinned_meshes
+from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
 from refpipe.core.rotations import UP
 from refpipe.results.bone_map import with_own_bone_map
-from refpipe.results.result import BLEND, Result, load_result
-from refpipe.results.storage import save_motion
+from refpipe.results.plan import Character, Keying, Plan
+from refpipe.results.result import BLEND, Result
 
 # The 3D views look at a point this many legs above the hips, which leaves room for the reference plane.
 VIEW_HEIGHT = 1.2
@@ -42,17 +42,17 @@ class Session:
     keyed: apply.Keyed
     links_out: bool
 
-    def start(self, rig_file: str | None, armature: str | None, bone_map: str | None) -> dict[str, Any]:
+    def start(self, rig_file: Path | None, armature: str | None, bone_map: str | None) -> Character:
         """Start a file, with the user's character if there is one. Return what is known of it."""
         workspaces.start_file()
         self.on_mannequin = rig_file is None
         if rig_file is None:
             self.scene = bpy.context.window.scene = bpy.data.scenes.new("Blocking")
             prepare_mannequin(bone_map)
-            return {"notes": []}
-        self.armature, self.scene, notes = load_rig(Path(rig_file), armature)
+            return Character()
+        self.armature, self.scene, notes = load_rig(rig_file, armature)
         body = rig_for(self.armature, bone_map).rest.real_body
-        return {"fps": shot.rate_of(self.scene), "leg": body.leg, "notes": [asdict(note) for note in notes]}
+        return Character(shot.rate_of(self.scene), body.leg, tuple(notes))
 
     def _add_stand_in(self) -> list[Caution]:
         """Give a rig that has no mesh of its own something to show its poses."""
@@ -63,77 +63,69 @@ class Session:
         message = f"'{self.armature.name}' has no mesh, so a stand-in was added to show its poses."
         return [Caution("stand-in-added", message, "")]
 
-    def key(self, folder: str, scratch: str) -> dict[str, Any]:
-        """Key the rig, and leave its skin at each key and its motion in the scratch folder."""
-        result, _ = with_own_bone_map(load_result(folder))
+    def key(self, plan: Plan, figures: Path) -> Keying:
+        """Key the rig, and write its skin at each key to `figures`."""
         if self.on_mannequin:
-            self.armature = mannequin(result.motion().body)
-        self.keyed = apply.key_rig(self.armature, result)
-        notes = [] if self.on_mannequin else self.keyed.notes
-        notes += self._add_stand_in()
-        shot.set_timing(self.scene, result)
-        self.camera = apply.add_camera(self.scene, self.keyed, result)
-        write_figures(
-            Path(scratch) / "figures.npz", self.armature, self.camera, [key.frame for key in result.keys]
+            self.armature = mannequin(plan.motion().body)
+        self.keyed = keyed = apply.key_rig(self.armature, plan)
+        notes = (*([] if self.on_mannequin else keyed.notes), *self._add_stand_in())
+        shot.set_timing(self.scene, plan)
+        self.camera = apply.add_camera(self.scene, keyed, plan)
+        write_figures(figures, self.armature, self.camera, [key.frame for key in plan.keys])
+        return Keying(
+            self.armature.name,
+            tuple(action.name for action in keyed.actions),
+            keyed.performance.motion.placed(scale=keyed.rig.rest.metres),
+            keyed.performance.floor,
+            inspect_rig(keyed.rig, keyed.performance),
+            notes,
+            bpy.app.version_string,
         )
-        in_metres = self.keyed.performance.motion.placed(scale=self.keyed.rig.rest.metres)
-        save_motion(Path(scratch) / "performed.npz", in_metres)
-        return {
-            "rig": self.armature.name,
-            "floor": self.keyed.performance.floor,
-            "names": [action.name for action in self.keyed.actions],
-            "measured": inspect_rig(self.keyed.rig, self.keyed.performance),
-            "notes": [asdict(note) for note in notes],
-            "blender": bpy.app.version_string,
-        }
 
-    def _add_pose_assets(self, result: Result, previews: str) -> None:
-        for key, preview in zip(result.keys, np.load(previews), strict=True):
+    def _add_pose_assets(self, plan: Plan, previews: Array) -> None:
+        for key, preview in zip(plan.keys, previews, strict=True):
             if key.kind != "hold":
                 add_pose_asset(self.keyed.rig, self.keyed.actions[0], key, preview)
 
-    def _arrange_workspaces(self, review: bpy.types.Scene, result: Result) -> None:
-        centre, radius = shot.action_bounds(self.keyed.performance, result)
+    def _arrange_workspaces(self, review: bpy.types.Scene, plan: Plan) -> None:
+        centre, radius = shot.action_bounds(self.keyed.performance, plan)
         leg = self.keyed.performance.motion.body.leg
         distance = max(VIEW_DISTANCE * radius, NEAREST_VIEW * leg)
         towards = centre - np.array(self.camera.location)
         workspaces.arrange(review, self.scene, centre + UP * VIEW_HEIGHT * leg, distance, towards)
         workspaces.select_rig(self.armature, self.keyed.rig.centre)
 
-    def save(self, folder: str, previews: str | None) -> dict[str, Any]:
+    def save(self, result: Result, previews: Array | None) -> None:
         """Add the review, which needs the media to be written, and save."""
-        result = load_result(folder)
-        apply.add_footage(self.camera, self.keyed, result)
+        plan = result.plan
+        apply.add_footage(self.camera, self.keyed, plan)
         self.scene.camera = self.camera
         self.scene.frame_set(result.keys[0].frame)
-        shot.add_markers(self.scene, result)
+        shot.add_markers(self.scene, plan)
         if self.on_mannequin:
-            shot.set_picture(self.scene, result)
+            shot.set_picture(self.scene, plan)
         else:
             self.scene.render.resolution_x, self.scene.render.resolution_y = result.stage.size
         review = bpy.data.scenes[workspaces.REVIEW]
         edit.build_edit(review, self.armature, self.camera, result, self.scene if self.on_mannequin else None)
         edit.add_warning_text(result)
-        if previews:
-            self._add_pose_assets(result, previews)
-        self._arrange_workspaces(review, result)
+        if previews is not None:
+            self._add_pose_assets(plan, previews)
+        self._arrange_workspaces(review, plan)
         bpy.ops.wm.save_as_mainfile(filepath=str(result.blend), compress=True, relative_remap=False)
         bpy.ops.file.make_paths_relative()
         bpy.ops.wm.save_mainfile(compress=True)
         self.links_out = links.has_outside_links()
-        return {}
 
-    def aim(self, folder: str, destination: str) -> dict[str, Any]:
+    def aim(self, folder: Path, destination: Path) -> None:
         """Get the saved file ready to be moved. It is opened again, since an export may have changed it."""
         if self.links_out:
-            bpy.ops.wm.open_mainfile(filepath=str(Path(folder) / BLEND), use_scripts=False, load_ui=True)
-            links.aim_links(Path(destination))
+            bpy.ops.wm.open_mainfile(filepath=str(folder / BLEND), use_scripts=False, load_ui=True)
+            links.aim_links(destination)
             bpy.ops.wm.save_mainfile(compress=True, relative_remap=False)
-        return {}
 
-    def open(self, folder: str) -> dict[str, Any]:
+    def open(self, result: Result) -> None:
         """Open a result as the animator last saved it, without running its scripts."""
-        result = load_result(folder)
         try:
             bpy.ops.wm.open_mainfile(filepath=str(result.blend), use_scripts=False, load_ui=False)
         except RuntimeError as error:
@@ -145,22 +137,21 @@ class Session:
             )
         self.armature = bpy.data.objects[result.rig]
         self.scene = bpy.context.window.scene = home_scene(self.armature)
-        return {}
 
-    def skin(self, scratch: str, frames: list[int]) -> dict[str, Any]:
-        """Leave the open file's character, at these frames, in the scratch folder."""
+    def skin(self, figures: Path, frames: list[int]) -> None:
+        """Write the open file's character, at these frames, to `figures`."""
         camera = bpy.data.objects.get(shot.CAMERA) or self.scene.camera
         if camera is None:
             raise RefpipeError(
                 "The file has no camera to review through.", "Add one to the rig's scene, and save."
             )
-        write_figures(Path(scratch) / "figures.npz", self.armature, camera, frames)
-        return {}
+        write_figures(figures, self.armature, camera, frames)
 
     def export(
-        self, folder: str, to: str, formats: list[str], fps: float | None, in_place: bool
-    ) -> dict[str, Any]:
-        self.open(folder)
-        result, moved = with_own_bone_map(load_result(folder))
-        files, notes = export(self.armature, result, Path(to), formats, fps, in_place)
-        return {"files": files, "notes": [asdict(note) for note in (*moved, *notes)]}
+        self, result: Result, to: Path, formats: Sequence[str], fps: float | None, in_place: bool
+    ) -> tuple[list[str], list[Caution]]:
+        """Bake the saved file. Return the names of what was written, and notes."""
+        self.open(result)
+        plan, moved = with_own_bone_map(result.plan)
+        files, notes = export(self.armature, plan, to, list(formats), fps, in_place)
+        return files, [*moved, *notes]

@@ -1,20 +1,20 @@
-"""The Blender process. Each request names a method of `Session`."""
+"""The Blender process. Each request names a method of `Session`, and is answered by a value or an error."""
 
 import traceback
 
 from refpipe.core.errors import UNKNOWN_REMEDY, RefpipeError, explained, os_error_in
-from refpipe.runtime.children import Message, serving
+from refpipe.runtime.children import serving
 from refpipe.runtime.machine import as_error
 
 
-def _refusal(failure: Exception) -> Message:
+def _refusal(failure: Exception) -> RefpipeError:
     if isinstance(failure, RefpipeError | ImportError | OSError):
         error = as_error(failure)
     elif quoted := os_error_in(str(failure)):
         error = explained(quoted, "Blender could not use a file")
     else:
         error = RefpipeError(f"Blender failed: {_last_words(str(failure))}.", UNKNOWN_REMEDY)
-    return {"error": type(error).__name__, "cause": error.cause, "remedy": error.remedy}
+    return error
 
 
 def _last_words(text: str) -> str:
@@ -26,15 +26,15 @@ def _last_words(text: str) -> str:
 def main() -> None:
     with serving() as parent:
         session = None
-        for request in parent.requests():
+        for job, arguments in parent.requests():
             try:
                 from refpipe.blender.session import Session  # here, so that a missing library is reported
 
                 session = session or Session()
-                parent.send({"value": getattr(session, request["job"])(**request["arguments"])})
+                parent.send((getattr(session, job)(**arguments), None))
             except Exception as failure:
                 traceback.print_exc()
-                parent.send(_refusal(failure))
+                parent.send((None, _refusal(failure)))
 
 
 if __name__ == "__main__":

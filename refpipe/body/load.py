@@ -1,15 +1,13 @@
 """Something heavy that the body carries."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
 
 import numpy as np
 
 from refpipe.core.arrays import Array
+from refpipe.core.options import Grip, Options
 from refpipe.core.rotations import FORWARD, UP, apply
 from refpipe.core.skeleton import LEG_METRES, Body, Pose, Side, centre_of_gravity, joints
-
-type Grip = Literal["left", "right", "both", "back"]
 
 BODY_KG = 70.0
 HAND: dict[str, Side] = {"left": "L", "right": "R"}
@@ -21,8 +19,8 @@ class Load:
     grip: Grip
 
     @classmethod
-    def of(cls, settings: dict[str, Any]) -> "Load | None":
-        return cls(*settings["load"]) if settings.get("load") else None
+    def of(cls, options: Options) -> "Load | None":
+        return cls(*options.load) if options.load else None
 
     def size(self, body: Body) -> Array:
         """Return the box's width, depth and height: a toolbox's, for 10 kg."""

@@ -12,6 +12,9 @@ from refpipe.settings.model import Common, choices
 REPEATABLE = {"add_key", "drop_key", "export", "exaggerate"}
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout")]
+JsonProgress = Annotated[
+    bool, typer.Option("--json-progress", help="Report progress on stderr as JSON, a line each")
+]
 Verbose = Annotated[
     bool, typer.Option("--verbose", "-v", help="Show the libraries' own logs, and tracebacks")
 ]

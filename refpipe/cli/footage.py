@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from refpipe.cli.flags import Jobs, Json, Timeout, Verbose, given, with_settings
+from refpipe.cli.flags import Jobs, Json, JsonProgress, Timeout, Verbose, given, with_settings
 from refpipe.cli.results import conclude
 from refpipe.cli.terminal import STRICT_STATUS, Terminal, session
 from refpipe.core.errors import UsageError
@@ -85,11 +85,12 @@ def block(
     ] = None,
     timeout: Timeout = STALL_SECONDS,
     as_json: Json = False,
+    json_progress: JsonProgress = False,
     verbose: Verbose = False,
     **flags: Any,
 ) -> None:
     """Turn footage into key poses on a rig."""
-    with session(as_json, verbose) as terminal:
+    with session(as_json, verbose, json_progress) as terminal:
         from refpipe import api
         from refpipe.footage.files import is_sequence
 
@@ -100,7 +101,11 @@ def block(
         from refpipe.batch import many
         from refpipe.batch.isolation import Runner
 
-        tally, runner, work = _Tally(terminal), Runner(timeout, verbose), many.jobs_for(clips, given(flags))
+        tally, runner, work = (
+            _Tally(terminal),
+            Runner(timeout, verbose),
+            many.requests_for(clips, given(flags)),
+        )
         for outcome in (
             many.on_cluster(work, runner, scheduler)
             if scheduler

@@ -42,7 +42,7 @@ def conclude(terminal: Terminal, result: "Result") -> None:
     terminal.say(f"Wrote {result.folder}")
     terminal.finish(
         result.to_json() | {"out": result.folder},
-        STRICT_STATUS * bool(result.warnings and result.settings["strict"]),
+        STRICT_STATUS * bool(result.warnings and result.options.strict),
     )
 
 

@@ -31,8 +31,8 @@ def printable(text: str) -> str:
 
 
 class Terminal:
-    def __init__(self, as_json: bool) -> None:
-        self._as_json = as_json
+    def __init__(self, as_json: bool, json_progress: bool = False) -> None:
+        self._as_json, self._json_progress = as_json, json_progress
         self._bars: Progress | None = None
         self._tasks: dict[str, TaskID] = {}
         self._logged: dict[str, tuple[str, float]] = {}
@@ -57,6 +57,13 @@ class Terminal:
             print(printable(text), file=sys.stderr, flush=True)
 
     def progress(self, stage: str, share: float = 0.0, job: str = "") -> None:
+        if self._json_progress:
+            print(
+                json.dumps({"stage": stage, "share": round(share, 3), "job": job}),
+                file=sys.stderr,
+                flush=True,
+            )
+            return
         text = printable(f"{job}: {stage}" if job else stage)
         if self._bars:
             self._bars.start()
@@ -110,7 +117,7 @@ def _hide_library_logs() -> None:
 
 
 @contextmanager
-def session(as_json: bool, verbose: bool) -> Iterator[Terminal]:
+def session(as_json: bool, verbose: bool, json_progress: bool = False) -> Iterator[Terminal]:
     """Run a command, turning whatever goes wrong into one message and an exit status."""
     if not verbose:
         _hide_library_logs()
@@ -119,7 +126,7 @@ def session(as_json: bool, verbose: bool) -> Iterator[Terminal]:
         signal.SIGTERM,
     ):  # a job that a script put in the background ignores the first
         signal.signal(stop, signal.default_int_handler)
-    terminal = Terminal(as_json)
+    terminal = Terminal(as_json, json_progress)
     try:
         check_python()
         yield terminal

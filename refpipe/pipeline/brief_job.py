@@ -1,5 +1,6 @@
-"""What `refpipe cycle` is asked for: a brief, flags, settings files and an earlier result, as one order."""
+"""What `refpipe cycle` is asked for: a brief, flags, settings files and an earlier result, as one job."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,16 +12,19 @@ from refpipe.core.shipped import read_toml, shipped
 from refpipe.cycles.brief import Brief, read_brief
 from refpipe.cycles.lengths import even_length
 from refpipe.cycles.presets import Preset, presets_from
+from refpipe.results.places import SUFFIX
 from refpipe.results.result import Result, load_result
 from refpipe.settings.model import CycleSettings
 from refpipe.settings.sources import resolve
 
+NAME_WORDS, NAME_LETTERS = 14, 80  # of a folder, well within any drive's limit
 # What a new cycle takes over from the result that it is --like.
 INHERITED = (
     "fps",
     "frames",
     "on",
     "hands",
+    "interpolation",
     "style",
     "in_place",
     "lead",
@@ -34,12 +38,19 @@ INHERITED = (
 
 
 @dataclass(frozen=True)
-class Order:
+class BriefJob:
     text: str
     brief: Brief
     settings: CycleSettings
-    style: Manner
+    manner: Manner
     earlier: Result | None
+    seconds: float | None  # the length of the cycle, where that was asked for in time
+
+    def home(self) -> Path:
+        """Return the result's folder. It is named after the brief, with any minus spelt out."""
+        words = re.findall(r"\w+", re.sub(r"(?<!\w)[-\N{MINUS SIGN}](?=\d)", "minus ", self.text.lower()))
+        name = "-".join(words[:NAME_WORDS])[:NAME_LETTERS] or self.settings.gait or "cycle"
+        return self.settings.out or Path.cwd() / f"{name}{SUFFIX}"
 
     @property
     def warnings(self) -> list[Caution]:
@@ -69,9 +80,16 @@ def _presets(own: Path | None) -> dict[str, Preset]:
 
 def _inherited(earlier: Result, brief: Brief, flags: dict[str, Any]) -> dict[str, Any]:
     settings = earlier.settings | {"fps": earlier.blocking.timeline.fps}
-    if "cycle" in settings:  # it was filmed
-        settings["frames"] = None if settings["cycle"] is True else settings["cycle"]
     asked = brief.settings | flags
+    if "cycle" in settings:  # it was filmed, and a shot's stepped keys were no choice
+        settings["frames"] = None if settings["cycle"] is True else settings["cycle"]
+        settings["interpolation"] = settings["interpolation"] if settings["cycle"] else None
+    elif earlier.source.get("seconds") and not brief.seconds:
+        settings["frames"] = earlier.blocking.cycle_frames
+    if asked.get("overlap"):
+        settings["interpolation"] = None
+    if asked.get("interpolation"):
+        settings["on"] = None
     quickened = "cadence" in flags or any(preset.name in ("brisk", "slow") for preset, _ in brief.styles)
     if quickened or asked.get("gait") not in (None, earlier.blocking.action):
         settings |= {"frames": None, "speed": None}
@@ -82,16 +100,26 @@ def _inherited(earlier: Result, brief: Brief, flags: dict[str, Any]) -> dict[str
     return {name: settings[name] for name in INHERITED if settings.get(name)}
 
 
-def _earlier_style(earlier: Result, brief: Brief, presets: dict[str, Preset]) -> Manner:
-    """Return an earlier result's style, less any of its words that are now not wanted."""
-    style, unwanted = Manner(**earlier.source.get("style", {})), {preset.name for preset in brief.unwanted}
+def _earlier_manner(earlier: Result, brief: Brief, presets: dict[str, Preset]) -> Manner:
+    """Return an earlier result's manner, less any of its words that are now not wanted."""
+    manner, unwanted = Manner(**earlier.source.get("style", {})), {preset.name for preset in brief.unwanted}
     for preset, amount in read_brief(earlier.source.get("brief", ""), presets).styles if unwanted else ():
         if preset.name in unwanted:
-            style = pushed(style, preset.dials, -amount)
-    return style
+            manner = pushed(manner, preset.dials, -amount)
+    return replace(manner, **{name: getattr(Manner(), name) for name in brief.zeroed})
 
 
-def understand(text: str, flags: dict[str, Any]) -> Order:
+def _manner(
+    brief: Brief, start: Manner, settings: CycleSettings, flags: dict[str, Any], timed: bool
+) -> Manner:
+    """Set the dials: a flag overrules the brief, which overrules a settings file."""
+    set_to = {name: value for name in DIALS if (value := getattr(settings, name)) is not None}
+    spoken_of = brief.dials - brief.settings.keys() - flags.keys()
+    manner = brief.manner(start, timed)
+    return replace(manner, **{name: value for name, value in set_to.items() if name not in spoken_of})
+
+
+def understand(text: str, flags: dict[str, Any]) -> BriefJob:
     flags = {name: value for name, value in flags.items() if value is not None}
     plain = resolve(CycleSettings, None, flags)
     presets = _presets(plain.presets)
@@ -118,8 +146,11 @@ def understand(text: str, flags: dict[str, Any]) -> Order:
             "Leave the incline out, or make it a walk.",
         )
     fixed_length = bool(brief.seconds or (brief.settings | flags).get("frames") or plain.frames)
-    style = brief.style(_earlier_style(earlier, brief, presets) if earlier else Manner(), fixed_length)
-    style = replace(
-        style, **{name: value for name in DIALS if (value := getattr(settings, name)) is not None}
+    manner = _manner(
+        brief,
+        _earlier_manner(earlier, brief, presets) if earlier else Manner(),
+        settings,
+        flags,
+        fixed_length,
     )
-    return Order(text, brief, settings, style, earlier)
+    return BriefJob(text, brief, settings, manner, earlier, None if "frames" in flags else brief.seconds)

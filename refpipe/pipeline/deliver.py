@@ -1,129 +1,126 @@
-"""From motions and their keys to a whole result: the .blend, its media, the sheet and the report."""
+"""From a draft to a whole result: the .blend, its media, the sheet and the report."""
 
 import shutil
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from refpipe import __version__
 from refpipe.body.carry import Carry, carry_of, pace_of, sizes_of
 from refpipe.body.load import Load
+from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP
 from refpipe.pipeline import media
-from refpipe.pipeline.capture import Capture
-from refpipe.pipeline.project import Studio
+from refpipe.pipeline.capture import Filmed
+from refpipe.pipeline.project import Project
 from refpipe.quality.motion import run_checks, self_intersections, unreadable_keys
 from refpipe.results import result as files
-from refpipe.results.figures import load_figures
+from refpipe.results.figures import Figures, load_figures
+from refpipe.results.plan import Character, Keying, Plan
 from refpipe.results.result import Result
-from refpipe.results.storage import load_motion, save_motion
+from refpipe.results.storage import save_motion
 from refpipe.review.raster import png
 from refpipe.review.report import report
-from refpipe.review.sheet import pose_sheet, previews
+from refpipe.review.sheet import Framing, pose_sheet, previews
 from refpipe.review.side_view import SideView
 from refpipe.runtime.progress import Progress
 
 
-def _measured(result: Result, performed: Motion, on_rig: dict[str, float]) -> tuple[Result, Carry]:
-    blocking = result.blocking
-    carry, pace = carry_of(performed, blocking, Load.of(result.settings)), pace_of(performed, blocking)
-    checks = run_checks(performed, blocking, carry, pace, on_rig)
+@dataclass(frozen=True)
+class Draft:
+    """A plan, and all that is known of its result before the rig is keyed."""
+
+    title: str
+    plan: Plan
+    motions: list[Motion]  # one for each take
+    settings: dict[str, Any]  # for the record only
+    source: dict[str, Any]
+    warnings: Sequence[Caution]
+    notes: Sequence[Caution]
+    measurements: dict[str, Any] = field(default_factory=dict)
+    filmed: Filmed | None = None  # the footage to review over
+    earlier: Sequence[Path] = ()  # results whose media may serve again
+
+
+def _judged(draft: Draft, keying: Keying, character: Character) -> tuple[Result, Carry]:
+    """Measure what the rig does, and return the answer."""
+    plan, performed = draft.plan, keying.performed
+    blocking = plan.blocking
+    carry, pace = carry_of(performed, blocking, Load.of(plan.options)), pace_of(performed, blocking)
+    checks = run_checks(performed, blocking, carry, pace, keying.measured)
     rows = [
         {
-            "code": c.code,
-            "title": c.title,
-            "value": round(c.value, 2),
-            "limit": c.limit,
-            "unit": c.unit,
-            "passed": c.passed,
+            "code": check.code,
+            "title": check.title,
+            "value": round(check.value, 2),
+            "limit": check.limit,
+            "unit": check.unit,
+            "passed": check.passed,
         }
-        for c in checks
+        for check in checks
     ]
-    warnings = [
-        *self_intersections(performed, blocking),
-        *(check.caution(blocking) for check in checks if not check.passed),
-    ]
-    return replace(
-        result,
-        measurements=result.measurements | pace | sizes_of(carry) | {"checks": rows},
-        warnings=(*result.warnings, *warnings),
+    failed = (check.caution(blocking) for check in checks if not check.passed)
+    return Result(
+        plan.folder,
+        tuple(replace(take, name=name) for take, name in zip(plan.takes, keying.actions, strict=True)),
+        plan.stage,
+        draft.settings,
+        keying.rig,
+        warnings=(*draft.warnings, *self_intersections(performed, blocking), *failed),
+        notes=(*draft.notes, *character.notes, *keying.notes),
         unreadable=unreadable_keys(performed, blocking),
+        measurements=draft.measurements | pace | sizes_of(carry) | {"checks": rows},
+        source=draft.source,
+        versions={"refpipe": __version__, "blender": keying.blender},
     ), carry
 
 
-def deliver(
-    result: Result,
-    motions: list[Motion],
-    title: str,
-    filmed: tuple[Capture, Motion] | None,
-    studio: Studio,
-    progress: Progress,
-    earlier: Sequence[Path] = (),
-) -> Result:
-    """Write everything into `result.folder`. `filmed` is the footage to review over, and its solve."""
-    blender, folder = studio.blender, result.folder
-    for take, motion in zip(result.takes, motions, strict=True):
-        save_motion(folder / take.motion_file, motion)
-    if bone_map := result.settings["bone_map"]:
-        studio.ready()  # which explains a map that is faulty or missing
-        shutil.copyfile(bone_map, folder / files.BONE_MAP)
-    result.save()
-    framing = media.framing_of(result, [motions[0], *(filmed[1:] if filmed else ())])
-    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(1) as pool:
-        scratch = Path(name)
-        blender.send("key", folder=folder, scratch=scratch)
+def _store_inputs(draft: Draft, project: Project) -> None:
+    """Put what Blender reads, now and in a later export, into the result's folder."""
+    plan = draft.plan
+    for take, motion in zip(plan.takes, draft.motions, strict=True):
+        save_motion(plan.folder / take.motion_file, motion)
+    if plan.options.bone_map and project.character:  # asking explains a map that is faulty or missing
+        shutil.copyfile(plan.options.bone_map, plan.folder / files.BONE_MAP)
+
+
+def _sheet(result: Result, keying: Keying, figures: Figures, framing: Framing, crops: list[Array]) -> Array:
+    facing = np.cross(keying.performed.pose["pelvis"][..., 0].mean(0), UP)
+    return pose_sheet(result, figures, framing, crops, SideView(figures, keying.floor, facing, framing.cell))
+
+
+def deliver(draft: Draft, project: Project, progress: Progress) -> Result:
+    """Write everything but `blocking.json` into the plan's folder. Blender works while pictures are drawn."""
+    blender, plan, filmed = project.blender, draft.plan, draft.filmed
+    _store_inputs(draft, project)
+    framing = media.framing_of(plan, [draft.motions[0], *([filmed.solved] if filmed else [])])
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as pool:
+        figures_file = Path(scratch) / "figures.npz"
+        blender.send("key", plan=plan, figures=figures_file)
         with progress.stage("Writing the review") as advance:
-            cuts = media.write_media(result, motions[0], filmed, framing, earlier, advance)
+            crops = media.write_media(plan, draft.motions[0], filmed, framing, draft.earlier, advance)
         with progress.stage("Keying the rig"):
-            studio.ready()
-            keyed = blender.answer()
+            character = project.character  # answers come in order, and this is the first
+            keying: Keying = blender.answer()
         with progress.stage("Saving"):
-            figures, performed = load_figures(scratch / "figures.npz"), load_motion(scratch / "performed.npz")
-            result, carry = _measured(result, performed, keyed["measured"])
-            result = replace(
-                result,
-                rig=keyed["rig"],
-                takes=tuple(
-                    replace(take, name=name) for take, name in zip(result.takes, keyed["names"], strict=True)
-                ),
-                notes=(
-                    *result.notes,
-                    *(Caution(**note) for note in studio.ready()["notes"] + keyed["notes"]),
-                ),
-                versions={"refpipe": __version__, "blender": keyed["blender"]},
-            )
-            result.save()
-            if result.settings["pose_assets"]:
-                np.save(scratch / "previews.npy", previews(result, figures, framing))
-            blender.send(
-                "save",
-                folder=folder,
-                previews=scratch / "previews.npy" if result.settings["pose_assets"] else None,
-            )
-            facing = np.cross(performed.pose["pelvis"][..., 0].mean(0), UP)
-            sheet = pose_sheet(
-                result, figures, framing, cuts, SideView(figures, keyed["floor"], facing, framing.cell)
-            )
-            written = pool.submit(lambda: (folder / files.SHEET).write_bytes(png(sheet)))
-            (folder / files.REPORT).write_text(report(result, title, carry, sheet), "utf-8", "replace")
+            figures = load_figures(figures_file)
+            result, carry = _judged(draft, keying, character)
+            thumbnails = previews(result, figures, framing) if plan.options.pose_assets else None
+            blender.send("save", result=result, previews=thumbnails)
+            sheet = _sheet(result, keying, figures, framing, crops)
+            written = pool.submit(lambda: (plan.folder / files.SHEET).write_bytes(png(sheet)))
+            page = report(result, draft.title, carry, sheet)
+            (plan.folder / files.REPORT).write_text(page, "utf-8", "replace")
             written.result()
             blender.answer()
-    if result.settings["export"]:
+    if formats := plan.options.export:
         with progress.stage("Exporting"):
-            blender.ask(
-                "export",
-                folder=folder,
-                to=folder,
-                formats=result.settings["export"],
-                fps=None,
-                in_place=False,
-            )
-    result = replace(result, measurements=result.measurements | {"seconds": progress.seconds})
-    result.save()
-    return result
+            blender.ask("export", result=result, to=plan.folder, formats=formats, fps=None, in_place=False)
+    return replace(result, measurements=result.measurements | {"seconds": progress.seconds})

@@ -1,6 +1,7 @@
-"""One clip to block: which, with what flags, to where, and whether that is already done."""
+"""One clip to block: which, how, to where, and whether that is already done."""
 
 import json
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,28 +17,50 @@ from refpipe.results.result import JSON
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import resolve
 
+# What reading a folder that is not a whole result can raise.
+_NOT_WHOLE = (OSError, ValueError, KeyError, TypeError, AttributeError)
+
+
+def _stored(folder: Path) -> Any:
+    return json.loads((folder / JSON).read_text("utf-8-sig"))
+
 
 @dataclass(frozen=True)
-class Job:
+class FootageJob:
     clip: Path
-    flags: dict[str, Any]
-    # For one of many: the folder that it was found in. Then `out` holds results, and is not one.
-    among: Path | None = None
+    settings: Settings
+    out: Path | None = None  # the result's own folder, if the user named it
+    under: Path | None = None  # else the folder that it goes into, if that is not the clip's
 
-    def settings(self) -> Settings:
-        return resolve(Settings, self.clip, self.flags)
+    @property
+    def inputs(self) -> list[Path]:
+        """Every file of the user's that the job reads."""
+        return [*source_files(self.clip), *self.settings.files]
 
     def beside_clip(self) -> Path:
         return home_for(self.clip, self.clip.parent)
 
-    def home(self, settings: Settings) -> Path:
-        if settings.out is None:
-            return self.beside_clip()
-        if self.among is None and self.flags.get("out") is not None:
-            return settings.out
-        return home_for(
-            self.clip, settings.out / self.clip.parent.relative_to(self.among or self.clip.parent)
+    def path_from(self, folder: Path) -> str:
+        """Return the way to the clip from a result, which still holds when the project has moved."""
+        if folder.anchor != self.clip.anchor:
+            return self.clip.as_posix()
+        return Path(os.path.relpath(self.clip, folder)).as_posix()
+
+    def _belongs_to_a_namesake(self, folder: Path) -> bool:
+        with suppress(*_NOT_WHOLE):
+            return not self.clip.samefile(os.path.normpath(folder / _stored(folder)["source"]["path"]))
+        return False
+
+    def home(self) -> Path:
+        """Return the result's folder. Clips of one name, from several folders, each get their own."""
+        if self.out or not self.under:
+            return self.out or self.beside_clip()
+        folders = self.clip.parent.parts[1:]
+        homes = (
+            home_for(self.clip, self.under.joinpath(*folders[start:]))
+            for start in range(len(folders), -1, -1)
         )
+        return next((h for h in homes if not self._belongs_to_a_namesake(h)), self.beside_clip())
 
     @cached_property
     def content(self) -> str:
@@ -46,20 +69,39 @@ class Job:
         except OSError as error:
             raise FootageError(*explained(error, f"{self.clip} cannot be read").args) from error
 
-    def signature(self, settings: Settings) -> str:
+    def signature(self) -> str:
         """Return a name for all that goes into the result."""
-        return signature(self.content, settings)
+        return signature(self.content, self.settings)
 
-    def signatures(self, settings: Settings, recorded: dict[str, Any] | None = None) -> list[str]:
+    def signatures(self, recorded: dict[str, Any] | None = None) -> list[str]:
         """Return every name that this job may be stored under. `recorded` are a result's settings."""
         paths = {name: recorded[name] for name in FILES if recorded and recorded.get(name)}
-        return [self.signature(settings), released_signature(self.content, settings, paths)]
+        return [self.signature(), released_signature(self.content, self.settings, paths)]
 
-    def finished(self, settings: Settings) -> Path | None:
+    def finished(self) -> Path | None:
         """Return the result that this very footage and these settings have made, if there is one."""
-        for folder in existing_versions(self.home(settings)):
-            with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):  # not a whole result
-                stored = json.loads((folder / JSON).read_text("utf-8-sig"))
-                if stored["source"]["job"] in self.signatures(settings, stored["settings"]):
+        for folder in existing_versions(self.home()):
+            with suppress(*_NOT_WHOLE):
+                stored = _stored(folder)
+                if stored["source"]["job"] in self.signatures(stored["settings"]):
                     return folder
         return None
+
+
+@dataclass(frozen=True)
+class Request:
+    """A clip and flags, as they were given. A batch keeps these, since settings files can change."""
+
+    clip: Path
+    flags: dict[str, Any]
+    # For one of many: the folder that it was found in. Then `out` holds results, and is not one.
+    among: Path | None = None
+
+    def job(self) -> FootageJob:
+        settings = resolve(Settings, self.clip, self.flags)
+        if settings.out is None:
+            return FootageJob(self.clip, settings)
+        if self.among is None and self.flags.get("out") is not None:
+            return FootageJob(self.clip, settings, out=settings.out)
+        below = self.clip.parent.relative_to(self.among or self.clip.parent)
+        return FootageJob(self.clip, settings, under=settings.out / below)

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import batched, count
 from pathlib import Path
 
@@ -11,9 +12,10 @@ import numpy as np
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
+from refpipe.core.errors import RefpipeError
 from refpipe.footage.encode import conformed, movie
 from refpipe.footage.probe import probe
-from refpipe.pipeline.media import camera_at, stage_times
+from refpipe.pipeline.media import camera_at, review_times
 from refpipe.results import result as files
 from refpipe.results.figures import load_figures
 from refpipe.results.publish import hand_out
@@ -34,8 +36,10 @@ def _backdrops(result: Result) -> Iterator[Array]:
     size, footage = result.stage.size, result.folder / files.FOOTAGE
     if result.blocking.cycle_frames:
         motion = result.motion()
-        camera = camera_at(result, motion, stage_times(result))
+        camera = camera_at(result.plan, motion, review_times(result.plan))
         return (image for _ in count() for image in ground_frames(motion, camera, size))
+    if not footage.is_file():
+        raise RefpipeError(f"{footage} is missing.", "Block the clip again.")
     fps = result.blocking.timeline.fps
     return conformed(
         probe(footage, fps, bars=False), np.arange(result.stage.last - result.stage.first + 1) / fps, size
@@ -49,7 +53,7 @@ def _frames(result: Result, blender: BlenderProcess, listener: Listener) -> Iter
     backdrops, whole = _backdrops(result), np.array([0, 0, *stage.size])
     with tempfile.TemporaryDirectory() as scratch:
         for batch in batched(frames, BATCH, strict=False):
-            blender.ask("skin", scratch=scratch, frames=batch)
+            blender.ask("skin", figures=Path(scratch) / "figures.npz", frames=batch)
             figures = load_figures(Path(scratch) / "figures.npz")
             for number, frame in enumerate(batch):
                 figure = draw_figure(figures, number, stage.size, whole, stage.size)
@@ -64,7 +68,7 @@ def render_review(result: Result, listener: Listener, verbose: bool = False) -> 
     folder, rate = Path(os.path.abspath(result.folder)), exact_rate(result.blocking.timeline.fps)
     listener("Rendering", 0)
     with claim(folder) as workshop, BlenderProcess(verbose) as blender:
-        blender.ask("open", folder=folder)
+        blender.ask("open", result=replace(result, folder=folder))
         with movie(workshop.folder / files.REVIEW, result.stage.size, rate, for_sharing=True) as add:
             for image in _frames(result, blender, listener):
                 add(image)

@@ -9,7 +9,7 @@ from typing import Any
 
 from refpipe.core.shipped import read_toml, shipped
 from refpipe.results.files import DIGEST_LENGTH, digest
-from refpipe.settings.model import Settings
+from refpipe.settings.model import Settings, split_rig
 
 # These change nothing in the result.
 INCIDENTAL = {"out", "strict", "model_dir"}
@@ -35,7 +35,7 @@ def _name(content: str, settings: Settings, values: dict[str, Any]) -> str:
 
 
 def _armature(rig: str) -> str:
-    return rig.partition(".blend:")[2]
+    return split_rig(rig)[1] or ""
 
 
 def signature(content: str, settings: Settings) -> str:

@@ -13,12 +13,15 @@ from refpipe.core.caution import Caution
 from refpipe.core.manner import DIALS, Manner
 from refpipe.core.motion import Motion
 from refpipe.cycles.lengths import FEWEST_POSES, even_length
+from refpipe.results.plan import ReviewSpan
 from refpipe.settings.model import EXAGGERATED, Common, Settings
 
 CYCLE_PICTURE = (960, 540)
 # Under an overall --exaggerate the stride grows only by this power of it: legs have a limit.
 STRIDE_POWER = 0.2
-LONGEST_STRIDE = 1.45
+LONGEST_STRIDE = 1.45  # times the filmed one: beyond it the feet cannot stay planted
+# --overlap delays by a share of the time between keys: this many seconds with no keys, and at most this many.
+USUAL_BEAT, LONGEST_BEAT = 0.25, 0.4
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,15 @@ class Shaped:
     notes: list[Caution] = field(default_factory=list)
 
 
+def cycle_span(blocking: Blocking) -> ReviewSpan:
+    """A cycle's last key repeats its first, so the review stops a frame short of it."""
+    return ReviewSpan(blocking.keys[0].frame, blocking.keys[-1].frame - 1, CYCLE_PICTURE)
+
+
 def recorded(settings: Common, cyclic: bool, usual_style: str) -> dict[str, Any]:
     """Return settings as they are stored in a result, with the defaults that depend on the job filled in."""
     interpolation = settings.interpolation or ("spline" if cyclic or settings.overlap else "stepped")
-    if getattr(settings, "on", None):  # the poses that are held are those of the spline
+    if (getattr(settings, "on", None) or 1) > 1:  # the poses that are held are those of the spline
         interpolation = "spline"
     return settings.model_dump(mode="json", exclude={"out", "model_dir"}) | {
         "interpolation": interpolation,
@@ -40,9 +48,9 @@ def recorded(settings: Common, cyclic: bool, usual_style: str) -> dict[str, Any]
     }
 
 
-def exaggeration(settings: Common, style: Manner | None = None) -> tuple[Manner, list[Caution]]:
-    """Multiply a style by --exaggerate, as far as each dial goes."""
-    asked, style = settings.exaggerate or {}, style or Manner()
+def exaggeration(settings: Common, manner: Manner | None = None) -> tuple[Manner, list[Caution]]:
+    """Multiply a manner by --exaggerate, as far as each dial goes."""
+    asked, manner = settings.exaggerate or {}, manner or Manner()
     overall = asked.get("all", 1.0)
     factors = {
         dial: overall**STRIDE_POWER if dial == "step_length" else overall for dial in EXAGGERATED.values()
@@ -51,9 +59,9 @@ def exaggeration(settings: Common, style: Manner | None = None) -> tuple[Manner,
     values, warnings = {}, []
     for dial, factor in factors.items():
         low, high = DIALS[dial].metadata["range"]
-        wanted = getattr(style, dial) * factor
+        wanted = getattr(manner, dial) * factor
         values[dial] = float(
-            np.clip(wanted, low, max(LONGEST_STRIDE, style.step_length) if dial == "step_length" else high)
+            np.clip(wanted, low, max(LONGEST_STRIDE, manner.step_length) if dial == "step_length" else high)
         )
         if values[dial] != wanted:
             message = (
@@ -63,7 +71,7 @@ def exaggeration(settings: Common, style: Manner | None = None) -> tuple[Manner,
             warnings.append(
                 Caution("exaggeration-limited", message, "Push it further by hand.", values[dial])
             )
-    return replace(style, **values), warnings
+    return replace(manner, **values), warnings
 
 
 def _finished(
@@ -90,7 +98,9 @@ def _finished(
         gaps = np.diff(
             [key.time for key in segment(motion, timeline, action)[0].keys if key.kind not in ("down", "up")]
         )
-        motion = overlapped(motion, min(float(gaps.mean()), 0.4) if len(gaps) else 0.25, settings.overlap)
+        motion = overlapped(
+            motion, min(float(gaps.mean()), LONGEST_BEAT) if len(gaps) else USUAL_BEAT, settings.overlap
+        )
     if settings.load:
         from refpipe.styling.weight import loaded, shows_load
 
@@ -112,11 +122,11 @@ def _finished(
 
 
 def shaped_shot(motion: Motion, settings: Settings, timeline: Timeline) -> Shaped:
-    style, warnings = exaggeration(settings)
-    if style != Manner():
+    manner, warnings = exaggeration(settings)
+    if manner != Manner():
         from refpipe.styling.restyle import restyled
 
-        motion = restyled(motion, style, segment(motion, timeline, settings.action)[0].action != "other")
+        motion = restyled(motion, manner, segment(motion, timeline, settings.action)[0].action != "other")
     even = settings.style == "textbook"
     motion, notes = _finished(motion, settings, timeline, settings.action, even, settings.load_shown)
     blocking, more = segment(motion, timeline, settings.action, settings.detail, even)
@@ -155,7 +165,7 @@ def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float 
     loop, lead, strides = loop_from(
         motion, segment(motion, Timeline(1000), settings.action)[0], settings.stride, settings.lead
     )
-    style, warnings = exaggeration(settings)
+    manner, warnings = exaggeration(settings)
     filmed_frames = loop.seconds * settings.retime * fps
     frames = (
         (even_length(filmed_frames) if settings.symmetric else max(FEWEST_POSES, round(filmed_frames)))
@@ -163,8 +173,8 @@ def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float 
         else int(settings.cycle or 0)
     )
     loop = symmetric(loop) if settings.symmetric else loop
-    _, stride = fitted_pace(loop, loop.stride * style.step_length, frames, fps, settings.speed, rig_leg)
-    laid = restyled(lay_out(loop.stretched(stride), frames, fps, lead), replace(style, step_length=1))
+    _, stride = fitted_pace(loop, loop.stride * manner.step_length, frames, fps, settings.speed, rig_leg)
+    laid = restyled(lay_out(loop.stretched(stride), frames, fps, lead), replace(manner, step_length=1))
     shaped = shaped_cycle(laid, frames, fps, loop.action, settings, "filmed", settings.load_shown)
     made = Caution(
         "cycle-strides",

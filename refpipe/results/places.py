@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from refpipe.results.receipt import owner_of
@@ -25,20 +25,20 @@ def later_versions(folder: Path) -> Iterator[Path]:
     return (folder.parent / f"{folder.name}.v{number}" for number in itertools.count(2))
 
 
-def _keeps_versions_inside(home: Path, clip: Path | None) -> bool:
+def _keeps_versions_inside(home: Path, inputs: Sequence[Path]) -> bool:
     """Nobody looks for a result beside their project or their drive, and it may not be writable there."""
     if not home.is_dir():
         return False
     if os.path.ismount(home) or not os.access(home.parent, os.W_OK):
         return True
-    in_use = [Path.cwd(), *filter(None, [clip])]
+    in_use = [Path.cwd(), *inputs]
     return SUFFIX not in home.name and any(path.resolve().is_relative_to(home.resolve()) for path in in_use)
 
 
-def versions(home: Path, clip: Path | None) -> Iterator[Path]:
+def versions(home: Path, inputs: Sequence[Path]) -> Iterator[Path]:
     """Yield the folders that a run may go to, in order and without end."""
     yield home
-    yield from later_versions(home / INNER_NAME if _keeps_versions_inside(home, clip) else home)
+    yield from later_versions(home / INNER_NAME if _keeps_versions_inside(home, inputs) else home)
 
 
 def existing_versions(home: Path) -> list[Path]:

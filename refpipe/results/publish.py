@@ -2,7 +2,7 @@
 
 import itertools
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatch
@@ -86,8 +86,8 @@ def _has_room_for_receipt(folder: Path) -> bool:
     return Receipt("").may_write(folder, RECEIPT)
 
 
-def obstacle_in(folder: Path, made: list[str]) -> str | None:
-    """Return the name of something that a result of these files would cost the animator."""
+def obstacle_in(folder: Path, made: list[str], inputs: Sequence[Path] = ()) -> str | None:
+    """Return the name of something that a result of these files would cost the animator, or that it reads."""
     if not folder.is_dir():
         return folder.name if is_taken(folder) else None
     receipt = Receipt.read(folder)
@@ -96,8 +96,11 @@ def obstacle_in(folder: Path, made: list[str]) -> str | None:
     else:
         # A copy saved beside the .blend shows the same media, so that counts as an edit too.
         copies = [name for name in _files(folder, "*.blend") if name not in receipt.others]
-        names = [*copies, *made, *RESERVED, *(name for name in receipt.files if not _is_handed_out(name))]
-    return next((name for name in dict.fromkeys(names) if not receipt.may_write(folder, name)), None)
+        ours = (name for name in receipt.files if not _is_handed_out(name))
+        names = list(dict.fromkeys([*copies, *made, *RESERVED, *ours]))
+    read = {path.resolve() for path in inputs}
+    in_the_way = (n for n in names if not receipt.may_write(folder, n) or (folder / n).resolve() in read)
+    return next(in_the_way, None)
 
 
 def _install(workshop: Workshop, made: dict[str, str], source: str) -> list[Caution]:
@@ -120,29 +123,35 @@ def _install(workshop: Workshop, made: dict[str, str], source: str) -> list[Caut
 
 
 def _kept(obstacle: Path, instead: Path) -> Caution:
-    message = f"{obstacle} is not as refpipe wrote it, so it was left alone and this run went to {instead}."
+    reason = "has been changed, is not refpipe's, or is read by this run"
+    message = f"{obstacle} {reason}, so it was left alone and this run went to {instead}."
     return Caution("edit-kept", message, "")
 
 
-def destination(workshop: Workshop, clip: Path | None = None) -> Path:
+def destination(workshop: Workshop, inputs: Sequence[Path] = ()) -> Path:
     """Return the first version of a finished result's home that may be replaced."""
     made = _files(workshop.folder, "**/*")
-    return next(folder for folder in versions(workshop.home, clip) if obstacle_in(folder, made) is None)
+    return next(
+        folder for folder in versions(workshop.home, inputs) if obstacle_in(folder, made, inputs) is None
+    )
 
 
 def publish(
-    workshop: Workshop, source: str, clip: Path | None = None, prepare: Callable[[Path], object] | None = None
+    workshop: Workshop,
+    source: str,
+    inputs: Sequence[Path] = (),
+    prepare: Callable[[Path], object] | None = None,
 ) -> tuple[Path, list[Caution]]:
     """Move a finished result to its destination. `prepare` is told where that is, and may change files."""
-    home, folder = workshop.home, destination(workshop, clip)
+    home, folder = workshop.home, destination(workshop, inputs)
     if prepare:
         prepare(folder)
     made = {name: digest(workshop.folder / name) for name in _files(workshop.folder, "**/*")}
-    if folder != destination(workshop, clip):  # the animator saved meanwhile
+    if folder != destination(workshop, inputs):  # the animator saved meanwhile
         raise RefpipeError(f"{folder} changed while its new result was being saved.", "Run again.")
     if folder == home:
         return home, [*workshop.notes, *_install(workshop, made, source)]
-    obstacle = home / (obstacle_in(home, list(made)) or "") if home.is_dir() else home
+    obstacle = home / (obstacle_in(home, list(made), inputs) or "") if home.is_dir() else home
     with claim(folder) as nearer:  # it may be on another drive
         for path in workshop.folder.iterdir():
             shutil.move(path, nearer.folder)

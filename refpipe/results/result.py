@@ -9,46 +9,26 @@ from refpipe.core.blocking import Blocking, Hold, Key, Timeline, Touch, exact_ra
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError, explained
 from refpipe.core.manner import Manner
-from refpipe.core.motion import Motion
-from refpipe.results.storage import load_motion
+from refpipe.core.options import Options
+from refpipe.results import plan
+from refpipe.results.plan import Plan, ReviewSpan, Take, Takes
 
 FORMAT = 1
 BLEND, JSON, SHEET, REPORT, PEOPLE, REVIEW = (
-    "blocking.blend", "blocking.json", "poses.png", "report.html", "people.png", "review.mp4",
+    plan.BLEND, "blocking.json", "poses.png", "report.html", "people.png", "review.mp4",
 )  # fmt: skip
 FOOTAGE, SKELETON, ARCS = "media/footage.mp4", "media/skeleton.mov", "media/arcs.mov"
-TRACK, SOLVED, MOTION = "data/track.npz", "data/solved.npz", "data/motion.npz"
-CUTS = "data/cuts.npz"  # each key's picture, and a name for all that the media were made from
+TRACK, SOLVED, MOTION = "data/track.npz", "data/solved.npz", plan.MOTION
+CROPS = "data/crops.npz"  # each key's picture, and a name for all that the media were made from
 LOOP = "data/loop.npz"  # the stride that a cycle from words started from
 BONE_MAP = "data/bone-map.toml"  # a copy of the user's, so that the result can be moved
 
 
 @dataclass(frozen=True)
-class Stage:
-    """What the review shows: a span of frames, with both ends inside it, in a picture of this size."""
-
-    first: int
-    last: int
-    size: tuple[int, int]
-
-
-@dataclass(frozen=True)
-class Take:
-    """One action on the rig."""
-
-    name: str
-    blocking: Blocking
-    motion_file: str = MOTION
-
-
-@dataclass(frozen=True)
-class Result:
+class Result(Takes):
     """A finished blocking."""
 
-    folder: Path
-    takes: tuple[Take, ...]  # the first is the one under review; only `cycle --set` makes more
-    stage: Stage
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # as recorded; `options` has those that keying needs, typed
     rig: str = "rig"
     warnings: tuple[Caution, ...] = ()
     notes: tuple[Caution, ...] = ()  # worth knowing, but no fault
@@ -58,29 +38,13 @@ class Result:
     versions: dict[str, str] = field(default_factory=dict)
 
     @property
-    def blocking(self) -> Blocking:
-        return self.takes[0].blocking
+    def options(self) -> Options:
+        return Options.read(self.settings)
 
     @property
-    def keys(self) -> tuple[Key, ...]:
-        return self.blocking.keys
-
-    @property
-    def blend(self) -> Path:
-        return self.folder / BLEND
-
-    def motion(self, take: int = 0) -> Motion:
-        return load_motion(self.folder / self.takes[take].motion_file)
-
-    def frames_of(self, caution: Caution) -> tuple[int, int]:
-        """Return the first and last frame that a warning is about."""
-        if caution.start is None or caution.end is None or self.blocking.cycle_frames:
-            return self.stage.first, self.stage.last
-        first, last = (
-            min(max(self.blocking.timeline.nearest_frame(time), self.stage.first), self.stage.last)
-            for time in (caution.start, caution.end)
-        )
-        return first, last
+    def plan(self) -> Plan:
+        """What it takes to key this again."""
+        return Plan(self.folder, self.takes, self.stage, self.options)
 
     def _take_json(self, take: Take) -> dict[str, Any]:
         blocking = take.blocking
@@ -182,7 +146,7 @@ def load_result(folder: str | Path) -> Result:
         return Result(
             folder,
             tuple(_take(take) for take in (data, *data["other_takes"])),
-            Stage(data["stage"]["first"], data["stage"]["last"], tuple(data["stage"]["size"])),
+            ReviewSpan(data["stage"]["first"], data["stage"]["last"], tuple(data["stage"]["size"])),
             data["settings"],
             data["rig"],
             warnings,

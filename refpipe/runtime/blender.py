@@ -13,9 +13,9 @@ class BlenderProcess:
         self._child = Child("refpipe.blender.worker", verbose)
 
     def send(self, job: str, **arguments: Any) -> None:
-        self._child.send({"job": job, "arguments": arguments})
+        self._child.send((job, arguments))
 
-    def answer(self) -> dict[str, Any]:
+    def answer(self) -> Any:
         try:
             while (answer := self._child.poll()) is None:
                 pass
@@ -24,11 +24,12 @@ class BlenderProcess:
                 f"Blender stopped without an answer ({death}).",
                 "Run again with --verbose to see its log, and run `refpipe doctor`.",
             ) from death
-        if "error" in answer:
-            raise getattr(errors, answer["error"])(answer["cause"], answer["remedy"])
-        return dict(answer["value"])
+        value, error = answer
+        if error:
+            raise error
+        return value
 
-    def ask(self, job: str, **arguments: Any) -> dict[str, Any]:
+    def ask(self, job: str, **arguments: Any) -> Any:
         self.send(job, **arguments)
         return self.answer()
 

@@ -1,11 +1,14 @@
-"""A child that runs one of refpipe's modules, and serves requests until it is stopped: JSON, a line each.
+"""A child that runs one of refpipe's modules, and serves requests until it is stopped.
+
+A message is any typed value, pickled onto one marked line. Only the two processes share that pipe.
 
 Pebble and multiprocessing would import the caller's script again, and cannot time a silence.
 """
 
 import _thread
-import json
+import base64
 import os
+import pickle
 import queue
 import signal
 import subprocess
@@ -19,12 +22,21 @@ from typing import IO, Any
 
 import psutil
 
-type Message = dict[str, Any]
+# Whatever a start-up script prints, before the child can stop it, has no such mark.
+MARK = "refpipe-message:"
 
 # Seconds for which a wait is deaf: to Ctrl-C on Windows, to a request to stop, to a parent's death.
 POLL_SECONDS = 0.2
 # Studios set these for every program. They would give our Blender another's colour spaces, scripts or data.
 FOREIGN_VARIABLES = ("OCIO", "BLENDER_OCIO", "BLENDER_SYSTEM_", "BLENDER_USER_")
+
+
+def _line(message: object) -> str:
+    return MARK + base64.b64encode(pickle.dumps(message)).decode()
+
+
+def _message(line: str) -> Any:
+    return pickle.loads(base64.b64decode(line.partition(MARK)[2]))
 
 
 class Died(Exception):
@@ -45,23 +57,29 @@ class Child:
 
     def __init__(self, module: str, verbose: bool = False) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, str(os.getpid())], env=_environment(), encoding="ascii",
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=None if verbose else subprocess.DEVNULL,
-        )  # fmt: skip
+            [sys.executable, "-P", "-m", module, str(os.getpid())],
+            env=_environment(),
+            encoding="ascii",
+            errors="replace",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=None if verbose else subprocess.DEVNULL,
+        )
         self._lines: queue.Queue[str] = queue.Queue()
         threading.Thread(target=self._collect, args=(self._process.stdout,), daemon=True).start()
 
     def _collect(self, stream: IO[str]) -> None:
         with stream:
             for line in stream:
-                self._lines.put(line)
+                if MARK in line:
+                    self._lines.put(line)
         self._lines.put("")
 
-    def send(self, message: Message) -> None:
+    def send(self, message: object) -> None:
         with suppress(OSError):  # it has died, which `poll` reports
-            print(json.dumps(message, default=str), file=self._process.stdin, flush=True)
+            print(_line(message), file=self._process.stdin, flush=True)
 
-    def poll(self) -> Message | None:
+    def poll(self) -> Any:
         """Return the next message, if one comes within a moment."""
         try:
             line = self._lines.get(timeout=POLL_SECONDS)
@@ -70,7 +88,7 @@ class Child:
         if not line.endswith("\n"):
             self._lines.put("")
             raise Died(f"exit status {self._process.wait()}")
-        return dict(json.loads(line))
+        return _message(line)
 
     def stop(self, grace_seconds: float = 0.0) -> None:
         """End it, after this long to tidy up. Windows grants none, so the next run tidies instead."""
@@ -95,11 +113,11 @@ class Parent:
         self._answers = os.fdopen(os.dup(1), "w", encoding="ascii")
         os.dup2(2, 1)  # whatever the libraries print is no answer
 
-    def requests(self) -> Iterator[Message]:
-        return map(json.loads, sys.stdin)
+    def requests(self) -> Iterator[Any]:
+        return map(_message, sys.stdin)
 
-    def send(self, message: Message) -> None:
-        print(json.dumps(message, default=float), file=self._answers, flush=True)
+    def send(self, message: object) -> None:
+        print(_line(message), file=self._answers, flush=True)
 
 
 def _end_with(parent: int, grace_seconds: float) -> None:

@@ -21,6 +21,8 @@ from refpipe.core.shipped import setting_name
 from refpipe.settings import quantities as units
 
 MANNEQUIN = "rigify"
+SHORTEST_CYCLE, LONGEST_CYCLE = 8, 600  # frames: the keys of two steps; half a minute or so
+SHORTEST_SPAN = 0.45  # seconds from --start to --end: half a second, less a frame
 EXAGGERATED = {
     "twist": "twist",
     "bounce": "bounce",
@@ -79,6 +81,14 @@ def _formats(value: Any) -> Any:
     return [_spelling(name) if isinstance(name, str) else name for name in units.listed(value)]
 
 
+def split_rig(rig: str) -> tuple[Path | None, str | None]:
+    """Read `rigify`, `FILE` or `FILE.blend:Armature`."""
+    if rig == MANNEQUIN:
+        return None, None
+    named = re.fullmatch(r"(.*?\.blend):(.*)", rig, re.IGNORECASE | re.DOTALL)
+    return (Path(named[1]), named[2]) if named else (Path(rig), None)
+
+
 def _option(group: str, meaning: str, metavar: str = "", default: Any = None, **limits: Any) -> Any:
     return Field(
         default, description=meaning, json_schema_extra={"group": group, "metavar": metavar}, **limits
@@ -89,7 +99,7 @@ type Format = Literal["glb", "fbx", "bvh"]
 Seconds = Annotated[float, BeforeValidator(units.seconds)]
 Rate = Annotated[float, BeforeValidator(units.rate), Field(ge=1, le=240)]
 Frames = Annotated[tuple[int, ...], BeforeValidator(units.listed)]
-CycleFrames = Annotated[int, Field(ge=8, le=600, strict=True)]
+CycleFrames = Annotated[int, Field(ge=SHORTEST_CYCLE, le=LONGEST_CYCLE, strict=True)]
 Share = Annotated[float, Field(ge=0, le=100)]
 
 
@@ -183,10 +193,7 @@ class Common(BaseModel):
     @property
     def rig_file(self) -> tuple[Path | None, str | None]:
         """Return the user's file and the armature named in it, where there are such."""
-        if self.rig == MANNEQUIN:
-            return None, None
-        named = re.fullmatch(r"(.*?\.blend):(.*)", self.rig, re.IGNORECASE | re.DOTALL)
-        return (Path(named[1]), named[2]) if named else (Path(self.rig), None)
+        return split_rig(self.rig)
 
     @property
     def files(self) -> list[Path]:
@@ -237,7 +244,7 @@ class Settings(Common):
 
     @model_validator(mode="after")
     def _consistent(self) -> "Settings":
-        if self.end is not None and self.end < (self.start or 0) + 0.45:
+        if self.end is not None and self.end < (self.start or 0) + SHORTEST_SPAN:
             raise ValueError("--end must be at least half a second later than --start")
         for name in ("stride", "lead", "speed", "symmetric"):
             if getattr(self, name) and not self.cycle:
@@ -248,7 +255,11 @@ class Settings(Common):
 class _Words(Common):
     gait: Literal["walk", "run", "idle"] | None = _option("Cycle", "The gait. Default: as the brief says")
     frames: int | None = _option(
-        "Cycle", "The length of the cycle. Default: a second for a walk", "N", ge=8, le=600
+        "Cycle",
+        "The length of the cycle. Default: a second for a walk",
+        "N",
+        ge=SHORTEST_CYCLE,
+        le=LONGEST_CYCLE,
     )
     on: Annotated[Literal[1, 2, 3, 4], BeforeValidator(units.held_frames)] | None = _option(
         "Cycle", "Hold each pose for this many frames: 2 is on twos. It overrules --interpolation"

@@ -47,11 +47,11 @@ def test_every_word_of_the_documented_briefs_is_used(text, expected):
 )
 def test_order_case_and_punctuation_change_nothing(clauses, mark, case):
     order, plain = understand(case(mark.join(clauses)), {}), understand(" ".join(CLAUSES), {})
-    assert (order.settings, order.style) == (plain.settings, plain.style)
+    assert (order.settings, order.manner) == (plain.settings, plain.manner)
 
 
 def test_very_and_slightly_scale_a_word():
-    less, usual, more = (understand(f"{how} tired walk", {}).style.hunch for how in ("slightly", "", "very"))
+    less, usual, more = (understand(f"{how} tired walk", {}).manner.hunch for how in ("slightly", "", "very"))
     assert Manner().hunch < less < usual < more
 
 
@@ -71,14 +71,14 @@ def test_contradictions_are_refused_with_a_remedy(text):
 
 def test_users_add_words_and_flags_overrule_them(tmp_path):
     (tmp_path / "mine.toml").write_text('[zombie]\nalso = ["undead"]\narms_forward = 70\nlean = 9')
-    style = understand("undead walk", {"presets": "mine.toml", "lean": "2"}).style
+    style = understand("undead walk", {"presets": "mine.toml", "lean": "2"}).manner
     assert (style.arms_forward, style.lean) == (70, 2)
 
 
 def test_a_presets_values_may_be_typed_loosely(tmp_path):
     (tmp_path / "mine.toml").write_text('["sailor\'s"]\nArm-Swing = "0,2"\ngait = "Run"\nincline = "-5deg"')
     order = understand("Sailor\N{RIGHT SINGLE QUOTATION MARK}s run", {"presets": "mine.toml"})
-    assert (order.style.arm_swing, order.settings.gait, order.settings.incline) == (0.2, "run", -5)
+    assert (order.manner.arm_swing, order.settings.gait, order.settings.incline) == (0.2, "run", -5)
 
 
 @given(st.lists(st.sampled_from(" ".join(BRIEFS).split()) | st.text(max_size=5), max_size=9).map(" ".join))

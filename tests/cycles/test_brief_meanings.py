@@ -301,7 +301,7 @@ def test_a_brief_names_the_dials_that_it_speaks_of(text, dials, zeroed):
 
 
 def test_faster_shortens_the_cycle_or_else_lengthens_its_steps():
-    free, fixed = (understand(f"{length} walk, 20% faster", {}).style for length in ("", "24-frame"))
+    free, fixed = (understand(f"{length} walk, 20% faster", {}).manner for length in ("", "24-frame"))
     assert (free.cadence, free.step_length, fixed.cadence, fixed.step_length) == (1.2, 1, 1, 1.2)
 
 
@@ -309,7 +309,7 @@ def test_what_is_not_wanted_is_taken_from_an_earlier_result():
     earlier = refpipe.cycle("36-frame tired walk with a backpack, in place", out="earlier")
     order = understand("not tired, without the backpack, not in place, 50% faster", {"like": earlier.folder})
     assert (order.settings.load, order.settings.in_place, order.settings.frames) == (None, False, 24)
-    assert asdict(order.style) == pytest.approx(asdict(Manner(cadence=1.5)))
+    assert asdict(order.manner) == pytest.approx(asdict(Manner(cadence=1.5)))
 
 
 def test_a_long_run_of_number_words_is_quoted_back():

@@ -20,7 +20,7 @@ STRIDE = ["contact", "down", "passing", "up"] * 2 + ["contact"]
 def keys_of(brief, **flags):
     order = understand(brief, flags)
     gait, fps = order.settings.gait, order.settings.fps or 24
-    return make_take(order, gait, standard_loop(gait), order.style, fps, None, True).blocking.keys
+    return make_take(order, gait, standard_loop(gait), order.manner, fps, None, True).blocking.keys
 
 
 @pytest.mark.parametrize(

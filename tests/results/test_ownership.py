@@ -40,7 +40,7 @@ def published(home, *more, text="new", clip=None):
     with claim(home) as workshop:
         for name in (*RUN, *more):
             put(workshop.folder / name, text)
-        folder, notes = publish(workshop, "a.mp4", clip)
+        folder, notes = publish(workshop, "a.mp4", [clip] if clip else [])
     return folder, [note.code for note in notes]
 
 

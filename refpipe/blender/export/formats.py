@@ -1,5 +1,6 @@
 """Write the open file's actions as GLB, FBX and BVH. This changes the file, which is not saved again."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import addon_utils
@@ -16,7 +17,7 @@ from refpipe.core.arrays import Array
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
-from refpipe.results.result import Result, Take
+from refpipe.results.plan import Plan, Take
 
 Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 ADDONS = {"glb": "io_scene_gltf2", "fbx": "io_scene_fbx", "bvh": "io_anim_bvh"}
@@ -42,15 +43,13 @@ def _frames(rig: bpy.types.Object, take: Take, fps: float) -> tuple[Array, list[
     return np.linspace(first, last, count + 1), notes * (abs(exact / count - 1) > 2e-3)
 
 
-def _bake(
-    rig: Rig, result: Result, fps: float, in_place: bool
-) -> tuple[Tree, dict[str, Array], list[Caution]]:
+def _bake(rig: Rig, plan: Plan, fps: float, in_place: bool) -> tuple[Tree, dict[str, Array], list[Caution]]:
     tree, armature, baked, notes = rig.deform_tree(), rig.armature, {}, []
-    for number, take in enumerate(result.takes):
-        if len(result.takes) > 1:
+    for number, take in enumerate(plan.takes):
+        if len(plan.takes) > 1:
             if take.name not in bpy.data.actions:
                 raise RefpipeError(
-                    f"{result.blend} no longer has the action '{take.name}'.",
+                    f"{plan.blend} no longer has the action '{take.name}'.",
                     "Give the action that name again, and save.",
                 )
             assign(armature, bpy.data.actions[take.name])
@@ -58,14 +57,16 @@ def _bake(
         matrices = sample(armature, list(tree), frames)
         if in_place and take.blocking.cycle_frames:
             matrices[..., :3, 3] -= (matrices[:, 0, :3, 3] - matrices[0, 0, :3, 3])[:, None]
-        elif in_place and not result.settings["in_place"]:
+        elif in_place and not plan.options.in_place:
             performance = Performance.of(
-                result.motion(number), take.blocking, rig.rest, result.settings | {"in_place": True}
+                plan.motion(number), take.blocking, rig.rest, replace(plan.options, in_place=True)
             )
             keyed = np.array([key.frame for key in take.blocking.keys])
             # A stepped pose stands still until the next key, so the travel that is taken off it must too.
             held = keyed[(np.searchsorted(keyed, frames + 1e-6) - 1).clip(0)]
-            carried = performance.carried(frames.clip(keyed[0], keyed[-1]) if performance.spline else held)
+            carried = performance.carried(
+                frames.clip(keyed[0], keyed[-1]) if performance.options.splined else held
+            )
             matrices[:, 1:, :3, 3] -= carried[:, None] * rig.rest.metres
         action = armature.animation_data and armature.animation_data.action
         baked[action.name if action else take.name] = matrices
@@ -121,10 +122,10 @@ def _write_skinned(
     return [f"blocking.{kind}" for kind in formats if kind != "bvh"]
 
 
-def _write_bvh(rig: Rig, tree: Tree, baked: dict[str, Array], to: Path, result: Result) -> list[str]:
+def _write_bvh(rig: Rig, tree: Tree, baked: dict[str, Array], to: Path, plan: Plan) -> list[str]:
     """A BVH holds one action, and counts frames, so a cycle's last frame would repeat its first."""
     skeleton, names = Skeleton(rig, tree, Y_UP), list[str]()
-    for take, (name, matrices) in zip(result.takes, baked.items(), strict=True):
+    for take, (name, matrices) in zip(plan.takes, baked.items(), strict=True):
         skeleton.key(name, matrices)
         names.append(
             f"blocking.{Path(take.motion_file).stem.partition('-')[2]}.bvh" if names else "blocking.bvh"
@@ -138,7 +139,7 @@ def _write_bvh(rig: Rig, tree: Tree, baked: dict[str, Array], to: Path, result: 
 
 def export(
     armature: bpy.types.Object,
-    result: Result,
+    plan: Plan,
     to: Path,
     formats: list[str],
     fps: float | None,
@@ -146,8 +147,8 @@ def export(
 ) -> tuple[list[str], list[Caution]]:
     """Return the names of the files that were written, and any notes."""
     fps = float(exact_rate(fps or rate_of(bpy.context.scene)))
-    rig = rig_for(armature, result.settings.get("bone_map"))
-    tree, baked, notes = _bake(rig, result, fps, in_place)
+    rig = rig_for(armature, plan.options.bone_map)
+    tree, baked, notes = _bake(rig, plan, fps, in_place)
     if bpy.context.object and bpy.context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     armature.data.pose_position = "REST"  # so that whatever hangs from a bone is where it rests
@@ -158,6 +159,6 @@ def export(
     _start_scene(fps)
     for kind in formats:
         addon_utils.enable(ADDONS[kind])
-    formats, held = list(dict.fromkeys(formats)), (result.settings.get("on") or 1) > 1
+    formats, held = list(dict.fromkeys(formats)), plan.options.on > 1
     files = _write_skinned(rig, tree, baked, to, formats, held) if formats != ["bvh"] else []
-    return files + (_write_bvh(rig, tree, baked, to, result) if "bvh" in formats else []), notes
+    return files + (_write_bvh(rig, tree, baked, to, plan) if "bvh" in formats else []), notes

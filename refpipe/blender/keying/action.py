@@ -120,7 +120,7 @@ def _switch_channels(rig: Rig, performance: Performance, kinds: dict[int, str]) 
     )
     on_ik = {switch: performance.hand_held(side, times) for side in SIDES for switch in rig.ik_switch(side)}
     channels = {}
-    for switch, value in rig.switches(performance.arms, performance.legs).items():
+    for switch, value in rig.switches(performance.options.arms, performance.options.legs).items():
         values = np.where(on_ik.get(switch, False), 0, np.full(len(frames), value))
         points = {int(frame): Point(values[n, None], kinds[frame]) for n, frame in enumerate(frames)}
         channels[switch_path(*switch)] = Channel(switch_path(*switch), switch[0], points=points)
@@ -143,14 +143,14 @@ def _all_channels(
     }
     poses = _key_poses(rig, performance, nudges)
     planted = []
-    if performance.spline and rig.feet:
+    if performance.options.splined and rig.feet:
         planted = spline.add_foot_breakdowns(rig.feet, performance, poses, nudges)
     for frame, controls in _breakdowns(rig, performance, sorted(between), nudges).items():
         poses[frame] = controls | poses.get(frame, {})
-    channels = _channels(rig, poses, kinds, "BEZIER" if performance.spline else "CONSTANT", {})
+    channels = _channels(rig, poses, kinds, "BEZIER" if performance.options.splined else "CONSTANT", {})
     _mark_doubts(rig, performance, channels)
     channels |= _switch_channels(rig, performance, kinds)
-    if performance.spline:
+    if performance.options.splined:
         if rig.root:
             channels[bone_path(rig.root, ".location")].interpolation = "LINEAR"
         spline.set_slopes(rig, performance, channels, planted)
@@ -160,8 +160,11 @@ def _all_channels(
 def key_action(rig: Rig, performance: Performance, name: str) -> bpy.types.Action:
     """Key a new action, and make it the rig's own."""
     blocking, cyclic = performance.blocking, bool(performance.blocking.cycle_frames)
-    switches, keyed = rig.switches(performance.arms, performance.legs), {key.frame for key in blocking.keys}
-    action, splined = new_action(rig.armature, name), performance.spline and len(keyed) > 1
+    switches, keyed = (
+        rig.switches(performance.options.arms, performance.options.legs),
+        {key.frame for key in blocking.keys},
+    )
+    action, splined = new_action(rig.armature, name), performance.options.splined and len(keyed) > 1
 
     def rewrite(nudges: Nudges, between: set[int]) -> tuple[dict[str, Channel], list[spline.Planted]]:
         rig.armature.animation_data.action = None
@@ -185,8 +188,8 @@ def key_action(rig: Rig, performance: Performance, name: str) -> bpy.types.Actio
             and (nudges := find_nudges(rig, rig.feet, performance, action, channels, planted))
         ):
             rewrite(nudges, between)
-    if performance.on > 1:
-        hold_poses(action, blocking.keys[0].frame, performance.on)
+    if performance.options.on > 1:
+        hold_poses(action, blocking.keys[0].frame, performance.options.on)
     for key in blocking.keys:
         action.pose_markers.new(key.marker).frame = key.frame
     if cyclic:
@@ -225,7 +228,7 @@ def key_frame(rig: Rig, performance: Performance, frame: int, only: set[str] | N
     action, slot, switches = (
         animation.action,
         animation.action_slot,
-        rig.switches(performance.arms, performance.legs),
+        rig.switches(performance.options.arms, performance.options.legs),
     )
     posed = {bone.name: bone.matrix_basis.copy() for bone in armature.pose.bones}
     switched = {(bone, switch): armature.pose.bones[bone][switch] for bone, switch in switches}
@@ -251,7 +254,7 @@ def key_frame(rig: Rig, performance: Performance, frame: int, only: set[str] | N
         for bone in [armature.pose.bones[name]]
     }
     for channel in _channels(
-        rig, {frame: controls}, {}, "BEZIER" if performance.spline else "CONSTANT", now
+        rig, {frame: controls}, {}, "BEZIER" if performance.options.splined else "CONSTANT", now
     ).values():
         _insert(armature, channel, frame)
     if all(marker.frame != frame for marker in action.pose_markers):

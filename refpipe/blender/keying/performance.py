@@ -1,7 +1,6 @@
 """A motion as one rig performs it: at the rig's size, in its place in the shot, on its frames."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from refpipe.core.arrays import Array
 from refpipe.core.blocking import Blocking
 from refpipe.core.contacts import covered
 from refpipe.core.motion import Motion
+from refpipe.core.options import Options
 from refpipe.core.rotations import UP, heading
 from refpipe.core.skeleton import SIDES, Body, Pose, Side, bend_limb, joints
 
@@ -54,50 +54,34 @@ def _nudged(body: Body, pose: Pose, nudges: Array) -> Pose:
 class Performance:
     motion: Motion  # in the world and its units, travelling over the ground
     blocking: Blocking
-    in_place: bool
-    spline: bool
-    arms: str
-    legs: str
-    hands: str
+    options: Options
     floor: float  # the height of the lowest ground
-    on: int = 1  # the frames for which each pose is held: 2 is "on twos"
 
     @classmethod
-    def of(cls, motion: Motion, blocking: Blocking, rest: Rest, settings: dict[str, Any]) -> "Performance":
+    def of(cls, motion: Motion, blocking: Blocking, rest: Rest, options: Options) -> "Performance":
         if motion.camera is None:
             motion = replace(motion, camera=showcase_camera(motion, blocking))
-        turn = float(
-            heading(rest.turn) if settings.get("heading") is None else np.radians(settings["heading"])
-        )
+        turn = float(heading(rest.turn) if options.heading is None else np.radians(options.heading))
         floor = rest.origin + UP * rest.floor * rest.scale
-        place = floor if settings.get("at") is None else np.array(settings["at"]) / rest.metres
+        place = floor if options.at is None else np.array(options.at) / rest.metres
         motion = reproportioned(motion, rest.real_body)
-        return cls(
-            motion.placed(turn, place, 1 / rest.metres),
-            blocking,
-            settings["in_place"],
-            settings["interpolation"] == "spline",
-            settings["arms"],
-            settings["legs"],
-            settings["hands"],
-            float(place[2]) + floor_of(motion) / rest.metres,
-            settings.get("on") or 1,
-        )
+        lowest = float(place[2]) + floor_of(motion) / rest.metres
+        return cls(motion.placed(turn, place, 1 / rest.metres), blocking, options, lowest)
 
     def shown(self, frames: Array) -> Array:
         """Return the frame whose pose each of these frames shows."""
-        return frames - (frames - self.blocking.keys[0].frame) % self.on
+        return frames - (frames - self.blocking.keys[0].frame) % self.options.on
 
     def carried(self, frames: Array | float) -> Array:
         """Return the travel that is taken off the controls by these frames: onto the root, or away."""
         when = self.blocking.timeline.time(frames)
-        if self.in_place or self.blocking.cycle_frames:
+        if self.options.in_place or self.blocking.cycle_frames:
             return travel(self.motion, self.blocking, when)
         return np.zeros((*when.shape, 3))
 
     def removed(self, frames: Array | float) -> Array:
         """Return the travel that the scene does not show by these frames."""
-        return self.carried(frames) * self.in_place
+        return self.carried(frames) * self.options.in_place
 
     def poses(self, times: Array, frames: Array, nudges: Nudges | None = None) -> Poses:
         """Return the poses of these moments and the ground under them, as they are keyed on these frames."""
@@ -125,4 +109,4 @@ class Performance:
     def _fingers(self, side: Side, times: Array) -> Array:
         """Return the chosen shape, but for a hand on the floor, which is spread out on it."""
         pressed = (c for c in self.motion.contacts if (c.part, c.on) == (f"hand.{side}", "floor"))
-        return np.where(covered(pressed, times)[:, None], shapes()["open"], shapes()[self.hands])
+        return np.where(covered(pressed, times)[:, None], shapes()["open"], shapes()[self.options.hands])

@@ -30,7 +30,9 @@ def _soles(rig: Rig, frame: int) -> Array:
 def inspect_rig(rig: Rig, performance: Performance) -> dict[str, float]:
     """Return how far a planted foot moves, and for a cycle how far its two ends differ."""
     keys, scale = [key.frame for key in performance.blocking.keys], LEG_METRES / rig.rest.body.leg
-    frames = list(range(keys[0], keys[-1] + 1, performance.on)) if performance.spline else keys
+    frames = (
+        list(range(keys[0], keys[-1] + 1, performance.options.on)) if performance.options.splined else keys
+    )
     soles = {frame: _soles(rig, frame) + performance.removed(frame) for frame in frames}
     slide = 0.0
     for plant in performance.motion.plants:

@@ -45,8 +45,8 @@ class Brief:
     def seconds(self) -> float | None:
         return self._stated.get("seconds", (None, ""))[0]
 
-    def style(self, start: Manner, fixed_length: bool = False) -> Manner:
-        """Return the style that is asked for. In a fixed length, only longer steps can go faster."""
+    def manner(self, start: Manner, fixed_length: bool = False) -> Manner:
+        """Return the manner that is asked for. In a fixed length, only longer steps can go faster."""
         for preset, amount in self.styles:
             start = pushed(start, preset.dials, amount)
         return pushed(start, {"step_length" if fixed_length else "cadence": self.tempo}, 1)

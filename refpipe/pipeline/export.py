@@ -1,0 +1,27 @@
+"""`refpipe export`: bake a saved .blend."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from refpipe.core.caution import Caution
+from refpipe.results.publish import hand_out
+from refpipe.results.result import Result
+from refpipe.results.workshop import claim
+from refpipe.runtime.blender import BlenderProcess
+
+
+@dataclass(frozen=True)
+class Exported:
+    files: list[Path]
+    notes: list[Caution]
+
+
+def export_result(
+    result: Result, formats: tuple[str, ...], fps: float | None, in_place: bool, blender: BlenderProcess
+) -> Exported:
+    with claim(result.folder) as workshop:
+        names, baking_notes = blender.ask(
+            "export", result=result, to=workshop.folder, formats=formats, fps=fps, in_place=in_place
+        )
+        files, notes = hand_out(workshop, names)
+    return Exported(files, [*baking_notes, *notes])

@@ -1,0 +1,67 @@
+"""Run one job from end to end: claim its folder, build its result there, and publish it.
+
+The stages are slow to import, so each is imported once Blender has been started.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from refpipe.core.errors import FootageError
+from refpipe.footage.files import fingerprint, source_files
+from refpipe.pipeline.footage_job import FootageJob
+from refpipe.pipeline.project import Project
+from refpipe.results.publish import publish
+from refpipe.results.result import Result
+from refpipe.results.workshop import Workshop, claim
+from refpipe.runtime.blender import BlenderProcess
+from refpipe.runtime.progress import Progress
+
+if TYPE_CHECKING:
+    from refpipe.pipeline.brief_job import BriefJob
+
+
+def _published(
+    result: Result, workshop: Workshop, blender: BlenderProcess, source: str, inputs: Sequence[Path]
+) -> Result:
+    def aim(destination: Path) -> None:
+        blender.ask("aim", folder=workshop.folder, destination=destination)
+
+    result.save()
+    folder, notes = publish(workshop, source, inputs, aim)
+    return replace(result, folder=folder, notes=(*result.notes, *notes))
+
+
+def _block(job: FootageJob, workshop: Workshop, blender: BlenderProcess, progress: Progress) -> Result:
+    before, project = fingerprint(source_files(job.clip)), Project(blender, job.settings)
+    from refpipe.pipeline.from_footage import from_footage
+
+    result = from_footage(job, workshop, project, progress)
+    if fingerprint(source_files(job.clip)) != before:
+        raise FootageError(
+            f"{job.clip} changed while it was being blocked.", "Let its copy finish, and run again."
+        )
+    return _published(result, workshop, blender, job.clip.name, job.inputs)
+
+
+def run_footage(
+    job: FootageJob, blender: BlenderProcess, progress: Progress, only_if_new: bool = False
+) -> Result | None:
+    """Block one clip. With `only_if_new`, return None if it is done, and never wait for another run."""
+    if not job.clip.exists():
+        raise FootageError(f"{job.clip} does not exist.", "Check the path.")
+    while True:
+        with claim(job.home(), wait=not only_if_new) as workshop:
+            if job.home() != workshop.home:  # a clip with the same stem took the name while we waited
+                continue
+            return None if only_if_new and job.finished() else _block(job, workshop, blender, progress)
+
+
+def run_brief(job: "BriefJob", blender: BlenderProcess, progress: Progress) -> Result:
+    with claim(job.home()) as workshop:
+        project = Project(blender, job.settings)
+        from refpipe.pipeline.from_brief import from_brief
+
+        result = from_brief(job, workshop.folder, project, progress)
+        return _published(result, workshop, blender, job.text, job.settings.files)

@@ -1,0 +1,93 @@
+"""The work order for Blender and the review, and what Blender answers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from refpipe.core.blocking import Blocking, Key
+from refpipe.core.caution import Caution
+from refpipe.core.motion import Motion
+from refpipe.core.options import Options
+from refpipe.results.storage import load_motion
+
+BLEND, MOTION = "blocking.blend", "data/motion.npz"
+
+
+@dataclass(frozen=True)
+class ReviewSpan:
+    """What the review shows: a span of frames, with both ends inside it, in a picture of this size."""
+
+    first: int
+    last: int
+    size: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Take:
+    """One action on the rig."""
+
+    name: str
+    blocking: Blocking
+    motion_file: str = MOTION
+
+
+@dataclass(frozen=True)
+class Takes:
+    """What a plan and its result have in common."""
+
+    folder: Path
+    takes: tuple[Take, ...]  # the first is the one under review; only `cycle --set` makes more
+    stage: ReviewSpan  # named as in blocking.json
+
+    @property
+    def blocking(self) -> Blocking:
+        return self.takes[0].blocking
+
+    @property
+    def keys(self) -> tuple[Key, ...]:
+        return self.blocking.keys
+
+    @property
+    def blend(self) -> Path:
+        return self.folder / BLEND
+
+    def motion(self, take: int = 0) -> Motion:
+        return load_motion(self.folder / self.takes[take].motion_file)
+
+    def frames_of(self, caution: Caution) -> tuple[int, int]:
+        """Return the first and last frame that a warning is about."""
+        if caution.start is None or caution.end is None or self.blocking.cycle_frames:
+            return self.stage.first, self.stage.last
+        first, last = (
+            min(max(self.blocking.timeline.nearest_frame(time), self.stage.first), self.stage.last)
+            for time in (caution.start, caution.end)
+        )
+        return first, last
+
+
+@dataclass(frozen=True)
+class Plan(Takes):
+    """What to key, and how."""
+
+    options: Options
+
+
+@dataclass(frozen=True)
+class Character:
+    """What Blender found in the user's file. The mannequin has no rate and no size until it is keyed."""
+
+    fps: float | None = None
+    leg: float | None = None  # metres
+    notes: tuple[Caution, ...] = ()
+
+
+@dataclass(frozen=True)
+class Keying:
+    """What came of keying a plan."""
+
+    rig: str
+    actions: tuple[str, ...]  # the name that each take got
+    performed: Motion  # the first take, as the rig does it, in metres
+    floor: float  # its height in the scene
+    measured: dict[str, float]  # on the evaluated rig
+    notes: tuple[Caution, ...]
+    blender: str  # its version

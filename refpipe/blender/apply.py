@@ -7,6 +7,7 @@ import bpy
 from refpipe.blender.keying.action import key_action
 from refpipe.blender.keying.curves import assign
 from refpipe.blender.keying.performance import Performance
+from refpipe.blender.keying.tidy import drop_idle_curves
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene import reference as shot
@@ -18,6 +19,12 @@ from refpipe.results.plan import Plan
 from refpipe.results.result import FOOTAGE
 
 REPEATS = 8  # of a cycle on its NLA strip
+ON_EULER = Caution(
+    "rotation-mode-changed",
+    "The controls were put on Euler angles, so the quaternion curves of the rig's other actions no longer "
+    "play.",
+    "Use --rotation quaternion to keep them playing.",
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,8 @@ def key_rig(armature: bpy.types.Object, plan: Plan) -> Keyed:
             )
     if (old := animation.action) and not old.library:
         old.use_fake_user = True
+    modes = [bone.rotation_mode for bone in armature.pose.bones]
+    has_other_actions = bool(old or animation.nla_tracks)
     performances = [
         Performance.of(plan.motion(n), take.blocking, rig.rest, plan.options)
         for n, take in enumerate(plan.takes)
@@ -64,6 +73,9 @@ def key_rig(armature: bpy.types.Object, plan: Plan) -> Keyed:
         key_action(rig, performance, take.name)
         for performance, take in zip(performances, plan.takes, strict=True)
     ]
+    if has_other_actions and modes != [bone.rotation_mode for bone in armature.pose.bones]:
+        notes.append(ON_EULER)
+    drop_idle_curves(actions, keep_at_rest=any(not track.mute for track in animation.nla_tracks))
     if plan.blocking.cycle_frames:
         for action in actions:
             _stash(armature, action, mute=action is not actions[0])

@@ -9,9 +9,8 @@ from refpipe.blocking.events import Event, Pause
 from refpipe.blocking.extremes import find_extremes
 from refpipe.blocking.gait import Gait, find_gaits
 from refpipe.core.arrays import Array, Seconds
-from refpipe.core.blocking import Action, Blocking, Hold, Key, Timeline, seen_time
+from refpipe.core.blocking import Action, Blocking, Hold, Key, Timeline
 from refpipe.core.caution import Caution
-from refpipe.core.errors import UsageError
 from refpipe.core.motion import Motion
 
 # A stretch shorter than this, before or after a walk, is only the end of a step.
@@ -179,33 +178,3 @@ def rescheduled(blocking: Blocking, fps: float, old_frame: int, new_frame: int) 
         frames and round(frames * stretch),
         tuple(contacts),
     )
-
-
-def amended(blocking: Blocking, motion: Motion, add: Sequence[int], drop: Sequence[int]) -> Blocking:
-    """Apply the animator's own choice of frames."""
-    keys = {key.frame: key for key in blocking.keys}
-    ends = blocking.keys[0].frame, blocking.keys[-1].frame
-    if blocking.cycle_frames and any(not ends[0] < frame < ends[1] for frame in (*add, *drop)):
-        raise UsageError(
-            f"Only keys between the ends of a cycle can be changed: frames {ends[0] + 1} to {ends[1] - 1}."
-        )
-    for frame in drop:
-        if frame not in keys:
-            nearest = min(keys, key=lambda other: abs(other - frame), default=frame)
-            raise UsageError(
-                f"There is no key to drop on frame {frame}.", f"The nearest is on frame {nearest}."
-            )
-        del keys[frame]
-    for frame in add:
-        time = seen_time(motion, blocking.timeline, frame)
-        if frame not in keys or keys[frame].kind == "hold":
-            keys[frame] = replace(Key.of(motion, frame, time, "extreme", time), role="pose")
-    if not keys:
-        raise UsageError("That would drop every key.", "Keep at least one.")
-    ordered = [keys[frame] for frame in sorted(keys)]
-    for i, key in enumerate(ordered):  # a hold repeats the key before it, or it is no hold
-        if key.kind == "hold" and (i == 0 or ordered[i - 1].pose_time != key.pose_time):
-            ordered[i] = replace(key, kind="extreme", pose_time=key.time, role="pose")
-    held = {key.frame for key in ordered if key.kind == "hold"}
-    holds = tuple(hold for hold in blocking.holds if hold.kind == "double-support" or hold.end in held)
-    return replace(blocking, keys=tuple(ordered), holds=holds).touching(motion)

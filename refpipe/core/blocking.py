@@ -140,6 +140,10 @@ class Blocking:
             frames - np.interp(frames, [key.frame for key in self.keys], self._clock()[1])
         )
 
+    def is_held(self, frame: int) -> bool:
+        """Say whether a frame lies between a pose and the key that repeats it."""
+        return any(hold.start < frame < hold.end for hold in self.holds if hold.kind != "double-support")
+
     def frames_within(self, start: Seconds, end: Seconds) -> tuple[int, int] | None:
         """Return the first and last frame whose poses all come from between two moments, if any do."""
         first = max(int(np.ceil(self.frame_of(start) - 0.01)), self.keys[0].frame)

@@ -15,6 +15,7 @@ class Options:
     legs: Chain = "ik"
     hands: str = "relaxed"
     interpolation: Literal["stepped", "spline"] = "stepped"
+    rotation: Literal["quaternion", "euler"] = "quaternion"
     on: int = 1
     in_place: bool = False
     at: tuple[float, float, float] | None = None

@@ -25,6 +25,7 @@ INHERITED = (
     "on",
     "hands",
     "interpolation",
+    "rotation",
     "style",
     "in_place",
     "lead",

@@ -3,7 +3,8 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from refpipe.blocking.segment import amended, segment
+from refpipe.blocking.amend import Amendments, amended
+from refpipe.blocking.segment import segment
 from refpipe.core.blocking import Timeline
 from refpipe.core.caution import Caution
 from refpipe.core.errors import UsageError
@@ -125,7 +126,9 @@ def from_brief(job: BriefJob, workshop: Path, project: Project, progress: Progre
         manner, warnings = exaggeration(settings, job.manner)
         gaits = [gait, *(other for other in GAITS if other != gait and settings.set)]
         shaped = [make_take(job, name, loop, manner, fps, project.leg, name == gait) for name in gaits]
-        blocking = amended(shaped[0].blocking, shaped[0].motion, settings.add_key, settings.drop_key)
+        blocking = amended(
+            shaped[0].blocking, shaped[0].motion, Amendments(settings.drop_key, settings.add_key)
+        )
     save_loop(workshop / files.LOOP, loop)
     others = (
         Take(name, other.blocking, f"data/motion-{name}.npz")

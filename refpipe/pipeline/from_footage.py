@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from refpipe.blocking.segment import amended
+from refpipe.blocking.amend import Amendments, amended
 from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.clip import Clip, fitted
 from refpipe.core.errors import FootageError
@@ -68,7 +68,7 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
             shaped = shaped_shot(solved, settings, _timeline(settings, fps))
         if not shaped.blocking.keys:
             raise FootageError(f"No pose could be keyed in {clip.path}.", "Film a longer take.")
-        blocking = amended(shaped.blocking, shaped.motion, settings.add_key, settings.drop_key)
+        blocking = amended(shaped.blocking, shaped.motion, Amendments(settings.drop_key, settings.add_key))
     stored = recorded(settings, bool(settings.cycle), "filmed")
     take = Take(job.clip.stem.encode(errors="replace").decode(), blocking)
     span = cycle_span(blocking) if settings.cycle else _shot_span(blocking, clip, settings)

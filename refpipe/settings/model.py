@@ -146,6 +146,11 @@ class Common(BaseModel):
     interpolation: Literal["stepped", "spline"] | None = _option(
         "Keys", "Default: stepped for a shot, spline for a cycle"
     )
+    rotation: Literal["quaternion", "euler"] = _option(
+        "Keys",
+        "The kind of rotation curves. Euler curves are in the order that suits each control",
+        default="quaternion",
+    )
     style: Literal["filmed", "textbook"] | None = _option(
         "Keys", "Timing and hip height of a step. Default: filmed for footage, textbook for words"
     )

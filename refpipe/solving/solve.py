@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.interpolate import CubicSpline
 
+from refpipe.body.flight import landing_on_toes
 from refpipe.body.reproportion import grounded
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, interpolate, norm
@@ -110,7 +111,7 @@ def _draft(reading: Reading, fitted: _Fitted, body: Body, depth: Array) -> Motio
 def _motion_of(fused: Fused, lengths: dict[str, float]) -> Motion:
     reading, fitted = fused.reading, _fitted(fused, lengths)
     times, depth = reading.observed.times, own_depth(reading.observed, reading.view)
-    motion = grounded(lock_thrown_limbs(_draft(reading, fitted, _body(lengths), depth)))
+    motion = grounded(landing_on_toes(lock_thrown_limbs(_draft(reading, fitted, _body(lengths), depth))))
     misfit = norm(image_errors(fitted.evidence, fitted.points))
     doubts = part_doubts(fitted.evidence, misfit, joints(motion.body, motion.at(times)), depth)
     return replace(

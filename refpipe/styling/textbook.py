@@ -10,7 +10,7 @@ from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, smooth
 from refpipe.core.blocking import Blocking, Key
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP, about
-from refpipe.core.skeleton import LEG, SIDES, sided
+from refpipe.core.skeleton import LEG, OTHER, SIDES, sided
 
 STEP = ("contact", "down", "passing", "up", "contact")
 # Hip height at each key, from `down` (0) to `up` (1).
@@ -49,6 +49,37 @@ def _evened(motion: Motion, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array
         kept = motion.planted(side)[:, None, None]
         pose = pose.with_parts({part: np.where(kept, pose[part], slid[part]) for part in sided(LEG, side)})
     return replace(motion, pose=pose), np.where(down[..., None], ankles_of(motion), ankles)
+
+
+def _knees_evened(motion: Motion, ankles: Array, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array]:
+    """Hold a run's free leg back, so that its knee passes the other half way through the step.
+
+    In life they pass almost as the foot lands, and half way is the push-off.
+    """
+    at, pose, times = motion.joints(), motion.pose, motion.times
+    under = pose.hips * [1, 1, 0]
+    for column, free in enumerate(SIDES):
+        knots = {time: time for p in motion.plants if p.side == free for time in (p.start, p.end)}
+        for step in (step for step in steps if step[0].side == OTHER[free]):
+            start, end = step[0].time, step[4].time
+            way, middle = (
+                np.diff(interpolate(np.array([start, end]), times, under), axis=0)[0],
+                (start + end) / 2,
+            )
+            own, other = (dot(at[f"knee.{side}"] - under, way) for side in (free, OTHER[free]))
+            lifted = max((time for time in knots if time < middle), default=times[0])
+            behind = times[(times > lifted) & (times < middle) & (own < np.interp(middle, times, other))]
+            if len(behind):
+                knots[middle] = float(behind[-1])
+        knots |= {float(time): float(time) for time in times[[0, -1]]}
+        source = PchipInterpolator(*np.array(sorted(knots.items())).T)(times)
+        swinging, slid = ~motion.planted(free), motion.at(source)
+        ankles[swinging, column] = (interpolate(source, times, ankles[:, column] - pose.hips) + pose.hips)[
+            swinging
+        ]
+        turns = {part: np.where(swinging[:, None, None], slid[part], pose[part]) for part in sided(LEG, free)}
+        pose = pose.with_parts(turns)
+    return replace(motion, pose=pose), ankles
 
 
 def _heels_up(motion: Motion, ankles: Array, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array]:
@@ -98,6 +129,8 @@ def textbook(motion: Motion, blocking: Blocking) -> Motion:
         return motion
     walking = [step for step in steps if motion.plant_at(step[0].side or "L", step[4].time - 1e-3)]
     motion, ankles = _evened(motion, walking)
+    if running := [step for step in steps if step not in walking]:
+        motion, ankles = _knees_evened(motion, ankles, running)
     motion, ankles = _heels_up(motion, ankles, walking)
     height, ceiling = motion.pose.hips[:, 2], _ceiling(motion, ankles)
     knots: dict[float, list[float]] = {}

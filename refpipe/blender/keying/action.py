@@ -1,4 +1,4 @@
-"""Key a performance as an animator would have: every control on every key, stepped or splined."""
+"""Key a performance as an animator would have: whole poses, stepped or splined."""
 
 from dataclasses import replace
 
@@ -18,8 +18,11 @@ from refpipe.blender.keying.curves import (
     switch_path,
     write,
 )
+from refpipe.blender.keying.euler import use_euler
 from refpipe.blender.keying.inbetweens import find_nudges
 from refpipe.blender.keying.performance import Nudges, Performance
+from refpipe.blender.keying.slopes import fit_handles, fly_freely
+from refpipe.blender.keying.tidy import AT_REST, STILL
 from refpipe.blender.rigs.controls import Controls, Setting, one_of, rotation_path, rotation_values
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.core.arrays import Array
@@ -134,8 +137,30 @@ def _mark_doubts(rig: Rig, performance: Performance, channels: dict[str, Channel
             channel.points[key.frame] = replace(channel.points[key.frame], kind=DOUBTED_TYPE)
 
 
+def _performed(rig: Rig, performance: Performance) -> dict[int, Controls]:
+    """Return the pose of every frame."""
+    keys = performance.blocking.keys
+    frames = np.arange(keys[0].frame, keys[-1].frame + 1)
+    solved = rig.solve(performance.poses(performance.blocking.time_of(frames), frames))
+    return {
+        frame: _travelled(rig, performance, one_of(solved, n), frame)
+        for n, frame in enumerate(frames.tolist())
+    }
+
+
+def _shape_curves(
+    rig: Rig, performance: Performance, channels: dict[str, Channel], performed: dict[str, Channel]
+) -> None:
+    """Aim a shot's handles. Feet on IK have rules of their own, which keep them planted."""
+    feet = {name for side in SIDES for name in rig.controls_of(f"foot.{side}")} if rig.feet else set()
+    for path, every_frame in performed.items():
+        if every_frame.group not in (*feet, rig.root):
+            fit_handles(channels[path], every_frame)
+    fly_freely(performance, channels[bone_path(rig.centre, ".location")])
+
+
 def _all_channels(
-    rig: Rig, performance: Performance, nudges: Nudges, between: set[int]
+    rig: Rig, performance: Performance, nudges: Nudges, between: set[int], performed: dict[str, Channel]
 ) -> tuple[dict[str, Channel], list[spline.Planted]]:
     """Return the action's channels, with whole breakdowns on the frames `between` its keys."""
     kinds = dict.fromkeys(between, "BREAKDOWN") | {
@@ -147,13 +172,16 @@ def _all_channels(
         planted = spline.add_foot_breakdowns(rig.feet, performance, poses, nudges)
     for frame, controls in _breakdowns(rig, performance, sorted(between), nudges).items():
         poses[frame] = controls | poses.get(frame, {})
+    poses = {frame: controls for frame, controls in poses.items() if not performance.blocking.is_held(frame)}
     channels = _channels(rig, poses, kinds, "BEZIER" if performance.options.splined else "CONSTANT", {})
     _mark_doubts(rig, performance, channels)
     channels |= _switch_channels(rig, performance, kinds)
     if performance.options.splined:
         if rig.root:
             channels[bone_path(rig.root, ".location")].interpolation = "LINEAR"
-        spline.set_slopes(rig, performance, channels, planted)
+        spline.set_foot_slopes(rig, performance, channels, planted)
+    if performed:
+        _shape_curves(rig, performance, channels, performed)
     return channels, planted
 
 
@@ -169,12 +197,16 @@ def key_action(rig: Rig, performance: Performance, name: str) -> bpy.types.Actio
     def rewrite(nudges: Nudges, between: set[int]) -> tuple[dict[str, Channel], list[spline.Planted]]:
         rig.armature.animation_data.action = None
         rig.reset(switches)
-        channels, planted = _all_channels(rig, performance, nudges, between)
+        channels, planted = _all_channels(rig, performance, nudges, between, performed)
         write(action, list(channels.values()), cyclic)
         assign(rig.armature, action)
         return channels, planted
 
     with rig.posing(switches):
+        if performance.options.rotation == "euler":
+            use_euler(rig, list(_key_poses(rig, performance, {}).values()))
+        # A cycle's keys are few and even, and Blender's own handles close its loop.
+        performed = _channels(rig, _performed(rig, performance), {}, "", {}) if splined and not cyclic else {}
         between = contact_ends(performance) - keyed if splined else set()
         channels, planted = rewrite({}, between)
         for _ in range(MENDING_ROUNDS * splined):
@@ -207,6 +239,13 @@ def _insert(armature: bpy.types.Object, channel: Channel, frame: int) -> None:
         curve = curves.find(channel.path, index=axis) or curves.new(
             channel.path, index=axis, group_name=channel.group
         )
+        if not len(curve.keyframe_points):  # the control was at rest, and stays so before this key
+            at_rest = AT_REST.get(channel.path.rpartition(".")[2], point.values)[axis]
+            curve.keyframe_points.insert(
+                animation.action.frame_range[0], at_rest
+            ).interpolation = channel.interpolation
+        if len(curve.keyframe_points) == 1 and abs(curve.evaluate(frame) - value) < STILL:
+            continue
         earlier = [key.interpolation for key in curve.keyframe_points if key.co.x <= frame]
         key = curve.keyframe_points.insert(frame, value, keyframe_type=point.kind)
         key.interpolation = earlier[-1] if earlier else channel.interpolation

@@ -18,6 +18,9 @@ def add_pose_asset(rig: Rig, source: bpy.types.Action, key: Key, preview: Array)
         values.setdefault(curve.data_path, []).append(curve.evaluate(key.frame))
         groups[curve.data_path] = curve.group.name
     bones = rig.armature.data.bones
+    for name in rig.travelling():  # one that has no curve is at rest
+        values.setdefault(bone_path(name, ".location"), [0.0] * 3)
+        groups[bone_path(name, ".location")] = name
     places = {bone_path(name, ".location"): location_axes(bones[name]) for name in rig.travelling()}
     ground = np.mean([axes @ values[path] for path, axes in places.items()], 0) * [1, 1, 0]
     for path, axes in places.items():

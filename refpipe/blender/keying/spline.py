@@ -11,7 +11,6 @@ from refpipe.blender.rigs.controls import Controls, one_of, rotation_path
 from refpipe.blender.rigs.protocol import IkFeet, Rig
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.contacts import Plant
-from refpipe.core.rotations import UP
 from refpipe.core.skeleton import SIDES, Side
 
 # A foot is keyed this soon after it lifts, and this long before it lands.
@@ -94,7 +93,7 @@ def _swing_slopes(
     """Give a swinging foot its real speed. Blender's own handles would be thrown by the change of roles."""
     timeline, keys = performance.blocking.timeline, performance.blocking.keys
     held = {key.pose_time for key in keys if key.kind == "hold"}
-    times = {frame: float(timeline.time(frame)) for frame in channel.points} | {
+    times = {frame: float(performance.blocking.time_of(np.array(frame))) for frame in channel.points} | {
         key.frame: key.pose_time for key in keys
     }
     down = {frame for span in planted if span.side == side for frame in range(span.first, span.last + 1)}
@@ -135,24 +134,10 @@ def _planted_slopes(
         points[span.last] = replace(points[span.last], slope=rate)
 
 
-def _travel_slopes(rig: Rig, performance: Performance, channel: Channel) -> None:
-    """Make the body travel over the ground as it really did. Its height is left to Blender's handles."""
-    blocking, motion = performance.blocking, performance.motion
-    frame_time = float(1 / blocking.timeline.fps / blocking.timeline.retime)
-    held = {key.pose_time for key in blocking.keys if key.kind == "hold"}
-    level = abs(rig.shift(rig.centre, UP)) * rig.rest.scale < 0.5
-    for key in (key for key in blocking.keys if key.pose_time not in held):
-        times = np.clip(key.pose_time + np.array([-0.5, 0.5]) * frame_time, *motion.times[[0, -1]])
-        moved = np.diff(motion.at(times).hips, axis=0)[0] * frame_time / max(np.ptp(times), 1e-6)
-        slope = rig.shift(rig.centre, moved - _velocity(performance, key.frame))
-        point = channel.points[key.frame]
-        channel.points[key.frame] = replace(point, slope=np.where(level, slope, np.nan))
-
-
-def set_slopes(
+def set_foot_slopes(
     rig: Rig, performance: Performance, channels: dict[str, Channel], planted: list[Planted]
 ) -> None:
-    """Give the feet and the body their real speeds at their keys."""
+    """Give the feet their real speeds at their keys."""
     if feet := rig.feet:
         for side in SIDES:
             _swing_slopes(
@@ -160,5 +145,3 @@ def set_slopes(
             )
         for span in planted:
             _planted_slopes(rig, feet, performance, channels, span)
-    if not performance.blocking.cycle_frames:
-        _travel_slopes(rig, performance, channels[bone_path(rig.centre, ".location")])

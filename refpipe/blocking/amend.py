@@ -1,0 +1,139 @@
+"""The animator's own say in which frames are keyed, and for how long a pose is held."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from refpipe.core.blocking import Blocking, Hold, Key, seen_time
+from refpipe.core.errors import UsageError
+from refpipe.core.motion import Motion
+
+type Keys = dict[int, Key]
+
+
+@dataclass(frozen=True)
+class Amendments:
+    """In frames, and applied in this order."""
+
+    drop: Sequence[int] = ()
+    add: Sequence[int] = ()
+    move: Sequence[tuple[int, int]] = ()
+    hold: Sequence[tuple[int, int]] = ()
+
+    @property
+    def frames(self) -> list[int]:
+        return [*self.drop, *self.add, *(frame for pair in (*self.move, *self.hold) for frame in pair)]
+
+
+def _existing(keys: Keys, frame: int, verb: str) -> Key:
+    if frame not in keys:
+        nearest = min(keys, key=lambda other: abs(other - frame), default=frame)
+        raise UsageError(
+            f"There is no key to {verb} on frame {frame}.",
+            f"The nearest is on frame {nearest}. The keys are on {', '.join(map(str, sorted(keys)))}.",
+        )
+    return keys[frame]
+
+
+def _neighbours(keys: Keys, frame: int) -> tuple[Key | None, Key | None]:
+    before = max((other for other in keys if other < frame), default=None)
+    after = min((other for other in keys if other > frame), default=None)
+    return None if before is None else keys[before], None if after is None else keys[after]
+
+
+def _drop(keys: Keys, frame: int) -> None:
+    """Drop a key. If its pose was held, the hold starts a frame later."""
+    key, (_, after) = _existing(keys, frame, "drop"), _neighbours(keys, frame)
+    del keys[frame]
+    if key.kind != "hold" and after and after.kind == "hold":
+        heir = min(frame + 1, after.frame)
+        keys[heir] = replace(key, frame=heir, kind="extreme", side=None, role=key.role or "pose")
+
+
+def _add(keys: Keys, frame: int, blocking: Blocking, motion: Motion) -> None:
+    """Key a frame. One inside a hold splits it: the old pose is held up to it, and its own from there."""
+    time, (before, after) = seen_time(motion, blocking.timeline, frame), _neighbours(keys, frame)
+    if frame in keys and keys[frame].kind != "hold":
+        return
+    hold = keys.get(frame) or (after if after and after.kind == "hold" else None)
+    keys[frame] = replace(Key.of(motion, frame, time, "extreme", time), role="pose")
+    if hold and before and before.frame < frame - 1:
+        keys[frame - 1] = replace(hold, frame=frame - 1, time=float(blocking.timeline.time(frame - 1)))
+    if hold and hold.frame > frame:
+        keys[hold.frame] = Key.of(motion, hold.frame, hold.time, "hold", time)
+
+
+def _move(keys: Keys, frame: int, to: int) -> None:
+    """Move a key with its pose."""
+    _existing(keys, frame, "move")
+    before, after = _neighbours(keys, frame)
+    low, high = before.frame + 1 if before else 0, after.frame - 1 if after else max(to, frame)
+    if not low <= to <= high:
+        raise UsageError(
+            f"The key on frame {frame} cannot go to frame {to}: it would meet or pass its neighbour.",
+            f"It can go from frame {low} to {high}. Move or drop the neighbour first.",
+        )
+    keys[to] = replace(keys.pop(frame), frame=to)
+
+
+def _hold(keys: Keys, start: int, end: int, blocking: Blocking, motion: Motion) -> None:
+    """Keep the pose of one frame until another. The keys between give way."""
+    time = seen_time(motion, blocking.timeline, end)
+    if start not in keys:
+        _add(keys, start, blocking, motion)
+    _, after = _neighbours(keys, end)
+    if after and after.kind == "hold":  # the rest of that hold keeps its own pose
+        posed = max((key for key in keys.values() if key.frame <= end), key=lambda key: key.frame)
+        if posed.pose_time != keys[start].pose_time:
+            keys[end + 1] = replace(
+                posed,
+                frame=end + 1,
+                time=float(blocking.timeline.time(end + 1)),
+                kind="extreme",
+                side=None,
+                role="pose",
+            )
+    for frame in range(start + 1, end + 1):
+        keys.pop(frame, None)
+    keys[end] = Key.of(motion, end, time, "hold", keys[start].pose_time)
+
+
+def _holds(blocking: Blocking, keys: Sequence[Key]) -> tuple[Hold, ...]:
+    """Return the hold that each `hold` key ends, and the double supports that are outside those."""
+
+    def kind_at(frame: int) -> str:
+        return next((hold.kind for hold in blocking.holds if hold.start < frame <= hold.end), "still")
+
+    held = [
+        Hold(start.frame, end.frame, "peak" if kind_at(end.frame) == "peak" else "still")
+        for start, end in pairwise(keys)
+        if end.kind == "hold"
+    ]
+    supports = [
+        hold
+        for hold in blocking.holds
+        if hold.kind == "double-support" and not any(h.start < hold.end and hold.start < h.end for h in held)
+    ]
+    return tuple(sorted((*held, *supports), key=lambda hold: hold.start))
+
+
+def amended(blocking: Blocking, motion: Motion, asked: Amendments) -> Blocking:
+    keys, ends = {key.frame: key for key in blocking.keys}, (blocking.keys[0].frame, blocking.keys[-1].frame)
+    if not asked.frames:
+        return blocking.touching(motion)
+    if blocking.cycle_frames and any(not ends[0] < frame < ends[1] for frame in asked.frames):
+        raise UsageError(
+            f"Only keys between the ends of a cycle can be changed: frames {ends[0] + 1} to {ends[1] - 1}."
+        )
+    for frame in sorted(set(asked.drop)):
+        _drop(keys, frame)
+    for frame in sorted(set(asked.add)):
+        _add(keys, frame, blocking, motion)
+    for frame, to in asked.move:
+        _move(keys, frame, to)
+    for start, end in asked.hold:
+        _hold(keys, start, end, blocking, motion)
+    if not keys:
+        raise UsageError("That would drop every key.", "Keep at least one.")
+    ordered = tuple(keys[frame] for frame in sorted(keys))
+    return replace(blocking, keys=ordered, holds=_holds(blocking, ordered)).touching(motion)

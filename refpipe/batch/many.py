@@ -8,7 +8,7 @@ from typing import Any
 
 from refpipe.batch.isolation import ClipListener, Outcome, Runner
 from refpipe.core.errors import FootageError, SetupError, UsageError
-from refpipe.footage.files import find_clips, is_result, is_sequence
+from refpipe.footage.files import find_clips, further_views, is_result, is_sequence
 from refpipe.pipeline.footage_job import Request
 from refpipe.settings.sources import anchored, check_flags
 
@@ -28,6 +28,8 @@ def requests_for(paths: list[Path], flags: dict[str, Any]) -> list[Request]:
     clips = dict.fromkeys(
         clip for path in paths for clip in (find_clips(path) if path in folders else [path])
     )
+    further = {view for clip in clips for view in further_views(clip)}
+    clips = {clip: None for clip in clips if clip not in further}
     if not clips:
         raise FootageError(
             f"There is no clip in {', '.join(map(str, paths))}.", "Give videos, or a folder that holds some."

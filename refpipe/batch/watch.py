@@ -5,6 +5,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,7 +14,7 @@ import watchfiles
 from refpipe.batch.failures import note_on, remove_notes, write_note
 from refpipe.batch.isolation import Outcome, Runner
 from refpipe.core.errors import RefpipeError
-from refpipe.footage.files import find_clips, fingerprint, source_files
+from refpipe.footage.files import find_clips, fingerprint, source_files, take_of
 from refpipe.pipeline.footage_job import Request
 from refpipe.results.result import JSON
 from refpipe.settings.model import Settings
@@ -81,7 +82,7 @@ class Watcher:
 
     def _scan(self) -> None:
         found = {}
-        for clip in find_clips(self.folder):
+        for clip in filterfalse(take_of, find_clips(self.folder)):  # a further view waits for its first
             entry, now = self._entries.get(clip), time.monotonic()
             if not (entry and entry.running):
                 try:

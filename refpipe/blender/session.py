@@ -80,6 +80,7 @@ class Session:
             inspect_rig(keyed.rig, keyed.performance),
             notes,
             bpy.app.version_string,
+            shot.other_cameras_at_keys(keyed.performance, plan),
         )
 
     def _add_pose_assets(self, plan: Plan, previews: Array) -> None:

@@ -278,10 +278,14 @@ def _nears_the_floor(motion: Motion) -> bool:
     return lowest < floor_of(motion) + CLEAR_OF_THE_FLOOR * motion.body.leg
 
 
-def rest_on_contacts(draft: Motion) -> Motion:
-    """Pin every contact. The trunk moves as little as it can, and the limbs bend to suit."""
+def rest_on_contacts(draft: Motion, settle: bool = True) -> Motion:
+    """Pin every contact. The trunk moves as little as it can, and the limbs bend to suit.
+
+    With `settle`, each contact first moves to where the draft has it.
+    """
     if not (draft.contacts or _nears_the_floor(draft)):
         return draft
-    draft = replace(draft, contacts=settle_contacts(draft))
+    if settle:
+        draft = replace(draft, contacts=settle_contacts(draft))
     whole = [_rest_stretch(replace(draft.part(s), plants=draft.plants)) for s in draft.stretches]
     return replace(draft, pose=joined(whole).pose)

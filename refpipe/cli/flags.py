@@ -9,7 +9,18 @@ from pydantic.fields import FieldInfo
 
 from refpipe.settings.model import Common, choices
 
-REPEATABLE = {"add_key", "drop_key", "export", "exaggerate"}
+REPEATABLE = {
+    "add_key",
+    "drop_key",
+    "export",
+    "exaggerate",
+    "view",
+    "view_offset",
+    "flip",
+    "pin",
+    "move_key",
+    "hold",
+}
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout")]
 JsonProgress = Annotated[

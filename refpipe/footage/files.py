@@ -1,5 +1,6 @@
 """Which files are clips."""
 
+import glob
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ _OWN_FOLDER = re.compile(r".*\.refpipe(\.v\d+)?")
 # The movies of a result, which may share its folder with the user's clips.
 _REVIEW = re.compile(r"review(\.v\d+)?\.mp4")
 _MEDIA = frozenset({"footage.mp4", "skeleton.mov", "arcs.mov"})
+_FURTHER_VIEW = re.compile(r"(.+)\.view\d+", re.IGNORECASE)
 
 
 def is_hidden(path: Path) -> bool:
@@ -90,6 +92,20 @@ def source_files(clip: Path) -> list[Path]:
 def fingerprint(files: list[Path]) -> list[tuple[Path, int, int, int]]:
     """Return something that differs once any of these files is written or replaced."""
     return [(path, (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ino) for path in files]
+
+
+def take_of(clip: Path) -> str | None:
+    """Return the stem of the first view, if this is a further one such as take1.view2.mp4."""
+    named = _FURTHER_VIEW.fullmatch(clip.stem)
+    return named[1] if named else None
+
+
+def further_views(clip: Path) -> list[Path]:
+    """Return the clips beside this one that are named as its further views."""
+    beside = sorted(clip.parent.glob(f"{glob.escape(clip.stem)}.*"))
+    return [
+        path for path in beside if take_of(path) == clip.stem and _is_users_video(path) and path.is_file()
+    ]
 
 
 def find_clips(folder: Path) -> Iterator[Path]:

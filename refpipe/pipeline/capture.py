@@ -1,8 +1,6 @@
-"""From a clip to one person's track and motion, by way of an earlier result where there is one."""
+"""From a clip to one person's track."""
 
-import json
-import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,22 +9,16 @@ import numpy as np
 
 from refpipe.core.arrays import Array
 from refpipe.core.clip import Clip
-from refpipe.core.errors import FootageError, RefpipeError, UsageError
-from refpipe.core.motion import Motion
+from refpipe.core.errors import FootageError, UsageError
 from refpipe.core.track import Track
 from refpipe.footage.decode import pictures
 from refpipe.footage.probe import probe
 from refpipe.pipeline.recipe import recipe
-from refpipe.results import result as files
-from refpipe.results.receipt import is_changed
-from refpipe.results.storage import load_motion, load_track, save_motion, save_track
-from refpipe.review.raster import png
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings
 
 # The settings that change what is tracked. Any other can change without tracking again.
 TRACKED_BY = ("start", "end", "subject", "slowmo", "mirror", "rotate", "quality", "runtime")
-STORED = (files.TRACK, files.SOLVED, files.PEOPLE)
 
 
 @dataclass(frozen=True)
@@ -36,15 +28,6 @@ class Capture:
     turns: int  # added to stand the picture upright
     other_turns: int | None = None  # nearly as likely
     people: Array | None = None  # the numbered picture, if there are several
-
-
-@dataclass(frozen=True)
-class Filmed:
-    """A clip, tracked and solved."""
-
-    capture: Capture
-    solved: Motion
-    key: list[Any]  # all that both were made from
 
 
 def open_clip(path: Path, settings: Settings, fps: float) -> Clip:
@@ -113,47 +96,3 @@ def tracking_key(content: str, clip: Clip, settings: Settings) -> list[Any]:
         round(clip.fps, 4),
         *(getattr(settings, name) for name in TRACKED_BY),
     ]
-
-
-def _recall(clip: Clip, key: list[Any], folder: Path, workshop: Path) -> Filmed | None:
-    if is_changed(folder, STORED):
-        return None
-    try:
-        source = json.loads((folder / files.JSON).read_text("utf-8"))["source"]
-        if source["tracking"] != key:
-            return None
-        found = Filmed(
-            Capture(
-                clip.turned(source["turns"]),
-                load_track(folder / files.TRACK),
-                source["turns"],
-                source["other_turns"],
-            ),
-            load_motion(folder / files.SOLVED),
-            key,
-        )
-    except (OSError, ValueError, KeyError, TypeError, RefpipeError):
-        return None  # not a whole result, so the clip is simply tracked again
-    for name in STORED:
-        if (folder / name).exists():
-            (workshop / name).parent.mkdir(exist_ok=True)
-            shutil.copyfile(folder / name, workshop / name)
-    return found
-
-
-def capture(
-    clip: Clip, settings: Settings, key: list[Any], earlier: list[Path], workshop: Path, progress: Progress
-) -> Filmed:
-    """Return the track and the solved motion, and store both in the workshop."""
-    for folder in earlier:
-        if recalled := _recall(clip, key, folder, workshop):
-            return recalled
-    from refpipe.solving.solve import solve
-
-    followed = follow(clip, settings, progress)
-    with progress.stage("Solving in 3D"):
-        save_track(workshop / files.TRACK, followed.track)
-        save_motion(workshop / files.SOLVED, solve(followed.track))
-    if followed.people is not None:
-        (workshop / files.PEOPLE).write_bytes(png(followed.people))
-    return Filmed(replace(followed, people=None), load_motion(workshop / files.SOLVED), key)

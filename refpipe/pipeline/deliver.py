@@ -18,8 +18,9 @@ from refpipe.core.caution import Caution
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP
 from refpipe.pipeline import media
-from refpipe.pipeline.capture import Filmed
+from refpipe.pipeline.filmed import Filmed
 from refpipe.pipeline.project import Project
+from refpipe.pipeline.views import view_rows
 from refpipe.quality.motion import run_checks, self_intersections, unreadable_keys
 from refpipe.results import result as files
 from refpipe.results.figures import Figures, load_figures
@@ -91,9 +92,19 @@ def _store_inputs(draft: Draft, project: Project) -> None:
         shutil.copyfile(plan.options.bone_map, plan.folder / files.BONE_MAP)
 
 
-def _sheet(result: Result, keying: Keying, figures: Figures, framing: Framing, crops: list[Array]) -> Array:
+def _sheet(
+    result: Result,
+    filmed: Filmed | None,
+    keying: Keying,
+    figures: Figures,
+    framing: Framing,
+    crops: list[Array],
+) -> Array:
     facing = np.cross(keying.performed.pose["pelvis"][..., 0].mean(0), UP)
-    return pose_sheet(result, figures, framing, crops, SideView(figures, keying.floor, facing, framing.cell))
+    views = view_rows(filmed, result.plan, keying, figures, framing.cell) if filmed else []
+    return pose_sheet(
+        result, figures, framing, crops, SideView(figures, keying.floor, facing, framing.cell), views
+    )
 
 
 def deliver(draft: Draft, project: Project, progress: Progress) -> Result:
@@ -114,7 +125,7 @@ def deliver(draft: Draft, project: Project, progress: Progress) -> Result:
             result, carry = _judged(draft, keying, character)
             thumbnails = previews(result, figures, framing) if plan.options.pose_assets else None
             blender.send("save", result=result, previews=thumbnails)
-            sheet = _sheet(result, keying, figures, framing, crops)
+            sheet = _sheet(result, filmed, keying, figures, framing, crops)
             written = pool.submit(lambda: (plan.folder / files.SHEET).write_bytes(png(sheet)))
             page = report(result, draft.title, carry, sheet)
             (plan.folder / files.REPORT).write_text(page, "utf-8", "replace")

@@ -3,13 +3,13 @@
 import json
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from refpipe.core.errors import FootageError, explained
-from refpipe.footage.files import source_files
+from refpipe.footage.files import further_views, source_files
 from refpipe.pipeline.signatures import FILES, released_signature, signature
 from refpipe.results.files import digest
 from refpipe.results.places import existing_versions, home_for
@@ -29,6 +29,7 @@ def _stored(folder: Path) -> Any:
 class FootageJob:
     clip: Path
     settings: Settings
+    flagged: frozenset[str] = frozenset()  # the settings that did not come from a file
     out: Path | None = None  # the result's own folder, if the user named it
     under: Path | None = None  # else the folder that it goes into, if that is not the clip's
 
@@ -99,9 +100,11 @@ class Request:
 
     def job(self) -> FootageJob:
         settings = resolve(Settings, self.clip, self.flags)
+        if self.among and not settings.view and (views := further_views(self.clip)):
+            settings = resolve(Settings, self.clip, self.flags | {"view": views})
+        job = FootageJob(self.clip, settings, frozenset(name for name, value in self.flags.items() if value))
         if settings.out is None:
-            return FootageJob(self.clip, settings)
+            return job
         if self.among is None and self.flags.get("out") is not None:
-            return FootageJob(self.clip, settings, out=settings.out)
-        below = self.clip.parent.relative_to(self.among or self.clip.parent)
-        return FootageJob(self.clip, settings, under=settings.out / below)
+            return replace(job, out=settings.out)
+        return replace(job, under=settings.out / self.clip.parent.relative_to(self.among or self.clip.parent))

@@ -4,17 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from refpipe.blocking.amend import Amendments, amended
 from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.clip import Clip, fitted
 from refpipe.core.errors import FootageError
 from refpipe.core.options import Options
-from refpipe.pipeline.capture import capture, open_clip, tracking_key
+from refpipe.pipeline.capture import open_clip, tracking_key
 from refpipe.pipeline.clip_notes import clip_notes
+from refpipe.pipeline.corrections import Corrector
 from refpipe.pipeline.deliver import Draft, deliver
+from refpipe.pipeline.filmed import Archive, filmed_take
 from refpipe.pipeline.footage_job import FootageJob
 from refpipe.pipeline.project import Project
 from refpipe.pipeline.styled_keys import cycle_span, filmed_cycle, recorded, shaped_shot
+from refpipe.pipeline.views import view_cautions
 from refpipe.quality.doubt import unsolved_stretches
 from refpipe.quality.footage import describe, judge_footage
 from refpipe.results.places import existing_versions
@@ -53,14 +55,16 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
     settings, fps = job.settings, project.fps
     clip = open_clip(job.clip, settings, fps)
     earlier = [*reversed(existing_versions(workshop.home)), job.beside_clip()]
-    filmed = capture(
-        clip, settings, tracking_key(job.content, clip, settings), earlier, workshop.folder, progress
+    filmed = filmed_take(
+        clip, settings, tracking_key(job.content, clip, settings), Archive(earlier, workshop.folder, progress)
     )
-    captured, solved = filmed.capture, filmed.solved
+    corrector = Corrector(settings, _timeline(settings, fps), earlier, job.flagged)
+    captured, solved = filmed.capture, corrector.solve_again(filmed.solved)
     clip, track = captured.clip, captured.track
     warnings, notes = clip_notes(captured, settings)
     warnings += judge_footage(clip, track, None if settings.cycle else fps * settings.retime)
-    warnings += unsolved_stretches(solved)
+    view_warnings, view_notes = view_cautions(filmed)
+    warnings += view_warnings + unsolved_stretches(solved)
     with progress.stage("Choosing keys"):
         if settings.cycle:
             shaped = filmed_cycle(solved, settings, fps, project.leg)
@@ -68,17 +72,16 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
             shaped = shaped_shot(solved, settings, _timeline(settings, fps))
         if not shaped.blocking.keys:
             raise FootageError(f"No pose could be keyed in {clip.path}.", "Film a longer take.")
-        blocking = amended(shaped.blocking, shaped.motion, Amendments(settings.drop_key, settings.add_key))
-    stored = recorded(settings, bool(settings.cycle), "filmed")
+        blocking = corrector.key_again(shaped.blocking, shaped.motion)
+    stored = recorded(settings, bool(settings.cycle), "filmed") | corrector.lasting
     take = Take(job.clip.stem.encode(errors="replace").decode(), blocking)
     span = cycle_span(blocking) if settings.cycle else _shot_span(blocking, clip, settings)
     source = {
         "name": job.clip.name,
         "path": job.path_from(workshop.home),
         "job": job.signature(),
-        "tracking": filmed.key,
-        "turns": captured.turns,
-        "other_turns": captured.other_turns,
+        **filmed.record(),
+        "corrections": corrector.in_clip_time,
         "size": clip.size,
         "slowmo": clip.slowmo,
     }
@@ -89,7 +92,7 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
         stored,
         source,
         (*warnings, *shaped.warnings),
-        (*notes, *solved.cautions, *shaped.notes),
+        (*notes, *view_notes, *corrector.notes, *solved.cautions, *shaped.notes),
         describe(clip, track),
         None if settings.cycle else filmed,
         earlier,

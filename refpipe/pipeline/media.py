@@ -18,7 +18,8 @@ from refpipe.core.blocking import exact_rate
 from refpipe.core.clip import fitted
 from refpipe.core.motion import Camera, Motion
 from refpipe.footage.encode import conformed, movie
-from refpipe.pipeline.capture import Capture, Filmed
+from refpipe.pipeline.capture import Capture
+from refpipe.pipeline.filmed import Filmed
 from refpipe.results import result as files
 from refpipe.results.files import digest
 from refpipe.results.plan import Plan

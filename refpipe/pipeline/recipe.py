@@ -11,7 +11,7 @@ from refpipe.results.files import digest
 
 # The code that a track and its motion pass through, the files that it reads, and what runs the models.
 PACKAGES = ("core", "body", "footage", "tracking", "solving")
-MODULES = ("pipeline/capture.py", "pipeline/casting.py")
+MODULES = ("pipeline/capture.py", "pipeline/casting.py", "pipeline/filmed.py")
 FILES = ("data/prior.npz", "configs/models.toml")
 LIBRARIES = ("ai-edge-litert", "av", "mediapipe", "opencv-contrib-python")
 

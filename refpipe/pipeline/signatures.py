@@ -14,7 +14,7 @@ from refpipe.settings.model import Settings, split_rig
 # These change nothing in the result.
 INCIDENTAL = {"out", "strict", "model_dir"}
 # These name files, which count by what they hold and not by where they are.
-FILES = ("rig", "bone_map")
+FILES = ("rig", "bone_map", "view")
 # Release 0.1.0 put these into every name, whether they were asked for or not.
 RELEASED_DEFAULTS = {
     "rig": "rigify", "arms": "fk", "legs": "ik", "hands": "relaxed", "detail": 1.0, "retime": 1.0,

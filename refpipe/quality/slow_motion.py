@@ -20,8 +20,7 @@ WIDE_METRES, WIDE_SHARE, WIDEST_PERCENTILE = 0.25, 0.55, 90
 UNEVEN = 0.2  # steps whose lengths in time typically differ by more than this share are no gait
 # Frames follow each other if they are under this many times this percentile of the gaps apart.
 CLOSE_GAPS, SHORT_GAP_PERCENTILE = 1.5, 10
-MOST_STRIDES_A_STEP = 5  # feet part and close once in a step, so they cover about two
-FEWEST_STRIDES_A_STEP = 1.0  # under this they mostly stand, and the steps are changes of stance
+MOST_STRIDES_A_STEP = 3.5  # feet part and close once in a step, so they cover about two
 # A runner's knee bends further than this, in this percentile of the frames.
 RUNNING_KNEE, BENT_PERCENTILE = np.radians(80), 90
 
@@ -82,10 +81,10 @@ def step_seconds(track: Track) -> Step | None:
         return None
     step = float(np.median(steps))
     uneven = np.median(abs(steps / step - 1)) > UNEVEN
-    # Quick steps that are sampled sparsely look like slow ones, but the feet then move too fast for them.
-    strides_a_step = _parting_speed(times, lead) * step / apart.max()
-    aliased, standing = strides_a_step > MOST_STRIDES_A_STEP, strides_a_step < FEWEST_STRIDES_A_STEP
-    return None if uneven or aliased or standing else Step(step, RUN_STEP if _is_running(world) else WALK_STEP)
+    # Sparsely sampled steps, and footwork between two stances, look like slow steps, but the feet then move
+    # too fast for them.
+    aliased = _parting_speed(times, lead) > MOST_STRIDES_A_STEP * apart.max() / step
+    return None if uneven or aliased else Step(step, RUN_STEP if _is_running(world) else WALK_STEP)
 
 
 def _fall_rate(times: Array, arc: Array) -> float | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from refpipe.core.blocking import Blocking, Key
 from refpipe.core.caution import Caution
-from refpipe.core.motion import Motion
+from refpipe.core.motion import Camera, Motion
 from refpipe.core.options import Options
 from refpipe.results.storage import load_motion
 
@@ -91,3 +91,4 @@ class Keying:
     measured: dict[str, float]  # on the evaluated rig
     notes: tuple[Caution, ...]
     blender: str  # its version
+    other_cameras: tuple[Camera, ...] = ()  # of the further views, at each key

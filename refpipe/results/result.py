@@ -20,6 +20,7 @@ BLEND, JSON, SHEET, REPORT, PEOPLE, REVIEW = (
 FOOTAGE, SKELETON, ARCS = "media/footage.mp4", "media/skeleton.mov", "media/arcs.mov"
 TRACK, SOLVED, MOTION = "data/track.npz", "data/solved.npz", plan.MOTION
 CROPS = "data/crops.npz"  # each key's picture, and a name for all that the media were made from
+VIEW_TRACK = "data/track-view{}.npz"
 LOOP = "data/loop.npz"  # the stride that a cycle from words started from
 BONE_MAP = "data/bone-map.toml"  # a copy of the user's, so that the result can be moved
 
@@ -45,6 +46,12 @@ class Result(Takes):
     def plan(self) -> Plan:
         """What it takes to key this again."""
         return Plan(self.folder, self.takes, self.stage, self.options)
+
+    @property
+    def views(self) -> list[dict[str, Any]]:
+        """The further views that were used: each one's `clip`, and its `offset` in seconds."""
+        used = (view for view in self.source.get("views", ()) if view["match"])
+        return [{"clip": view["name"], "offset": round(view["match"]["offset"], 4)} for view in used]
 
     def _take_json(self, take: Take) -> dict[str, Any]:
         blocking = take.blocking
@@ -82,6 +89,7 @@ class Result(Takes):
             "other_takes": [self._take_json(take) for take in self.takes[1:]],
             "warnings": [asdict(caution) | {"frames": self.frames_of(caution)} for caution in self.warnings],
             "notes": [asdict(note) for note in self.notes],
+            "views": self.views,
             "stage": asdict(self.stage),
             "measurements": self.measurements,
             "source": self.source,

@@ -1,6 +1,7 @@
 """The pose sheet: for each key the footage, the rig over it, the silhouette, and the rig from the side."""
 
 import textwrap
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from math import ceil
@@ -98,9 +99,14 @@ def _keys_across(count: int, column_px: int) -> int:
 
 
 def pose_sheet(
-    result: Result, figures: Figures, framing: Framing, footage: list[Array], side: SideView
+    result: Result,
+    figures: Figures,
+    framing: Framing,
+    footage: list[Array],
+    side: SideView,
+    views: Sequence[list[Array]] = (),
 ) -> Array:
-    """Lay the keys out. `footage` holds each key's cut of the picture, or nothing for a cycle."""
+    """Lay the keys out. `footage` holds each key's crop, or nothing for a cycle; `views`, further rows."""
     width, height = framing.cell
 
     def column_of(number: int) -> Array:
@@ -109,6 +115,7 @@ def pose_sheet(
             cells = [footage[number], over(footage[number], figure, RIG_OPACITY)]
         else:
             cells = [over(np.full((height, width, 3), BACKDROP, np.uint8), figure)]
+        cells += [row[number] for row in views]
         silhouette = cv2.cvtColor(255 - figure[..., 3], cv2.COLOR_GRAY2RGB)
         column = np.vstack([_caption(result, number, width, height), *cells, silhouette, side.draw(number)])
         return cv2.copyMakeBorder(column, 0, 8, 2, 2, cv2.BORDER_CONSTANT, value=PAPER)

@@ -19,9 +19,11 @@ from pydantic import (
 from refpipe.core.manner import DIALS
 from refpipe.core.shipped import setting_name
 from refpipe.settings import quantities as units
+from refpipe.settings.corrections import corrections_like
 
 MANNEQUIN = "rigify"
 SHORTEST_CYCLE, LONGEST_CYCLE = 8, 600  # frames: the keys of two steps; half a minute or so
+MOST_VIEWS = 4
 SHORTEST_SPAN = 0.45  # seconds from --start to --end: half a second, less a frame
 EXAGGERATED = {
     "twist": "twist",
@@ -75,6 +77,10 @@ def _as_declared(value: Any, allowed: list[str]) -> Any:
     """Spell a choice as its setting does: `Loose Fist` is `loose-fist`."""
     declared = {_spelling(choice): choice for choice in allowed}
     return declared.get(_spelling(value), value) if isinstance(value, str) else value
+
+
+def _offsets(value: Any) -> Any:
+    return [units.seconds(one) for one in (value if isinstance(value, list | tuple) else [value])]
 
 
 def _formats(value: Any) -> Any:
@@ -202,7 +208,7 @@ class Common(BaseModel):
 
     @property
     def files(self) -> list[Path]:
-        """The user's files, other than footage, that go into the result."""
+        """The user's files, other than the clip, that go into the result."""
         return [path for path in (self.rig_file[0], self.bone_map) if path and path.is_file()]
 
 
@@ -247,8 +253,37 @@ class Settings(Common):
         "Weight", "The performer already carries the load, so leave the pose. Default: judged from the arms"
     )
 
+    view: Annotated[tuple[Path, ...], Field(max_length=MOST_VIEWS - 1)] = _option(
+        "Views", "Another phone's clip of the same take. May be repeated, for four views in all", "CLIP", ()
+    )
+    view_offset: Annotated[tuple[float, ...], BeforeValidator(_offsets)] = _option(
+        "Views", "When each --view starts, on the first clip's clock. Default: found", "SECONDS", ()
+    )
+
+    flip: Annotated[tuple[str, ...], BeforeValidator(corrections_like("arm.L:40"))] = _option(
+        "Corrections", "This part points the other way in depth. May be repeated", "PART:FRAME", ()
+    )
+    pin: Annotated[tuple[str, ...], BeforeValidator(corrections_like("hand.R:40:62", rising=True))] = _option(
+        "Corrections", "This hand, foot or knee stays where it is. May be repeated", "PART:START:END", ()
+    )
+    move_key: Annotated[tuple[str, ...], BeforeValidator(corrections_like("40:43"))] = _option(
+        "Corrections", "Move a key, with its pose. May be repeated", "FROM:TO", ()
+    )
+    hold: Annotated[tuple[str, ...], BeforeValidator(corrections_like("40:48", rising=True))] = _option(
+        "Corrections", "Keep the pose of one frame until another. May be repeated", "START:END", ()
+    )
+    keep_edits: bool = _option(
+        "Corrections", "Carry the poses that you changed by hand into the new result", default=False
+    )
+
+    @property
+    def files(self) -> list[Path]:
+        return [*super().files, *(path for path in self.view if path.is_file())]
+
     @model_validator(mode="after")
     def _consistent(self) -> "Settings":
+        if len(self.view_offset) > len(self.view):
+            raise ValueError("There are more --view-offset than --view")
         if self.end is not None and self.end < (self.start or 0) + SHORTEST_SPAN:
             raise ValueError("--end must be at least half a second later than --start")
         for name in ("stride", "lead", "speed", "symmetric"):

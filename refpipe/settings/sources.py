@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from refpipe.core.errors import UsageError
 from refpipe.core.shipped import read_toml, setting_name, shipped
-from refpipe.settings.model import MANNEQUIN, Common, CycleSettings, Settings, choices
+from refpipe.settings.model import MANNEQUIN, MOST_VIEWS, Common, CycleSettings, Settings, choices
 
 FOLDER_FILE = "refpipe.toml"
 PATHS = ("out", "bone_map", "model_dir", "like", "presets")
@@ -20,11 +20,14 @@ def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     is_mannequin = str(values.get("rig")).strip().lower() == MANNEQUIN
     names = PATHS if is_mannequin else (*PATHS, "rig")
     paths = {name: values[name] for name in names if isinstance(values.get(name), str | Path)}
-    # As in a shell, `~tmp` is a plain name where there is no such user. Path.expanduser would raise.
-    return values | {
-        name: os.path.abspath(folder / os.path.expanduser(path))  # noqa: PTH111
-        for name, path in paths.items()
-    }
+
+    def absolute(path: Any) -> Any:
+        # As in a shell, `~tmp` is a plain name where there is no such user. Path.expanduser would raise.
+        return os.path.abspath(folder / os.path.expanduser(path)) if isinstance(path, str | Path) else path  # noqa: PTH111
+
+    if views := values.get("view"):
+        values = values | {"view": list(map(absolute, views if isinstance(views, list | tuple) else [views]))}
+    return values | {name: absolute(path) for name, path in paths.items()}
 
 
 def _file_values(path: Path, model: type[Common]) -> dict[str, Any]:
@@ -77,7 +80,9 @@ def _explain(
         else problems[0]
     )
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-    if problem["type"] in ("missing", "too_long"):
+    if problem["loc"] == ("view",) and problem["type"] == "too_long":
+        reason = f"A take can have {MOST_VIEWS} views in all"
+    elif problem["type"] in ("missing", "too_long"):
         reason = "It needs three numbers"
     if not problem["loc"]:
         return UsageError(f"{reason}.")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from refpipe.body.limbs import limb_turns
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds, across, dot, ease, norm, smooth, unit
 from refpipe.core.rotations import (
@@ -18,34 +19,20 @@ from refpipe.core.rotations import (
     to_vector,
     wrapped,
 )
-from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Body, Pose, Side, bend_limb
+from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Body, Pose, Side
 from refpipe.core.track import pairs
 from refpipe.solving.features import RATE
 from refpipe.solving.fit import HIPS, SPANS, total
 from refpipe.solving.lifter import Guess
 from refpipe.solving.network import BONES
 
-DEEPEST_BEND = np.radians(155)
 NECK_TURN, NECK_NOD, WRIST_BEND = np.radians([80, 60, 45])
 # MediaPipe's head is often this far off in its tip, so a smaller tip is mostly not believed.
 HEAD_DOUBT = np.radians(18)
 FURTHEST_TIP = 0.6  # as a sine
 STEADY_CHEST: Seconds = 0.25  # the head is read against the chest's mean over this long
 # Blurs, in moments. The noisier a direction is, the more it needs.
-HINGE_BLUR, FACE_BLUR, SPINE_BLUR, THUMB_BLUR, NECK_BLUR, TWIST_BLUR, WRIST_BLUR, EARS_BLUR = (
-    0.7,
-    1,
-    1.5,
-    1.5,
-    2,
-    2,
-    2.5,
-    3,
-)
-# Bends, as sines. One that is this far backwards is noise, and the limb is straight; from the first of the
-# next two to the second it becomes a limb that is rolled over.
-BACKWARDS, SLIGHT_BEND, CLEAR_BEND = 0.1, 0.3, 0.6
-USUAL_PULL = 0.12  # towards the usual hinge, for a straight limb
+FACE_BLUR, SPINE_BLUR, THUMB_BLUR, NECK_BLUR, TWIST_BLUR, WRIST_BLUR, EARS_BLUR = 1, 1.5, 1.5, 2, 2, 2.5, 3
 TWIST_RANGE = (-1.3, 1.7)  # radians: a forearm turns the palm about a right angle either way from the thigh
 # The shoulder lifts by this many radians, from when the arm is this far below level (a sine) to overhead.
 SHRUG, SHRUGS_FROM = 0.3, 0.3
@@ -65,24 +52,6 @@ def _spine(body: Body, spans: dict[str, Array], bones: Array) -> dict[str, Array
         ),
         "chest": from_up(apply(from_vector((1 - share) * bend), trunk), spans["shoulders"]),
     }
-
-
-def _limb(
-    upper: Array, lower: Array, lengths: tuple[float, float], usual_hinge: Array, sign: int
-) -> tuple[Array, Array]:
-    """Return a limb's rotations. Nearly straight, its bend says little, and the usual hinge stands."""
-    upper, lower = unit(upper), unit(lower)
-    span = upper * lengths[0] + lower * lengths[1]
-    usual = unit(across(usual_hinge, unit(span)))
-    bend = np.cross(upper, lower) * sign
-    slight = (1 - ease((norm(bend) - SLIGHT_BEND) / (CLEAR_BEND - SLIGHT_BEND))) * (dot(upper, lower) > 0)
-    backwards = ease(-dot(bend, usual) / BACKWARDS) * slight
-    bend = bend * (1 - backwards)[:, None]
-    straight = 1 - ease(norm(bend) / CLEAR_BEND)
-    hinge = smooth(bend + usual * USUAL_PULL * straight[:, None], HINGE_BLUR)
-    angle = np.minimum(np.arccos(dot(upper, lower).clip(-1, 1)) * (1 - backwards), DEEPEST_BEND)
-    reach = np.sqrt(lengths[0] ** 2 + lengths[1] ** 2 + 2 * lengths[0] * lengths[1] * np.cos(angle))
-    return bend_limb(unit(span) * reach[:, None], *lengths, hinge, sign)
 
 
 def _head(chest: Array, face: Array, world: Array) -> Array:
@@ -134,11 +103,11 @@ def articulate(body: Body, points: Array, guess: Guess, feet: Array, world: Arra
         # Swung from a little ahead of hanging, so that no reachable direction is opposite.
         resting = apply(chest, unit(FORWARD + RESTING_SPREAD * OUTWARD[side] - UP))
         usual = apply(between(resting, upper_arm) @ between(-chest[..., 2], resting) @ chest, LEFT)
-        arm = _limb(upper_arm, spans[f"forearm.{side}"], (body.upper_arm, body.forearm), usual, -1)
+        arm = limb_turns(upper_arm, spans[f"forearm.{side}"], (body.upper_arm, body.forearm), usual, -1)
         parts[f"upper_arm.{side}"], parts[f"forearm.{side}"] = arm
         parts[f"hand.{side}"] = _hand(arm[1], guess.thumbs[:, column], world, visibility, side)
         usual = feet[:, column, :, 0] + parts["pelvis"][..., 0]
-        leg = _limb(thigh, spans[f"shin.{side}"], (body.thigh, body.shin), usual, 1)
+        leg = limb_turns(thigh, spans[f"shin.{side}"], (body.thigh, body.shin), usual, 1)
         parts[f"thigh.{side}"], parts[f"shin.{side}"] = leg
         parts[f"foot.{side}"] = parts[f"toe.{side}"] = feet[:, column]
     # The hip line may have tipped the pelvis; lean the chest so that the shoulders stay where they were

@@ -69,6 +69,12 @@ def review_camera(performance: Performance, plan: Plan, view: int = 0) -> Camera
     return Camera(camera.position - performance.removed(frames), camera.rotation, camera.focal)
 
 
+def other_cameras_at_keys(performance: Performance, plan: Plan) -> tuple[Camera, ...]:
+    frames, keyed = review_frames(plan), np.array([key.frame for key in plan.keys])
+    views = range(1, len(performance.motion.other_cameras) + 1)
+    return tuple(review_camera(performance, plan, view).at(keyed, frames) for view in views)
+
+
 def _animate(owner: bpy.types.ID, name: str, frames: Array, values: dict[str, Array], cyclic: bool) -> None:
     """Key the values that change on every frame, and simply set the rest."""
     channels = []

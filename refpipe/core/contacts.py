@@ -77,3 +77,14 @@ class Grip(Span):
     start: Seconds
     end: Seconds
     apart: float  # from wrist to wrist
+
+
+@dataclass(frozen=True)
+class HandShape(Span):
+    """The shape that a tracked hand keeps for a while."""
+
+    side: Side
+    start: Seconds
+    end: Seconds
+    name: str | None  # in configs/hands.toml, if it is close to one of those
+    angles: tuple[float, ...]  # as in `body.hands`

@@ -8,14 +8,16 @@ import numpy as np
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds, interpolate, runs
 from refpipe.core.caution import Caution
-from refpipe.core.contacts import INSTANT, Contact, Grip, Plant
+from refpipe.core.contacts import INSTANT, Contact, Grip, HandShape, Plant
+from refpipe.core.framing import Framing
 from refpipe.core.rotations import UP, about, apply
 from refpipe.core.skeleton import PARTS, Body, Joints, Pose, Side, joints
 
 SAMPLE_RATE = 60.0
 GAP = 1.4  # samples further apart than this many steps have a gap between them
 # The parts that can be doubted one by one, and the doubt from which a key names one.
-DOUBTED_PARTS = ("arm.L", "arm.R", "leg.L", "leg.R", "trunk")
+SOLVED_PARTS = ("arm.L", "arm.R", "leg.L", "leg.R", "trunk")
+DOUBTED_PARTS = (*SOLVED_PARTS, "hand.L", "hand.R")  # a solve has no columns for these
 DOUBT_LIMIT = 0.5
 
 
@@ -58,6 +60,8 @@ class Motion:
     grips: tuple[Grip, ...] = ()
     doubt: Array | None = None  # (n, DOUBTED_PARTS) from 0 to 1; None if nothing was filmed
     other_cameras: tuple[Camera, ...] = ()  # one for each further view that was used
+    hand_shapes: tuple[HandShape, ...] = ()  # in order, end to end, for each hand that was tracked
+    framing: Framing = "full"
 
     def __post_init__(self) -> None:
         if self.pose.rotations.shape != (len(self.times), len(PARTS), 3, 3):
@@ -91,12 +95,23 @@ class Motion:
                 down |= plant.covers(self.times)
         return down
 
+    def shapes_of(self, side: Side) -> list[HandShape]:
+        return [shape for shape in self.hand_shapes if shape.side == side]
+
     def doubts_at(self, time: Seconds) -> tuple[str, ...]:
         """Return the parts that the animator should check at this moment."""
         if self.doubt is None:
             return ()
         doubts = zip(DOUBTED_PARTS, interpolate(time, self.times, self.doubt), strict=False)
         return tuple(part for part, doubt in doubts if doubt >= DOUBT_LIMIT)
+
+    def doubting(self, part: str, when: Array) -> "Motion":
+        """Return the motion with a part in full doubt at some of its samples."""
+        doubt = np.zeros((len(self.times), len(DOUBTED_PARTS)))
+        if self.doubt is not None:
+            doubt[:, : self.doubt.shape[1]] = self.doubt
+        doubt[when, DOUBTED_PARTS.index(part)] = 1
+        return replace(self, doubt=doubt)
 
     def part(self, samples: slice) -> "Motion":
         times = self.times[samples]

@@ -8,6 +8,7 @@ from typing import Any
 from refpipe.core.blocking import Blocking, Hold, Key, Timeline, Touch, exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError, explained
+from refpipe.core.framing import Framing
 from refpipe.core.manner import Manner
 from refpipe.core.options import Options
 from refpipe.results import plan
@@ -19,6 +20,8 @@ BLEND, JSON, SHEET, REPORT, PEOPLE, REVIEW = (
 )  # fmt: skip
 FOOTAGE, SKELETON, ARCS = "media/footage.mp4", "media/skeleton.mov", "media/arcs.mov"
 TRACK, SOLVED, MOTION = "data/track.npz", "data/solved.npz", plan.MOTION
+SOUND = "media/sound.flac"  # from the review's first frame
+CLOSEUPS = "data/closeups.npz"  # what was read of the hands and the face
 CROPS = "data/crops.npz"  # each key's picture, and a name for all that the media were made from
 VIEW_TRACK = "data/track-view{}.npz"
 LOOP = "data/loop.npz"  # the stride that a cycle from words started from
@@ -37,6 +40,7 @@ class Result(Takes):
     measurements: dict[str, Any] = field(default_factory=dict)
     source: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
+    framing: Framing = "full"
 
     @property
     def options(self) -> Options:
@@ -85,6 +89,7 @@ class Result(Takes):
         return {
             "format": FORMAT,
             "rig": self.rig,
+            "framing": self.framing,
             **self._take_json(self.takes[0]),
             "other_takes": [self._take_json(take) for take in self.takes[1:]],
             "warnings": [asdict(caution) | {"frames": self.frames_of(caution)} for caution in self.warnings],
@@ -163,6 +168,7 @@ def load_result(folder: str | Path) -> Result:
             data["measurements"],
             _source(data["source"]),
             data["versions"],
+            data.get("framing", "full"),
         )
     except (FileNotFoundError, NotADirectoryError) as error:
         raise RefpipeError(

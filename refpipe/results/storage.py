@@ -11,7 +11,7 @@ import numpy as np
 
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
-from refpipe.core.contacts import Contact, Grip, Plant
+from refpipe.core.contacts import Contact, Grip, HandShape, Plant
 from refpipe.core.errors import RefpipeError
 from refpipe.core.motion import Camera, Motion
 from refpipe.core.skeleton import Body, Pose
@@ -65,6 +65,8 @@ def save_motion(path: Path, motion: Motion) -> None:
         "contacts": [asdict(contact) for contact in motion.contacts],
         "grips": [asdict(grip) for grip in motion.grips],
         "doubt": motion.doubt,
+        "hand_shapes": [asdict(shape) for shape in motion.hand_shapes],
+        "framing": motion.framing,
     }
     for number, camera in enumerate(filter(None, (motion.camera, *motion.other_cameras))):
         values |= {_camera_key(number, field.name): getattr(camera, field.name) for field in fields(camera)}
@@ -86,4 +88,6 @@ def load_motion(path: Path) -> Motion:
         tuple(Grip(**grip) for grip in values.get("grips", ())),
         values.get("doubt"),
         tuple(cameras[1:]),
+        tuple(HandShape(**one | {"angles": tuple(one["angles"])}) for one in values.get("hand_shapes", ())),
+        values.get("framing", "full"),
     )

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from refpipe.blocking.gestures import gesture_outline
 from refpipe.blocking.moments import Moment, flights
 from refpipe.core.arrays import Array, Seconds, dot, norm, runs, smooth, unit
 from refpipe.core.motion import Motion
@@ -20,6 +21,7 @@ OUTLINE = (
 STILL = 0.045  # how far a joint may wander in a hold: metres, for legs of LEG_METRES
 # The share of its wandering that is noticed in an arm, and along the camera's line of sight.
 ARMS_COUNT, DEPTH_COUNTS = 0.6, 0.4
+TREMOR: Seconds = 0.06  # movement that is quicker than this does not end a hold
 SHORTEST_STILL: Seconds = 0.4
 SHORTEST_PEAK: Seconds = 0.16
 
@@ -79,7 +81,8 @@ def find_holds(
 ) -> list[Held]:
     """Return the holds in order. While the arms are still `settling`, twice the wandering is let pass."""
     weights = [[ARMS_COUNT if name.startswith(("elbow", "wrist")) else 1] for name in OUTLINE]
-    calm = smooth(noticed(motion, outline) * weights, 0.06 / motion.step) / (1 + settling)
+    watched = np.concatenate([noticed(motion, outline) * weights, gesture_outline(motion, at)], 1)
+    calm = smooth(watched, TREMOR / motion.step) / (1 + settling)
     holds = [Held(first, last, "still") for first, last in _stills(calm, round(SHORTEST_STILL / motion.step))]
     for first, last in _peaks(motion, at, outline, moments):
         clashes = [hold for hold in holds if first <= hold.last and last >= hold.first]

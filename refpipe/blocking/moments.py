@@ -6,16 +6,21 @@ from typing import Literal
 
 import numpy as np
 
+from refpipe.blocking.gestures import FORMS_IN, new_shapes, palm_of, tracked_sides
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, runs, smooth, unit
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, apply, heading
 from refpipe.core.skeleton import LEG_METRES, OTHER, SIDES, Joints, Side
 
-type Reason = Literal["turn", "strike", "step", "lift", "touch", "release", "take-off", "apex", "landing"]
+type Reason = Literal[
+    "turn", "strike", "step", "lift", "touch", "release", "take-off", "apex", "landing", "shape"
+]
 
 # A turn of this size plainly reads, and one of half the size is noise. Metres, for legs of LEG_METRES.
 HIPS_TURN, REACH_TURN, HEIGHT_TURN = 0.085, 0.085, 0.11
-LEAN_TURN, HEAD_TURN = np.radians([18, 20])
+LEAN_TURN, PALM_TURN = np.radians([18, 55])
+# A look and a nod read at these turns. In a whole figure the head is small, and its solve less sure.
+HEAD_TURNS = {"upper": np.radians([20, 14]), "full": np.radians([40, 40])}
 # A free foot whose toes go this far has kicked. Going ahead counts for a share of going up.
 KICK, KICKS_AHEAD = 0.12, 0.3
 # The poses within this share of a peak's height are as good as the peak. Its middle is judged further down.
@@ -32,10 +37,11 @@ FULL_JUMP: Seconds = 0.35  # a briefer flight is a hop, and is worth much less
 IN_FLIGHT = 0.25  # of its worth is left to any other turn in a jump, which three keys tell already
 # A foot that moves this far has stepped. Less is a shuffle, which is planted but earns no key.
 STEP_METRES = 0.17
+SHAPE_SHOWN_WITHIN: Seconds = 0.6  # a hand's new shape that is first keyed any later has been missed
 # What each reason is worth, in keys. Above 1 it earns a key of its own; below, it only draws one nearer.
 WORTH: dict[Reason, float] = {
     "turn": 1.7, "strike": 2.2, "step": 2.2, "lift": 0.5, "touch": 3.0, "release": 1.6,
-    "take-off": 10.0, "apex": 10.0, "landing": 10.0,
+    "take-off": 10.0, "apex": 10.0, "landing": 10.0, "shape": 2.5,
 }  # fmt: skip
 
 
@@ -95,14 +101,15 @@ def _turning_points(motion: Motion, at: Joints, detail: float) -> Iterator[Momen
     lean = np.arccos(unit(at["collar"] - at["hips"])[:, 2].clip(-1, 1))
     look = np.unwrap(heading(motion.pose["head"])) * norm(motion.pose["head"][:, :2, 0])
     nod = np.arcsin(dot(apply(motion.pose["head"], FORWARD), motion.pose["chest"][..., 2]).clip(-1, 1))
+    look_turn, nod_turn = HEAD_TURNS[motion.framing]
     upright = lean < np.pi / 4
     curves = [
         ("hips.high", hips, HIPS_TURN),
         ("hips.low", -hips, HIPS_TURN),
         ("lean", lean, LEAN_TURN),
-        ("look.left", look, 2 * HEAD_TURN),
-        ("look.right", -look, 2 * HEAD_TURN),
-        ("nod", -nod, 2 * HEAD_TURN),
+        ("look.left", look, look_turn),
+        ("look.right", -look, look_turn),
+        ("nod", -nod, nod_turn),
     ]
     for side in SIDES:
         arm = at[f"wrist.{side}"] - at[f"shoulder.{side}"]
@@ -115,6 +122,9 @@ def _turning_points(motion: Motion, at: Joints, detail: float) -> Iterator[Momen
             (f"foot.{side}", at[f"ankle.{side}"][:, 2] - hips, HEIGHT_TURN),
             (f"kick.{side}", (toe[:, 2] - toe[:, 2].min() + KICKS_AHEAD * ahead.clip(0)) * free, KICK),
         ]
+    for side in tracked_sides(motion):
+        raised = np.arcsin(palm_of(motion, side)[:, 2].clip(-1, 1))
+        curves += [(f"palm-up.{side}", raised, PALM_TURN), (f"palm-down.{side}", -raised, PALM_TURN)]
     for part, curve, reads in curves:
         yield from _turns(times, curve, reads / detail, part)
 
@@ -165,6 +175,19 @@ def _weighty_moments(motion: Motion, at: Joints) -> Iterator[Moment]:
             yield moment(contact.end - TOUCH_SLACK, "release", contact.part)
 
 
+def _shape_moments(motion: Motion) -> Iterator[Moment]:
+    """Yield a moment for each new shape of a hand, which any key early in that shape shows."""
+    for shape, plainness in new_shapes(motion):
+        half = min(shape.end - shape.start, SHAPE_SHOWN_WITHIN) / 2
+        yield Moment(
+            shape.start + half,
+            max(half / 2, FORMS_IN / 2),
+            WORTH["shape"] * plainness,
+            "shape",
+            f"fingers.{shape.side}",
+        )
+
+
 def find_moments(motion: Motion, at: Joints, detail: float) -> list[Moment]:
     """Return every moment that asks for a key. `at` holds the joints, for legs of LEG_METRES."""
     jumps = [(start, end) for start, end in flights(motion) if end - start >= FULL_JUMP]
@@ -175,4 +198,8 @@ def find_moments(motion: Motion, at: Joints, detail: float) -> list[Moment]:
         )
         return replace(turn, worth=turn.worth * IN_FLIGHT) if aloft else turn
 
-    return [*map(in_its_place, _turning_points(motion, at, detail)), *_weighty_moments(motion, at)]
+    return [
+        *map(in_its_place, _turning_points(motion, at, detail)),
+        *_weighty_moments(motion, at),
+        *_shape_moments(motion),
+    ]

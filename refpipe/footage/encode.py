@@ -13,6 +13,7 @@ from refpipe.core.arrays import Array
 from refpipe.core.clip import Clip
 from refpipe.footage.colour import BT601
 from refpipe.footage.decode import pictures
+from refpipe.footage.sound import add_sound
 
 MPEG4_TICKS = 65535  # the most that this codec can divide a second into
 # For Blender, a codec that is quick to write and to scrub; for people, one that plays anywhere.
@@ -28,7 +29,12 @@ def _storable(fps: Fraction) -> Fraction:
 
 @contextmanager
 def movie(
-    path: Path, size: tuple[int, int], fps: Fraction, alpha: bool = False, for_sharing: bool = False
+    path: Path,
+    size: tuple[int, int],
+    fps: Fraction,
+    alpha: bool = False,
+    for_sharing: bool = False,
+    sound: Path | None = None,
 ) -> Iterator[Callable[[Array], None]]:
     """Open a movie, and give a function that adds one RGB image to it (RGBA, with `alpha`)."""
     with av.open(f"file:{path}", "w", format="mov" if alpha else "mp4") as container:
@@ -39,6 +45,8 @@ def movie(
         stream.cctx.width, stream.cctx.height = size
         if not alpha:
             stream.cctx.colorspace = BT601  # which is what OpenCV converts by
+        if sound:
+            add_sound(container, sound)
         scaler, count = av.video.reformatter.VideoReformatter(), 0
 
         def add(image: Array) -> None:

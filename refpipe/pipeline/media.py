@@ -15,9 +15,13 @@ from refpipe.body.load import Load, loaded_centre
 from refpipe.body.travel import showcase_camera, travel
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import exact_rate
-from refpipe.core.clip import fitted
+from refpipe.core.caution import Caution
+from refpipe.core.clip import Clip, fitted
+from refpipe.core.errors import FootageError
 from refpipe.core.motion import Camera, Motion
+from refpipe.core.skeleton import SIDES, joints
 from refpipe.footage.encode import conformed, movie
+from refpipe.footage.sound import has_sound, write_sound
 from refpipe.pipeline.capture import Capture
 from refpipe.pipeline.filmed import Filmed
 from refpipe.results import result as files
@@ -32,6 +36,7 @@ from refpipe.review.sheet import Framing
 OVERLAY_PX = 480
 # Up to this many pixels, one core decodes a clip in the time that Blender takes to key it.
 EASY_PIXELS = 1e6
+BELOW_THE_HIPS = ("knee", "ankle", "heel", "ball", "tip")
 REUSED = (files.FOOTAGE, files.SKELETON, files.ARCS, files.CROPS)
 
 
@@ -45,14 +50,23 @@ def camera_at(plan: Plan, motion: Motion, times: Array) -> Camera:
 
 def _outline(plan: Plan, motion: Motion) -> Array:
     times = np.array([key.pose_time for key in plan.keys])
-    at = np.stack(list(replace(motion, times=times, pose=motion.at(times)).joints().values()), 1)
+    pose = motion.at(times)
+    named = joints(motion.body, pose)
+    if motion.framing == "upper":
+        named = {name: points for name, points in named.items() if not name.startswith(BELOW_THE_HIPS)}
+        for side in SIDES:
+            named[f"fingertips.{side}"] = 2 * named[f"grip.{side}"] - named[f"wrist.{side}"]
+    at = np.stack(list(named.values()), 1)
     camera = camera_at(plan, motion, plan.blocking.timeline.time(np.array([key.frame for key in plan.keys])))
     return np.array([camera.project(n, points, plan.stage.size)[:, :2] for n, points in enumerate(at)])
 
 
 def framing_of(plan: Plan, motions: list[Motion]) -> Framing:
     """Frame each key so that it shows all of these motions: the one that is keyed, and the one filmed."""
-    return Framing.around(np.concatenate([_outline(plan, motion) for motion in motions], 1))
+    outline = np.concatenate([_outline(plan, motion) for motion in motions], 1)
+    if motions[0].framing == "upper":
+        return Framing.within(outline, plan.stage.size)
+    return Framing.around(outline)
 
 
 def _write(plan: Plan, name: str, size: tuple[int, int], frames: Iterable[Array]) -> None:
@@ -108,6 +122,24 @@ def _write_footage(
 
     _write(plan, files.FOOTAGE, plan.stage.size, review_pictures())
     return crops
+
+
+def copy_sound(plan: Plan, clip: Clip) -> list[Caution]:
+    """Cut the clip's sound to the review's frames. Return a note if it has to be left out."""
+    if not has_sound(clip):
+        return []
+    timeline = plan.blocking.timeline
+    if clip.slowmo != 1 or timeline.retime != 1:
+        cause = "--retime" if timeline.retime != 1 else "slow motion"
+        message = f"The clip's sound was left out: under {cause} it would not keep time with the action."
+        return [Caution("sound-left-out", message, "")]
+    times, path = review_times(plan), plan.folder / files.SOUND
+    path.parent.mkdir(exist_ok=True)
+    try:
+        write_sound(clip, path, float(times[0]), len(times) / timeline.fps)
+    except FootageError as error:
+        return [Caution("sound-left-out", error.cause, error.remedy)]
+    return []
 
 
 def _made_from(plan: Plan, filmed: Filmed) -> str:

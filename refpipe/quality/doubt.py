@@ -5,7 +5,7 @@ import numpy as np
 from refpipe.core.arrays import Array, Seconds, runs, smooth
 from refpipe.core.caution import Caution
 from refpipe.core.contacts import covered
-from refpipe.core.motion import DOUBT_LIMIT, DOUBTED_PARTS, Motion
+from refpipe.core.motion import DOUBT_LIMIT, SOLVED_PARTS, Motion
 from refpipe.core.skeleton import SIDES
 
 # A single arm is often in doubt, and its keys say so. A stretch is unsolved if this many parts are, or any
@@ -27,18 +27,18 @@ def _unsolved(motion: Motion, doubt: Array) -> Array:
     wrong = smooth(doubt, SMOOTHING / motion.step) > PLAINLY
     for side in SIDES:  # a hand that rests is in the right place, whatever its elbow does
         resting = covered((c for c in motion.contacts if c.part == f"hand.{side}"), motion.times)
-        wrong[resting, DOUBTED_PARTS.index(f"arm.{side}")] = False
-    not_arms = [not part.startswith("arm") for part in DOUBTED_PARTS]
+        wrong[resting, SOLVED_PARTS.index(f"arm.{side}")] = False
+    not_arms = [not part.startswith("arm") for part in SOLVED_PARTS]
     return np.asarray((wrong.sum(1) >= SEVERAL) | wrong[:, not_arms].any(1))
 
 
 def unsolved_stretches(motion: Motion) -> list[Caution]:
     if motion.doubt is None:
         return []
-    cautions = []
-    for first, stop in runs(_unsolved(motion, motion.doubt)):
+    cautions, doubt = [], motion.doubt[:, : len(SOLVED_PARTS)]
+    for first, stop in runs(_unsolved(motion, doubt)):
         start, end = float(motion.times[first]), float(motion.times[stop - 1])
-        parts = np.array(DOUBTED_PARTS)[motion.doubt[first:stop].mean(0) > DOUBT_LIMIT]
+        parts = np.array(SOLVED_PARTS)[doubt[first:stop].mean(0) > DOUBT_LIMIT]
         if end - start >= SHORTEST:
             cautions.append(
                 Caution(

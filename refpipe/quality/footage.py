@@ -7,6 +7,7 @@ import numpy as np
 from refpipe.core.arrays import Seconds, norm, runs
 from refpipe.core.caution import Caution
 from refpipe.core.clip import Clip
+from refpipe.core.framing import Framing, framing_of
 from refpipe.core.track import NOSE, Track, body_height, pairs
 from refpipe.quality.limits import limits
 from refpipe.quality.picture import judge_picture
@@ -24,8 +25,8 @@ SWEEP_POINTS = 8  # the background's strongest corners
 NOTICEABLE_SWEEP, MOVING_STEP = 0.015, 2e-4
 
 
-def _rate(clip: Clip, track: Track, project_fps: float | None) -> Iterator[Caution]:
-    needed, whole = needed_fps(track), track.span(track.seen)
+def _rate(clip: Clip, track: Track, framing: Framing, project_fps: float | None) -> Iterator[Caution]:
+    needed, whole = needed_fps(track, framing), track.span(track.seen)
     padded = f" (its {clip.fps:.0f} frames a second repeat)" if track.fps < PADDED_SHARE * clip.fps else ""
     if track.fps < needed:
         yield Caution(
@@ -64,7 +65,7 @@ def _size(track: Track) -> Iterator[Caution]:
         )
 
 
-def _cropping(track: Track) -> Iterator[Caution]:
+def _cropping(track: Track, framing: Framing) -> Iterator[Caution]:
     seen, points = np.flatnonzero(track.seen), track.points[track.seen]
     outside = ((points < 0) | (points > track.size)).any(-1)
     parts = {
@@ -72,6 +73,8 @@ def _cropping(track: Track) -> Iterator[Caution]:
         "head": outside[:, NOSE],
         "hands": outside[:, pairs("wrist")].any(1),
     }
+    if framing == "upper":  # a hand that leaves it is doubted in its keys
+        parts = {"head": parts["head"]}
     cut = np.any(list(parts.values()), 0)
     longest = max((np.ptp(track.times[seen[first:stop]]) for first, stop in runs(cut)), default=0)
     if cut.mean() > CROPPED_SHARE or longest > NOTICEABLE_CROP:
@@ -139,7 +142,7 @@ def _camera(track: Track) -> Iterator[Caution]:
         )
 
 
-def _file(clip: Clip, track: Track) -> Iterator[Caution]:
+def _file(clip: Clip, track: Track, framing: Framing) -> Iterator[Caution]:
     if clip.missing_seconds:
         yield Caution(
             "file-truncated",
@@ -150,7 +153,7 @@ def _file(clip: Clip, track: Track) -> Iterator[Caution]:
             float(clip.times[-1]),
             float(clip.times[-1]) + clip.missing_seconds,
         )
-    if clip.slowmo == 1 and (factor := slow_motion_factor(track)):
+    if clip.slowmo == 1 and framing == "full" and (factor := slow_motion_factor(track)):
         yield Caution(
             "slow-motion-suspected",
             f"The action looks about {factor} times slower than life, and the file does not say so. Timing "
@@ -170,14 +173,17 @@ def describe(clip: Clip, track: Track) -> dict[str, float]:
     }
 
 
-def judge_footage(clip: Clip, track: Track, project_fps: float | None) -> list[Caution]:
+def judge_footage(
+    clip: Clip, track: Track, project_fps: float | None, framing: Framing | None = None
+) -> list[Caution]:
     """Return the warnings that a clip earns. `project_fps` is in frames a second of real time."""
+    framing = framing or framing_of(track)
     return [
-        *_rate(clip, track, project_fps),
+        *_rate(clip, track, framing, project_fps),
         *_size(track),
-        *_cropping(track),
+        *_cropping(track, framing),
         *_presence(track),
-        *judge_picture(track),
+        *judge_picture(track, framing),
         *_camera(track),
-        *_file(clip, track),
+        *_file(clip, track, framing),
     ]

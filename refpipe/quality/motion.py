@@ -191,12 +191,11 @@ def unreadable_keys(motion: Motion, blocking: Blocking) -> tuple[int, ...]:
     if motion.camera is None:
         return ()
     at, frames = motion.joints(), []
+    limbs = (
+        [("wrist", "shoulder")] if motion.framing == "upper" else [("wrist", "shoulder"), ("ankle", "hip")]
+    )
     ends = np.stack(
-        [
-            at[f"{joint}.{side}"] - at[f"{base}.{side}"]
-            for joint, base in (("wrist", "shoulder"), ("ankle", "hip"))
-            for side in SIDES
-        ],
+        [at[f"{joint}.{side}"] - at[f"{base}.{side}"] for joint, base in limbs for side in SIDES],
         1,
     )
     for key in blocking.keys:

@@ -7,9 +7,10 @@ import numpy as np
 
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
+from refpipe.core.framing import Framing
 from refpipe.core.track import Track, body_height
 from refpipe.quality.limits import limits
-from refpipe.quality.speeds import limb_speeds
+from refpipe.quality.speeds import judged_limbs, limb_speeds
 
 EDGE_WIDTHS, CONTRAST_AND_NOISE = slice(0, 4), slice(4, 6)  # the columns of `Track.clarity`
 SHARPEST_PX = 3.4  # no edge of compressed footage measures narrower
@@ -31,12 +32,12 @@ class Clarity:
     fast_rows: Array
 
 
-def _measure(track: Track, clarity: Array, measured: Array) -> Clarity:
-    """`clarity` is that of the seen rows, and `measured` says which of them hold any."""
-    widths, speeds = clarity[measured, EDGE_WIDTHS], limb_speeds(track)[measured]
-    contrast, noise = np.median(clarity[measured, CONTRAST_AND_NOISE], 0)
-    fast = speeds > max(FAST_SPEED, np.percentile(speeds, FAST_PERCENTILE))
-    slow = speeds <= np.percentile(speeds, SLOW_PERCENTILE)
+def _measure(track: Track, clarity: Array, judged: Array) -> Clarity:
+    """`clarity` is that of the seen rows, and `judged` says which of their limbs were measured, and count."""
+    widths, speeds = clarity[:, EDGE_WIDTHS], limb_speeds(track)
+    contrast, noise = np.nanmedian(clarity[:, CONTRAST_AND_NOISE], 0)
+    fast = judged & (speeds > max(FAST_SPEED, np.percentile(speeds[judged], FAST_PERCENTILE)))
+    slow = judged & (speeds <= np.percentile(speeds[judged], SLOW_PERCENTILE))
     height = float(np.median(body_height(track.points[track.seen])))
     sharp = softness = float(np.median(widths[slow]))
     # Blur can smear the slow limbs too, but where they are soft beyond that, the lens is at fault.
@@ -44,8 +45,11 @@ def _measure(track: Track, clarity: Array, measured: Array) -> Clarity:
         sharp = min(softness, max(limits().sharp, SHARPEST_PX / height))
     blur = 0.0
     if fast.sum() >= FEWEST_FAST:
-        blur = max(float(np.percentile(some, SMEARED_PERCENTILE)) for some in (widths[fast], widths)) - sharp
-    return Clarity(softness, blur, contrast, noise, height, np.flatnonzero(track.seen)[measured][fast.any(1)])
+        blur = (
+            max(float(np.percentile(some, SMEARED_PERCENTILE)) for some in (widths[fast], widths[judged]))
+            - sharp
+        )
+    return Clarity(softness, blur, contrast, noise, height, np.flatnonzero(track.seen)[fast.any(1)])
 
 
 def _worst_fault(clarity: Clarity) -> tuple[str, float, str] | None:
@@ -68,13 +72,13 @@ def _worst_fault(clarity: Clarity) -> tuple[str, float, str] | None:
     return None
 
 
-def judge_picture(track: Track) -> Iterator[Caution]:
+def judge_picture(track: Track, framing: Framing) -> Iterator[Caution]:
     if track.clarity is None:
         return
-    measured = np.isfinite(track.clarity[track.seen, 0])
-    if not measured.any():
+    judged = np.isfinite(track.clarity[track.seen, :1]) & judged_limbs(track, framing)
+    if not judged.any():
         return
-    clarity = _measure(track, track.clarity[track.seen], measured)
+    clarity = _measure(track, track.clarity[track.seen], judged)
     if clarity.blur > limits().blur:
         yield Caution(
             "motion-blur",

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, interpolate, norm
+from refpipe.core.framing import SHOWN, Framing
 from refpipe.core.track import MIRRORED, Track, body_height, middle, pairs
 from refpipe.quality.limits import limits
 from refpipe.quality.slow_motion import step_seconds
@@ -28,14 +29,24 @@ def limb_speeds(track: Track) -> Array:
     return np.asarray(moved / SPEED_SPAN / np.median(body_height(points)))
 
 
-def needed_fps(track: Track) -> float:
+def judged_limbs(track: Track, framing: Framing) -> Array:
+    """Say which wrists and ankles count at each seen row. From the waist up, only wrists in view."""
+    if framing == "full":
+        return np.ones((track.seen.sum(), len(EXTREMITIES)), bool)
+    return np.asarray(
+        (track.visibility[track.seen][:, EXTREMITIES] > SHOWN) & np.isin(EXTREMITIES, pairs("wrist"))
+    )
+
+
+def needed_fps(track: Track, framing: Framing) -> float:
     """In a gait, limbs swing as they always do, and gaps can be filled. A punch is brief, and cannot be."""
     limit = limits()
-    if step := step_seconds(track):
+    if framing == "full" and (step := step_seconds(track)):
         return float(np.clip(limit.frames_a_step / step.taken, limit.needed_fps[0], limit.needed_fps[-1]))
     from_shoulders = replace(track, points=track.points - middle(track.points, "shoulder")[:, None])
-    hand_speed = np.percentile(limb_speeds(from_shoulders)[:, HANDS].max(1), QUICK_HAND)
-    limb_speed = np.percentile(limb_speeds(track).max(1), QUICK_LIMB)
+    judged = judged_limbs(track, framing)
+    hand_speed = np.percentile((limb_speeds(from_shoulders) * judged)[:, HANDS].max(1), QUICK_HAND)
+    limb_speed = np.percentile((limb_speeds(track) * judged).max(1), QUICK_LIMB)
     return float(
         np.interp(max(limb_speed, limit.hand_weight * hand_speed), limit.limb_speed, limit.needed_fps)
     )

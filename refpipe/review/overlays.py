@@ -20,7 +20,7 @@ NEAR_SIGHTING: Seconds = 0.04
 NEAR_FRAMES = 0.6
 NEAR_SAMPLE: Seconds = 0.05
 DOT_PX = 5
-LIMBS = ("shoulder", "elbow", "wrist", "index"), ("hip", "knee", "ankle", "heel", "toe", "ankle")
+ARM, LEG = ("shoulder", "elbow", "wrist", "index"), ("hip", "knee", "ankle", "heel", "toe", "ankle")
 # The slab under a footfall, in legs from the ball of the foot; and how near the lens it may come, in metres.
 SLAB = np.array([[-0.1, -0.13, 0], [0.1, -0.13, 0], [0.1, 0.26, 0], [-0.1, 0.26, 0]])
 NEAREST_SLAB = 0.1
@@ -45,7 +45,7 @@ def _landmarks_as_solved(track: Track, motion: Motion, size: tuple[int, int]) ->
     return landmarks
 
 
-def _draw_skeleton(image: Array, points: Array) -> None:
+def _draw_skeleton(image: Array, points: Array, limbs: tuple[tuple[str, ...], ...]) -> None:
     left_shoulder, right_shoulder, left_hip, right_hip = pairs("shoulder", "hip")
     _line(
         image, points[[left_shoulder, right_shoulder, right_hip, left_hip, left_shoulder]], TINTS["body"], 1
@@ -54,7 +54,7 @@ def _draw_skeleton(image: Array, points: Array) -> None:
         image, np.array([middle(points, "shoulder"), middle(points, "ear"), points[NOSE]]), TINTS["body"], 1
     )
     for column, side in enumerate(SIDES):
-        for limb in LIMBS:
+        for limb in limbs:
             _line(image, points[pairs(*limb)[column::2]], TINTS[side], 2)
 
 
@@ -65,7 +65,7 @@ def skeleton_frames(track: Track, motion: Motion, times: Array, size: tuple[int,
     for time, points in zip(times, landmarks, strict=True):
         image[:] = 0
         if abs(seen - time).min() < max(NEAR_SIGHTING, NEAR_FRAMES / track.fps):
-            _draw_skeleton(image, points)
+            _draw_skeleton(image, points, (ARM,) if motion.framing == "upper" else (ARM, LEG))
         yield image
 
 

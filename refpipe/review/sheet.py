@@ -58,6 +58,17 @@ class Framing:
         height = int(np.clip(SHEET_SPAN / np.sqrt(len(points) * aspect), *CELL_PX))
         return cls(np.hstack([centre - half, centre + half]), (round(height * aspect), height))
 
+    @classmethod
+    def within(cls, points: Array, picture: tuple[int, int]) -> "Framing":
+        """Frame an upper body as a camera would: one window for every key, and nothing beyond the picture."""
+        shown = points.clip(0, picture)
+        low, high = shown.min((0, 1)), shown.max((0, 1))
+        margin = (HEADROOM - 1) / 2 * max(high[1] - low[1], SMALLEST_BODY_PX)
+        low, high = np.maximum(low - margin, 0), np.minimum(high + margin, picture)
+        aspect = float((high - low)[0] / (high - low)[1])
+        height = int(np.clip(SHEET_SPAN / np.sqrt(len(points) * aspect), *CELL_PX))
+        return cls(np.tile([*low, *high], (len(points), 1)), (round(height * aspect), height))
+
     def cut(self, key: int, image: Array) -> Array:
         left, top, right, bottom = self.windows[key]
         times = max(1, round((bottom - top) / self.cell[1]))

@@ -16,6 +16,7 @@ from refpipe.review.raster import draw_figure, over
 LOOKS_DOWN = np.radians(9)
 AWAY = 12.0  # times the height of the view
 MARGIN = 1.15
+UPPER_SHARE = 0.56  # of the figure's height
 TILES = 4  # from the middle of the floor to its edge
 SHADOW, SHADOW_OPACITY = (40, 42, 48), 0.7
 # A floor further below the head than this many of the body's sizes is left behind, as it is up a stair.
@@ -25,8 +26,16 @@ SUBPIXEL = 4  # bits
 
 
 class SideView:
-    def __init__(self, figures: Figures, floor: float, facing: Array, cell: tuple[int, int]) -> None:
-        low, high = figures.points.min(1), figures.points.max(1)
+    def __init__(
+        self, figures: Figures, floor: float, facing: Array, cell: tuple[int, int], upper: bool = False
+    ) -> None:
+        """An `upper` body is shown from the hips up, with no floor."""
+        framed, self._upper = figures.points, upper
+        if upper:
+            heights = framed[..., 2].mean(0)
+            floor = heights.max() - UPPER_SHARE * np.ptp(heights)
+            framed = framed[:, heights >= floor]
+        low, high = framed.min(1), framed.max(1)
         middles = (low + high) / 2
         # One direction and one size for every key, so that a change from key to key is the body's own.
         sight = unit((middles - figures.camera.position).mean(0) * [1, 1, 0])
@@ -34,9 +43,9 @@ class SideView:
         sideways *= -1 if sideways @ facing > 0 else 1  # from the side that shows the face
         look = sideways * np.cos(LOOKS_DOWN) - UP * np.sin(LOOKS_DOWN)
         right = unit(np.cross(look, UP))
-        wide = np.ptp(figures.points @ right, axis=1).max() * cell[1] / cell[0]
+        wide = np.ptp(framed @ right, axis=1).max() * cell[1] / cell[0]
         tall = np.minimum(high[:, 2] - floor, FURTHEST_FLOOR * (high - low).max())
-        deep = np.ptp(figures.points @ sideways, axis=1) * np.sin(LOOKS_DOWN)
+        deep = np.ptp(framed @ sideways, axis=1) * np.sin(LOOKS_DOWN)
         self._height = MARGIN * max(float((tall + 2 * deep).max()), float(wide))
         self._floors = high[:, 2] - tall
         self._centres = middles * [1, 1, 0] + np.outer(self._floors + AIM * self._height - deep / 2, UP)
@@ -64,6 +73,9 @@ class SideView:
     def draw(self, number: int) -> Array:
         """Return one key, with its shadow straight under it to show what touches the floor."""
         figures, window = self._figures, np.array([0, 0, *self._cell])
+        figure = draw_figure(figures, number, self._cell, window, self._cell)
+        if self._upper:
+            return over(np.full((self._cell[1], self._cell[0], 3), BACKDROP, np.uint8), figure)
         flattened = figures.points[number] * [1, 1, 0] + UP * self._floors[number]
         shadow = Figures(
             flattened[None],
@@ -74,7 +86,7 @@ class SideView:
         image = over(
             self._ground(number), draw_figure(shadow, 0, self._cell, window, self._cell), SHADOW_OPACITY
         )
-        return over(image, draw_figure(figures, number, self._cell, window, self._cell))
+        return over(image, figure)
 
 
 def _one(camera: Camera, number: int) -> Camera:

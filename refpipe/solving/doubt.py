@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from refpipe.core.arrays import Array, dot, norm, smooth, unit
-from refpipe.core.motion import DOUBT_LIMIT, DOUBTED_PARTS
+from refpipe.core.motion import DOUBT_LIMIT, SOLVED_PARTS
 from refpipe.core.skeleton import SIDES, Joints
 from refpipe.core.track import pairs
 from refpipe.solving.fit import JOINTS, Evidence
@@ -33,6 +33,8 @@ TRUNK_DOUBT = np.radians(14)
 SIGN_BLUR = 3  # moments
 # The lifter's mean doubt in the limbs at which a pose is fully trusted, and not at all.
 SURE, UNSURE = np.radians([4, 16])
+# The confidence that is lost for a part's doubt, and in a gap of the track: each is enough to mark a key.
+DOUBT_COSTS, GAP_COSTS = 1.25, 0.6
 
 
 def _limb_odds(evidence: Evidence, misfit: Array, solved: Joints, depth: Array, part: str) -> Array:
@@ -57,7 +59,7 @@ def _limb_odds(evidence: Evidence, misfit: Array, solved: Joints, depth: Array, 
 
 
 def part_doubts(evidence: Evidence, misfit: Array, solved: Joints, depth: Array) -> Array:
-    """Return (n, DOUBTED_PARTS). `misfit` is each joint's distance from its landmark's ray."""
+    """Return (n, SOLVED_PARTS). `misfit` is each joint's distance from its landmark's ray."""
     observed, doubts = evidence.observed, {}
     for part in (f"{limb}.{side}" for limb in LIMBS for side in SIDES):
         end = pairs(LIMBS[part[:-2]][1][-1])[SIDES.index(part[-1])]
@@ -66,7 +68,12 @@ def part_doubts(evidence: Evidence, misfit: Array, solved: Joints, depth: Array)
     trunk = list(BONES).index("trunk")
     unsure = smooth(norm(evidence.guess.doubt[:, trunk]) + evidence.guess.dissent[:, trunk] / 2, SIGN_BLUR)
     doubts["trunk"] = (DOUBT_LIMIT * (unsure / TRUNK_DOUBT) ** 2).clip(0, 1)
-    return np.column_stack([doubts[part] for part in DOUBTED_PARTS])
+    return np.column_stack([doubts[part] for part in SOLVED_PARTS])
+
+
+def trust_left(doubts: Array) -> Array:
+    """Return the most confidence that a pose with these doubts can have. A doubted part makes it doubtful."""
+    return np.asarray((1 - DOUBT_COSTS * doubts.max(1)).clip(0))
 
 
 def confidence(evidence: Evidence, doubts: Array) -> Array:
@@ -75,7 +82,5 @@ def confidence(evidence: Evidence, doubts: Array) -> Array:
         list(BONES).index(f"{stem}.{side}") for stems, _ in LIMBS.values() for stem in stems for side in SIDES
     ]
     overall = ((UNSURE - norm(evidence.guess.doubt[:, limbs]).mean(1)) / (UNSURE - SURE)).clip(0, 1)
-    bridged = 0.6 * (1 - smooth(evidence.observed.seen, 1))
-    return np.asarray(
-        np.minimum(overall * (1 - bridged) * evidence.observed.in_frame, (1 - 1.25 * doubts.max(1)).clip(0))
-    )
+    bridged = GAP_COSTS * (1 - smooth(evidence.observed.seen, 1))
+    return np.asarray(np.minimum(overall * (1 - bridged) * evidence.observed.in_frame, trust_left(doubts)))

@@ -24,6 +24,13 @@ DETECTOR, FULL, HEAVY = (
     "pose_landmark_full.tflite",
     "pose_landmark_heavy.tflite",
 )
+# One file packs the hand and face models end to end, among others. These are their bytes in it.
+PACKED = "holistic_solution_packed_assets.data"
+FACE_BYTES, HAND_BYTES, HAND_RECROP_BYTES = (
+    slice(248408, 1490304),
+    slice(3986256, 9464944),
+    slice(9464955, 9588747),
+)
 
 # As pooch calls one: with a file's address, the path to write, and a registry that is not used here.
 type Downloader = Callable[[str, str, object], None]
@@ -42,6 +49,13 @@ class Models:
     detector: Path
     full: Path
     heavy: Path
+
+
+@dataclass(frozen=True)
+class CloseupModels:
+    face: bytes
+    hand: bytes
+    hand_recrop: bytes
 
 
 @cache
@@ -154,3 +168,11 @@ def find_models(model_dir: Path | None = None, announce: Callable[[str], None] =
     """Return the models that follow a body."""
     folder = folder_of(model_sets()["pose"], model_dir, announce)
     return Models(folder / DETECTOR, folder / FULL, folder / HEAVY)
+
+
+def find_closeup_models(
+    model_dir: Path | None = None, announce: Callable[[str], None] = lambda _: None
+) -> CloseupModels:
+    """Return the models that read hands and faces."""
+    packed = (folder_of(model_sets()["hand and face"], model_dir, announce) / PACKED).read_bytes()
+    return CloseupModels(packed[FACE_BYTES], packed[HAND_BYTES], packed[HAND_RECROP_BYTES])

@@ -41,7 +41,7 @@ BLOB_CELLS, CLEAR_HEAT = 3, 0.5
 
 @dataclass(frozen=True)
 class Region:
-    """A square around a person: centred on the hips, and turned so that the body is upright."""
+    """A square that is turned so that a body, a hand or a face is upright. A body's is on its hips."""
 
     centre: Array
     side: float
@@ -49,9 +49,26 @@ class Region:
 
     @classmethod
     def around(cls, hips: Array, top: Array) -> "Region":
-        x, y = top - hips
-        return cls(
-            hips, max(2 * MARGIN * float(np.hypot(x, y)), SMALLEST_REGION_PX), float(np.arctan2(x, -y))
+        return cls.pointing(hips, 2 * MARGIN * float(np.hypot(*(top - hips))), top - hips)
+
+    @classmethod
+    def pointing(cls, centre: Array, side: float, up: Array) -> "Region":
+        return cls(centre, max(side, SMALLEST_REGION_PX), float(np.arctan2(up[0], -up[1])))
+
+    @property
+    def turn(self) -> Array:
+        """The rotation from a crop's axes to the picture's."""
+        cos, sin = np.cos(self.lean), np.sin(self.lean)
+        return np.array([[cos, -sin], [sin, cos]])
+
+    def raised(self, sides: float) -> "Region":
+        return self.moved(self.turn @ [0, -sides * self.side])
+
+    def placed(self, points: Array, pixels: int) -> Array:
+        """Return where points of a crop of this many pixels are in the picture. Any depth is scaled alike."""
+        affine = self.to_picture(pixels)
+        return np.column_stack(
+            [points[:, :2] @ affine[:, :2].T + affine[:, 2], points[:, 2:] * self.side / pixels]
         )
 
     def moved(self, by: Array) -> "Region":
@@ -59,8 +76,7 @@ class Region:
 
     def to_picture(self, pixels: int) -> Array:
         """Return the affine map from a crop of this many pixels to the picture."""
-        cos, sin = np.cos(self.lean), np.sin(self.lean)
-        linear = np.array([[cos, -sin], [sin, cos]]) * self.side / pixels
+        linear = self.turn * self.side / pixels
         return np.column_stack([linear, self.centre - linear @ np.full(2, pixels / 2)])
 
 

@@ -7,18 +7,23 @@ from functools import cached_property
 import numpy as np
 
 from refpipe.core.arrays import Array, norm
-from refpipe.core.track import MIRRORED, pairs
+from refpipe.core.track import MIRRORED, NOSE, middle, pairs
 from refpipe.tracking.models import Models
 from refpipe.tracking.networks import Detector, Landmarker, Region, Sighting
 
 BODY = pairs("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 TRUNK = pairs("shoulder", "hip")
+BUST = pairs("eye", "ear", "shoulder")
 SMALLEST_PERSON_PX = 40
 # The detector sees 224 px, and misses people much under this share of its tile.
 FINDS_DOWN_TO = 0.36
 # A pose is believed if its trunk is this many body heights clear of the picture's sides, this share of its
 # joints is in the picture, and it would stand less than this many pictures tall.
 SIDE_CLEARANCE, JOINTS_IN_VIEW, TALLEST_PICTURES = 0.04, 0.4, 3
+# Someone is filmed from the chest up if they would stand between these many heights of the picture: from
+# the waist up, to a head that fills half of it.
+CLOSE_UP_PICTURES = 1.3, 5.0
+SHOULDERS_BELOW = 0.05  # body heights by which the joints may be below the picture, and their slope in it
 # Tiles are this share of a side apart, so that anyone cut by one is whole in the next. A last one that
 # would add less than this share of that step is left out.
 TILE_STEP, TILE_SLACK = 0.65, 0.1
@@ -40,11 +45,28 @@ def _pair_middles(points: Array) -> Array:
     return np.asarray(points.reshape(-1, 2, 2).mean(1))
 
 
+def is_close_up(sighting: Sighting, size: tuple[int, int]) -> bool:
+    """Say whether the picture holds a head and shoulders, with the legs beyond its foot."""
+    shoulders = middle(sighting.points, "shoulder") - [0, SHOULDERS_BELOW * sighting.height]
+    shown = np.vstack([sighting.points[[NOSE, *pairs("eye")]], shoulders])
+    nearest, furthest = CLOSE_UP_PICTURES
+    return bool(
+        ((shown >= 0) & (shown <= size)).all()
+        and (sighting.points[pairs("knee"), 1] > size[1]).all()
+        and nearest < sighting.height / size[1] < furthest
+    )
+
+
+def _comparable(sighting: Sighting, size: tuple[int, int]) -> list[int]:
+    """Return the landmarks on which two readings should agree. In a close-up the rest are guesses."""
+    return BUST if is_close_up(sighting, size) else BODY
+
+
 def in_view(sighting: Sighting, size: tuple[int, int]) -> bool:
     """Say whether enough of a person is in the picture to believe their pose."""
     margin = SIDE_CLEARANCE * sighting.height
     across = _pair_middles(sighting.points[TRUNK])[:, 0]
-    return bool(
+    return is_close_up(sighting, size) or bool(
         ((across > margin) & (across < size[0] - margin)).all()
         and sighting.inside(size)[BODY].mean() >= JOINTS_IN_VIEW
         and SMALLEST_PERSON_PX <= sighting.height < TALLEST_PICTURES * max(size)
@@ -92,7 +114,7 @@ class Finder:
         if second.presence < SURE or not in_view(second, self.size):
             return None
         mirrored = self.landmarker.look(image, scale, second.region, mirrored=True)
-        gap = _pair_middles(second.points[BODY] - mirrored.points[BODY])
+        gap = _pair_middles((second.points - mirrored.points)[_comparable(second, self.size)])
         agrees = np.median(norm(gap)) < MIRROR_AGREES * second.height
         return second if mirrored.presence > SURE and agrees else None
 
@@ -103,7 +125,8 @@ class Finder:
     def heavy_model_agrees(self, pixels: Array, sighting: Sighting) -> bool:
         """Say whether the heavy model sees the same pose in a sighting's crop. In a doorway it won't."""
         other = self._heavy.read(pixels, sighting.region)
-        gaps = [norm(other.points[order][BODY] - sighting.points[BODY]) for order in (slice(None), MIRRORED)]
+        compared = _comparable(sighting, self.size)
+        gaps = [norm(other.points[order] - sighting.points)[compared] for order in (slice(None), MIRRORED)]
         return bool(np.minimum(*gaps).mean() < HEAVY_AGREES * sighting.height)
 
     def within(

@@ -7,6 +7,7 @@ import bpy
 from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.reference import add_markers, set_picture, set_timing
 from refpipe.blender.scene.skins import skinned_meshes
+from refpipe.blender.scene.sound import add_sound
 from refpipe.results import palette
 from refpipe.results.result import ARCS, FOOTAGE, SKELETON, Result
 
@@ -19,6 +20,7 @@ CHANNELS = (
     "Silhouette",
     "Key names",
     "Holds",
+    "Sound",
     "Warnings",
 )
 BACKDROP = tuple(channel / 255 for channel in palette.BACKDROP)
@@ -67,6 +69,7 @@ class _Builder:
         self, strips: bpy.types.StripsTopLevel, name: str, scene: bpy.types.Scene, channel: int
     ) -> bpy.types.Strip:
         strip = strips.new_scene(name, scene, channel, self.first)
+        strip.volume = 0  # the edit has the sound on a strip of its own
         strip.blend_type = "ALPHA_OVER"
         return strip
 
@@ -167,6 +170,7 @@ def build_edit(
         builder.group("Silhouette", (1, 1, 1)), "Rig in black", _silhouette_scene(rig, camera, result), 2
     )
     builder.labels()
+    add_sound(scene, result.plan, _channel("Sound"))
     for strip in editor.strips_all:
         strip.select = False
 

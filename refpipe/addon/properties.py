@@ -30,7 +30,9 @@ class SceneState(bpy.types.PropertyGroup):
     )
     arms: EnumProperty(name="Arms", items=_items("fk", "ik"))
     legs: EnumProperty(name="Legs", items=_items("ik", "fk"))
-    hands: EnumProperty(name="Hands", items=_items("relaxed", "loose-fist", "fist", "open"))
+    hands: EnumProperty(
+        name="Hands", items=_items("relaxed", "loose-fist", "fist", "open", "auto", "tracked"), default="auto"
+    )
     interpolation: EnumProperty(name="Keys", items=_items("stepped", "spline"))
     bone_map: StringProperty(
         name="Bone map", description="For a rig with renamed bones", subtype="FILE_PATH", options=RELATIVE

@@ -13,6 +13,7 @@ from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene import reference as shot
 from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.prop import add_prop
+from refpipe.blender.scene.sound import add_sound
 from refpipe.body.load import Load
 from refpipe.core.caution import Caution
 from refpipe.results.plan import Plan
@@ -99,3 +100,4 @@ def add_camera(scene: bpy.types.Scene, keyed: Keyed, plan: Plan) -> bpy.types.Ob
 def add_footage(camera: bpy.types.Object, keyed: Keyed, plan: Plan) -> None:
     if (plan.folder / FOOTAGE).exists():
         shot.add_reference(camera.users_collection[0], camera, keyed.performance, plan)
+        add_sound(camera.users_scene[0], plan)

@@ -68,17 +68,16 @@ def _files() -> str:
     return "all there"
 
 
-def _models(model_dir: Path | None, fetch: bool, terminal: Terminal) -> str:
+def _models(name: str, model_dir: Path | None, fetch: bool, terminal: Terminal) -> str:
     from refpipe.tracking.models import cache_folder, faulty, folder_of, model_sets
 
-    for models in model_sets().values():
-        if not (fetch or model_dir) and (names := faulty(cache_folder(), models)):
-            raise SetupError(
-                f"{cache_folder()} lacks {', '.join(names)}.",
-                "Run `refpipe doctor --fetch`; the first `block` also fetches them.",
-            )
-        folder_of(models, model_dir, terminal.say)
-    return str(model_dir or cache_folder())
+    models = model_sets()[name]
+    if not (fetch or model_dir) and (names := faulty(cache_folder(), models)):
+        raise SetupError(
+            f"{cache_folder()} lacks {', '.join(names)}.",
+            "Run `refpipe doctor --fetch`; the first `block` that needs them also fetches them.",
+        )
+    return str(folder_of(models, model_dir, terminal.say))
 
 
 def _dask() -> str:
@@ -89,7 +88,7 @@ def _dask() -> str:
 
 
 def doctor(
-    fetch: Annotated[bool, typer.Option("--fetch", help="Get the pose models, if they are missing")] = False,
+    fetch: Annotated[bool, typer.Option("--fetch", help="Get the models, if they are missing")] = False,
     model_dir: Annotated[Path | None, typer.Option(metavar="DIR", help="Check this folder of models")] = None,
     as_json: Json = False,
 ) -> None:
@@ -97,8 +96,15 @@ def doctor(
     terminal = Terminal(as_json)
     needed: dict[str, Callable[[], str]] = {"Python": _python, "System libraries": _libraries}
     needed |= {package: partial(_module, module) for module, package in MODULES.items()}
-    needed |= {"Configs and weights": _files, "Pose models": partial(_models, model_dir, fetch, terminal)}
-    optional: dict[str, Callable[[], str]] = {"Blender, to open results": find_blender, "Dask": _dask}
+    needed |= {
+        "Configs and weights": _files,
+        "Pose models": partial(_models, "pose", model_dir, fetch, terminal),
+    }
+    optional: dict[str, Callable[[], str]] = {
+        "Hand and face models": partial(_models, "hand and face", model_dir, fetch, terminal),
+        "Blender, to open results": find_blender,
+        "Dask": _dask,
+    }
     rows = []
     for name, look in (needed | optional).items():
         try:

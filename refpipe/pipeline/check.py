@@ -20,6 +20,7 @@ class Verdict:
 
 
 def check_footage(job: FootageJob, progress: Progress) -> Verdict:
+    from refpipe.pipeline.acting import framing_for
     from refpipe.pipeline.capture import follow, open_clip
     from refpipe.pipeline.clip_notes import clip_notes
     from refpipe.quality.footage import describe, judge_footage
@@ -29,7 +30,10 @@ def check_footage(job: FootageJob, progress: Progress) -> Verdict:
     captured = follow(open_clip(job.clip, settings, fps), settings, progress, sampled=True)
     warnings, notes = clip_notes(captured, settings)
     return Verdict(
-        warnings + judge_footage(captured.clip, captured.track, fps * settings.retime),
+        warnings
+        + judge_footage(
+            captured.clip, captured.track, fps * settings.retime, framing_for([captured.track], settings)
+        ),
         notes,
         describe(captured.clip, captured.track),
         None if captured.people is None else png(captured.people),

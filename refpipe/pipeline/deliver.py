@@ -80,6 +80,7 @@ def _judged(draft: Draft, keying: Keying, character: Character) -> tuple[Result,
         measurements=draft.measurements | pace | sizes_of(carry) | {"checks": rows},
         source=draft.source,
         versions={"refpipe": __version__, "blender": keying.blender},
+        framing=performed.framing,
     ), carry
 
 
@@ -102,9 +103,8 @@ def _sheet(
 ) -> Array:
     facing = np.cross(keying.performed.pose["pelvis"][..., 0].mean(0), UP)
     views = view_rows(filmed, result.plan, keying, figures, framing.cell) if filmed else []
-    return pose_sheet(
-        result, figures, framing, crops, SideView(figures, keying.floor, facing, framing.cell), views
-    )
+    side = SideView(figures, keying.floor, facing, framing.cell, result.framing == "upper")
+    return pose_sheet(result, figures, framing, crops, side, views)
 
 
 def deliver(draft: Draft, project: Project, progress: Progress) -> Result:

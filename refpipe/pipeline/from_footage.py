@@ -8,12 +8,14 @@ from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.clip import Clip, fitted
 from refpipe.core.errors import FootageError
 from refpipe.core.options import Options
+from refpipe.pipeline.acting import acted
 from refpipe.pipeline.capture import open_clip, tracking_key
 from refpipe.pipeline.clip_notes import clip_notes
 from refpipe.pipeline.corrections import Corrector
 from refpipe.pipeline.deliver import Draft, deliver
 from refpipe.pipeline.filmed import Archive, filmed_take
 from refpipe.pipeline.footage_job import FootageJob
+from refpipe.pipeline.media import copy_sound
 from refpipe.pipeline.project import Project
 from refpipe.pipeline.styled_keys import cycle_span, filmed_cycle, recorded, shaped_shot
 from refpipe.pipeline.views import view_cautions
@@ -55,14 +57,15 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
     settings, fps = job.settings, project.fps
     clip = open_clip(job.clip, settings, fps)
     earlier = [*reversed(existing_versions(workshop.home)), job.beside_clip()]
-    filmed = filmed_take(
-        clip, settings, tracking_key(job.content, clip, settings), Archive(earlier, workshop.folder, progress)
-    )
+    archive = Archive(earlier, workshop.folder, progress)
+    filmed = filmed_take(clip, settings, tracking_key(job.content, clip, settings), archive)
+    acting = acted(filmed, settings, archive)
+    filmed = replace(filmed, solved=acting.motion)
     corrector = Corrector(settings, _timeline(settings, fps), earlier, job.flagged)
     captured, solved = filmed.capture, corrector.solve_again(filmed.solved)
     clip, track = captured.clip, captured.track
     warnings, notes = clip_notes(captured, settings)
-    warnings += judge_footage(clip, track, None if settings.cycle else fps * settings.retime)
+    warnings += judge_footage(clip, track, None if settings.cycle else fps * settings.retime, solved.framing)
     view_warnings, view_notes = view_cautions(filmed)
     warnings += view_warnings + unsolved_stretches(solved)
     with progress.stage("Choosing keys"):
@@ -85,14 +88,16 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
         "size": clip.size,
         "slowmo": clip.slowmo,
     }
+    plan = Plan(workshop.folder, (take,), span, Options.read(stored))
+    notes += [] if settings.cycle else copy_sound(plan, clip)
     draft = Draft(
         job.clip.name,
-        Plan(workshop.folder, (take,), span, Options.read(stored)),
+        plan,
         [shaped.motion],
         stored,
         source,
-        (*warnings, *shaped.warnings),
-        (*notes, *view_notes, *corrector.notes, *solved.cautions, *shaped.notes),
+        (*warnings, *acting.warnings, *shaped.warnings),
+        (*notes, *view_notes, *corrector.notes, *solved.cautions, *acting.notes, *shaped.notes),
         describe(clip, track),
         None if settings.cycle else filmed,
         earlier,

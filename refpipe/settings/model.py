@@ -22,6 +22,7 @@ from refpipe.settings import quantities as units
 from refpipe.settings.corrections import corrections_like
 
 MANNEQUIN = "rigify"
+TRACKED_HANDS = ("auto", "tracked")
 SHORTEST_CYCLE, LONGEST_CYCLE = 8, 600  # frames: the keys of two steps; half a minute or so
 MOST_VIEWS = 4
 SHORTEST_SPAN = 0.45  # seconds from --start to --end: half a second, less a frame
@@ -101,6 +102,10 @@ def _option(group: str, meaning: str, metavar: str = "", default: Any = None, **
     )
 
 
+type Hands = Literal[
+    "auto", "tracked", "relaxed", "loose-fist", "fist", "open",
+    "flat", "spread", "point", "pinch", "grip", "thumb-up"
+]  # fmt: skip
 type Format = Literal["glb", "fbx", "bvh"]
 Seconds = Annotated[float, BeforeValidator(units.seconds)]
 Rate = Annotated[float, BeforeValidator(units.rate), Field(ge=1, le=240)]
@@ -136,8 +141,10 @@ class Common(BaseModel):
     legs: Literal["ik", "fk"] = _option(
         "Rig", "Which controls drive the legs. The others are matched", default=...
     )
-    hands: Literal["relaxed", "loose-fist", "fist", "open"] = _option(
-        "Rig", "The pose of the fingers", default=...
+    hands: Hands = _option(
+        "Rig",
+        "`auto` tracks a hand that is large and sharp enough, and `tracked` any. Or give both a shape",
+        default=...,
     )
     frame_start: int | None = _option(
         "Rig", "The frame on which the action starts", "FRAME", ge=0, le=500_000
@@ -222,6 +229,9 @@ class Settings(Common):
     action: Literal["walk", "run", "other"] | None = _option(
         "Footage", "Override the guess at what the action is"
     )
+    framing: Literal["auto", "full", "upper"] = _option(
+        "Footage", "`upper` solves from the waist up, and leaves the legs quiet", default="auto"
+    )
     subject: int = _option("Footage", "Whom to follow, as numbered in people.png", "N", ..., ge=1)
     slowmo: float | None = _option(
         "Footage",
@@ -286,6 +296,10 @@ class Settings(Common):
             raise ValueError("There are more --view-offset than --view")
         if self.end is not None and self.end < (self.start or 0) + SHORTEST_SPAN:
             raise ValueError("--end must be at least half a second later than --start")
+        if self.framing == "upper" and (self.cycle or self.action in ("walk", "run")):
+            raise ValueError(
+                "--framing upper leaves the legs still, so it cannot give a walk, a run or a loop"
+            )
         for name in ("stride", "lead", "speed", "symmetric"):
             if getattr(self, name) and not self.cycle:
                 raise ValueError(f"--{name} shapes a loop, so it needs --cycle")
@@ -307,6 +321,12 @@ class _Words(Common):
     like: Path | None = _option("Cycle", "Start from this earlier result, filmed or not", "OUT")
     set: bool = _option("Cycle", "Write idle, walk and run as separate actions, in phase", default=False)
     presets: Path | None = _option("Cycle", "A TOML file of your own words, like configs/gaits.toml", "FILE")
+
+    @field_validator("hands")
+    @classmethod
+    def _nothing_to_track(cls, hands: str) -> str:
+        """Words share their settings files with footage, but have no hands to read."""
+        return "relaxed" if hands in TRACKED_HANDS else hands
 
 
 def _dial(name: str) -> tuple[Any, Any]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from refpipe.blender.rigs.rest import Rest
 from refpipe.body.floor import floor_of
-from refpipe.body.hands import shapes
+from refpipe.body.hands import shapes, shapes_at
 from refpipe.body.reproportion import reproportioned
 from refpipe.body.travel import showcase_camera, travel
 from refpipe.core.arrays import Array
@@ -37,7 +37,7 @@ class Poses:
     pose: Pose
     footings: dict[Side, Footing]
     held: dict[Side, Array]  # whether the wrist must be exactly where the pose has it
-    fingers: dict[Side, Array]  # (n, 16), as in `core.hands`
+    fingers: dict[Side, Array]  # (n, 17), as in `body.hands`
 
 
 def _nudged(body: Body, pose: Pose, nudges: Array) -> Pose:
@@ -107,6 +107,7 @@ class Performance:
         return covered((*resting, *self.motion.grips), times)
 
     def _fingers(self, side: Side, times: Array) -> Array:
-        """Return the chosen shape, but for a hand on the floor, which is spread out on it."""
+        """Return the tracked or chosen shape, but for a hand on the floor, which is spread out on it."""
         pressed = (c for c in self.motion.contacts if (c.part, c.on) == (f"hand.{side}", "floor"))
-        return np.where(covered(pressed, times)[:, None], shapes()["open"], shapes()[self.options.hands])
+        free = shapes_at(self.motion.shapes_of(side), times, self.options.hands)
+        return np.where(covered(pressed, times)[:, None], shapes()["open"], free)

@@ -14,7 +14,7 @@ from refpipe.blender.rigs.rigify import deform
 from refpipe.blender.rigs.rigify.bone_map import BoneMap
 from refpipe.blender.rigs.rigify.feet import RigifyFeet, standing
 from refpipe.blender.rigs.rigify.spine import Spine, Turns
-from refpipe.body.hands import FINGERS, THUMB, THUMB_ACROSS, joints_of
+from refpipe.body.hands import FAN, FINGERS, SPREAD, THUMB, THUMB_ACROSS, joints_of
 from refpipe.core.arrays import Array, across, unit
 from refpipe.core.caution import Caution
 from refpipe.core.rotations import FORWARD, UP, about, apply, inverse, mix
@@ -131,12 +131,14 @@ class RigifyRig(Posable):
         palm = hand @ -OUTWARD[side]
         for finger in FINGERS:
             before, axis = hand @ -UP, np.cross(hand @ -UP, palm)
+            fan = about(np.cross(hand @ -UP, hand @ FORWARD), FAN[finger] * shape[:, SPREAD])
             for name, bend in zip(
                 self.names.chains[f"{finger}.{side}"], shape[:, joints_of(finger)].T, strict=False
             ):
                 along = self.rests[name][:3, 1]
                 curled = np.arctan2(np.cross(before, along) @ axis, across(before, axis) @ along)
-                settings[name], before = self.turned(name, about(axis, bend - curled)), along
+                settings[name], before = self.turned(name, fan @ about(axis, bend - curled)), along
+                fan = np.eye(3)  # only the knuckle swings sideways
         for joint, (name, bend) in enumerate(
             zip(self.names.chains[f"thumb.{side}"], shape[:, THUMB].T, strict=False)
         ):

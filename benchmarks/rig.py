@@ -11,8 +11,8 @@ from mathutils import Vector
 type Points = dict[str, np.ndarray]
 
 
-def open_rig(out: Path) -> bpy.types.Object:
-    bpy.ops.wm.open_mainfile(filepath=str(out / "blocking.blend"))
+def open_rig(out: Path, blend: str = "blocking.blend") -> bpy.types.Object:
+    bpy.ops.wm.open_mainfile(filepath=str(out / blend))
     rig = bpy.data.objects[json.loads((out / "blocking.json").read_text())["rig"]]
     bpy.context.window.scene = rig.users_scene[0]
     return rig

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from refpipe.api import Exported, Verdict, block, check, cycle, export
+    from refpipe.api import Exported, Splined, Verdict, block, check, cycle, export, spline
     from refpipe.core.errors import RefpipeError
     from refpipe.results.result import Result, load_result
 
@@ -14,12 +14,14 @@ __all__ = [
     "Exported",
     "RefpipeError",
     "Result",
+    "Splined",
     "Verdict",
     "block",
     "check",
     "cycle",
     "export",
     "load_result",
+    "spline",
 ]
 # Imported on first use, so that the command starts quickly and the add-on needs only numpy.
 _HOMES = {"Result": "results.result", "load_result": "results.result", "RefpipeError": "core.errors"}

@@ -9,13 +9,14 @@ from refpipe.pipeline.check import Verdict, check_footage
 from refpipe.pipeline.export import Exported, export_result
 from refpipe.pipeline.footage_job import Request
 from refpipe.pipeline.run import run_brief, run_footage
+from refpipe.pipeline.spline import Splined, spline_result
 from refpipe.results.result import Result, load_result
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.progress import Listener, Progress
 from refpipe.settings.model import Common
 from refpipe.settings.sources import resolve_flags
 
-__all__ = ["Exported", "Verdict", "block", "check", "cycle", "export"]
+__all__ = ["Exported", "Splined", "Verdict", "block", "check", "cycle", "export", "spline"]
 
 
 def block(
@@ -53,8 +54,19 @@ def export(
     in_place: bool = False,
     verbose: bool = False,
 ) -> Exported:
-    """Bake a result's .blend as it was last saved. `formats` are any of glb, fbx and bvh."""
+    """Bake a result's blocking, or another .blend in it, as last saved. `formats` are any of glb, fbx and
+    bvh.
+    """
     asked = resolve_flags(Common, {"export": formats, "fps": fps}, {"export": "format"})
+    given = Path(os.path.abspath(out))
+    result = load_result(given)
+    blend = given if given.suffix == ".blend" and given.is_file() else result.blend
+    with BlenderProcess(verbose) as blender:
+        return export_result(result, blend, asked.export, asked.fps, in_place, blender)
+
+
+def spline(out: str | Path, *, verbose: bool = False) -> Splined:
+    """Spline a result's blocking as it was last saved, into `splined.blend` beside it."""
     result = load_result(os.path.abspath(out))
     with BlenderProcess(verbose) as blender:
-        return export_result(result, asked.export, asked.fps, in_place, blender)
+        return spline_result(result, blender)

@@ -2,9 +2,15 @@
 
 import bpy
 
-from refpipe.addon import blocking_operators, panel, properties, review_operators
+from refpipe.addon import blocking_operators, correcting_operators, panel, properties, review_operators
 
-CLASSES = (*properties.CLASSES, *blocking_operators.CLASSES, *review_operators.CLASSES, *panel.CLASSES)
+CLASSES = (
+    *properties.CLASSES,
+    *blocking_operators.CLASSES,
+    *correcting_operators.CLASSES,
+    *review_operators.CLASSES,
+    *panel.CLASSES,
+)
 
 
 def register() -> None:

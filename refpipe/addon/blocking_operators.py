@@ -8,14 +8,14 @@ import bpy
 from refpipe.addon.loading import absolute, current_result, load, plan_for, selected_rig
 from refpipe.addon.properties import EXTENSION
 from refpipe.addon.running import Run, find_program
-from refpipe.blender.keying.action import key_frame
-from refpipe.blender.keying.performance import Performance
+from refpipe.blender.keying.respline import performance_on
+from refpipe.blender.keying.single_pose import key_frame
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.scene.reference import rate_of
 from refpipe.core.errors import RefpipeError
 
 
-class _OnRig(bpy.types.Operator):
+class OnRig(bpy.types.Operator):
     bl_options: ClassVar = {"UNDO"}
 
     @classmethod
@@ -37,36 +37,43 @@ class _OnRig(bpy.types.Operator):
         return self.guarded(self.work, context)
 
     def bring_in(
-        self, context: bpy.types.Context, rig: bpy.types.Object, folder: Path, frame: int
+        self, context: bpy.types.Context, armature: bpy.types.Object, folder: Path, frame: int
     ) -> set[str]:
-        for note in load(context, rig, folder, frame):
+        for note in load(context, armature, folder, frame):
             self.report({"WARNING"}, f"{note.message} {note.advice}")
         return {"FINISHED"}
 
 
-class Block(_OnRig):
-    """Block the clip onto the selected rig, at the scene's rate, from the current frame"""
+def block_command(context: bpy.types.Context, clip: Path) -> list[str]:
+    program = find_program(bpy.path.abspath(context.preferences.addons[EXTENSION].preferences.program))
+    fps = rate_of(context.scene)
+    # A folder for each rate: this file shows its media, which a run at another rate would replace.
+    out = clip.with_name(f"{clip.name}.{fps:.5g}fps.refpipe")
+    return [program, "block", str(clip), "--rig=rigify", f"--fps={fps}", f"--out={out}"]
 
-    bl_idname, bl_label = "refpipe.block", "Block onto Rig"
+
+class Blocks(OnRig):
+    """Runs `refpipe block` in the background, and then keys the rig."""
+
     running: ClassVar[Run | None] = None
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return Block.running is None and super().poll(context)
+        return Blocks.running is None and super().poll(context)
+
+    def prepare(self, context: bpy.types.Context) -> None:
+        """Do what must be done before the run, and refuse now what would fail after it."""
+
+    def start(self, context: bpy.types.Context) -> Run:
+        raise NotImplementedError
 
     def _start(self, context: bpy.types.Context) -> Run:
-        scene, state, rig = context.scene, context.scene.refpipe, selected_rig(context)
+        scene, rig = context.scene, selected_rig(context)
         assert rig
-        if not state.clip:
-            raise RefpipeError("No clip is chosen.", "Pick one in the Clip field.")
-        rig_for(rig, str(absolute(state.bone_map)) if state.bone_map else None)  # refuse it before the wait
-        clip, fps = absolute(state.clip), rate_of(scene)
         self._rig, self._scene, self._frame = rig.name, scene.name, scene.frame_current
-        # A folder for each rate: this file shows its media, which a run at another rate would replace.
-        out = clip.with_name(f"{clip.name}.{fps:.5g}fps.refpipe")
-        flags = [f"--{name}={getattr(state, name)}" for name in ("arms", "legs", "hands", "interpolation")]
-        program = find_program(bpy.path.abspath(context.preferences.addons[EXTENSION].preferences.program))
-        return Run([program, "block", str(clip), "--rig=rigify", f"--fps={fps}", f"--out={out}", *flags])
+        self.prepare(context)
+        scene.frame_set(self._frame)
+        return self.start(context)
 
     def _finish(self, context: bpy.types.Context, run: Run) -> set[str]:
         folder, rig = run.folder(), context.scene.objects.get(self._rig)
@@ -81,7 +88,7 @@ class Block(_OnRig):
         return self._finish(context, self._start(context))
 
     def _begin(self, context: bpy.types.Context) -> set[str]:
-        Block.running = self._start(context)
+        Blocks.running = self._start(context)
         self._timer = context.window_manager.event_timer_add(0.25, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
@@ -94,10 +101,10 @@ class Block(_OnRig):
             return {"PASS_THROUGH"}
         for area in context.screen.areas:
             area.tag_redraw()
-        if (run := Block.running) and not run.done:
+        if (run := Blocks.running) and not run.done:
             return {"PASS_THROUGH"}
         context.window_manager.event_timer_remove(self._timer)
-        Block.running = None
+        Blocks.running = None
         if run is None or run.cancelled:
             self.report({"INFO"}, "Blocking was cancelled")
             return {"CANCELLED"}
@@ -108,10 +115,27 @@ class Block(_OnRig):
         stop_running()
 
 
+class Block(Blocks):
+    """Block the clip onto the selected rig, at the scene's rate, from the current frame"""
+
+    bl_idname, bl_label = "refpipe.block", "Block onto Rig"
+
+    def prepare(self, context: bpy.types.Context) -> None:
+        state = context.scene.refpipe
+        if not state.clip:
+            raise RefpipeError("No clip is chosen.", "Pick one in the Clip field.")
+        rig_for(selected_rig(context), str(absolute(state.bone_map)) if state.bone_map else None)
+
+    def start(self, context: bpy.types.Context) -> Run:
+        state = context.scene.refpipe
+        flags = [f"--{name}={getattr(state, name)}" for name in ("arms", "legs", "hands", "interpolation")]
+        return Run([*block_command(context, absolute(state.clip)), *flags])
+
+
 def stop_running() -> None:
-    if Block.running:
-        Block.running.cancel()
-    Block.running = None
+    if Blocks.running:
+        Blocks.running.cancel()
+    Blocks.running = None
 
 
 class Cancel(bpy.types.Operator):
@@ -124,7 +148,7 @@ class Cancel(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class Load(_OnRig):
+class Load(OnRig):
     """Key a refpipe output folder onto the selected rig from the current frame, and set up its review"""
 
     bl_idname, bl_label = "refpipe.load", "Load Result"
@@ -141,7 +165,7 @@ class Load(_OnRig):
         )
 
 
-class KeyPose(_OnRig):
+class KeyPose(OnRig):
     """Key the pose from the reference at this frame"""
 
     bl_idname, bl_label = "refpipe.key_pose", "Key Pose from Reference"
@@ -156,13 +180,7 @@ class KeyPose(_OnRig):
                 "Block a clip, or load a result.",
             )
         measured = rig_for(rig, plan_for(result, context.scene).options.bone_map)
-        action = rig.animation_data and rig.animation_data.action
-        take = next(
-            (n for n, take in enumerate(result.takes) if action and action.name.startswith(take.name)), 0
-        )
-        performance = Performance.of(
-            result.motion(take), result.takes[take].blocking, measured.rest, result.options
-        )
+        performance = performance_on(measured, plan_for(result, context.scene))
         chosen = {bone.name for bone in rig.pose.bones if bone.select} if self.only_selected else None
         key_frame(measured, performance, context.scene.frame_current, chosen)
         return {"FINISHED"}

@@ -4,7 +4,7 @@ import textwrap
 
 import bpy
 
-from refpipe.addon.blocking_operators import Block
+from refpipe.addon.blocking_operators import Blocks
 from refpipe.addon.loading import current_result, selected_rig
 from refpipe.addon.review_operators import key_markers
 
@@ -25,7 +25,7 @@ class BlockPanel(_Sidebar):
         column = layout.column(align=True)
         for name in ("clip", "arms", "legs", "hands", "interpolation", "bone_map"):
             column.prop(state, name)
-        if run := Block.running:
+        if run := Blocks.running:
             row = layout.row(align=True)
             row.progress(factor=run.share, text=run.stage)
             row.operator("refpipe.cancel", text="", icon="X")
@@ -67,4 +67,28 @@ class ReviewPanel(_Sidebar):
             layout.label(text="No warnings", icon="CHECKMARK")
 
 
-CLASSES = (BlockPanel, ReviewPanel)
+class CorrectPanel(_Sidebar):
+    bl_idname, bl_label = "REFPIPE_PT_correct", "Correct and Spline"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return current_result(context.scene) is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state = self.layout, context.scene.refpipe
+        doubted = state.doubted_part * (state.doubted_frame == context.scene.frame_current)
+        layout.operator(
+            "refpipe.next_doubt",
+            text=f"Next Doubt (now {doubted})" if doubted else "Next Doubt",
+            icon="QUESTION",
+        )
+        layout.operator("refpipe.flip", icon="ARROW_LEFTRIGHT")
+        column = layout.column(align=True)
+        column.prop(state, "to_frame")
+        row = column.row(align=True)
+        for name in ("pin", "hold", "move_key"):
+            row.operator(f"refpipe.{name}")
+        layout.operator("refpipe.spline", icon="IPO_BEZIER")
+
+
+CLASSES = (BlockPanel, CorrectPanel, ReviewPanel)

@@ -37,6 +37,10 @@ class SceneState(bpy.types.PropertyGroup):
     bone_map: StringProperty(
         name="Bone map", description="For a rig with renamed bones", subtype="FILE_PATH", options=RELATIVE
     )
+    to_frame: IntProperty(name="To frame", description="Where a pin or a hold ends, or a key goes", min=0)
+    # The doubt that was last stepped to.
+    doubted_frame: IntProperty()
+    doubted_part: StringProperty()
     # The result that was last loaded, and where it was put.
     folder: StringProperty(subtype="DIR_PATH", options=RELATIVE)
     first_frame: IntProperty()

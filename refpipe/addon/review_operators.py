@@ -13,7 +13,7 @@ def key_markers(context: bpy.types.Context) -> list[bpy.types.TimelineMarker]:
     return sorted(action.pose_markers, key=lambda marker: marker.frame) if action else []
 
 
-def _go_to(context: bpy.types.Context, frame: int) -> set[str]:
+def go_to(context: bpy.types.Context, frame: int) -> set[str]:
     for review in filter(None, (context.scene.refpipe.review, context.workspace.sequencer_scene)):
         review.frame_current = frame
     context.scene.frame_set(frame)
@@ -38,7 +38,7 @@ class Step(bpy.types.Operator):
         if not ahead:
             self.report({"INFO"}, "No more keys that way")
             return {"CANCELLED"}
-        return _go_to(context, ahead[0])
+        return go_to(context, ahead[0])
 
 
 class Jump(bpy.types.Operator):
@@ -50,7 +50,7 @@ class Jump(bpy.types.Operator):
     frame: bpy.props.IntProperty()
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        return _go_to(context, self.frame)
+        return go_to(context, self.frame)
 
 
 class ShowReview(bpy.types.Operator):

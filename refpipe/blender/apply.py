@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import bpy
 
-from refpipe.blender.keying.action import key_action
+from refpipe.blender.keying.action import key_action, put_on_euler
 from refpipe.blender.keying.curves import assign
+from refpipe.blender.keying.overlay import kept_keys
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.tidy import drop_idle_curves
 from refpipe.blender.rigs.kinds import rig_for
@@ -70,8 +71,11 @@ def key_rig(armature: bpy.types.Object, plan: Plan) -> Keyed:
         Performance.of(plan.motion(n), take.blocking, rig.rest, plan.options)
         for n, take in enumerate(plan.takes)
     ]
+    if plan.options.rotation == "euler":
+        put_on_euler(rig, performances[0])
+    own = kept_keys(armature, plan.kept) if plan.kept else None
     actions = [
-        key_action(rig, performance, take.name)
+        key_action(rig, performance, take.name, own if take is plan.takes[0] else None)
         for performance, take in zip(performances, plan.takes, strict=True)
     ]
     if has_other_actions and modes != [bone.rotation_mode for bone in armature.pose.bones]:

@@ -9,9 +9,12 @@ import numpy as np
 from refpipe.blender import apply
 from refpipe.blender.export.formats import export
 from refpipe.blender.keying.assets import add_pose_asset
+from refpipe.blender.keying.edits import Edits
+from refpipe.blender.keying.respline import performance_on, respline
 from refpipe.blender.keying.soles import inspect_rig
 from refpipe.blender.rigs.character_file import load_rig
 from refpipe.blender.rigs.kinds import mannequin, prepare_mannequin, rig_for
+from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene import edit, links, workspaces
 from refpipe.blender.scene import reference as shot
 from refpipe.blender.scene.figure import add_stand_in
@@ -23,7 +26,7 @@ from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
 from refpipe.core.rotations import UP
 from refpipe.results.bone_map import with_own_bone_map
-from refpipe.results.plan import Character, Keying, Plan
+from refpipe.results.plan import Character, HandEdits, Keying, Plan
 from refpipe.results.result import BLEND, Result
 
 # The 3D views look at a point this many legs above the hips, which leaves room for the reference plane.
@@ -125,15 +128,16 @@ class Session:
             links.aim_links(destination)
             bpy.ops.wm.save_mainfile(compress=True, relative_remap=False)
 
-    def open(self, result: Result) -> None:
+    def open(self, result: Result, blend: Path | None = None, with_workspaces: bool = False) -> None:
         """Open a result as the animator last saved it, without running its scripts."""
+        blend = blend or result.blend
         try:
-            bpy.ops.wm.open_mainfile(filepath=str(result.blend), use_scripts=False, load_ui=False)
+            bpy.ops.wm.open_mainfile(filepath=str(blend), use_scripts=False, load_ui=with_workspaces)
         except RuntimeError as error:
-            raise RefpipeError(f"{result.blend} cannot be opened.", "Block the clip again.") from error
+            raise RefpipeError(f"{blend} cannot be opened.", "Block the clip again.") from error
         if result.rig not in bpy.data.objects:
             raise RefpipeError(
-                f"{result.blend} no longer has the rig '{result.rig}'.",
+                f"{blend} no longer has the rig '{result.rig}'.",
                 "Give the rig that name again, and save.",
             )
         self.armature = bpy.data.objects[result.rig]
@@ -148,11 +152,37 @@ class Session:
             )
         write_figures(figures, self.armature, camera, frames)
 
+    def _saved_rig(self, result: Result) -> tuple[Rig, Plan, list[Caution]]:
+        self.open(result, with_workspaces=True)
+        plan, notes = with_own_bone_map(result.plan)
+        return rig_for(self.armature, plan.options.bone_map), plan, notes
+
+    def edits(self, result: Result) -> HandEdits:
+        """Return what the animator has changed in the saved file."""
+        rig, plan, _ = self._saved_rig(result)
+        performance = performance_on(rig, plan)
+        return Edits.of(rig, performance).by_hand(rig, performance.blocking)
+
+    def spline(self, result: Result, to: Path) -> list[Caution]:
+        """Save a splined copy of the saved file. Its links hold once it is moved beside that."""
+        rig, plan, notes = self._saved_rig(result)
+        frame = self.scene.frame_current
+        respline(rig, plan)
+        self.scene.frame_set(frame)
+        bpy.ops.wm.save_as_mainfile(filepath=str(to), compress=True, relative_remap=False, copy=True)
+        return notes
+
     def export(
-        self, result: Result, to: Path, formats: Sequence[str], fps: float | None, in_place: bool
+        self,
+        result: Result,
+        to: Path,
+        formats: Sequence[str],
+        fps: float | None,
+        in_place: bool,
+        blend: Path | None = None,
     ) -> tuple[list[str], list[Caution]]:
         """Bake the saved file. Return the names of what was written, and notes."""
-        self.open(result)
+        self.open(result, blend)
         plan, moved = with_own_bone_map(result.plan)
         files, notes = export(self.armature, plan, to, list(formats), fps, in_place)
         return files, [*moved, *notes]

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
-from refpipe.core.blocking import Blocking, Hold, Key, seen_time
+from refpipe.core.blocking import Blocking, Key, seen_time
 from refpipe.core.errors import UsageError
 from refpipe.core.motion import Motion
+
+# A key is the one that a time means if it is this many seconds from it. Rounding to frames moves it less.
+SAME_KEY = 0.05
 
 type Keys = dict[int, Key]
 
@@ -98,23 +100,14 @@ def _hold(keys: Keys, start: int, end: int, blocking: Blocking, motion: Motion) 
     keys[end] = Key.of(motion, end, time, "hold", keys[start].pose_time)
 
 
-def _holds(blocking: Blocking, keys: Sequence[Key]) -> tuple[Hold, ...]:
-    """Return the hold that each `hold` key ends, and the double supports that are outside those."""
-
-    def kind_at(frame: int) -> str:
-        return next((hold.kind for hold in blocking.holds if hold.start < frame <= hold.end), "still")
-
-    held = [
-        Hold(start.frame, end.frame, "peak" if kind_at(end.frame) == "peak" else "still")
-        for start, end in pairwise(keys)
-        if end.kind == "hold"
-    ]
-    supports = [
-        hold
-        for hold in blocking.holds
-        if hold.kind == "double-support" and not any(h.start < hold.end and hold.start < h.end for h in held)
-    ]
-    return tuple(sorted((*held, *supports), key=lambda hold: hold.start))
+def frame_of(blocking: Blocking, moment: int | float) -> int:
+    """Return the frame of a moment: itself, or for seconds, that of their key if they have one."""
+    if isinstance(moment, int):
+        return moment
+    nearest = min(blocking.keys, key=lambda key: abs(key.time - moment))
+    return (
+        nearest.frame if abs(nearest.time - moment) <= SAME_KEY else blocking.timeline.nearest_frame(moment)
+    )
 
 
 def amended(blocking: Blocking, motion: Motion, asked: Amendments) -> Blocking:
@@ -135,5 +128,4 @@ def amended(blocking: Blocking, motion: Motion, asked: Amendments) -> Blocking:
         _hold(keys, start, end, blocking, motion)
     if not keys:
         raise UsageError("That would drop every key.", "Keep at least one.")
-    ordered = tuple(keys[frame] for frame in sorted(keys))
-    return replace(blocking, keys=ordered, holds=_holds(blocking, ordered)).touching(motion)
+    return blocking.with_keys([keys[frame] for frame in sorted(keys)]).touching(motion)

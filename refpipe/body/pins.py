@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from refpipe.body.floor import floor_of
 from refpipe.body.resting import APPROACH, rest_on_contacts
-from refpipe.core.arrays import Seconds
+from refpipe.core.arrays import Seconds, norm
 from refpipe.core.contacts import Contact, Grip, Plant, point
 from refpipe.core.motion import Motion
 from refpipe.core.skeleton import joints
@@ -24,8 +24,16 @@ def _outside[S: Plant | Contact | Grip](spans: Iterable[S], start: Seconds, end:
             yield replace(span, start=max(span.start, end + APPROACH / 2))
 
 
+def drift(motion: Motion, pin: Contact) -> float:
+    """Return how far a pinned joint still moves. The rest of the body may pull it out of reach."""
+    path = motion.joints()[pin.joint][pin.covers(motion.times)]
+    return float(norm(path - pin.point).max(initial=0))
+
+
 def pinned(motion: Motion, part: str, start: Seconds, end: Seconds) -> Motion:
-    """Keep a hand, a foot, a knee, the seat or the back where it is at the start."""
+    """Keep a hand, a foot, a knee, the seat or the back where it is at the start. The pin is the last
+    contact.
+    """
     kind, dot, side = part.partition(".")
     kind = ENDS.get(kind, kind)
     pin = Contact(kind + dot + side, start, end, (0, 0, 0))
@@ -33,7 +41,7 @@ def pinned(motion: Motion, part: str, start: Seconds, end: Seconds) -> Motion:
     is_low = place[2] - floor_of(motion) < ON_THE_FLOOR * motion.body.leg
     pin = replace(pin, point=point(place), on="floor" if is_low else "support")
     own = [contact for contact in motion.contacts if contact.part == pin.part]
-    plants = [plant for plant in motion.plants if kind == "foot" and plant.side == side]
+    plants = [plant for plant in motion.plants if kind in ("foot", "knee") and plant.side == side]
     kept_plants = (*(plant for plant in motion.plants if plant not in plants), *_outside(plants, start, end))
     draft = replace(
         motion,

@@ -24,6 +24,7 @@ for command in (
     footage.block,
     footage.check,
     footage.watch,
+    results.spline,
     results.review,
     results.cycle,
     results.export,

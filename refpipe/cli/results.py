@@ -1,4 +1,4 @@
-"""The commands that need no footage: cycle, review and export."""
+"""The commands that need no footage: cycle, spline, review and export."""
 
 import os
 import subprocess
@@ -28,7 +28,7 @@ def conclude(terminal: Terminal, result: "Result") -> None:
         f"{len(blocking.keys)} keys on frames {blocking.keys[0].frame}-{blocking.keys[-1].frame} at "
         f"{blocking.timeline.fps:.5g} fps"
     ]
-    if "cadence_spm" in found:
+    if "cadence_spm" in found and blocking.action != "other":
         facts.append(
             f"{found['cadence_spm']:g} steps a minute, {found['speed_kmh']:g} km/h ({found['speed_mps']:g} "
             "m/s)"
@@ -63,6 +63,18 @@ def cycle(
             terminal,
             api.cycle(" ".join(brief or []), on_progress=terminal.progress, verbose=verbose, **given(flags)),
         )
+
+
+def spline(out: Out, as_json: Json = False, verbose: Verbose = False) -> None:
+    """Spline the saved blocking, with your edits, into splined.blend."""
+    with session(as_json, verbose) as terminal:
+        from refpipe import api
+
+        terminal.progress("Splining")
+        splined = api.spline(out, verbose=verbose)
+        terminal.cautions((), splined.notes)
+        terminal.say(f"Wrote {splined.file}")
+        terminal.finish({"files": [splined.file], "notes": [vars(note) for note in splined.notes]})
 
 
 def review(

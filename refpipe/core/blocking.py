@@ -1,7 +1,9 @@
 """Keys and holds on the project's frames."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -138,6 +140,28 @@ class Blocking:
         """Return the moment of the motion that the keyed action has reached at each frame."""
         return self.timeline.time(
             frames - np.interp(frames, [key.frame for key in self.keys], self._clock()[1])
+        )
+
+    def with_keys(self, keys: Sequence[Key]) -> "Blocking":
+        """Take other keys. Each `hold` among them ends a hold, and a double support inside one is gone."""
+        peaks = [hold for hold in self.holds if hold.kind == "peak"]
+        held = [
+            Hold(
+                start.frame,
+                end.frame,
+                "peak" if any(p.start < end.frame <= p.end for p in peaks) else "still",
+            )
+            for start, end in pairwise(keys)
+            if end.kind == "hold"
+        ]
+        supports = [
+            hold
+            for hold in self.holds
+            if hold.kind == "double-support"
+            and not any(h.start < hold.end and hold.start < h.end for h in held)
+        ]
+        return replace(
+            self, keys=tuple(keys), holds=tuple(sorted((*held, *supports), key=lambda hold: hold.start))
         )
 
     def is_held(self, frame: int) -> bool:

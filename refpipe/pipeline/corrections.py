@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from refpipe.blocking.amend import Amendments, amended
-from refpipe.body.pins import pinned
+from refpipe.blocking.amend import Amendments, amended, frame_of
+from refpipe.body.pins import drift, pinned
 from refpipe.core.arrays import Seconds
 from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.caution import Caution
@@ -16,10 +16,9 @@ from refpipe.results.result import Result, load_result
 from refpipe.settings.corrections import Correction, Moment, read_correction
 from refpipe.settings.model import Settings
 
-# A key is the one that a time means if it is this near. Rounding to frames moves a key less.
-SAME_KEY: Seconds = 0.05
 # A pin reaches this many frames past its ends, since a key's pose can be half a frame from its frame.
 PIN_MARGIN = 0.55
+PIN_HOLDS = 0.005  # metres
 
 
 def _latest(folders: Sequence[Path]) -> Result | None:
@@ -39,6 +38,7 @@ class Corrector:
     typed_now: frozenset[str]  # the settings that were flags, and did not come from a file
     # For each setting, each correction as it was written, and as it is in the clip's time.
     in_clip_time: dict[str, dict[str, str]] = field(default_factory=dict)
+    warnings: list[Caution] = field(default_factory=list)
     notes: list[Caution] = field(default_factory=list)
 
     def _meant(self, name: str, text: str) -> Correction:
@@ -94,12 +94,19 @@ class Corrector:
                 )
             margin = PIN_MARGIN / self.timeline.fps / self.timeline.retime
             motion = pinned(motion, str(correction.part), start - margin, end + margin)
+            if (off := drift(motion, motion.contacts[-1])) > PIN_HOLDS:
+                message = (
+                    f"{correction.part} cannot stay in place: the body pulls it {100 * off:.0f} cm away."
+                )
+                self.warnings.append(
+                    Caution("pin-not-held", message, "Pin it for fewer frames.", off, start, end)
+                )
             self._record("pin", text, correction.part, start, end)
         return motion
 
     def _moved(self, blocking: Blocking, motion: Motion, text: str) -> Blocking:
         origin, target = self._meant("move_key", text).moments
-        frame, to = _frame_of(blocking, origin), target
+        frame, to = frame_of(blocking, origin), target
         if isinstance(to, float):  # at another rate it goes as far as its neighbours allow
             frames = [key.frame for key in blocking.keys]
             low = max((other for other in frames if other < frame), default=-1) + 1
@@ -112,7 +119,7 @@ class Corrector:
 
     def _held(self, blocking: Blocking, motion: Motion, text: str) -> Blocking:
         first, last = self._meant("hold", text).moments
-        start = _frame_of(blocking, first)
+        start = frame_of(blocking, first)
         end = max(last if isinstance(last, int) else blocking.timeline.nearest_frame(last), start + 1)
         until = last if isinstance(last, float) else float(blocking.timeline.time(last))
         if not blocking.cycle_frames:
@@ -136,16 +143,6 @@ class Corrector:
     def lasting(self) -> dict[str, list[str]]:
         """The corrections as settings that hold at any rate."""
         return {name: list(forms.values()) for name, forms in self.in_clip_time.items()}
-
-
-def _frame_of(blocking: Blocking, moment: Moment) -> int:
-    """Return a moment's frame: that of its key, if it has one."""
-    if isinstance(moment, int):
-        return moment
-    nearest = min(blocking.keys, key=lambda key: abs(key.time - moment))
-    return (
-        nearest.frame if abs(nearest.time - moment) <= SAME_KEY else blocking.timeline.nearest_frame(moment)
-    )
 
 
 def _time_of(blocking: Blocking, frame: int) -> Seconds:

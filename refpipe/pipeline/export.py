@@ -17,11 +17,22 @@ class Exported:
 
 
 def export_result(
-    result: Result, formats: tuple[str, ...], fps: float | None, in_place: bool, blender: BlenderProcess
+    result: Result,
+    blend: Path,
+    formats: tuple[str, ...],
+    fps: float | None,
+    in_place: bool,
+    blender: BlenderProcess,
 ) -> Exported:
     with claim(result.folder) as workshop:
         names, baking_notes = blender.ask(
-            "export", result=result, to=workshop.folder, formats=formats, fps=fps, in_place=in_place
+            "export",
+            result=result,
+            to=workshop.folder,
+            formats=formats,
+            fps=fps,
+            in_place=in_place,
+            blend=blend,
         )
         files, notes = hand_out(workshop, names)
     return Exported(files, [*baking_notes, *notes])

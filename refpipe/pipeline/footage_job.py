@@ -13,12 +13,15 @@ from refpipe.footage.files import further_views, source_files
 from refpipe.pipeline.signatures import FILES, released_signature, signature
 from refpipe.results.files import digest
 from refpipe.results.places import existing_versions, home_for
-from refpipe.results.result import JSON
+from refpipe.results.result import JSON, load_result
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import resolve
 
 # What reading a folder that is not a whole result can raise.
 _NOT_WHOLE = (OSError, ValueError, KeyError, TypeError, AttributeError)
+# Under --again: what belongs to one run alone, and what a flag adds to and does not replace.
+NOT_AGAIN = {"export", "strict", "keep_edits", "pose_assets"}
+ADDED_UP = ("flip", "pin", "move_key", "hold", "add_key", "drop_key")
 
 
 def _stored(folder: Path) -> Any:
@@ -98,8 +101,23 @@ class Request:
     # For one of many: the folder that it was found in. Then `out` holds results, and is not one.
     among: Path | None = None
 
+    def _on_top_of(self, earlier: Path, asked: Settings) -> Settings:
+        """Return an earlier result's settings under the flags, with the corrections of both."""
+        stored = load_result(earlier).settings
+        kept = {
+            name: stored[name]
+            for name in Settings.model_fields.keys() - NOT_AGAIN
+            if stored.get(name) is not None
+        }
+        both = {
+            name: [*stored.get(name, ()), *getattr(asked, name)] for name in ADDED_UP if name in self.flags
+        }
+        return resolve(Settings, self.clip, self.flags | both, kept, "The earlier result")
+
     def job(self) -> FootageJob:
         settings = resolve(Settings, self.clip, self.flags)
+        if settings.again:
+            settings = self._on_top_of(settings.again, settings)
         if self.among and not settings.view and (views := further_views(self.clip)):
             settings = resolve(Settings, self.clip, self.flags | {"view": views})
         job = FootageJob(self.clip, settings, frozenset(name for name, value in self.flags.items() if value))

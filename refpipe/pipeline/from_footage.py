@@ -15,6 +15,7 @@ from refpipe.pipeline.corrections import Corrector
 from refpipe.pipeline.deliver import Draft, deliver
 from refpipe.pipeline.filmed import Archive, filmed_take
 from refpipe.pipeline.footage_job import FootageJob
+from refpipe.pipeline.kept_edits import Kept, edited_result, kept_edits
 from refpipe.pipeline.media import copy_sound
 from refpipe.pipeline.project import Project
 from refpipe.pipeline.styled_keys import cycle_span, filmed_cycle, recorded, shaped_shot
@@ -56,7 +57,12 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
     """Build a clip's result in the workshop."""
     settings, fps = job.settings, project.fps
     clip = open_clip(job.clip, settings, fps)
-    earlier = [*reversed(existing_versions(workshop.home)), job.beside_clip()]
+    earlier = [
+        *reversed(existing_versions(workshop.home)),
+        job.beside_clip(),
+        *filter(None, [settings.again]),
+    ]
+    edited = edited_result(earlier, job.clip, settings) if settings.keep_edits else None
     archive = Archive(earlier, workshop.folder, progress)
     filmed = filmed_take(clip, settings, tracking_key(job.content, clip, settings), archive)
     acting = acted(filmed, settings, archive)
@@ -76,6 +82,8 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
         if not shaped.blocking.keys:
             raise FootageError(f"No pose could be keyed in {clip.path}.", "Film a longer take.")
         blocking = corrector.key_again(shaped.blocking, shaped.motion)
+        kept = kept_edits(edited, blocking, shaped.motion) if settings.keep_edits else Kept(blocking)
+    blocking = kept.blocking
     stored = recorded(settings, bool(settings.cycle), "filmed") | corrector.lasting
     take = Take(job.clip.stem.encode(errors="replace").decode(), blocking)
     span = cycle_span(blocking) if settings.cycle else _shot_span(blocking, clip, settings)
@@ -88,7 +96,7 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
         "size": clip.size,
         "slowmo": clip.slowmo,
     }
-    plan = Plan(workshop.folder, (take,), span, Options.read(stored))
+    plan = Plan(workshop.folder, (take,), span, Options.read(stored), kept.poses)
     notes += [] if settings.cycle else copy_sound(plan, clip)
     draft = Draft(
         job.clip.name,
@@ -96,8 +104,8 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
         [shaped.motion],
         stored,
         source,
-        (*warnings, *acting.warnings, *shaped.warnings),
-        (*notes, *view_notes, *corrector.notes, *solved.cautions, *acting.notes, *shaped.notes),
+        (*warnings, *acting.warnings, *corrector.warnings, *shaped.warnings),
+        (*notes, *view_notes, *corrector.notes, *kept.notes, *solved.cautions, *acting.notes, *shaped.notes),
         describe(clip, track),
         None if settings.cycle else filmed,
         earlier,

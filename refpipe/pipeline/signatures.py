@@ -12,7 +12,7 @@ from refpipe.results.files import DIGEST_LENGTH, digest
 from refpipe.settings.model import Settings, split_rig
 
 # These change nothing in the result.
-INCIDENTAL = {"out", "strict", "model_dir"}
+INCIDENTAL = {"out", "strict", "model_dir", "again"}
 # These name files, which count by what they hold and not by where they are.
 FILES = ("rig", "bone_map", "view")
 # Release 0.1.0 put these into every name, whether they were asked for or not.

@@ -42,7 +42,7 @@ def recorded(settings: Common, cyclic: bool, usual_style: str) -> dict[str, Any]
     interpolation = settings.interpolation or ("spline" if cyclic or settings.overlap else "stepped")
     if (getattr(settings, "on", None) or 1) > 1:  # the poses that are held are those of the spline
         interpolation = "spline"
-    return settings.model_dump(mode="json", exclude={"out", "model_dir"}) | {
+    return settings.model_dump(mode="json", exclude={"out", "model_dir", "again"}) | {
         "interpolation": interpolation,
         "style": settings.style or usual_style,
     }

@@ -1,8 +1,9 @@
 """The work order for Blender and the review, and what Blender answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from refpipe.core.arrays import Array
 from refpipe.core.blocking import Blocking, Key
 from refpipe.core.caution import Caution
 from refpipe.core.motion import Camera, Motion
@@ -65,10 +66,26 @@ class Takes:
 
 
 @dataclass(frozen=True)
+class HandPose:
+    """A pose as the animator left it: each control in its own space."""
+
+    rotations: dict[str, Array]
+    locations: dict[str, Array]
+    switches: dict[str, tuple[str, Array]]  # by the path of its curve: its bone, and its value
+
+
+@dataclass(frozen=True)
+class HandEdits:
+    poses: dict[int, HandPose]  # by frame: those that were changed, moved or added
+    removed: tuple[int, ...]  # the frames of keys that were deleted, or moved away
+
+
+@dataclass(frozen=True)
 class Plan(Takes):
     """What to key, and how."""
 
     options: Options
+    kept: dict[int, HandPose] = field(default_factory=dict)  # by frame, in place of the first take's poses
 
 
 @dataclass(frozen=True)

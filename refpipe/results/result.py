@@ -24,6 +24,7 @@ SOUND = "media/sound.flac"  # from the review's first frame
 CLOSEUPS = "data/closeups.npz"  # what was read of the hands and the face
 CROPS = "data/crops.npz"  # each key's picture, and a name for all that the media were made from
 VIEW_TRACK = "data/track-view{}.npz"
+SPLINED = "splined.blend"
 LOOP = "data/loop.npz"  # the stride that a cycle from words started from
 BONE_MAP = "data/bone-map.toml"  # a copy of the user's, so that the result can be moved
 
@@ -145,7 +146,11 @@ def _take(data: dict[str, Any]) -> Take:
 def load_result(folder: str | Path) -> Result:
     """Read an output folder."""
     folder = Path(folder)
-    folder = folder.parent if folder.name in (BLEND, JSON) else folder
+    folder = (
+        folder.parent
+        if folder.name in (BLEND, JSON) or (folder.suffix == ".blend" and folder.is_file())
+        else folder
+    )
     try:
         data = json.loads((folder / JSON).read_text("utf-8-sig"))
         if data["format"] > FORMAT:

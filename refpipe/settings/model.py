@@ -282,6 +282,9 @@ class Settings(Common):
     hold: Annotated[tuple[str, ...], BeforeValidator(corrections_like("40:48", rising=True))] = _option(
         "Corrections", "Keep the pose of one frame until another. May be repeated", "START:END", ()
     )
+    again: Path | None = _option(
+        "Corrections", "Start from the settings of this result. New corrections are added to its own", "OUT"
+    )
     keep_edits: bool = _option(
         "Corrections", "Carry the poses that you changed by hand into the new result", default=False
     )

@@ -12,7 +12,7 @@ from refpipe.core.shipped import read_toml, setting_name, shipped
 from refpipe.settings.model import MANNEQUIN, MOST_VIEWS, Common, CycleSettings, Settings, choices
 
 FOLDER_FILE = "refpipe.toml"
-PATHS = ("out", "bone_map", "model_dir", "like", "presets")
+PATHS = ("out", "bone_map", "model_dir", "like", "again", "presets")
 
 
 def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -117,14 +117,20 @@ def check_flags(flags: dict[str, Any]) -> None:
 
 
 def resolve[S: Common](
-    model: type[S], source: Path | None, flags: dict[str, Any], spoken: dict[str, Any] | None = None
+    model: type[S],
+    source: Path | None,
+    flags: dict[str, Any],
+    spoken: dict[str, Any] | None = None,
+    speaker: str = "The brief",
 ) -> S:
-    """Layer defaults, the nearest refpipe.toml, the clip's own file, what a brief said, and flags."""
+    """Layer defaults, the nearest refpipe.toml, the clip's own file, a brief or an earlier result,
+    and flags.
+    """
     values, origins = _file_values(shipped("configs/defaults.toml"), model), dict[str, str]()
     for path in settings_files(source):
         found = _file_values(path, model)
         values, origins = values | found, origins | {name: f"{path}: `{name}`" for name in found}
-    origins |= {name: f"The brief's {name.replace('_', ' ')}" for name in spoken or {}}
+    origins |= {name: f"{speaker}'s {name.replace('_', ' ')}" for name in spoken or {}}
     given = anchored({name: value for name, value in flags.items() if value is not None}, Path.cwd())
     return _validated(
         model,

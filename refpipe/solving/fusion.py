@@ -2,21 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, dot, norm, unit
-from refpipe.core.motion import Camera
+from refpipe.core.motion import SOLVED_PARTS, Camera
 from refpipe.core.rotations import UP, apply, between
 from refpipe.solving.alignment import Alignment, Solo
-from refpipe.solving.fit import CAMERA, Witness, outer
+from refpipe.solving.fit import CAMERA, JOINTS, Witness, outer
 from refpipe.solving.lifter import Guess
 from refpipe.solving.matching import agreement
 from refpipe.solving.reading import Reading
 
 # How far one view's vertical is off: across its picture, and towards the lens.
 ROLL_SPREAD, PITCH_SPREAD = np.radians([1.5, 3.0])
+# The odds that a limb is wrong are this many times lower where a second view sees all of it, and agrees.
+SETTLES = 12.0
+LIMB_JOINTS = {"arm": ("elbow", "wrist"), "leg": ("knee", "ankle"), "trunk": ("hip", "shoulder")}
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,17 @@ def _witness(first: Solo, alignment: Alignment, counts: Array, levelling: Array)
         counts,
         Camera(from_first @ levelling.T, turned, np.full(len(times), view.focal * alignment.zoom)),
     )
+
+
+def settled(doubts: Array, witnesses: Sequence[Witness]) -> Array:
+    """Lower the (n, SOLVED_PARTS) doubts of the first view, where another has seen that part."""
+    doubts = doubts.copy()
+    for witness, (column, part) in product(witnesses, enumerate(SOLVED_PARTS)):
+        limb, _, side = part.partition(".")
+        joints = [JOINTS.index(f"{joint}.{one}") for joint in LIMB_JOINTS[limb] for one in side or "LR"]
+        wrong = doubts[:, column] / SETTLES ** (witness.counts * witness.visibility[:, joints].min(1))
+        doubts[:, column] = wrong / (wrong + 1 - doubts[:, column])
+    return doubts
 
 
 def fuse(first: Solo, alignments: Sequence[Alignment]) -> Fused:

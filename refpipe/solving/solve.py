@@ -24,7 +24,7 @@ from refpipe.solving.doubt import confidence, part_doubts
 from refpipe.solving.fit import CAMERA, Evidence, bone_lengths, fit, image_errors
 from refpipe.solving.footfalls import ON_FLOOR, on_the_ground
 from refpipe.solving.footwork import UNIT_BODY, Footwork, covering
-from refpipe.solving.fusion import Fused, fuse
+from refpipe.solving.fusion import Fused, fuse, settled
 from refpipe.solving.locks import lock_thrown_limbs
 from refpipe.solving.matching import match
 from refpipe.solving.observe import observations
@@ -114,6 +114,7 @@ def _motion_of(fused: Fused, lengths: dict[str, float]) -> Motion:
     motion = grounded(landing_on_toes(lock_thrown_limbs(_draft(reading, fitted, _body(lengths), depth))))
     misfit = norm(image_errors(fitted.evidence, fitted.points))
     doubts = part_doubts(fitted.evidence, misfit, joints(motion.body, motion.at(times)), depth)
+    doubts = settled(doubts, fused.witnesses)
     return replace(
         motion,
         doubt=interpolate(motion.times, times, doubts),

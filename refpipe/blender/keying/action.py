@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import bpy
 import numpy as np
-from bpy_extras import anim_utils
 
 from refpipe.blender.keying import spline
+from refpipe.blender.keying.channels import Channels, channels_of
 from refpipe.blender.keying.contacts import contact_ends, frames_astray
 from refpipe.blender.keying.curves import (
     Channel,
@@ -20,14 +20,12 @@ from refpipe.blender.keying.curves import (
 )
 from refpipe.blender.keying.euler import use_euler
 from refpipe.blender.keying.inbetweens import find_nudges
+from refpipe.blender.keying.overlay import OwnKeys, overlay
 from refpipe.blender.keying.performance import Nudges, Performance
 from refpipe.blender.keying.slopes import fit_handles, fly_freely
-from refpipe.blender.keying.tidy import AT_REST, STILL
-from refpipe.blender.rigs.controls import Controls, Setting, one_of, rotation_path, rotation_values
+from refpipe.blender.rigs.controls import Controls, Setting, one_of
 from refpipe.blender.rigs.protocol import Rig
-from refpipe.core.arrays import Array
-from refpipe.core.blocking import Key, seen_time
-from refpipe.core.errors import UsageError
+from refpipe.core.blocking import Key
 from refpipe.core.skeleton import SIDES
 
 KEY_TYPES = {
@@ -50,7 +48,7 @@ def key_type(key: Key) -> str:
     return ROLE_TYPES.get(key.role or "", KEY_TYPES[key.kind])
 
 
-def _travelled(rig: Rig, performance: Performance, controls: Controls, frame: int) -> Controls:
+def travelled(rig: Rig, performance: Performance, controls: Controls, frame: int) -> Controls:
     """Add the travel that the poses leave out: to the root, or to the hips of a rig that has none."""
     travel = performance.carried(frame) - performance.removed(frame)
     if rig.root:
@@ -67,31 +65,7 @@ def _key_poses(rig: Rig, performance: Performance, nudges: Nudges) -> dict[int, 
     poses = {key.frame: one_of(solved, times.index(key.pose_time)) for key in keys}
     if performance.blocking.cycle_frames:
         poses[max(poses)] = poses[min(poses)]
-    return {frame: _travelled(rig, performance, controls, frame) for frame, controls in poses.items()}
-
-
-def _channels(
-    rig: Rig,
-    poses: dict[int, Controls],
-    kinds: dict[int, str],
-    interpolation: str,
-    before: dict[str, Array],
-) -> dict[str, Channel]:
-    channels: dict[str, Channel] = {}
-    for frame in sorted(poses):
-        for name, setting in poses[frame].items():
-            bone, values = rig.armature.pose.bones[name], {}
-            if setting.location is not None:
-                values["location"] = setting.location
-            if setting.rotation is not None:
-                values[rotation_path(bone)] = before[name] = rotation_values(
-                    bone, setting.rotation, before.get(name)
-                )
-            for attribute, value in values.items():
-                path = bone_path(name, f".{attribute}")
-                channel = channels.setdefault(path, Channel(path, name, interpolation))
-                channel.points[frame] = Point(value, kinds.get(frame, "BREAKDOWN"))
-    return channels
+    return {frame: travelled(rig, performance, controls, frame) for frame, controls in poses.items()}
 
 
 def _breakdowns(rig: Rig, performance: Performance, frames: list[int], nudges: Nudges) -> dict[int, Controls]:
@@ -102,7 +76,7 @@ def _breakdowns(rig: Rig, performance: Performance, frames: list[int], nudges: N
     solved = rig.solve(performance.poses(times, np.array(frames), nudges))
     poses = {frame: one_of(solved, number) for number, frame in enumerate(frames)}
     if not rig.root:
-        poses = {frame: _travelled(rig, performance, controls, frame) for frame, controls in poses.items()}
+        poses = {frame: travelled(rig, performance, controls, frame) for frame, controls in poses.items()}
     if not rig.feet:
         return poses
     for span in filter(
@@ -115,7 +89,7 @@ def _breakdowns(rig: Rig, performance: Performance, frames: list[int], nudges: N
     return poses
 
 
-def _switch_channels(rig: Rig, performance: Performance, kinds: dict[int, str]) -> dict[str, Channel]:
+def _switch_channels(rig: Rig, performance: Performance, kinds: dict[int, str]) -> Channels:
     """Key every switch. An arm is on IK from the key on which its hand is held to the next."""
     frames, posed = np.array(sorted(kinds)), {key.frame: key.pose_time for key in performance.blocking.keys}
     times = np.array(
@@ -130,7 +104,7 @@ def _switch_channels(rig: Rig, performance: Performance, kinds: dict[int, str]) 
     return channels
 
 
-def _mark_doubts(rig: Rig, performance: Performance, channels: dict[str, Channel]) -> None:
+def _mark_doubts(rig: Rig, performance: Performance, channels: Channels) -> None:
     for key in performance.blocking.keys:
         doubted = {name for part in key.doubts for name in rig.controls_of(part)}
         for channel in (channel for channel in channels.values() if channel.group in doubted):
@@ -143,25 +117,35 @@ def _performed(rig: Rig, performance: Performance) -> dict[int, Controls]:
     frames = np.arange(keys[0].frame, keys[-1].frame + 1)
     solved = rig.solve(performance.poses(performance.blocking.time_of(frames), frames))
     return {
-        frame: _travelled(rig, performance, one_of(solved, n), frame)
+        frame: travelled(rig, performance, one_of(solved, n), frame)
         for n, frame in enumerate(frames.tolist())
     }
 
 
-def _shape_curves(
-    rig: Rig, performance: Performance, channels: dict[str, Channel], performed: dict[str, Channel]
-) -> None:
+def _shape_curves(rig: Rig, performance: Performance, channels: Channels, performed: Channels) -> None:
     """Aim a shot's handles. Feet on IK have rules of their own, which keep them planted."""
     feet = {name for side in SIDES for name in rig.controls_of(f"foot.{side}")} if rig.feet else set()
     for path, every_frame in performed.items():
         if every_frame.group not in (*feet, rig.root):
             fit_handles(channels[path], every_frame)
-    fly_freely(performance, channels[bone_path(rig.centre, ".location")])
+
+
+def _give_way(
+    rig: Rig, performance: Performance, channels: Channels, own: OwnKeys, planted: list[spline.Planted]
+) -> None:
+    """Put the animator's keys in place of refpipe's."""
+    still = {
+        name: [range(span.first, span.last + 1) for span in planted if span.side == side]
+        for side in SIDES
+        for name in rig.controls_of(f"foot.{side}")
+    }
+    keys = {key.frame for key in performance.blocking.keys}
+    overlay(channels, own, keys, still, "BEZIER" if performance.options.splined else "CONSTANT")
 
 
 def _all_channels(
-    rig: Rig, performance: Performance, nudges: Nudges, between: set[int], performed: dict[str, Channel]
-) -> tuple[dict[str, Channel], list[spline.Planted]]:
+    rig: Rig, performance: Performance, nudges: Nudges, between: set[int], performed: Channels
+) -> tuple[Channels, list[spline.Planted]]:
     """Return the action's channels, with whole breakdowns on the frames `between` its keys."""
     kinds = dict.fromkeys(between, "BREAKDOWN") | {
         key.frame: key_type(key) for key in performance.blocking.keys
@@ -173,7 +157,9 @@ def _all_channels(
     for frame, controls in _breakdowns(rig, performance, sorted(between), nudges).items():
         poses[frame] = controls | poses.get(frame, {})
     poses = {frame: controls for frame, controls in poses.items() if not performance.blocking.is_held(frame)}
-    channels = _channels(rig, poses, kinds, "BEZIER" if performance.options.splined else "CONSTANT", {})
+    channels = channels_of(
+        rig.armature, poses, kinds, "BEZIER" if performance.options.splined else "CONSTANT", {}
+    )
     _mark_doubts(rig, performance, channels)
     channels |= _switch_channels(rig, performance, kinds)
     if performance.options.splined:
@@ -185,8 +171,13 @@ def _all_channels(
     return channels, planted
 
 
-def key_action(rig: Rig, performance: Performance, name: str) -> bpy.types.Action:
-    """Key a new action, and make it the rig's own."""
+def put_on_euler(rig: Rig, performance: Performance) -> None:
+    with rig.posing(rig.switches(performance.options.arms, performance.options.legs)):
+        use_euler(rig, list(_key_poses(rig, performance, {}).values()))
+
+
+def key_action(rig: Rig, performance: Performance, name: str, own: OwnKeys | None = None) -> bpy.types.Action:
+    """Key a new action, and make it the rig's own. Any keys of the animator's `own` stand as they are."""
     blocking, cyclic = performance.blocking, bool(performance.blocking.cycle_frames)
     switches, keyed = (
         rig.switches(performance.options.arms, performance.options.legs),
@@ -194,19 +185,25 @@ def key_action(rig: Rig, performance: Performance, name: str) -> bpy.types.Actio
     )
     action, splined = new_action(rig.armature, name), performance.options.splined and len(keyed) > 1
 
-    def rewrite(nudges: Nudges, between: set[int]) -> tuple[dict[str, Channel], list[spline.Planted]]:
+    def rewrite(nudges: Nudges, between: set[int]) -> tuple[Channels, list[spline.Planted]]:
         rig.armature.animation_data.action = None
         rig.reset(switches)
         channels, planted = _all_channels(rig, performance, nudges, between, performed)
+        if own:
+            _give_way(rig, performance, channels, own, planted)
+        if performed:
+            fly_freely(performance, channels[bone_path(rig.centre, ".location")])
         write(action, list(channels.values()), cyclic)
         assign(rig.armature, action)
         return channels, planted
 
     with rig.posing(switches):
-        if performance.options.rotation == "euler":
-            use_euler(rig, list(_key_poses(rig, performance, {}).values()))
         # A cycle's keys are few and even, and Blender's own handles close its loop.
-        performed = _channels(rig, _performed(rig, performance), {}, "", {}) if splined and not cyclic else {}
+        performed = (
+            channels_of(rig.armature, _performed(rig, performance), {}, "", {})
+            if splined and not cyclic
+            else {}
+        )
         between = contact_ends(performance) - keyed if splined else set()
         channels, planted = rewrite({}, between)
         for _ in range(MENDING_ROUNDS * splined):
@@ -217,7 +214,11 @@ def key_action(rig: Rig, performance: Performance, name: str) -> bpy.types.Actio
         if (
             splined
             and rig.feet
-            and (nudges := find_nudges(rig, rig.feet, performance, action, channels, planted))
+            and (
+                nudges := find_nudges(
+                    rig, rig.feet, performance, action, channels, planted, own.frames if own else set()
+                )
+            )
         ):
             rewrite(nudges, between)
     if performance.options.on > 1:
@@ -229,73 +230,3 @@ def key_action(rig: Rig, performance: Performance, name: str) -> bpy.types.Actio
         action.frame_start, action.frame_end = blocking.keys[0].frame, blocking.keys[-1].frame
     assign(rig.armature, action)
     return action
-
-
-def _insert(armature: bpy.types.Object, channel: Channel, frame: int) -> None:
-    """Add one key to each of a channel's curves, interpolated as the key before it is."""
-    animation, point = armature.animation_data, channel.points[frame]
-    curves = anim_utils.action_ensure_channelbag_for_slot(animation.action, animation.action_slot).fcurves
-    for axis, value in enumerate(point.values):
-        curve = curves.find(channel.path, index=axis) or curves.new(
-            channel.path, index=axis, group_name=channel.group
-        )
-        if not len(curve.keyframe_points):  # the control was at rest, and stays so before this key
-            at_rest = AT_REST.get(channel.path.rpartition(".")[2], point.values)[axis]
-            curve.keyframe_points.insert(
-                animation.action.frame_range[0], at_rest
-            ).interpolation = channel.interpolation
-        if len(curve.keyframe_points) == 1 and abs(curve.evaluate(frame) - value) < STILL:
-            continue
-        earlier = [key.interpolation for key in curve.keyframe_points if key.co.x <= frame]
-        key = curve.keyframe_points.insert(frame, value, keyframe_type=point.kind)
-        key.interpolation = earlier[-1] if earlier else channel.interpolation
-        curve.update()
-
-
-def key_frame(rig: Rig, performance: Performance, frame: int, only: set[str] | None = None) -> None:
-    """Key the motion's pose at one frame into the rig's action: every control, or `only` these."""
-    armature, blocking = rig.armature, performance.blocking
-    animation, ends = armature.animation_data, (blocking.keys[0].frame, blocking.keys[-1].frame)
-    if not (animation and animation.action and animation.action_slot):
-        raise UsageError(f"'{armature.name}' has no action to key into.", "Load the result onto it first.")
-    if blocking.cycle_frames and not ends[0] < frame < ends[1]:
-        raise UsageError(
-            f"In a cycle only frames {ends[0] + 1} to {ends[1] - 1} can be keyed.",
-            "Its ends must stay alike.",
-        )
-    time = seen_time(performance.motion, blocking.timeline, frame)
-    action, slot, switches = (
-        animation.action,
-        animation.action_slot,
-        rig.switches(performance.options.arms, performance.options.legs),
-    )
-    posed = {bone.name: bone.matrix_basis.copy() for bone in armature.pose.bones}
-    switched = {(bone, switch): armature.pose.bones[bone][switch] for bone, switch in switches}
-    with rig.posing(switches):
-        controls = one_of(rig.solve(performance.poses(np.array([time]), np.array([frame]))), 0)
-    for name, basis in posed.items():
-        armature.pose.bones[name].matrix_basis = basis
-    for (bone, switch), value in switched.items():
-        armature.pose.bones[bone][switch] = value
-    animation.action, animation.action_slot = action, slot
-    bpy.context.scene.frame_set(frame)
-    if not (blocking.cycle_frames and rig.root):  # a cycle's root keeps its straight line
-        controls = _travelled(rig, performance, controls, frame)
-    controls = {name: setting for name, setting in controls.items() if only is None or name in only}
-    if not controls:
-        raise UsageError(
-            "None of the selected bones is a control that refpipe keys.", "Select controls in Pose mode."
-        )
-    # Each rotation goes the short way round from the one that the action has here.
-    now = {
-        name: np.array(getattr(bone, rotation_path(bone)))
-        for name in controls
-        for bone in [armature.pose.bones[name]]
-    }
-    for channel in _channels(
-        rig, {frame: controls}, {}, "BEZIER" if performance.options.splined else "CONSTANT", now
-    ).values():
-        _insert(armature, channel, frame)
-    if all(marker.frame != frame for marker in action.pose_markers):
-        action.pose_markers.new("breakdown").frame = frame
-    bpy.context.scene.frame_set(frame)

@@ -121,8 +121,12 @@ def find_nudges(
     action: bpy.types.Action,
     channels: dict[str, Channel],
     planted: list[Planted],
+    fixed: set[int],
 ) -> Nudges:
-    """Lower the keys of the hips and raise those of swinging feet. Return how far each was moved."""
+    """Lower the keys of the hips and raise those of swinging feet, but none on a `fixed` frame.
+
+    Return how far each was moved.
+    """
     blocking, leg = performance.blocking, rig.rest.body.leg
     # For each column of a nudge: the control, the way in which it moves, and the plants that hold it.
     movers = [(rig.centre, -UP, list[Planted]())]
@@ -138,9 +142,11 @@ def find_nudges(
             seen = {
                 frame: fault[column] for frame, fault in faults.items() if fault[column] > CLOSE_ENOUGH * leg
             }
-            moves = _spread(frames, _free_keys(performance, frames, down), seen)
-            for pair in (np.searchsorted(frames, pair) for pair in _tied_keys(blocking)):
-                moves[pair] = moves[pair].max()
+            moves = _spread(
+                frames, _free_keys(performance, frames, down) & ~np.isin(frames, list(fixed)), seen
+            )
+            for pair in (np.isin(frames, pair) for pair in _tied_keys(blocking)):
+                moves[pair] = moves[pair].max(initial=0)
             moves = np.minimum(moves, [FURTHEST_NUDGE * leg - nudges[frame][column] for frame in frames])
             if moves.any():
                 for frame, move in zip(frames, moves, strict=True):

@@ -1,0 +1,163 @@
+"""The operators that correct a result, on the selected control and the current frame, and that spline it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from refpipe.addon.blocking_operators import Blocks, OnRig, block_command
+from refpipe.addon.loading import current_result, placed, plan_for, selected_rig
+from refpipe.addon.review_operators import go_to
+from refpipe.addon.running import Run
+from refpipe.blender import apply
+from refpipe.blender.keying.edits import Edits
+from refpipe.blender.keying.respline import performance_on, respline
+from refpipe.blender.rigs.kinds import rig_for
+from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.scene.reference import rate_of
+from refpipe.core.errors import RefpipeError, UsageError
+from refpipe.results.plan import Plan
+from refpipe.results.result import Result, load_result
+
+
+def _loaded(context: bpy.types.Context) -> tuple[Rig, Result, Plan]:
+    armature, result = selected_rig(context), current_result(context.scene)
+    if armature is None or result is None:
+        raise RefpipeError(
+            "There is no reference in this scene, or its folder has moved.", "Block a clip, or load a result."
+        )
+    plan = plan_for(result, context.scene)
+    return rig_for(armature, plan.options.bone_map), result, plan
+
+
+def _moment(result: Result, frame: int) -> str:
+    """Return a frame as a time of the clip, which holds wherever the result was put in the scene."""
+    times = {key.frame: key.time for key in result.keys}
+    return f"{max(times.get(frame, float(result.blocking.timeline.time(frame))), 0):.3f}s"
+
+
+def _selected_part(rig: Rig) -> str:
+    active = rig.armature.data.bones.active
+    if part := active and rig.part_of(active.name):
+        return str(part)
+    raise UsageError(
+        "No control of the body is selected.", "In Pose mode, select one of the part to correct."
+    )
+
+
+class _Correct(Blocks):
+    """Blocks the clip again with one more correction, into a new action. Poses changed by hand are kept."""
+
+    def correction(self, rig: Rig, result: Result, frame: int) -> str:
+        raise NotImplementedError
+
+    def start(self, context: bpy.types.Context) -> Run:
+        rig, result, _ = _loaded(context)
+        if "path" not in result.source or result.blocking.cycle_frames:
+            raise UsageError("Only a shot from footage can be corrected.", "Block its clip again first.")
+        clip = Path(result.folder / result.source["path"]).resolve()
+        correction = self.correction(rig, result, context.scene.frame_current)
+        return Run([*block_command(context, clip), f"--again={result.folder}", correction])
+
+    def bring_in(
+        self, context: bpy.types.Context, armature: bpy.types.Object, folder: Path, frame: int
+    ) -> set[str]:
+        scene, state, old = context.scene, context.scene.refpipe, self._plan
+        rig = rig_for(armature, old.options.bone_map)
+        result = placed(load_result(folder), rate_of(scene), old.stage.first)
+        options = replace(result.options, bone_map=old.options.bone_map)
+        apply.key_rig(rig.armature, replace(result.plan, options=options, kept=self._by_hand))
+        state.folder, state.fps, state.first_frame = str(folder), rate_of(scene), old.stage.first
+        scene.frame_set(frame)
+        for note in (note for note in result.notes if note.code == "part-flipped"):
+            self.report({"INFO"}, note.message)
+        return {"FINISHED"}
+
+    def prepare(self, context: bpy.types.Context) -> None:
+        """Find the hand's work now: the run replaces the motion that it is told from."""
+        rig, _, self._plan = _loaded(context)
+        performance = performance_on(rig, self._plan)
+        self._by_hand = Edits.of(rig, performance).by_hand(rig, performance.blocking).poses
+
+
+class Flip(_Correct):
+    """The selected part points the other way in depth: solve it again around this frame"""
+
+    bl_idname, bl_label = "refpipe.flip", "Flip Depth"
+
+    def correction(self, rig: Rig, result: Result, frame: int) -> str:
+        part = _selected_part(rig).replace("hand", "arm").replace("foot", "leg")
+        return f"--flip={part}:{_moment(result, frame)}"
+
+
+class Pin(_Correct):
+    """Keep the selected hand, knee or foot where it is, from this frame until the one given"""
+
+    bl_idname, bl_label = "refpipe.pin", "Pin"
+
+    def correction(self, rig: Rig, result: Result, frame: int) -> str:
+        part = _selected_part(rig).replace("leg", "knee")  # a foot has controls of its own
+        return f"--pin={part}:{_moment(result, frame)}:{_moment(result, _until(result))}"
+
+
+class Hold(_Correct):
+    """Hold this frame's pose until the frame given"""
+
+    bl_idname, bl_label = "refpipe.hold", "Hold"
+
+    def correction(self, _rig: Rig, result: Result, frame: int) -> str:
+        return f"--hold={_moment(result, frame)}:{_moment(result, _until(result))}"
+
+
+class MoveKey(_Correct):
+    """Move this frame's key to the frame given"""
+
+    bl_idname, bl_label = "refpipe.move_key", "Move Key"
+
+    def correction(self, _rig: Rig, result: Result, frame: int) -> str:
+        if all(key.frame != frame for key in result.keys):
+            raise UsageError(f"There is no key on frame {frame}.", "Step to the key first.")
+        return f"--move-key={_moment(result, frame)}:{_moment(result, _until(result))}"
+
+
+def _until(result: Result) -> int:
+    return min(max(int(bpy.context.scene.refpipe.to_frame), result.stage.first), result.stage.last)
+
+
+class NextDoubt(OnRig):
+    """Go to the next limb that refpipe doubts, and select its controls"""
+
+    bl_idname, bl_label = "refpipe.next_doubt", "Next Doubt"
+
+    def work(self, context: bpy.types.Context) -> set[str]:
+        rig, result, _ = _loaded(context)
+        state, frame = context.scene.refpipe, context.scene.frame_current
+        doubts = [
+            (key.frame, part) for key in result.keys if key.kind != "hold" for part in sorted(key.doubts)
+        ]
+        if not doubts:
+            self.report({"INFO"}, "Nothing is doubted")
+            return {"CANCELLED"}
+        here = frame, state.doubted_part if state.doubted_frame == frame else ""
+        state.doubted_frame, state.doubted_part = next((doubt for doubt in doubts if doubt > here), doubts[0])
+        controls, bones = rig.controls_of(state.doubted_part), rig.armature.data.bones
+        for bone in rig.armature.pose.bones:
+            bone.select = bone.name in controls
+        bones.active = bones[min(name for name in controls if rig.part_of(name) == state.doubted_part)]
+        self.report({"INFO"}, f"Check {state.doubted_part} on frame {state.doubted_frame}")
+        return go_to(context, state.doubted_frame)
+
+
+class Spline(OnRig):
+    """Spline the keys as they are now into a new action, with contacts planted and holds kept"""
+
+    bl_idname, bl_label = "refpipe.spline", "Spline"
+
+    def work(self, context: bpy.types.Context) -> set[str]:
+        (rig, _, plan), frame = _loaded(context), context.scene.frame_current
+        self.report({"INFO"}, f"Splined into '{respline(rig, plan).name}'")
+        context.scene.frame_set(frame)
+        return {"FINISHED"}
+
+
+CLASSES = (Flip, Pin, Hold, MoveKey, NextDoubt, Spline)

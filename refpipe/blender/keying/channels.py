@@ -1,0 +1,96 @@
+"""Turn poses into channels, and read an action back as channels."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import bpy
+import numpy as np
+from bpy_extras import anim_utils
+
+from refpipe.blender.keying.curves import Channel, Point, bone_path
+from refpipe.blender.rigs.controls import Controls, rotation_path, rotation_values
+from refpipe.core.arrays import Array
+
+type Channels = dict[str, Channel]  # by path
+
+
+def channels_of(
+    armature: bpy.types.Object,
+    poses: dict[int, Controls],
+    kinds: dict[int, str],
+    interpolation: str,
+    before: dict[str, Array],
+) -> Channels:
+    """Key these poses. Each control turns the short way round from its rotation `before`."""
+    channels: Channels = {}
+    for frame in sorted(poses):
+        for name, setting in poses[frame].items():
+            bone, values = armature.pose.bones[name], {}
+            if setting.location is not None:
+                values["location"] = setting.location
+            if setting.rotation is not None:
+                before[name] = rotation_values(bone, setting.rotation, before.get(name))
+                values[rotation_path(bone)] = before[name]
+            for attribute, value in values.items():
+                path = bone_path(name, f".{attribute}")
+                channel = channels.setdefault(path, Channel(path, name, interpolation))
+                channel.points[frame] = Point(value, kinds.get(frame, "BREAKDOWN"))
+    return channels
+
+
+def is_switch(path: str) -> bool:
+    return path.endswith('"]')
+
+
+def read_channels(armature: bpy.types.Object) -> Channels:
+    """Return the keys of a rig's action, each on its nearest frame. An axis with no curve stays as it is."""
+    animation = armature.animation_data
+    by_path: dict[str, list[bpy.types.FCurve]] = {}
+    for curve in anim_utils.action_ensure_channelbag_for_slot(
+        animation.action, animation.action_slot
+    ).fcurves:
+        if curve.is_valid and not curve.mute and len(curve.keyframe_points):
+            by_path.setdefault(curve.data_path, []).append(curve)
+    channels = {}
+    for path, curves in by_path.items():
+        try:
+            now = np.array(armature.path_resolve(path), float, ndmin=1)
+        except ValueError:  # its bone is gone, or it is no number
+            continue
+        keys = [{round(key.co.x): key for key in curve.keyframe_points} for curve in curves]
+        channel = channels[path] = Channel(path, curves[0].group.name if curves[0].group else "")
+        for frame, kind in {frame: key.type for own in keys for frame, key in own.items()}.items():
+            values = now.copy()
+            for curve, own in zip(curves, keys, strict=True):
+                values[curve.array_index] = own[frame].co.y if frame in own else curve.evaluate(frame)
+            channel.points[frame] = Point(values, kind)
+    return channels
+
+
+def stepped_at(channel: Channel, frames: list[int]) -> Array:
+    """Return a channel's values at these frames, with each key held until the next."""
+    keys = sorted(channel.points)
+    held = (np.searchsorted(keys, frames, "right") - 1).clip(0)
+    return np.array([channel.points[keys[number]].values for number in held])
+
+
+@contextmanager
+def undisturbed(armature: bpy.types.Object) -> Iterator[None]:
+    """Afterwards, give a rig back its action, and its pose and switches where those are not keyed."""
+    animation, bones = armature.animation_data, armature.pose.bones
+    action, slot = animation.action, animation.action_slot
+    posed = {bone.name: bone.matrix_basis.copy() for bone in bones}
+    switched = [
+        (bone, name, value)
+        for bone in bones
+        for name, value in bone.items()
+        if isinstance(value, int | float)
+    ]
+    try:
+        yield
+    finally:
+        for name, basis in posed.items():
+            bones[name].matrix_basis = basis
+        for bone, name, value in switched:
+            bone[name] = value
+        animation.action, animation.action_slot = action, slot

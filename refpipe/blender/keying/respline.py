@@ -1,0 +1,42 @@
+"""Spline the blocking that the animator has now."""
+
+from dataclasses import replace
+
+import bpy
+
+from refpipe.blender.keying.action import key_action
+from refpipe.blender.keying.channels import undisturbed
+from refpipe.blender.keying.curves import assign, curves_of
+from refpipe.blender.keying.edits import Edits
+from refpipe.blender.keying.overlay import OwnKeys
+from refpipe.blender.keying.performance import Performance
+from refpipe.blender.keying.tidy import drop_idle_curves
+from refpipe.blender.rigs.protocol import Rig
+from refpipe.results.plan import Plan
+
+
+def performance_on(rig: Rig, plan: Plan) -> Performance:
+    """Return the take that the rig's action was made from."""
+    action = rig.armature.animation_data and rig.armature.animation_data.action
+    take = next((n for n, take in enumerate(plan.takes) if action and action.name.startswith(take.name)), 0)
+    return Performance.of(plan.motion(take), plan.takes[take].blocking, rig.rest, plan.options)
+
+
+def respline(rig: Rig, plan: Plan) -> bpy.types.Action:
+    """Give the rig a new action that passes through every key of its present one, which is kept."""
+    performance = performance_on(rig, plan)
+    edits = Edits.of(rig, performance)
+    source = rig.armature.animation_data.action
+    source.use_fake_user = True
+    splined = replace(
+        performance,
+        blocking=edits.blocking(performance.blocking, performance.motion),
+        options=replace(performance.options, interpolation="spline"),
+    )
+    with undisturbed(rig.armature):
+        action = key_action(rig, splined, f"{source.name} splined", OwnKeys(edits.own, complete=True))
+        for curve in [curve for curve in curves_of(action) if curve.data_path not in edits.own]:
+            curves_of(action).remove(curve)
+    drop_idle_curves([action], keep_at_rest=True)
+    assign(rig.armature, action)
+    return action

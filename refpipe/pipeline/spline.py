@@ -1,0 +1,23 @@
+"""`refpipe spline`: the animator's saved blocking, splined into a file beside it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from refpipe.core.caution import Caution
+from refpipe.results.publish import hand_out
+from refpipe.results.result import SPLINED, Result
+from refpipe.results.workshop import claim
+from refpipe.runtime.blender import BlenderProcess
+
+
+@dataclass(frozen=True)
+class Splined:
+    file: Path
+    notes: list[Caution]
+
+
+def spline_result(result: Result, blender: BlenderProcess) -> Splined:
+    with claim(result.folder) as workshop:
+        made = blender.ask("spline", result=result, to=workshop.folder / SPLINED)
+        (file,), notes = hand_out(workshop, [SPLINED])
+    return Splined(file, [*made, *notes])

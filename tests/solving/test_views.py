@@ -1,0 +1,141 @@
+"""Takes of motion capture, projected through two cameras."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+
+from refpipe.batch.many import requests_for
+from refpipe.body.pins import pinned
+from refpipe.core.arrays import dot, interpolate, norm, unit
+from refpipe.core.view import View
+from refpipe.footage.listening import heard_offset
+from refpipe.pipeline.filmed import Filmed, Further
+from refpipe.pipeline.footage_job import Request
+from refpipe.pipeline.views import view_cautions
+from refpipe.solving.flips import flipped
+from refpipe.solving.solve import solve, solve_views
+from tests.support import ARMS, LEGS, degrees_apart, limbs, needs_shared
+from tests.synthetic import filmed, mocap, walker
+
+BOXING, CHORES = "13_17", "14_21"
+
+
+def second_phone(times, at, late, fps, **camera):
+    """Return a track that starts this many seconds late, at another rate."""
+    track = (
+        filmed(times - late, at, **camera)
+        if late < 0
+        else filmed(times[times >= late] - late, {n: p[times >= late] for n, p in at.items()}, **camera)
+    )
+    track, clock = track[0], np.arange(0, track[0].times[-1], 1 / fps)
+    columns = {
+        name: interpolate(clock, track.times, getattr(track, name))
+        for name in ("points", "visibility", "world")
+    }
+    return replace(track, times=clock, fps=fps, **columns)
+
+
+def limb_error(motion, track, truth):
+    got, want = (
+        limbs(at, LEGS + ARMS)
+        for at in (replace(motion, times=track.times, pose=motion.at(track.times)).joints(), truth)
+    )
+    turn = np.vdot(got @ [1, 1j, 0], want @ [1, 1j, 0])
+    level = (got @ [1, 1j, 0]) * turn / abs(turn)
+    return degrees_apart(np.stack([level.real, level.imag, got[..., 2]], -1), want).mean()
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("take", "azimuths", "late", "fps"), [(BOXING, (10, 95), 0.425, 25), (CHORES, (60, -70), 1.6, 60)]
+)
+def test_a_second_view_is_lined_up_and_helps(take, azimuths, late, fps):
+    times, at = mocap(take, 2.0)
+    first, truth = filmed(times, at, azimuths[0])
+    motion, (match,) = solve_views(
+        [View(first), View(second_phone(times, at, late, fps, azimuth=azimuths[1]))]
+    )
+    assert match.offset == pytest.approx(late, abs=0.02)
+    assert limb_error(motion, first, truth) < 0.85 * limb_error(solve(first), first, truth)
+    sights = [
+        unit((motion.pose.hips - camera.position).mean(0))
+        for camera in (motion.camera, *motion.other_cameras)
+    ]
+    assert degrees_apart(*sights) == pytest.approx(abs(azimuths[0] - azimuths[1]), abs=25)
+
+
+@needs_shared
+def test_another_take_is_left_out_and_changes_nothing():
+    first, other = (filmed(*mocap(BOXING, start), azimuth)[0] for start, azimuth in ((2.0, 10), (12.0, 95)))
+    motion, (match,) = solve_views([View(first), View(other)])
+    assert match is None and np.array_equal(motion.pose.rotations, solve(first).pose.rotations)
+    warnings, notes = view_cautions(Filmed(None, motion, [], (Further("side.mp4", [], None, None),)))
+    assert [warning.code for warning in warnings] == ["view-unmatched"] and not notes
+
+
+@pytest.fixture(scope="module")
+def walk():
+    motion = walker()
+    return filmed(motion.times, motion.joints(), 20, seconds=3)[0]
+
+
+def test_two_views_of_a_walk_match_but_two_walks_do_not(walk):
+    motion, brisk = walker(), walker(cadence=1.1)
+    same, other = (filmed(one.times, one.joints(), 100, seconds=3)[0] for one in (motion, brisk))
+    solved, matches = solve_views([View(walk), View(other), View(same)])
+    assert matches[0] is None and abs(matches[1].offset) < 0.02 and len(solved.other_cameras) == 1
+    _, notes = view_cautions(Filmed(None, solved, [], (Further("side.mp4", [], None, None, matches[1]),)))
+    assert [note.code for note in notes] == ["view-used"]
+
+
+def test_a_flipped_limb_goes_the_other_way_and_looks_the_same(walk):
+    motion = solve(walk)
+    at, eye = motion.joints(), motion.camera.position
+    depth = dot(at["wrist.L"] - at["shoulder.L"], unit(at["shoulder.L"] - eye))
+    now = int(abs(depth).argmax())
+    after = flipped(motion, "arm.L", motion.times[now])[0].joints()
+    assert dot(after["wrist.L"] - at["shoulder.L"], unit(at["shoulder.L"] - eye))[now] * depth[now] < 0
+    for joint in ("elbow.L", "wrist.L"):
+        assert degrees_apart(after[joint] - eye, at[joint] - eye)[now] < 0.3
+    assert np.array_equal(after["wrist.R"], at["wrist.R"])
+
+
+@pytest.mark.parametrize(
+    ("part", "joint"), [("foot.L", "ankle.L"), ("hand.R", "wrist.R"), ("knee.R", "knee.R")]
+)
+def test_a_pinned_part_stays_where_it_is(walk, part, joint):
+    motion = pinned(solve(walk), part, 1.05, 1.15)
+    assert norm(np.ptp(motion.joints()[joint][abs(motion.times - 1.1) <= 0.05], axis=0)) < 0.005
+
+
+def _with_sound(path, sound):
+    with av.open(str(path), "w") as container:
+        video, audio = container.add_stream("mpeg4", 10), container.add_stream("aac", 16000, layout="mono")
+        video.codec_context.width = video.codec_context.height = 16
+        container.mux(video.encode(av.VideoFrame(16, 16, "yuv420p")) + video.encode())
+        frame = av.AudioFrame.from_ndarray(sound[None].astype(np.float32), "flt", "mono")
+        frame.rate, frame.pts, frame.time_base = 16000, 0, Fraction(1, 16000)
+        container.mux(audio.encode(frame) + audio.encode())
+    return path
+
+
+def test_the_sound_gives_the_offset_only_if_it_is_the_same_sound(tmp_path):
+    room, hiss, elsewhere = np.random.default_rng(0).normal(0, 0.1, (3, 48000))
+    first = _with_sound(tmp_path / "a.mp4", room)
+    assert heard_offset(first, _with_sound(tmp_path / "b.mp4", (room + hiss)[6800:])) == pytest.approx(
+        0.425, abs=0.002
+    )
+    assert heard_offset(first, _with_sound(tmp_path / "c.mp4", elsewhere)) is None
+
+
+def test_clips_that_are_named_as_one_take_are_one_job(tmp_path):
+    first, second = tmp_path / "take[1].mp4", tmp_path / "take[1].view2.MOV"
+    first.touch()
+    alone = Request(first, {}, tmp_path).job().signature()
+    second.touch()
+    job = Request(first, {}, tmp_path).job()
+    assert job.settings.view == (second,) and job.signature() != alone
+    assert [request.clip for request in requests_for([tmp_path], {})] == [first]

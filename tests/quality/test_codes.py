@@ -20,7 +20,8 @@ from refpipe.core.manner import Manner
 from refpipe.core.rotations import FORWARD
 from refpipe.core.skeleton import PARTS
 from refpipe.cycles.generate import standard_loop
-from refpipe.pipeline.capture import Capture, clip_notes, open_clip
+from refpipe.pipeline.capture import Capture, open_clip
+from refpipe.pipeline.clip_notes import clip_notes
 from refpipe.pipeline.gaits import standing
 from refpipe.pipeline.styled_keys import filmed_cycle, shaped_shot
 from refpipe.quality.footage import judge_footage
@@ -222,5 +223,5 @@ def test_a_bone_map_that_moved_with_its_project(walk, tmp_path):
     (tmp_path / "names.toml").touch()
     result = refpipe.load_result(walk)
     settings = result.settings | {"bone_map": str(tmp_path / "gone/names.toml")}
-    found, notes = with_own_bone_map(replace(result, folder=tmp_path / "out", settings=settings))
-    assert codes(notes) == ["bone-map-moved"] and found.settings["bone_map"] == str(tmp_path / "names.toml")
+    found, notes = with_own_bone_map(replace(result, folder=tmp_path / "out", settings=settings).plan)
+    assert codes(notes) == ["bone-map-moved"] and found.options.bone_map == str(tmp_path / "names.toml")

@@ -20,8 +20,8 @@ from refpipe.runtime.children import Child
 from refpipe.runtime.machine import as_error
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import resolve
+from tests.results.test_ownership import published
 from tests.support import stored, wait_for
-from tests.test_ownership import published
 
 PRIVATE_MOUNTS = ["unshare", "--user", "--map-root-user", "--mount"]
 RAW_CONFIG = """ocio_profile_version: 1

@@ -16,7 +16,8 @@ from refpipe.core.clip import Clip
 from refpipe.core.rotations import UP, apply, from_vector
 from refpipe.core.skeleton import OUTWARD, Body
 from refpipe.core.track import pairs
-from refpipe.pipeline.capture import Capture, clip_notes
+from refpipe.pipeline.capture import Capture
+from refpipe.pipeline.clip_notes import clip_notes
 from refpipe.quality.doubt import unsolved_stretches
 from refpipe.results.storage import load_motion, save_motion
 from refpipe.settings.model import Settings

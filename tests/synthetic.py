@@ -38,9 +38,9 @@ def mocap(take, start=0.0):
     return np.arange(len(ankle)) / rate, at
 
 
-def filmed(times, at, azimuth=80, distance=6.0, seconds=4.0, height=0.4):
+def filmed(times, at, azimuth=80, distance=6.0, seconds=4.0, height=0.4, fps=30.0):
     """Return a track from a still camera, `azimuth` degrees round from the front, and the joints it shows."""
-    clock = np.arange(times[0], min(times[-1], times[0] + seconds), 1 / 30)
+    clock = np.arange(times[0], min(times[-1], times[0] + seconds), 1 / fps)
     at = {name: interpolate(clock, times, points) for name, points in at.items()}
     hips, left = (at["hip.L"] + at["hip.R"]) / 2, unit(at["shoulder.L"] - at["shoulder.R"])
     ahead, skull = unit(np.cross(left, at["crown"] - at["head"])), (at["head"] + at["crown"]) / 2
@@ -65,4 +65,4 @@ def filmed(times, at, azimuth=80, distance=6.0, seconds=4.0, height=0.4):
         + rng.normal(0, 1.5, (len(clock), 33, 2))
     )
     world = (points - hips[:, None]) @ axes.T + rng.normal(0, 0.03, points.shape)
-    return Track(clock - clock[0], pixels, np.full(pixels.shape[:2], 0.95), world, SIZE, 30.0), at
+    return Track(clock - clock[0], pixels, np.full(pixels.shape[:2], 0.95), world, SIZE, fps), at

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from refpipe.body.floor import FLESH
-from refpipe.core.arrays import Array, across, dot, norm, runs, smooth, unit
+from refpipe.core.arrays import Array, across, dot, ease, norm, runs, smooth, unit
 from refpipe.core.contacts import Contact, covered
 from refpipe.core.motion import Camera
 from refpipe.core.rotations import UP
@@ -56,6 +56,7 @@ ANCHORED, TRIPOD, FREE, CARRIED_LEVEL = 1e-2, 1e9, 1e-2, 1e7
 CAMERA_JOLT = 0.0004
 # What two cameras see needs the prior far less: it is this many times as loose, and may be left more sharply.
 TRIANGULATED_PRIOR, TRIANGULATED_JOLT = 6.0, 8.0
+WIDE_APART = 0.9  # the sine of the angle between two views at which that is wholly so
 DRIFT = 0.5  # seconds over which a further camera may move
 
 
@@ -88,6 +89,10 @@ class Witness:
     visibility: Array  # (n, joints)
     counts: Array  # (n,) from 0, where it is absent or disagrees, to 1
     camera: Camera  # its position is measured from the first camera
+
+    def parallax(self, own_rays: Array) -> Array:
+        """Return, from 0 to 1, how much it shows of the depth that the first view cannot."""
+        return np.asarray(self.counts * ease(norm(np.cross(own_rays, self.rays)).mean(1) / WIDE_APART) ** 2)
 
     def eye(self, points: Array) -> Array:
         """Return where it stands. What all joints miss by is a camera that drifts, and says nothing
@@ -186,7 +191,8 @@ class _Fit:
         self.spread = _image_spread(visibility) / (
             BRIDGED_SHARE + (1 - BRIDGED_SHARE) * observed.seen[:, None]
         )
-        self.triangulated = np.max([np.zeros(len(start)), *(one.counts for one in evidence.witnesses)], 0)
+        parallax = (one.parallax(evidence.rays) for one in evidence.witnesses)
+        self.triangulated = np.max([np.zeros(len(start)), *parallax], 0)
         # With a second view, what a landmark is steadily off by is more likely the prior's error.
         alone = 1 - self.triangulated[:, None, None]
         self.placement = _placement(image_errors(evidence, start), self.spread) * alone

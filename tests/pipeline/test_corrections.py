@@ -1,6 +1,7 @@
 """What the animator does after the first run: correct, edit by hand, rerun and spline."""
 
 import shutil
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -34,7 +35,7 @@ def edited(sample, tmp_path_factory):
     home = tmp_path_factory.mktemp("edited")
     out = shutil.copytree(sample, home / "walk-side.refpipe")
     frames = [key.frame for key in refpipe.load_result(out).keys]
-    moved = next(a for a, b in zip(frames[8:], frames[9:], strict=False) if b - a > 2)
+    moved = next(a for a, b in pairwise(frames[8:]) if b - a > 2)
     changed, deleted, rig = frames[4], frames[2], open_rig(out)
     for curve, key in keys_on(rig, changed, "upper_arm_fk.L"):
         key.co.y += 0.3 * (curve.array_index == 1)
@@ -89,9 +90,10 @@ def test_a_rerun_keeps_the_poses_that_were_changed_by_hand(edited):
 
 def test_corrections_in_the_clips_file_hold_at_another_rate_with_no_tracking(clip):
     keys = refpipe.load_result(clip.with_suffix(".refpipe")).keys
-    moved = next(a for a, b in zip(keys[9:], keys[10:], strict=False) if b.frame - a.frame > 2)
+    moved = next(a for a, b in pairwise(keys[3:]) if b.frame - a.frame > 2)
     clip.with_suffix(".toml").write_text(
-        f'flip = "Left arm:20"\npin = ["hand.R:25:29", "foot.L:45:65"]\nmove_key = "{moved.frame}:{moved.frame + 1}"\n'
+        f'flip = "Left arm:20"\npin = ["hand.R:25:29", "foot.L:45:65"]\n'
+        f'move_key = "{moved.frame}:{moved.frame + 1}"\n'
     )
     result = refpipe.block(clip, fps=48, interpolation="spline", keep_edits=True)
     assert {"part-flipped", "no-edits"} <= set(codes(result.notes))

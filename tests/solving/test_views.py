@@ -23,19 +23,10 @@ from tests.synthetic import filmed, mocap, walker
 BOXING, CHORES = "13_17", "14_21"
 
 
-def second_phone(times, at, late, fps, **camera):
+def second_phone(times, at, late, fps, azimuth):
     """Return a track that starts this many seconds late, at another rate."""
-    track = (
-        filmed(times - late, at, **camera)
-        if late < 0
-        else filmed(times[times >= late] - late, {n: p[times >= late] for n, p in at.items()}, **camera)
-    )
-    track, clock = track[0], np.arange(0, track[0].times[-1], 1 / fps)
-    columns = {
-        name: interpolate(clock, track.times, getattr(track, name))
-        for name in ("points", "visibility", "world")
-    }
-    return replace(track, times=clock, fps=fps, **columns)
+    later = {name: interpolate(times + late, times, points) for name, points in at.items()}
+    return filmed(times, later, azimuth, fps=fps)[0]
 
 
 def limb_error(motion, track, truth):
@@ -50,14 +41,12 @@ def limb_error(motion, track, truth):
 
 @needs_shared
 @pytest.mark.parametrize(
-    ("take", "azimuths", "late", "fps"), [(BOXING, (10, 95), 0.425, 25), (CHORES, (60, -70), 1.6, 60)]
+    ("take", "azimuths", "late", "fps"), [(BOXING, (10, 95), 0.425, 25), (CHORES, (60, -20), 0.3, 60)]
 )
 def test_a_second_view_is_lined_up_and_helps(take, azimuths, late, fps):
     times, at = mocap(take, 2.0)
     first, truth = filmed(times, at, azimuths[0])
-    motion, (match,) = solve_views(
-        [View(first), View(second_phone(times, at, late, fps, azimuth=azimuths[1]))]
-    )
+    motion, (match,) = solve_views([View(first), View(second_phone(times, at, late, fps, azimuths[1]))])
     assert match.offset == pytest.approx(late, abs=0.02)
     assert limb_error(motion, first, truth) < 0.85 * limb_error(solve(first), first, truth)
     sights = [

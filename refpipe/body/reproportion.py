@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from refpipe.body.clearance import clear_arms
 from refpipe.body.feet import plant_feet, settle_plants
-from refpipe.body.grips import hold_grips
+from refpipe.body.grips import clasps_resized, hold_grips, touch_as
 from refpipe.body.resting import rest_on_contacts
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP
@@ -18,9 +18,9 @@ def grounded(draft: Motion) -> Motion:
 
 
 def reproportioned(motion: Motion, body: Body) -> Motion:
-    """Keep every part's direction. Stride and hip height follow the legs, and contacts stay planted."""
-    scaled = motion.placed(scale=body.leg / motion.body.leg)
+    """Keep every part's direction. Stride and hip height follow the legs; contacts and touches stay."""
+    scaled = clasps_resized(motion.placed(scale=body.leg / motion.body.leg), body.hand)
     draft = replace(
         scaled, body=body, pose=scaled.pose.moved(UP * (body.ankle_height - scaled.body.ankle_height))
     )
-    return grounded(draft)
+    return touch_as(motion, grounded(draft))

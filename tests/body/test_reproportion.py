@@ -1,0 +1,37 @@
+"""A motion on a body of other proportions."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from refpipe.body.reproportion import reproportioned
+from refpipe.core.motion import Motion
+from refpipe.core.rotations import FORWARD, LEFT, UP
+from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Body, Pose, bend_limb
+
+
+def clap():
+    """Hands that come together in front of the chest, at the middle sample, and part again."""
+    body, times = Body(), np.linspace(0, 1, 61)
+    pose = Pose(np.tile(UP * 0.93, (61, 1)), np.tile(np.eye(3), (61, len(PARTS), 1, 1)))
+    for side in SIDES:
+        span = FORWARD * 0.4 - UP * 0.15 + np.outer(0.6 * abs(times - 0.5) - 0.14, OUTWARD[side])
+        upper, lower = bend_limb(span, body.upper_arm, body.forearm, LEFT, -1)
+        pose = pose.with_parts({f"upper_arm.{side}": upper, f"forearm.{side}": lower, f"hand.{side}": lower})
+    return Motion(body, times, pose, (), np.ones(61))
+
+
+def palms_apart(motion):
+    at = motion.joints()
+    return np.linalg.norm(at["grip.L"] - at["grip.R"], axis=1)
+
+
+@pytest.mark.parametrize(("arms", "shoulders"), [(1, 1), (0.6, 1.3), (1.7, 0.8)])
+def test_hands_that_touch_still_do_whatever_the_arms(arms, shoulders):
+    performer = clap()
+    body = replace(Body(), upper_arm=0.29 * arms, forearm=0.25 * arms, shoulder_width=0.36 * shoulders)
+    character = reproportioned(performer, body)
+    assert palms_apart(performer)[30] < 0.06
+    assert palms_apart(character)[30] == pytest.approx(palms_apart(performer)[30], abs=0.005)
+    assert character.pose["forearm.L"][0] == pytest.approx(performer.pose["forearm.L"][0], abs=1e-6)

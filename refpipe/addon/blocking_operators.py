@@ -20,7 +20,7 @@ class OnRig(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        cls.poll_message_set("Select a Rigify rig, in Object or Pose mode")
+        cls.poll_message_set("Select a rig, in Object or Pose mode")
         return bool(selected_rig(context)) and context.mode in ("OBJECT", "POSE")
 
     def work(self, context: bpy.types.Context) -> set[str]:

@@ -21,7 +21,7 @@ class BlockPanel(_Sidebar):
     def draw(self, context: bpy.types.Context) -> None:
         layout, state, rig = self.layout, context.scene.refpipe, selected_rig(context)
         layout.use_property_split, layout.use_property_decorate = True, False
-        layout.label(text=rig.name if rig else "Select a Rigify rig", icon="ARMATURE_DATA", translate=False)
+        layout.label(text=rig.name if rig else "Select a rig", icon="ARMATURE_DATA", translate=False)
         column = layout.column(align=True)
         for name in ("clip", "arms", "legs", "hands", "interpolation", "bone_map"):
             column.prop(state, name)

@@ -54,15 +54,14 @@ class Session:
             prepare_mannequin(bone_map)
             return Character()
         self.armature, self.scene, notes = load_rig(rig_file, armature)
-        body = rig_for(self.armature, bone_map).rest.real_body
+        body = rig_for(self.armature, bone_map, rig_file).rest.real_body
         return Character(shot.rate_of(self.scene), body.leg, tuple(notes))
 
     def _add_stand_in(self) -> list[Caution]:
         """Give a rig that has no mesh of its own something to show its poses."""
         if not all(mesh.hide_render or MARK in mesh for mesh in skinned_meshes(self.armature)):
             return []
-        rest = self.keyed.rig.rest
-        add_stand_in(self.armature, rest.body.leg / rest.scale)
+        add_stand_in(self.keyed.rig)
         message = f"'{self.armature.name}' has no mesh, so a stand-in was added to show its poses."
         return [Caution("stand-in-added", message, "")]
 

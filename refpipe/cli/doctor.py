@@ -28,6 +28,7 @@ SHIPPED = (
     "configs/defaults.toml",
     "configs/gaits.toml",
     "configs/models.toml",
+    "configs/rigs/plain.toml",
     "configs/rigs/rigify.toml",
     "data/prior.npz",
     "data/walk.npz",

@@ -89,10 +89,10 @@ def _formats(value: Any) -> Any:
 
 
 def split_rig(rig: str) -> tuple[Path | None, str | None]:
-    """Read `rigify`, `FILE` or `FILE.blend:Armature`."""
+    """Read `rigify`, `FILE` or `FILE:Armature`."""
     if rig == MANNEQUIN:
         return None, None
-    named = re.fullmatch(r"(.*?\.blend):(.*)", rig, re.IGNORECASE | re.DOTALL)
+    named = re.fullmatch(r"(.*?\.(?:blend|glb|gltf|fbx|vrm)):(.*)", rig, re.IGNORECASE | re.DOTALL)
     return (Path(named[1]), named[2]) if named else (Path(rig), None)
 
 
@@ -132,7 +132,10 @@ class Common(BaseModel):
     strict: bool = _option("Result", "Exit with status 3 if there are warnings", default=False)
 
     rig: str = _option(
-        "Rig", "`rigify` for the mannequin, or your own FILE.blend or FILE.blend:Armature", "RIG", ...
+        "Rig",
+        "`rigify` for the mannequin, or your own .blend, .glb, .gltf, .fbx or .vrm, as FILE or FILE:Armature",
+        "RIG",
+        ...,
     )
     bone_map: Path | None = _option("Rig", "A TOML file that names your rig's renamed bones", "FILE")
     arms: Literal["ik", "fk"] = _option(

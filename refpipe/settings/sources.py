@@ -151,6 +151,7 @@ def _validated[S: Common](model: type[S], values: dict[str, Any], origins: dict[
         )
     if (rig := settings.rig_file[0]) and not rig.is_file():
         raise UsageError(
-            f"The rig file {rig} does not exist.", "--rig takes `rigify`, FILE.blend or FILE.blend:Armature."
+            f"The rig file {rig} does not exist.",
+            "--rig takes `rigify`, or a .blend, .glb, .gltf, .fbx or .vrm file, as FILE or FILE:Armature.",
         )
     return settings

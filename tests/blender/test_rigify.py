@@ -33,7 +33,7 @@ BONES = {
 def keyed(rig, sample, **settings):
     result = refpipe.load_result(sample)
     result = replace(result, settings=result.settings | settings)
-    key_rig(rig, result)
+    key_rig(rig, result.plan)
     return result
 
 
@@ -171,14 +171,13 @@ def test_a_bone_map_may_be_typed_loosely(tmp_path):
 
 def test_a_foot_that_slides_late_in_a_shot_is_measured(sample):
     rig, result = rigs.character(), refpipe.load_result(sample)
-    made = key_rig(rig, replace(result, settings=result.settings | {"interpolation": "spline"}))
+    made = key_rig(rig, replace(result, settings=result.settings | {"interpolation": "spline"}).plan)
     assert inspect_rig(made.rig, made.performance)["slide_cm"] < 1.5
-    curve = curves_of(rig.animation_data.action).find('pose.bones["root"].location', index=0)
-    late = result.keys[-9].frame
+    root, late, last = rig.pose.bones["root"], result.keys[-9].frame, result.keys[-1].frame
     assert late > result.keys[0].frame + 24
-    for point in curve.keyframe_points:
-        point.co.y += 0.05 * max(point.co.x - late, 0)
-    curve.update()
+    for frame in (late, last):
+        root.location.x = 0.05 * (frame - late)
+        root.keyframe_insert("location", frame=frame)
     assert inspect_rig(made.rig, made.performance)["slide_cm"] > 3
 
 
@@ -186,7 +185,7 @@ def test_a_pose_is_read_back_and_its_controls_know_their_parts(sample):
     armature = rigs.character()
     armature.location, armature.rotation_euler.z = (1, 2, 0), 1
     result = refpipe.load_result(sample)
-    made, key = key_rig(armature, result), result.keys[3]
+    made, key = key_rig(armature, result.plan), result.keys[3]
     bpy.context.scene.frame_set(key.frame)
     body = made.rig.rest.body
     read, keyed = joints(body, made.rig.read_pose()), joints(body, made.performance.motion.at(key.pose_time))

@@ -20,6 +20,7 @@ from refpipe.blender.keying.curves import (
 )
 from refpipe.blender.keying.euler import use_euler
 from refpipe.blender.keying.inbetweens import find_nudges
+from refpipe.blender.keying.legs import leg_frames, lower_body
 from refpipe.blender.keying.overlay import OwnKeys, overlay
 from refpipe.blender.keying.performance import Nudges, Performance
 from refpipe.blender.keying.slopes import fit_handles, fly_freely
@@ -156,6 +157,10 @@ def _all_channels(
         planted = spline.add_foot_breakdowns(rig.feet, performance, poses, nudges)
     for frame, controls in _breakdowns(rig, performance, sorted(between), nudges).items():
         poses[frame] = controls | poses.get(frame, {})
+    if performance.options.splined and not rig.feet:
+        legs, frames = lower_body(rig), leg_frames(performance.blocking)
+        for frame, controls in _breakdowns(rig, performance, frames, nudges).items():
+            poses.setdefault(frame, {name: controls[name] for name in controls if name in legs})
     poses = {frame: controls for frame, controls in poses.items() if not performance.blocking.is_held(frame)}
     channels = channels_of(
         rig.armature, poses, kinds, "BEZIER" if performance.options.splined else "CONSTANT", {}

@@ -6,8 +6,9 @@ import numpy as np
 from refpipe.blender.keying.curves import Channel, Point, bone_path, curves_of, write
 from refpipe.blender.rigs.controls import location_axes
 from refpipe.blender.rigs.protocol import Rig
-from refpipe.core.arrays import Array
+from refpipe.core.arrays import Array, across
 from refpipe.core.blocking import Key
+from refpipe.core.rotations import UP
 
 
 def add_pose_asset(rig: Rig, source: bpy.types.Action, key: Key, preview: Array) -> None:
@@ -22,7 +23,9 @@ def add_pose_asset(rig: Rig, source: bpy.types.Action, key: Key, preview: Array)
         values.setdefault(bone_path(name, ".location"), [0.0] * 3)
         groups[bone_path(name, ".location")] = name
     places = {bone_path(name, ".location"): location_axes(bones[name]) for name in rig.travelling()}
-    ground = np.mean([axes @ values[path] for path, axes in places.items()], 0) * [1, 1, 0]
+    ground = across(
+        np.mean([axes @ values[path] for path, axes in places.items()], 0), rig.rest.standing @ UP
+    )
     for path, axes in places.items():
         values[path] = list(values[path] - axes.T @ ground)
     action = bpy.data.actions.new(f"{source.name} {key.frame:03} {key.title}")

@@ -7,7 +7,8 @@ from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.controls import evaluated
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.body.floor import FLESH
-from refpipe.core.arrays import Array, norm
+from refpipe.core.arrays import Array, norm, unit
+from refpipe.core.rotations import UP
 from refpipe.core.skeleton import SIDES
 
 # In legs: how far a held joint may drift, and how far any joint may sink into its own flesh at the floor.
@@ -47,7 +48,9 @@ def _joints(rig: Rig, performance: Performance, frame: int) -> dict[str, Array]:
     }
     for side in SIDES:
         hand = posed.pose.bones[rig.joints[f"hand.{side}"]]
-        at[f"fingers.{side}"] = np.array(posed.matrix_world @ hand.head.lerp(hand.tail, FINGERTIPS))
+        move = np.array(posed.matrix_world @ hand.matrix @ hand.bone.matrix_local.inverted())[:3, :3]
+        along = unit(move @ rig.rest.parts[f"hand.{side}"] @ -UP)
+        at[f"fingers.{side}"] = at[f"wrist.{side}"] + along * FINGERTIPS * rig.rest.body.hand
     return at | {"hips": (at["hip.L"] + at["hip.R"]) / 2, "collar": (at["shoulder.L"] + at["shoulder.R"]) / 2}
 
 

@@ -14,7 +14,7 @@ from refpipe.core.blocking import Blocking
 from refpipe.core.contacts import covered
 from refpipe.core.motion import Motion
 from refpipe.core.options import Options
-from refpipe.core.rotations import UP, heading
+from refpipe.core.rotations import UP
 from refpipe.core.skeleton import SIDES, Body, Pose, Side, bend_limb, joints
 
 # By frame: how far a key's hips are lowered, and each foot raised, for the sake of the frames around it.
@@ -61,9 +61,8 @@ class Performance:
     def of(cls, motion: Motion, blocking: Blocking, rest: Rest, options: Options) -> "Performance":
         if motion.camera is None:
             motion = replace(motion, camera=showcase_camera(motion, blocking))
-        turn = float(heading(rest.turn) if options.heading is None else np.radians(options.heading))
-        floor = rest.origin + UP * rest.floor * rest.scale
-        place = floor if options.at is None else np.array(options.at) / rest.metres
+        turn = float(rest.heading if options.heading is None else np.radians(options.heading))
+        place = rest.ground if options.at is None else np.array(options.at) / rest.metres
         motion = reproportioned(motion, rest.real_body)
         lowest = float(place[2]) + floor_of(motion) / rest.metres
         return cls(motion.placed(turn, place, 1 / rest.metres), blocking, options, lowest)

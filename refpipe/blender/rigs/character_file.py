@@ -4,8 +4,10 @@ from pathlib import Path
 
 import bpy
 
+from refpipe.blender.rigs.importing import IMPORTED, KINDS_OF_FILE, import_character
 from refpipe.blender.rigs.rigify.generate import generate_skinned, is_generated, is_metarig
 from refpipe.blender.scene.marks import home_scene, remove_marked
+from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RigError
 
@@ -16,7 +18,7 @@ def _append(path: Path) -> None:
             ours.scenes, ours.actions = list(theirs.scenes), list(theirs.actions)
     except OSError as error:
         raise RigError(
-            f"{path} is not a Blender file that can be read.", "Give a .blend that holds a Rigify rig."
+            f"{path} is not a Blender file that can be read.", f"--rig takes {KINDS_OF_FILE}."
         ) from error
     for action in ours.actions:
         action.use_fake_user = True
@@ -30,13 +32,17 @@ def _choose(path: Path, wanted: str | None) -> bpy.types.Object:
     )
     if not armatures:
         raise RigError(
-            f"{path} has no armature in any scene.", "Give a file that holds a Rigify rig or metarig."
+            f"{path} has no armature, so there is no skeleton to pose.",
+            "Rig the character first, as with Blender's Rigify or Mixamo's auto-rigger, and give that file.",
         )
     if wanted is not None:
         found = [thing for thing in armatures if thing.name == wanted]
     else:
         found = (
-            [t for t in armatures if is_generated(t)] or [t for t in armatures if is_metarig(t)] or armatures
+            [t for t in armatures if is_generated(t)]
+            or [t for t in armatures if is_metarig(t)]
+            or [t for t in armatures if skinned_meshes(t)]
+            or armatures
         )
     if len(found) != 1:
         problem = "has several rigs" if found else f"has no armature called '{wanted}'"
@@ -60,8 +66,11 @@ def _keep_pictures() -> None:
 
 
 def load_rig(path: Path, wanted: str | None) -> tuple[bpy.types.Object, bpy.types.Scene, list[Caution]]:
-    """Append the file's scenes and actions, and return the rig to key, with its scene."""
-    _append(path)
+    """Bring in the file's scenes and actions, and return the rig to key, with its scene."""
+    if path.suffix.lower() in IMPORTED:
+        import_character(path)
+    else:
+        _append(path)
     rig, notes = _choose(path, wanted), []
     scene = home_scene(rig)
     bpy.context.window.scene = scene

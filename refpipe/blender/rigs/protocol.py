@@ -52,6 +52,8 @@ class Rig(Protocol):
     centre: str
     # None where a foot only follows the rotations of its leg.
     feet: IkFeet | None
+    # Whether exports hold this very armature, or one that is built of its `deform_tree`.
+    exported_as_it_is: bool
 
     def prepare(self) -> list[Caution]:
         """Change whatever would keep the rig from taking a pose exactly, and say what that was."""

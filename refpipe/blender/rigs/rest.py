@@ -1,24 +1,44 @@
 """A rig at rest, in refpipe's terms: its proportions, and how each part lies."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import bpy
 import numpy as np
 
-from refpipe.blender.scene.skins import skinned_meshes, unit_metres
+from refpipe.blender.scene.skins import skin_at_rest, unit_metres
 from refpipe.core.arrays import Array, across, norm, unit
 from refpipe.core.errors import RigError
-from refpipe.core.rotations import FORWARD, LEFT, UP, about, from_up
-from refpipe.core.skeleton import SIDES, Body
+from refpipe.core.rotations import FORWARD, LEFT, UP, about, from_up, heading
+from refpipe.core.skeleton import SIDES, Body, Joints, Side
+
+# An object's scales may differ by this share, which rounding in a file explains.
+EVEN_SCALE = 0.01
+# The cosine of the furthest that a trunk leans at rest: beyond 53 degrees it is not a standing figure's.
+LEAST_UPRIGHT = 0.6
+BELLY_SHARE = 0.44  # of the trunk, below the waist
+# The trunk's width and depth in widths of the shoulders, for a rig with too little skin to measure.
+USUAL_GIRTH, FEWEST_POINTS = np.array([0.75, 0.53]), 20
+# Skin is the trunk's up to this share of its height, and out to this many times the shoulder joints.
+ARMPIT, BEYOND_SHOULDER = 0.75, 1.1
+ARM_FLESH = 0.2  # of the upper arm's length: skin this near an arm's bones is the arm's
+# Percentiles leave out a stray strap or hilt, and an arm may press this far into what is left.
+GIRTH_PERCENTILES, YIELD = (2, 98), 0.95
+
+
+@dataclass(frozen=True)
+class Stance:
+    placed: Array  # the matrix from the armature's space to the world's
+    standing: Array  # the figure's left, back and up, as columns, in the armature's space
 
 
 @dataclass(frozen=True)
 class Rest:
-    """Positions and rotations are in the armature's own space; `body` is in the world's units."""
+    """Rotations are in the armature's own space; `body` is in the world's units."""
 
     body: Body
     parts: dict[str, Array]  # the rotation that each part of a `Pose` has when the rig is at rest
-    floor: float
+    ground: Array  # the point of the world on which the figure stands
     lean: float  # radians by which the shoulders are ahead of the hips
     scale: float  # of the object
     turn: Array  # the object's rotation
@@ -30,110 +50,132 @@ class Rest:
         """The body in metres."""
         return self.body.scaled(self.metres)
 
+    @property
+    def standing(self) -> Array:
+        """The figure's left, back and up, as columns."""
+        return self.parts["pelvis"]
 
-def _limb(points: list[Array], usual_hinge: Array, sign: int) -> list[Array]:
+    @property
+    def heading(self) -> float:
+        """Radians by which the figure is turned, in the world, from facing -Y."""
+        return float(heading(self.turn @ self.standing))
+
+
+def _limb(points: list[Array], usual_hinge: Array, sign: int, least_bend: float) -> list[Array]:
     """Return the rest rotation of each bone along a limb, about the hinge that it is bent on."""
     bones = unit(np.diff(points, axis=0))
     bend = np.cross(bones[0], bones[1]) * sign
-    return [from_up(-bone, bend if norm(bend) > 2e-3 else usual_hinge) for bone in bones]
+    return [from_up(-bone, bend if norm(bend) > least_bend else usual_hinge) for bone in bones]
 
 
-def _girth(
-    armature: bpy.types.Object, joints: dict[str, str], low: Array, high: Array, default: Array
-) -> Array:
-    """Return the trunk's width and depth, from the skin that the spine carries."""
-    found = []
-    limbs = [
-        armature.data.bones[joints[f"{joint}.{side}"]]
-        for joint in ("upper_arm", "forearm", "hand")
-        for side in SIDES
-    ]
-    for thing in skinned_meshes(armature):
-        points = np.empty((len(thing.data.vertices), 3), np.float32)
-        thing.data.vertices.foreach_get("co", points.ravel())
-        move = np.array(armature.matrix_world.inverted() @ thing.matrix_world)
-        points = points @ move[:3, :3].T + move[:3, 3]
-        share = (points[:, 2] - low[2]) / (high[2] - low[2])
-        trunk = (share > 0) & (share < 0.75) & (abs(points[:, 0]) < 1.1 * abs(limbs[0].head_local.x))
-        for bone in limbs:  # an arm that hangs beside the ribs is not ribs
-            head, along = np.array(bone.head_local), np.array(bone.tail_local - bone.head_local)
-            nearest = head + np.outer(((points - head) @ along / (along @ along)).clip(0, 1), along)
-            trunk &= norm(points - nearest) > 0.2 * limbs[0].length
-        found.append(points[trunk, :2])
-    skin = np.concatenate([np.zeros((0, 2)), *found])
-    return (
-        np.asarray(0.95 * np.ptp(np.percentile(skin, (2, 98), axis=0), axis=0)) if len(skin) > 20 else default
-    )
+def _side_parts(at: Joints, side: Side, least_bend: float) -> dict[str, Array]:
+    arm = [at[f"{joint}.{side}"] for joint in ("upper_arm", "forearm", "hand", "knuckles")]
+    upper_arm, forearm, hand = _limb(arm, np.cross(FORWARD, arm[2] - arm[0]), -1, least_bend)
+    if f"index.{side}" in at and f"pinky.{side}" in at:
+        first, last = at[f"index.{side}"], at[f"pinky.{side}"]
+        along = unit((first + last) / 2 - arm[2])
+        hand = from_up(-along, np.cross(across(first - last, along), along))
+    leg = [at[f"{joint}.{side}"] for joint in ("thigh", "shin", "foot")]
+    thigh, shin = _limb(leg, LEFT, 1, least_bend)
+    x, y, _ = at[f"toe.{side}"] - leg[2]
+    foot = about(UP, np.arctan2(x, -y))
+    parts = {"clavicle": np.eye(3), "upper_arm": upper_arm, "forearm": forearm, "hand": hand}
+    parts |= {"thigh": thigh, "shin": shin, "foot": foot, "toe": foot}
+    return {f"{part}.{side}": rotation for part, rotation in parts.items()}
 
 
-def measure(armature: bpy.types.Object, joints: dict[str, str], fingers: dict[str, list[str]]) -> Rest:
-    placed = np.array(armature.matrix_world)
-    scales = norm(placed[:3, :3].T)
-    if np.ptp(scales) > 0.01 * scales.max() or np.linalg.det(placed[:3, :3]) <= 0:
-        raise RigError(
-            f"'{armature.name}' is scaled unevenly or mirrored.",
-            "Apply its scale (Object > Apply > Scale) and save.",
-        )
+def _middle(at: Joints, joint: str) -> Array:
+    return np.asarray((at[f"{joint}.L"] + at[f"{joint}.R"]) / 2)
 
-    def head(joint: str) -> Array:
-        return np.array(armature.data.bones[joints[joint]].head_local)
 
-    def tail(joint: str) -> Array:
-        return np.array(armature.data.bones[joints[joint]].tail_local)
+def _girth(skin: Array, at: Joints) -> Array:
+    """Return the trunk's width and depth, from the skin around the spine."""
+    hips, collar = _middle(at, "thigh"), _middle(at, "upper_arm")
+    width, upper_arm = norm(at["upper_arm.L"] - at["upper_arm.R"]), norm(at["forearm.L"] - at["upper_arm.L"])
+    height = (skin[:, 2] - hips[2]) / (collar[2] - hips[2])
+    trunk = (height > 0) & (height < ARMPIT) & (abs(skin[:, 0] - hips[0]) < BEYOND_SHOULDER * width / 2)
+    for side in SIDES:  # an arm that hangs beside the ribs is not ribs
+        arm = [at[f"{joint}.{side}"] for joint in ("upper_arm", "forearm", "hand", "knuckles")]
+        for start, end in pairwise(arm):
+            along = end - start
+            nearest = start + np.outer(((skin - start) @ along / (along @ along)).clip(0, 1), along)
+            trunk &= norm(skin - nearest) > ARM_FLESH * upper_arm
+    if trunk.sum() <= FEWEST_POINTS:
+        return np.asarray(USUAL_GIRTH * width)
+    return np.asarray(YIELD * np.ptp(np.percentile(skin[trunk, :2], GIRTH_PERCENTILES, axis=0), axis=0))
+
+
+def _body(at: Joints, skin: Array, ahead: Array) -> Body:
+    """Return the proportions in the armature's units. `ahead` is the way that the left foot points."""
 
     def length(start: str, end: str) -> float:
-        return float(np.mean([norm(head(f"{end}.{side}") - head(f"{start}.{side}")) for side in SIDES]))
+        return float(np.mean([norm(at[f"{end}.{side}"] - at[f"{start}.{side}"]) for side in SIDES]))
 
-    hips, collar = ((head(f"{joint}.L") + head(f"{joint}.R")) / 2 for joint in ("thigh", "upper_arm"))
-    trunk = collar - hips
-    if unit(trunk)[2] < 0.6:
-        raise RigError(
-            f"'{armature.name}' does not stand upright at rest: it looks like a quadruped.",
-            "refpipe keys human figures only.",
-        )
-    parts = dict.fromkeys(("pelvis", "chest", "neck", "head", "clavicle.L", "clavicle.R"), np.eye(3))
-    for s in SIDES:
-        arm = [head(f"upper_arm.{s}"), head(f"forearm.{s}"), head(f"hand.{s}"), tail(f"hand.{s}")]
-        parts[f"upper_arm.{s}"], parts[f"forearm.{s}"], parts[f"hand.{s}"] = _limb(
-            arm, np.cross(FORWARD, arm[2] - arm[0]), -1
-        )
-        if (index := fingers[f"index.{s}"]) and (pinky := fingers[f"pinky.{s}"]):
-            first, last = (np.array(armature.data.bones[chain[0]].head_local) for chain in (index, pinky))
-            along = unit((first + last) / 2 - arm[2])
-            parts[f"hand.{s}"] = from_up(-along, np.cross(across(first - last, along), along))
-        leg = [head(f"thigh.{s}"), head(f"shin.{s}"), head(f"foot.{s}")]
-        parts[f"thigh.{s}"], parts[f"shin.{s}"] = _limb(leg, LEFT, 1)
-        x, y, _ = head(f"toe.{s}") - leg[2]
-        parts[f"foot.{s}"] = parts[f"toe.{s}"] = about(UP, np.arctan2(x, -y))
-    ankle, ball, heel = head("foot.L"), head("toe.L"), (head("heel.L") + tail("heel.L")) / 2
-    ahead, width = parts["foot.L"] @ FORWARD, float(norm(head("upper_arm.L") - head("upper_arm.R")))
+    collar, ankle, ball, heel = _middle(at, "upper_arm"), at["foot.L"], at["toe.L"], at["heel.L"]
+    trunk = float(norm(collar - _middle(at, "thigh")))
     body = Body(
-        hip_width=float(norm(head("thigh.L") - head("thigh.R"))),
+        hip_width=float(norm(at["thigh.L"] - at["thigh.R"])),
         thigh=length("thigh", "shin"),
         shin=length("shin", "foot"),
         ankle_height=ankle[2] - heel[2],
         heel=(ankle - heel) @ ahead,
         ball=(ball - ankle) @ ahead,
         ball_height=ball[2] - heel[2],
-        toe=(tail("toe.L") - ball) @ ahead,
-        belly=0.44 * float(norm(trunk)),
-        ribs=0.56 * float(norm(trunk)),
-        shoulder_width=width,
-        neck=head("head")[2] - collar[2],
-        head=float(norm(tail("head") - head("head"))),
+        toe=(at["tip.L"] - ball) @ ahead,
+        belly=BELLY_SHARE * trunk,
+        ribs=(1 - BELLY_SHARE) * trunk,
+        shoulder_width=float(norm(at["upper_arm.L"] - at["upper_arm.R"])),
+        neck=at["head"][2] - collar[2],
+        head=float(norm(at["crown"] - at["head"])),
         upper_arm=length("upper_arm", "forearm"),
         forearm=length("forearm", "hand"),
-        hand=float(norm(tail("hand.L") - head("hand.L"))),
+        hand=length("hand", "knuckles"),
     )
-    wide, deep = _girth(armature, joints, hips, collar, np.array([0.75, 0.53]) * width)
-    body = replace(body, trunk_width=float(wide), trunk_depth=float(deep)).scaled(float(scales.mean()))
+    wide, deep = _girth(skin, at)
+    return replace(body, trunk_width=float(wide), trunk_depth=float(deep))
+
+
+def _even_scale(name: str, placed: Array) -> Array:
+    scales = norm(placed[:3, :3].T)
+    if np.ptp(scales) > EVEN_SCALE * scales.max() or np.linalg.det(placed[:3, :3]) <= 0:
+        raise RigError(
+            f"'{name}' is scaled unevenly or mirrored.", "Apply its scale (Object > Apply > Scale) and save."
+        )
+    return scales
+
+
+def quadruped(name: str) -> RigError:
+    return RigError(
+        f"'{name}' does not stand upright at rest: it looks like a quadruped.",
+        "refpipe keys human figures only: give it a character that stands on two legs.",
+    )
+
+
+def measure(armature: bpy.types.Object, landmarks: Joints, stance: Stance, least_bend: float) -> Rest:
+    """Measure a rig from its `landmarks`, in the armature's space.
+
+    Those are `head` and `crown`, and for each side where these start: `thigh`, `shin`, `foot`, `toe`,
+    `upper_arm`, `forearm` and `hand`; the `heel` on the floor, the toe's `tip` and the `knuckles`; and the
+    knuckles of `index` and `pinky`, if it has them. A limb that is bent at rest by more than the angle whose
+    sine is `least_bend` shows its own hinge.
+    """
+    placed, standing = stance.placed, stance.standing
+    scales = _even_scale(armature.name, placed)
+    at = {name: point @ standing for name, point in landmarks.items()}
+    trunk = _middle(at, "upper_arm") - _middle(at, "thigh")
+    if unit(trunk)[2] < LEAST_UPRIGHT:
+        raise quadruped(armature.name)
+    parts = dict.fromkeys(("pelvis", "chest", "neck", "head"), np.eye(3))
+    for side in SIDES:
+        parts |= _side_parts(at, side, least_bend)
+    body = _body(at, skin_at_rest(armature) @ standing, parts["foot.L"] @ FORWARD)
     return Rest(
-        body,
-        parts,
-        float(heel[2]),
-        float(np.arctan2(-trunk[1], trunk[2])),
-        float(scales.mean()),
-        placed[:3, :3] / scales,
-        placed[:3, 3],
-        unit_metres(armature),
+        body=body.scaled(float(scales.mean())),
+        parts={part: standing @ rotation for part, rotation in parts.items()},
+        ground=placed[:3, 3] + UP * at["heel.L"][2] * scales.mean(),
+        lean=float(np.arctan2(-trunk[1], trunk[2])),
+        scale=float(scales.mean()),
+        turn=placed[:3, :3] / scales,
+        origin=placed[:3, 3],
+        metres=unit_metres(armature),
     )

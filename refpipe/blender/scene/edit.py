@@ -146,6 +146,7 @@ def build_edit(
     if live is None:
         live = _figure_scene("Character", rig, camera, result)
         live.collection.children.link(camera.users_collection[0])
+        live.display.shading.color_type = "TEXTURE"  # which shows the plain colour where there is none
         add_markers(live, result)
     if filmed:
         builder.movie(editor.strips, "Footage", folder / FOOTAGE, _channel("Footage"))

@@ -5,8 +5,16 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
+from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.scene.marks import STAND_IN
 from refpipe.core.arrays import Array
+from refpipe.core.rotations import LEFT
 from refpipe.results.palette import TINTS
+
+# In legs: a shorter bone gets no tube, and one this near the middle of the body is the trunk's.
+SHORTEST_SHOWN, MIDLINE = 0.03, 0.01
+# A tube's radius as a share of its bone's length, and the most that it may be, in legs.
+TRUNK_TUBE, LIMB_TUBE = (0.6, 0.1), (0.22, 0.055)
 
 # A ring's centre, its two half axes, and the share of it that each deform bone carries.
 type Ring = tuple[Array, Array, Array, dict[str, float]]
@@ -51,22 +59,21 @@ def material(name: str, colour: Sequence[int]) -> bpy.types.Material:
     return made
 
 
-def add_stand_in(armature: bpy.types.Object, leg: float) -> bpy.types.Object:
-    """Give any rig a tube along each deform bone. `leg` is in the armature's own units."""
-    skin = Skin()
-    for bone in (bone for bone in armature.data.bones if bone.use_deform and bone.length > 0.03 * leg):
-        axes, head, tail = (
-            np.array(bone.matrix_local)[:3, :3],
-            np.array(bone.head_local),
-            np.array(bone.tail_local),
+def add_stand_in(rig: Rig) -> None:
+    """Give any rig a tube along each deform bone."""
+    skin, leg, left = Skin(), rig.rest.body.leg / rig.rest.scale, rig.rest.standing @ LEFT
+    for bone in rig.armature.data.bones:
+        if not bone.use_deform or bone.name == rig.root or bone.length <= SHORTEST_SHOWN * leg:
+            continue
+        axes, ends = np.array(bone.matrix_local)[:3, :3], np.array([bone.head_local, bone.tail_local])
+        aside = ends.mean(0) @ left / leg
+        tint = "body" if abs(aside) < MIDLINE else "L" if aside > 0 else "R"
+        stoutness, widest = TRUNK_TUBE if tint == "body" else LIMB_TUBE
+        radius = min(stoutness * bone.length, widest * leg)
+        skin.loft(
+            [(end, axes[:, 0] * radius, axes[:, 2] * radius, {bone.name: 1.0}) for end in ends], tint, 8
         )
-        middle = (head + tail)[0] / 2 / leg
-        radius = (
-            min(0.6 * bone.length, 0.1 * leg) if abs(middle) < 0.01 else 0.22 * min(bone.length, 0.25 * leg)
-        )
-        rings = [(end, axes[:, 0] * radius, axes[:, 2] * radius, {bone.name: 1.0}) for end in (head, tail)]
-        skin.loft(rings, "body" if abs(middle) < 0.01 else "L" if middle > 0 else "R", 8)
-    return add_skin(armature, skin, "Stand-in")
+    add_skin(rig.armature, skin, "Stand-in")[STAND_IN] = True
 
 
 def add_skin(armature: bpy.types.Object, skin: Skin, title: str) -> bpy.types.Object:

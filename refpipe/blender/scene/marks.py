@@ -3,6 +3,8 @@
 import bpy
 
 MARK = "refpipe_made"
+# A stand-in stays with its rig when a review is taken out, but is no skin to measure.
+STAND_IN = "refpipe_stand_in"
 
 
 def marked(made: bpy.types.ID) -> bpy.types.ID:

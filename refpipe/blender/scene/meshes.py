@@ -13,6 +13,9 @@ from refpipe.core.motion import Camera
 from refpipe.results.figures import Figures, save_figures
 from refpipe.results.palette import TINTS
 
+GAMMA = 2.2  # from a material's linear colour to a picture's
+LARGEST_TEXTURE = 512  # pixels a side, which is plenty for one colour a triangle
+
 
 def _points(thing: bpy.types.Object) -> Array:
     points = np.empty((len(thing.data.vertices), 3), np.float32)
@@ -21,17 +24,48 @@ def _points(thing: bpy.types.Object) -> Array:
     return np.asarray(points @ placed[:3, :3].T + placed[:3, 3])
 
 
+def _base_picture(material: bpy.types.Material | None) -> bpy.types.Image | None:
+    """Return the picture that colours a material: the first of its textures that is not data."""
+    nodes = material.node_tree.nodes if material and material.node_tree else ()
+    pictures = (node.image for node in nodes if node.type == "TEX_IMAGE" and node.image)
+    return next(
+        (image for image in pictures if not image.colorspace_settings.is_data and all(image.size)), None
+    )
+
+
+def _texels(image: bpy.types.Image, places: Array) -> Array:
+    """Return a picture's colours, from 0 to 255, at these UV coordinates."""
+    small = image.copy()
+    small.scale(*(min(side, LARGEST_TEXTURE) for side in image.size))
+    width, height = small.size
+    pixels = np.empty((height, width, small.channels), np.float32)
+    small.pixels.foreach_get(pixels.ravel())
+    bpy.data.images.remove(small)
+    columns, rows = np.floor(places * (width, height)).astype(int).T
+    return np.asarray(pixels[rows % height, columns % width, :3] * 255)
+
+
+def _uv_centres(mesh: bpy.types.Mesh) -> Array:
+    loops, uv = np.empty((len(mesh.loop_triangles), 3), np.int32), np.empty((len(mesh.loops), 2), np.float32)
+    mesh.loop_triangles.foreach_get("loops", loops.ravel())
+    mesh.uv_layers.active.uv.foreach_get("vector", uv.ravel())
+    return np.asarray(np.nan_to_num(uv[loops].mean(1)))
+
+
 def _faces(thing: bpy.types.Object) -> tuple[Array, Array]:
-    faces = thing.data.loop_triangles
+    """Return each triangle's corners, and its colour: its texture's at its middle, or its material's."""
+    mesh, faces = thing.data, thing.data.loop_triangles
     corners, slots = np.empty((len(faces), 3), np.int32), np.empty(len(faces), np.int32)
     faces.foreach_get("vertices", corners.ravel())
     faces.foreach_get("material_index", slots)
-    colours = [
-        np.array(m.diffuse_color[:3]) ** (1 / 2.2) * 255 if m else TINTS["body"] for m in thing.data.materials
-    ]
-    return corners, np.array(colours or [TINTS["body"]]).clip(0, 255).astype(np.uint8).take(
-        slots, 0, mode="clip"
-    )
+    colours = np.full((len(faces), 3), TINTS["body"], float)
+    for slot, material in enumerate(mesh.materials):
+        own = slots.clip(max=len(mesh.materials) - 1) == slot
+        if mesh.uv_layers.active and (picture := _base_picture(material and material.original)):
+            colours[own] = _texels(picture, _uv_centres(mesh)[own])
+        elif material:
+            colours[own] = np.array(material.diffuse_color[:3]) ** (1 / GAMMA) * 255
+    return corners, colours.clip(0, 255).astype(np.uint8)
 
 
 def write_figures(path: Path, rig: bpy.types.Object, camera: bpy.types.Object, frames: Iterable[int]) -> None:

@@ -1,8 +1,10 @@
 """The meshes that an armature moves, and the scene's unit."""
 
 import bpy
+import numpy as np
 
-from refpipe.blender.scene.marks import home_scene
+from refpipe.blender.scene.marks import MARK, STAND_IN, home_scene
+from refpipe.core.arrays import Array
 
 
 def unit_metres(armature: bpy.types.Object) -> float:
@@ -21,3 +23,28 @@ def skinned_meshes(armature: bpy.types.Object) -> list[bpy.types.Object]:
         and not (thing in widgets or thing.name.startswith("WGT-"))
         and (thing in children or any(m.type == "ARMATURE" and m.object == armature for m in thing.modifiers))
     ]
+
+
+def skin_at_rest(armature: bpy.types.Object) -> Array:
+    """Return the points of the character's own meshes as they are at rest, in the armature's space."""
+    found = [np.zeros((0, 3))]
+    for thing in skinned_meshes(armature):
+        if thing.hide_render or MARK in thing or STAND_IN in thing:
+            continue
+        move = armature.matrix_world.inverted() @ thing.matrix_world
+        if thing.parent_type == "BONE" and (bone := armature.pose.bones.get(thing.parent_bone)):
+            move = bone.bone.matrix_local @ bone.matrix.inverted_safe() @ move
+        points = np.empty((len(thing.data.vertices), 3), np.float32)
+        thing.data.vertices.foreach_get("co", points.ravel())
+        found.append(points @ np.array(move)[:3, :3].T + np.array(move)[:3, 3])
+    return np.concatenate(found)
+
+
+def weighted_bones(armature: bpy.types.Object, among: set[str]) -> set[str]:
+    """Return which of these bones move some skin. Importers make a vertex group even for those that don't."""
+    found: set[str] = set()
+    for mesh in skinned_meshes(armature):
+        if groups := {group.index: group.name for group in mesh.vertex_groups if group.name in among}:
+            used = {share.group for point in mesh.data.vertices for share in point.groups if share.weight > 0}
+            found |= {name for index, name in groups.items() if index in used}
+    return found

@@ -6,25 +6,14 @@ import numpy as np
 
 from refpipe.blender.keying.performance import Footing
 from refpipe.blender.rigs.controls import Controls, evaluated
-from refpipe.body.feet import ankle_over_ball, flat_foot, roll_of
+from refpipe.blender.rigs.limbs import standing
+from refpipe.body.feet import ankle_over_ball
 from refpipe.core.arrays import Array
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, inverse
-from refpipe.core.skeleton import Body, Pose, Side, joints
+from refpipe.core.skeleton import Pose, Side
 
 if TYPE_CHECKING:
     from refpipe.blender.rigs.rigify.rig import RigifyRig
-
-
-def standing(body: Body, side: Side, pose: Pose, footing: Footing) -> tuple[Array, Array, Array, Array]:
-    """Return the foot control's rotation and ankle, the heel's roll, and the ankle once it has rolled."""
-    foot, down = pose[f"foot.{side}"], footing.down
-    flat, free = flat_foot(foot, footing.slope), joints(body, pose)[f"ankle.{side}"]
-    roll = roll_of(foot, flat) * down
-    lying, rolled = (
-        np.where(down[:, None], footing.ball + ankle_over_ball(body, flat, by), free)
-        for by in (0 * roll, roll)
-    )
-    return np.where(down[:, None, None], flat, foot), lying, roll, rolled
 
 
 class RigifyFeet:

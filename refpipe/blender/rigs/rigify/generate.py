@@ -26,6 +26,12 @@ def is_generated(thing: bpy.types.Object) -> bool:
     return bool(thing.type == "ARMATURE" and "rig_id" in thing.data)
 
 
+def is_working_rig(armature: bpy.types.Object) -> bool:
+    """Say whether Rigify's mechanism is there. A rig that has been through a GLB or an FBX has lost it."""
+    constrained = [bone.name for bone in armature.pose.bones if bone.constraints]
+    return any(is_generated(armature) or name.startswith("ORG-") for name in constrained)
+
+
 def is_metarig(thing: bpy.types.Object) -> bool:
     if thing.type != "ARMATURE" or is_generated(thing) or thing.pose is None:
         return False

@@ -7,22 +7,23 @@ import numpy as np
 
 from refpipe.blender.keying.performance import Poses
 from refpipe.blender.rigs.controls import Controls, Switch, Switches
+from refpipe.blender.rigs.limbs import curls, standing
 from refpipe.blender.rigs.posable import ON_THE_CHEST, Posable, chest_aim
 from refpipe.blender.rigs.protocol import IkFeet, Tree
-from refpipe.blender.rigs.rest import measure
+from refpipe.blender.rigs.rest import Stance, measure
 from refpipe.blender.rigs.rigify import deform
 from refpipe.blender.rigs.rigify.bone_map import BoneMap
-from refpipe.blender.rigs.rigify.feet import RigifyFeet, standing
+from refpipe.blender.rigs.rigify.feet import RigifyFeet
 from refpipe.blender.rigs.rigify.spine import Spine, Turns
-from refpipe.body.hands import FAN, FINGERS, SPREAD, THUMB, THUMB_ACROSS, joints_of
-from refpipe.core.arrays import Array, across, unit
+from refpipe.body.hands import FINGERS
+from refpipe.core.arrays import Array, unit
 from refpipe.core.caution import Caution
-from refpipe.core.rotations import FORWARD, UP, about, apply, inverse, mix
-from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Side, bend_limb, joints
+from refpipe.core.rotations import apply, inverse, mix
+from refpipe.core.skeleton import PARTS, SIDES, Joints, Side, bend_limb, joints
 
+# The sine of the least bend at rest from which Rigify reads the hinge of a knee or an elbow.
+LEAST_BEND = 2e-3
 POLE_DISTANCE = 0.6  # of the limb's length
-# A thumb bends towards the little finger, and by this share towards the palm's side of the hand.
-THUMB_INWARDS = 0.3
 # Each FK control, the part that it hangs from, and the part that it turns.
 LINKS = [("neck", "chest", "neck"), ("head", "torso", "head")] + [
     (f"{part}_fk.{side}", parent if parent == "pelvis" else f"{parent}.{side}", f"{part}.{side}")
@@ -48,12 +49,30 @@ STIFFENED = Caution(
 )
 
 
+def _landmarks(armature: bpy.types.Object, names: BoneMap) -> Joints:
+    """Return the points that `measure` needs. Rigify's bones end where their parts do."""
+    bones = {joint: armature.data.bones[name] for joint, name in names.joints.items()}
+    at = {joint: np.array(bone.head_local) for joint, bone in bones.items()}
+    at["crown"] = np.array(bones["head"].tail_local)
+    for side in SIDES:
+        at[f"knuckles.{side}"] = np.array(bones[f"hand.{side}"].tail_local)
+        at[f"tip.{side}"] = np.array(bones[f"toe.{side}"].tail_local)
+        at[f"heel.{side}"] = (at[f"heel.{side}"] + np.array(bones[f"heel.{side}"].tail_local)) / 2
+        for finger in (f"index.{side}", f"pinky.{side}"):
+            if chain := names.chains[finger]:
+                at[finger] = np.array(armature.data.bones[chain[0]].head_local)
+    return at
+
+
 class RigifyRig(Posable):
+    exported_as_it_is = False
+
     def __init__(self, armature: bpy.types.Object, names: BoneMap) -> None:
         shoulders = {f"clavicle.{side}": names.controls[f"shoulder.{side}"] for side in SIDES}
         chest = armature.data.bones[shoulders["clavicle.L"]].parent.name
         bones = names.joints | shoulders | {"chest": chest}
-        super().__init__(armature, bones, measure(armature, bones, names.chains))
+        stance = Stance(np.array(armature.matrix_world), np.eye(3))
+        super().__init__(armature, bones, measure(armature, _landmarks(armature, names), stance, LEAST_BEND))
         self.names = names
         self.bones = {role: armature.pose.bones[name] for role, name in names.controls.items()}
         self._spine, self._feet = Spine(self), RigifyFeet(self)
@@ -103,10 +122,8 @@ class RigifyRig(Posable):
         self.armature.update_tag()
 
     def keyed(self) -> set[str]:
-        return {
-            *self.names.controls.values(),
-            *(name for chain in self.names.chains.values() for name in chain),
-        }
+        fingers = (chain for role, chain in self.names.chains.items() if not role.endswith("spine"))
+        return {*self.names.controls.values(), *(name for chain in fingers for name in chain)}
 
     def travelling(self) -> set[str]:
         return {name for role, name in self.names.controls.items() if role.startswith(TRAVELLING)}
@@ -117,35 +134,13 @@ class RigifyRig(Posable):
         return {name for role in PART_ROLES[kind] for name in named[role + dot + side]}
 
     def deform_tree(self) -> Tree:
-        return deform.deform_tree(self.armature, self.names.controls["root"])
+        return deform.deform_tree(self.armature, self.names.controls)
 
     def carrier(self, bone: str) -> str:
         own = self.armature.data.bones[bone]
         return (
             deform.deforming([own, *own.parent_recursive], self.deform_tree()) or self.names.controls["root"]
         )
-
-    def _curl(self, side: Side, shape: Array) -> Controls:
-        """Bend each finger joint to the shape's angle, whatever curl the rig has at rest."""
-        hand, settings = self.rest.parts[f"hand.{side}"], {}
-        palm = hand @ -OUTWARD[side]
-        for finger in FINGERS:
-            before, axis = hand @ -UP, np.cross(hand @ -UP, palm)
-            fan = about(np.cross(hand @ -UP, hand @ FORWARD), FAN[finger] * shape[:, SPREAD])
-            for name, bend in zip(
-                self.names.chains[f"{finger}.{side}"], shape[:, joints_of(finger)].T, strict=False
-            ):
-                along = self.rests[name][:3, 1]
-                curled = np.arctan2(np.cross(before, along) @ axis, across(before, axis) @ along)
-                settings[name], before = self.turned(name, fan @ about(axis, bend - curled)), along
-                fan = np.eye(3)  # only the knuckle swings sideways
-        for joint, (name, bend) in enumerate(
-            zip(self.names.chains[f"thumb.{side}"], shape[:, THUMB].T, strict=False)
-        ):
-            axis = unit(np.cross(self.rests[name][:3, 1], hand @ -FORWARD + THUMB_INWARDS * palm))
-            over = about(unit(np.cross(hand @ FORWARD, palm)), shape[:, THUMB_ACROSS] * (joint == 0))
-            settings[name] = self.turned(name, over @ about(axis, bend))
-        return settings
 
     def reach(self, role: str, turn: Array | None, joint: Array, to: Array) -> Controls:
         """Move a control that hangs from the root, so that a joint which it carries comes to a place."""
@@ -192,7 +187,10 @@ class RigifyRig(Posable):
         wrist = elbow + apply(turns[parts[1]], at_rest[2] - at_rest[1])
         hand = self.reach(f"hand_ik.{side}", free[f"hand.{side}"], at_rest[2], wrist)
         pole = self._pole(f"elbow_pole.{side}", shoulder, wrist, upper, -body.upper_arm - body.forearm)
-        return turns, hand | pole | self._curl(side, poses.fingers[side])
+        chains = {digit: self.names.chains[f"{digit}.{side}"] for digit in ("thumb", *FINGERS)}
+        along = {name: self.rests[name][:3, 1] for chain in chains.values() for name in chain}
+        curled = curls(side, rest.parts[f"hand.{side}"], chains, along, poses.fingers[side])
+        return turns, hand | pole | {name: self.turned(name, turn) for name, turn in curled.items()}
 
     def solve(self, poses: Poses) -> Controls:
         pose, rest, control = poses.pose, self.rest, self.names.controls

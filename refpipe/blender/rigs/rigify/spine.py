@@ -6,7 +6,7 @@ import numpy as np
 
 from refpipe.blender.rigs.controls import Controls, one_of
 from refpipe.core.arrays import Array
-from refpipe.core.rotations import from_vector, inverse, mix, to_vector
+from refpipe.core.rotations import from_vector, inverse, mix
 from refpipe.core.skeleton import SIDES
 
 if TYPE_CHECKING:
@@ -30,12 +30,8 @@ class Spine:
         """Stand the torso half way between pelvis and chest, and turn each from there."""
         rig, control, torso = self._rig, self._rig.names.controls, mix(turns["pelvis"], turns["chest"], 0.5)
         settings = {control["torso"]: rig.turned(control["torso"], torso, np.zeros(3))}
-        for role, chain, part in (("hips", "lower_spine", "pelvis"), ("chest", "upper_spine", "chest")):
-            links, turn = rig.names.chains[chain], inverse(torso) @ turns[part]
-            # The pelvis goes on `hips`; the chest goes on the FK spine, where the rig has one.
-            share = 1 / len(links) if links and role == "chest" else 0.0
-            settings[control[role]] = rig.turned(control[role], np.eye(3) if share else turn)
-            settings |= {name: rig.turned(name, from_vector(to_vector(turn) * share)) for name in links}
+        for role, part in (("hips", "pelvis"), ("chest", "chest")):
+            settings[control[role]] = rig.turned(control[role], inverse(torso) @ turns[part])
         for side in SIDES:
             name = control[f"shoulder.{side}"]
             settings[name] = rig.turned(name, inverse(turns["chest"]) @ turns[f"clavicle.{side}"])

@@ -1,0 +1,114 @@
+"""Import a character from a glTF, VRM or FBX file, with Blender's own importers and their usual settings.
+
+So an action that is keyed on it also plays on the animator's own import of the same file.
+"""
+
+import json
+import struct
+from pathlib import Path
+from typing import Any
+
+import addon_utils
+import bpy
+import numpy as np
+
+from refpipe.core.errors import RigError
+
+IMPORTED = (".glb", ".gltf", ".vrm", ".fbx")
+KINDS_OF_FILE = "a .blend, .glb, .gltf, .fbx or .vrm file"
+# Custom properties. On an armature: that it was imported, and a VRM's table of bones as JSON. On a bone: its
+# pose as it was imported, where a glTF's nodes are not in the pose that its skin was bound in.
+FROM_A_FILE, VRM_BONES, NODE_POSE = "refpipe_imported", "refpipe_vrm_bones", "refpipe_node_pose"
+# Blender's Python module is built without the libraries that unpack these.
+PACKINGS = {"EXT_meshopt_compression": "meshopt", "KHR_meshopt_compression": "meshopt"}
+PACKINGS |= {"KHR_draco_mesh_compression": "Draco"}
+# A binary glTF starts with its mark, version and size, and then the size and type of its JSON.
+GLB_HEADER = struct.Struct("<4sIII4s")
+
+
+def _unreadable(path: Path, cause: object) -> RigError:
+    lines = [line for line in str(cause).strip().splitlines() if not line.startswith("Location:")]
+    return RigError(
+        f"{path} cannot be imported: {lines[-1].removeprefix('Error: ').rstrip('.')}.",
+        "Check that it opens in Blender (File > Import), or export the character again.",
+    )
+
+
+def _gltf_document(path: Path) -> dict[str, Any]:
+    data = path.read_bytes()
+    if data.startswith(b"glTF") and len(data) >= GLB_HEADER.size:
+        data = data[GLB_HEADER.size :][: GLB_HEADER.unpack_from(data)[3]]
+    try:
+        return dict(json.loads(data))
+    except (ValueError, TypeError) as error:
+        raise _unreadable(path, "it is not a whole glTF file") from error
+
+
+def _vrm_bones(document: dict[str, Any]) -> dict[str, str]:
+    """Return the name of the node that plays each part, by VRM 1.0's table or else by 0.x's."""
+    extensions = document.get("extensions", {})
+    table = (
+        (extensions.get("VRMC_vrm") or extensions.get("VRM", {})).get("humanoid", {}).get("humanBones", {})
+    )
+    entries = table if isinstance(table, dict) else {entry.get("bone"): entry for entry in table}
+    names = {
+        number: node.get("name", f"Node_{number}") for number, node in enumerate(document.get("nodes", []))
+    }
+    return {part: names[entry["node"]] for part, entry in entries.items() if entry.get("node") in names}
+
+
+def _import_gltf(path: Path) -> None:
+    document = _gltf_document(path)
+    addon_utils.enable("io_scene_gltf2")
+    try:
+        bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
+    except RuntimeError as error:
+        if packings := [PACKINGS[name] for name in document.get("extensionsUsed", []) if name in PACKINGS]:
+            raise RigError(
+                f"{path} is compressed with {packings[0]}, which Blender's Python module cannot unpack.",
+                "Export it without compression, or unpack it: npx @gltf-transform/cli copy IN.glb OUT.glb",
+            ) from error
+        raise _unreadable(path, error) from error
+    for armature in (thing for thing in bpy.context.scene.objects if thing.type == "ARMATURE"):
+        if table := _vrm_bones(document):
+            armature[VRM_BONES] = json.dumps(table)
+        for bone in () if document.get("animations") else armature.pose.bones:
+            bone[NODE_POSE] = np.array(bone.matrix_basis).ravel().tolist()
+
+
+def _import_fbx(path: Path) -> None:
+    try:
+        bpy.ops.wm.fbx_import(filepath=str(path))
+    except RuntimeError as error:
+        raise _unreadable(path, error) from error
+
+
+def _set_animations_aside(scene: bpy.types.Scene) -> None:
+    """Keep the file's own animations as actions, but let none of them play."""
+    for action in bpy.data.actions:
+        action.use_fake_user = True
+    for owner in (*scene.objects, *bpy.data.shape_keys):
+        if animation := owner.animation_data:
+            animation.action = None
+            for track in animation.nla_tracks:
+                track.mute = True
+
+
+def _free_bones(armature: bpy.types.Object) -> None:
+    """Disconnect the bones that the importer joined to their parents, which would keep hips from moving."""
+    if any(bone.use_connect for bone in armature.data.bones):
+        bpy.context.view_layer.objects.active = armature
+        bpy.ops.object.mode_set(mode="EDIT")
+        for bone in armature.data.edit_bones:
+            bone.use_connect = False
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def import_character(path: Path) -> None:
+    """Import a file into a scene of its own."""
+    scene = bpy.context.window.scene = bpy.data.scenes.new("Blocking")
+    (_import_fbx if path.suffix.lower() == ".fbx" else _import_gltf)(path)
+    for armature in (thing for thing in scene.objects if thing.type == "ARMATURE"):
+        armature[FROM_A_FILE] = True
+        _free_bones(armature)
+    _set_animations_aside(scene)

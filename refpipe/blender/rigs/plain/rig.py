@@ -1,0 +1,149 @@
+"""A plain skeleton as a `Rig`. Its own bones are its controls, and all of them are FK."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from refpipe.blender.keying.performance import Poses
+from refpipe.blender.rigs.controls import Controls, Switch, Switches
+from refpipe.blender.rigs.plain.humanoid import Humanoid, jointed
+from refpipe.blender.rigs.plain.landmarks import measure_humanoid, size_of
+from refpipe.blender.rigs.plain.notes import in_centimetres, left_behind, matched, unconstrained
+from refpipe.blender.rigs.plain.posing import Posing
+from refpipe.blender.rigs.plain.tree import ARM, LEG, Bone, is_under, lineage
+from refpipe.blender.rigs.posable import Posable
+from refpipe.blender.rigs.protocol import IkFeet, Tree
+from refpipe.blender.scene.skins import unit_metres, weighted_bones
+from refpipe.core.arrays import Array
+from refpipe.core.caution import Caution
+from refpipe.core.errors import RigError
+from refpipe.core.rotations import apply, inverse
+from refpipe.core.skeleton import SIDES, Side
+
+PART_JOINTS = {"arm": ("clavicle", *ARM), "hand": ("hand",), "leg": (*LEG, "toe"), "foot": ("foot", "toe")}
+
+
+def _part_bones(humanoid: Humanoid) -> dict[str, str]:
+    """Return a bone for every part of a `Pose`. A part that the skeleton lacks goes with its neighbour."""
+    chest = [humanoid.hips, *humanoid.spine][-1]
+    bones = {"pelvis": humanoid.hips, "chest": chest, "neck": [*humanoid.neck, humanoid.joints["head"]][0]}
+    for side in SIDES:
+        bones |= {f"clavicle.{side}": chest, f"toe.{side}": humanoid.joints[f"foot.{side}"]}
+    return {part: bone.name for part, bone in (bones | humanoid.joints).items()}
+
+
+def _without_driven_twists(armature: bpy.types.Object, humanoid: Humanoid) -> Humanoid:
+    """A twist bone that has a constraint turns itself."""
+    twists = {
+        part: {bone: share for bone, share in bones.items() if not armature.pose.bones[bone.name].constraints}
+        for part, bones in humanoid.twists.items()
+    }
+    return replace(humanoid, twists=twists)
+
+
+class PlainRig(Posable):
+    exported_as_it_is = True
+
+    def __init__(self, armature: bpy.types.Object, humanoid: Humanoid) -> None:
+        super().__init__(armature, _part_bones(humanoid), measure_humanoid(armature, humanoid))
+        self._humanoid = _without_driven_twists(armature, humanoid)
+        self.root: str | None = humanoid.root.name if humanoid.root else None
+        self.centre: str = humanoid.hips.name
+        self.feet: IkFeet | None = None
+
+    def _mute_constraints(self) -> list[Caution]:
+        """Constraints on the bones that are keyed, or on those that carry them, would overrule the keys."""
+        bones = self.armature.pose.bones
+        posed = {above.name for name in self.keyed() for above in lineage(bones[name].bone)}
+        live = [(name, c) for name in sorted(posed) for c in bones[name].constraints if c.enabled]
+        for _, constraint in live:
+            constraint.enabled = False
+        return [unconstrained(list(dict.fromkeys(name for name, _ in live)))] if live else []
+
+    def _refuse_tied_hips(self) -> None:
+        if self._humanoid.hips.use_connect:
+            raise RigError(
+                f"'{self.centre}' is connected to its parent, so the hips cannot move.",
+                "In Edit mode, select it and choose Armature > Parent > Clear > Disconnect Bone.",
+            )
+
+    def prepare(self) -> list[Caution]:
+        self._refuse_tied_hips()
+        notes = [matched(self.armature.name, self._humanoid), *self._mute_constraints()]
+        if self.rest.metres != unit_metres(self.armature):
+            notes.append(in_centimetres(self.armature.name, self.rest.body.leg))
+        stray = self._left_behind()
+        return notes + [left_behind(stray, self.centre)] * bool(stray)
+
+    def _left_behind(self) -> list[str]:
+        """Return the bones that move some skin, and that nothing carries along with the body."""
+        moved, bones = self.travelling(), self.armature.data.bones
+        still = {bone.name for bone in bones if moved.isdisjoint(above.name for above in lineage(bone))}
+        return sorted(
+            weighted_bones(self.armature, still - {bone.name for bone in lineage(self._humanoid.hips)})
+        )
+
+    def switches(self, arms: str, legs: str) -> Switches:
+        return {}
+
+    def ik_switch(self, side: Side) -> list[Switch]:
+        return []
+
+    def reset(self, switches: Switches) -> None:
+        sized = {bone.name for bone in lineage(self._humanoid.hips)}
+        for bone in self.armature.pose.bones:
+            bone.matrix_basis = Matrix.Diagonal((*bone.scale, 1)) if bone.name in sized else Matrix()
+
+    def _own_units(self, bone: Bone) -> float:
+        """Return how much the scales from a bone down to the hips enlarge the figure but not its moves."""
+        line = lineage(self._humanoid.hips)
+        scaling = [above for above in line if not is_under(bone, above)]
+        return float(np.prod([size_of(self.armature, above) for above in scaling]))
+
+    def shift(self, control: str, world: Array) -> Array:
+        return super().shift(control, world) * self._own_units(self.armature.data.bones[control])
+
+    def solve(self, poses: Poses) -> Controls:
+        posing, controls = Posing(self, self._humanoid, poses), {}
+        for bone, turn in posing.turns.items():
+            move = None
+            if bone in posing.places:
+                moved = posing.places[bone] - posing.carried(bone)
+                move = apply(inverse(posing.turn(bone.parent)), moved) * self._own_units(bone)
+            controls[bone.name] = self.turned(bone.name, inverse(posing.inherited(bone)) @ turn, move)
+        return controls
+
+    def keyed(self) -> set[str]:
+        parts = ["trunk", "head", *(f"{part}.{side}" for part in ("arm", "hand", "leg") for side in SIDES)]
+        return {name for part in parts for name in self.controls_of(part)} | (
+            {self.root} if self.root else set()
+        )
+
+    def travelling(self) -> set[str]:
+        ends = (self._humanoid.joints[f"{end}.{side}"] for end in ("hand", "foot") for side in SIDES)
+        return {self.centre, *(end.name for end in ends if not is_under(end, self._humanoid.hips))}
+
+    def controls_of(self, part: str) -> set[str]:
+        humanoid, (kind, _, side) = self._humanoid, part.partition(".")
+        if kind == "trunk":
+            return {bone.name for bone in (humanoid.hips, *humanoid.spine)}
+        if kind == "head":
+            return {bone.name for bone in (*humanoid.neck, humanoid.joints["head"])}
+        own = [f"{joint}.{side}" for joint in PART_JOINTS[kind] if f"{joint}.{side}" in humanoid.joints]
+        bones = [humanoid.joints[joint] for joint in own]
+        bones += [bone for joint in own for bone in humanoid.twists.get(joint, ())]
+        if kind == "hand":
+            digits = humanoid.digits["L" if side == "L" else "R"]
+            bones += [bone for chain in digits.values() for bone in jointed(chain)]
+        return {bone.name for bone in bones}
+
+    def deform_tree(self) -> Tree:
+        """Return every bone, the root's tree first."""
+        top = lineage(self._humanoid.hips)[0]
+        bones = sorted(self.armature.data.bones, key=lambda bone: lineage(bone)[0] != top)
+        return {bone.name: bone.parent.name if bone.parent else None for bone in bones}
+
+    def carrier(self, bone: str) -> str:
+        return bone

@@ -31,6 +31,7 @@ addon: setup
 bench: setup
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.cycles
+	$(BIN)/python -m benchmarks.characters
 	$(BIN)/python -m benchmarks.speed
 
 docs: setup

@@ -39,6 +39,11 @@ def tool(name: str, *arguments: object) -> list[dict[str, Any]]:
     return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
 
 
+def in_godot(path: Path) -> dict[str, Any]:
+    """Import a GLB or an FBX into Godot, and return what arrives."""
+    return json.loads(subprocess.check_output([TOOLS / "godot.sh", path], text=True).splitlines()[-1])
+
+
 def heavy_task(folder: Path) -> Path:
     """Write the model bundle that the baseline reads."""
     from refpipe.tracking.models import find_models

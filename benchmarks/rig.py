@@ -92,18 +92,27 @@ def cycle_figures(out: Path) -> dict[str, float]:
     }
 
 
+def _set_rate(fps: float) -> None:
+    bpy.context.scene.render.fps = round(fps)
+    bpy.context.scene.render.fps_base = round(fps) / fps
+
+
+def _import(path: Path) -> bpy.types.Object:
+    before = set(bpy.data.objects)
+    if path.suffix == ".fbx":
+        bpy.ops.import_scene.fbx(filepath=str(path), anim_offset=0)
+    elif path.suffix == ".bvh":
+        bpy.ops.import_anim.bvh(filepath=str(path), frame_start=1)
+    else:
+        bpy.ops.import_scene.gltf(filepath=str(path))
+    return next(thing for thing in bpy.data.objects if thing.type == "ARMATURE" and thing not in before)
+
+
 def import_export(path: Path, fps: float) -> bpy.types.Object:
     """Import a file into an empty scene, with its time zero on frame 0, or on frame 1 for BVH."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    bpy.context.scene.render.fps = round(fps)
-    bpy.context.scene.render.fps_base = round(fps) / fps
-    if path.suffix == ".glb":
-        bpy.ops.import_scene.gltf(filepath=str(path))
-    elif path.suffix == ".fbx":
-        bpy.ops.import_scene.fbx(filepath=str(path), anim_offset=0)
-    else:
-        bpy.ops.import_anim.bvh(filepath=str(path), frame_start=1)
-    return next(thing for thing in bpy.data.objects if thing.type == "ARMATURE")
+    _set_rate(fps)
+    return _import(path)
 
 
 def export_error_mm(out: Path, kind: str, fps: float | None = None) -> float:
@@ -113,6 +122,27 @@ def export_error_mm(out: Path, kind: str, fps: float | None = None) -> float:
     samples = np.arange(int((scene.frame_end - scene.frame_start) * fps / data["fps"]) + 1)
     wanted = heads(rig, scene.frame_start + samples * data["fps"] / fps, ("DEF-", "root"))
     got = heads(import_export(out / f"blocking.{kind}", fps), samples + (kind == "bvh"), "")
-    return 1000 * max(
-        float(np.linalg.norm(got[name] - points, axis=1).max()) for name, points in wanted.items()
-    )
+    return furthest_mm(got, wanted)
+
+
+def furthest_mm(got: Points, wanted: Points) -> float:
+    return 1000 * max(float(np.linalg.norm(got[name] - at, axis=1).max()) for name, at in wanted.items())
+
+
+def _hierarchy(rig: bpy.types.Object) -> dict[str, str | None]:
+    return {bone.name: bone.parent and bone.parent.name for bone in rig.data.bones}
+
+
+def replayed_error_mm(original: Path, export: Path, fps: float, wanted: Points) -> float:
+    """Return how far any joint is from `wanted`: in an export, and with its curves on the original file."""
+    frames = range(len(next(iter(wanted.values()))))
+    exported = import_export(export, fps)
+    own_error, hierarchy = furthest_mm(heads(exported, frames, ""), wanted), _hierarchy(exported)
+    action, slot = exported.animation_data.action, exported.animation_data.action_slot
+    fresh = _import(original)
+    if _hierarchy(fresh) != hierarchy:
+        raise ValueError(f"{export} has other bones than {original}")
+    _set_rate(fps)
+    animation = fresh.animation_data_create()
+    animation.action, animation.action_slot, animation.use_nla = action, slot, False
+    return max(own_error, furthest_mm(heads(fresh, frames, ""), wanted))

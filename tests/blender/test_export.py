@@ -1,13 +1,21 @@
+import os
 import shutil
+from pathlib import Path
 
 import bpy
 import numpy as np
 import pytest
 
 import refpipe
+from benchmarks.common import TOOLS, in_godot
 from benchmarks.rig import export_error_mm, heads, import_export, open_rig
+from refpipe.blender.apply import key_rig
+from refpipe.blender.export.formats import export
 from refpipe.blender.keying.curves import curves_of
+from tests.skeletons import Figure
 from tests.support import made, run
+
+GODOT = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "godot-import/ready"
 
 
 @pytest.mark.parametrize("kind", ["glb", "fbx", "bvh"])
@@ -31,7 +39,7 @@ def test_the_glb_loops_cleanly_in_three_js(walk, inspect):
     played = inspect("play", walk / "blocking.glb")
     assert (played["errors"], played["name"], played["roots"], played["seconds"]) == (
         [],
-        "walk",
+        "walk-loop",
         1,
         pytest.approx(1),
     )
@@ -64,3 +72,68 @@ def test_a_wrong_format_or_folder_is_explained(walk):
     wrong, missing = run("export", walk, "--format", "gltf"), run("export", "nowhere")
     assert (wrong.returncode, missing.returncode) == (2, 1)
     assert "`glb`" in wrong.stderr and "not a refpipe result" in missing.stderr
+
+
+def test_godot_loops_a_cycle_at_its_real_height(walk):
+    if not (TOOLS / "godot.sh").exists() or not GODOT.exists():
+        pytest.skip("this needs the Godot that the shared tools/godot.sh unpacks on its first run")
+    found = in_godot(walk / "blocking.fbx")
+    assert [(clip["name"], clip["loops"]) for clip in found["animations"]] == [("walk", True)]
+    assert 1.5 < found["highest_bone_m"] < 1.7 and found["bones"][0] == "root"
+
+
+def test_an_fbx_is_in_centimetres_with_no_scale_and_names_its_neck_and_head(walk):
+    rig = import_export(walk / "blocking.fbx", 24)
+    # The importer turns the file's unit into the armature's scale.
+    assert (
+        rig.scale[:] == pytest.approx([0.01] * 3) and 80 < rig.data.bones["DEF-spine"].head_local.length < 110
+    )
+    above_the_skull = [bone.name for bone in rig.data.bones["DEF-spine.006"].parent_recursive]
+    assert above_the_skull[:5] == ["head", "DEF-spine.005", "DEF-spine.004", "neck", "DEF-spine.003"]
+
+
+def add_shape(body, name, move, expression=None):
+    """Add a shape key that moves the mesh's first box. An expression drives it from the left knee's bend."""
+    block = body.shape_key_add(name=name, from_mix=False)
+    block.value = 0
+    for point in block.data[:8]:
+        point.co = move(point.co)
+    if expression:
+        driver = block.driver_add("value").driver
+        bend = driver.variables.new()
+        bend.type, bend.name, driver.expression = "ROTATION_DIFF", "bend", expression
+        for target, bone in zip(bend.targets, ("LeftUpLeg", "LeftLeg"), strict=True):
+            target.id, target.bone_target = body.parent, bone
+
+
+def shape_values(body, frames):
+    values = []
+    for frame in frames:
+        bpy.context.scene.frame_set(frame)
+        values.append(body.data.shape_keys.key_blocks["Knee"].value)
+    return values
+
+
+def test_shape_keys_outlive_modifiers_and_driven_ones_move(walk, tmp_path):
+    armature, body = Figure().build(), bpy.data.objects["Body"]
+    body.shape_key_add(name="Basis")
+    add_shape(body, "Smile", lambda point: point * 1.1)
+    add_shape(body, "Knee", lambda point: point * 1.2, "bend / 4")
+    add_shape(body, "Scripted", lambda point: point * 1.2, "[bend][0]")
+    add_shape(body, "Crushed", lambda point: point * 0)
+    body.modifiers.new("Weld", "WELD")
+    body.modifiers.new("Subdivision", "SUBSURF")
+    plan = refpipe.load_result(walk).plan
+    key_rig(armature, plan)
+    bends, faces = shape_values(body, range(1, 25)), len(body.data.polygons)
+    notes = {
+        note.code: note.message for note in export(armature, plan, tmp_path, ["glb", "fbx"], None, False)[1]
+    }
+    assert "'Crushed'" in notes["shape-keys-lost"] and "'Scripted'" in notes["shape-keys-frozen"]
+    for kind in ("glb", "fbx"):
+        (body,) = (t for t in import_export(tmp_path / f"blocking.{kind}", 24).children if t.type == "MESH")
+        mesh = body.data
+        basis, smile = (mesh.shape_keys.key_blocks[key].data for key in (0, "Smile"))
+        assert len(mesh.polygons) > 3 * faces
+        assert max((one.co - other.co).length for one, other in zip(basis, smile, strict=True)) > 0.05
+        assert np.ptp(bends) > 0.02 and shape_values(body, range(24)) == pytest.approx(bends, abs=0.002)

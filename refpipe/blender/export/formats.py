@@ -1,140 +1,131 @@
 """Write the open file's actions as GLB, FBX and BVH. This changes the file, which is not saved again."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 import addon_utils
 import bpy
 import numpy as np
 
-from refpipe.blender.export.bake import Skeleton, sample
-from refpipe.blender.keying.curves import assign
-from refpipe.blender.keying.performance import Performance
+from refpipe.blender.export.sampling import Baked, bake
+from refpipe.blender.export.shapes import apply_modifiers, drive_from, frozen_shapes
+from refpipe.blender.export.skeletons import Skeleton, built_skeleton, own_skeleton
+from refpipe.blender.keying.curves import Channel, Point, new_action, write
 from refpipe.blender.rigs.kinds import rig_for
-from refpipe.blender.rigs.protocol import Rig, Tree
+from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.reference import rate_of, set_rate
-from refpipe.core.arrays import Array
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
-from refpipe.core.errors import RefpipeError
-from refpipe.results.plan import Plan, Take
+from refpipe.results.plan import Plan
 
 Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 ADDONS = {"glb": "io_scene_gltf2", "fbx": "io_scene_fbx", "bvh": "io_anim_bvh"}
+# Metres in the unit that a built skeleton is written in. Unreal works in centimetres, and would put a scale
+# of 100 on the root of an FBX in metres.
+UNITS = {"glb": 1.0, "fbx": 0.01}
+# Neither format can say that an animation loops. Godot loops one whose name ends so, and drops the ending.
+LOOP = "-loop"
 
 
-def _frames(rig: bpy.types.Object, take: Take, fps: float) -> tuple[Array, list[Caution]]:
-    """Return the scene's frames to sample, with both ends. A cycle is divided evenly, so that it closes."""
-    scene, action = bpy.context.scene, rig.animation_data and rig.animation_data.action
-    first, last = (
-        action.frame_range if action else (take.blocking.keys[0].frame, take.blocking.keys[-1].frame)
-    )
-    step = rate_of(scene) / fps
-    if not take.blocking.cycle_frames:
-        first, last = min(first, scene.frame_start), max(last, scene.frame_end)
-        return first + np.arange(int(np.ceil((last - first) / step - 1e-3)) + 1) * step, []
-    exact = (last - first) / step
-    count = max(2, round(exact))
-    message = (
-        f"At {fps:.5g} fps '{take.name}' lasts {exact:.2f} frames, so it was made {count}, "
-        f"which changes its speed by {exact / count - 1:+.1%}."
-    )
-    notes = [Caution("cycle-rounded", message, "Make the cycle at that rate to keep its speed exact.", count)]
-    return np.linspace(first, last, count + 1), notes * (abs(exact / count - 1) > 2e-3)
-
-
-def _bake(rig: Rig, plan: Plan, fps: float, in_place: bool) -> tuple[Tree, dict[str, Array], list[Caution]]:
-    tree, armature, baked, notes = rig.deform_tree(), rig.armature, {}, []
-    for number, take in enumerate(plan.takes):
-        if len(plan.takes) > 1:
-            if take.name not in bpy.data.actions:
-                raise RefpipeError(
-                    f"{plan.blend} no longer has the action '{take.name}'.",
-                    "Give the action that name again, and save.",
-                )
-            assign(armature, bpy.data.actions[take.name])
-        frames, rounded = _frames(armature, take, fps)
-        matrices = sample(armature, list(tree), frames)
-        if in_place and take.blocking.cycle_frames:
-            matrices[..., :3, 3] -= (matrices[:, 0, :3, 3] - matrices[0, 0, :3, 3])[:, None]
-        elif in_place and not plan.options.in_place:
-            performance = Performance.of(
-                plan.motion(number), take.blocking, rig.rest, replace(plan.options, in_place=True)
-            )
-            keyed = np.array([key.frame for key in take.blocking.keys])
-            # A stepped pose stands still until the next key, so the travel that is taken off it must too.
-            held = keyed[(np.searchsorted(keyed, frames + 1e-6) - 1).clip(0)]
-            carried = performance.carried(
-                frames.clip(keyed[0], keyed[-1]) if performance.options.splined else held
-            )
-            matrices[:, 1:, :3, 3] -= carried[:, None] * rig.rest.metres
-        action = armature.animation_data and armature.animation_data.action
-        baked[action.name if action else take.name] = matrices
-        notes += rounded
-    return tree, baked, notes
-
-
-def _start_scene(fps: float) -> None:
+def _start_scene(fps: float, takes: Sequence[Baked]) -> None:
     scene = bpy.context.window.scene = bpy.data.scenes.new("Export")
     set_rate(scene, fps)
-    scene.frame_start = 0
+    scene.frame_start, scene.frame_end = 0, max(len(baked.matrices) for baked in takes) - 1
 
 
-def _write_skinned(
-    rig: Rig,
-    tree: Tree,
-    baked: dict[str, Array],
-    to: Path,
-    formats: list[str],
-    held: bool,
-) -> list[str]:
-    skeleton = Skeleton(rig, tree, np.eye(4))
-    skeleton.add_skins()
-    actions = [skeleton.key(name, matrices, held) for name, matrices in baked.items()]
-    animation = skeleton.thing.animation_data
-    for action in actions:
+def _key_takes(skeleton: Skeleton, takes: Sequence[Baked], interpolation: str) -> None:
+    """Give the skeleton an NLA track for each take, none of which plays on the current frame."""
+    paths = {
+        (mesh, shape): drive_from(skeleton.thing, skeleton.skins[mesh], shape, f"shape {number}")
+        for number, (mesh, shape) in enumerate(takes[0].shapes)
+    }
+    bpy.context.scene.frame_set(bpy.context.scene.frame_end + 1)
+    for baked in takes:
+        channels = skeleton.channels(baked.matrices, interpolation)
+        for shape, values in baked.shapes.items():
+            if path := paths[shape]:
+                channels.append(
+                    Channel(path, "", interpolation, dict(enumerate(map(Point, values[:, None]))))
+                )
+        name = baked.name + LOOP * bool(baked.take.blocking.cycle_frames)
+        action = new_action(skeleton.thing, name)
+        action.rename(name, mode="ALWAYS")
+        write(action, channels)
+        animation = skeleton.thing.animation_data
+        animation.action = None
         track = animation.nla_tracks.new()
-        track.name = action.name
-        track.strips.new(action.name, 0, action).name = action.name
-    animation.action = None
-    bpy.context.scene.frame_end = max(map(len, baked.values())) - 1
-    if "glb" in formats:
-        bpy.ops.export_scene.gltf(
-            filepath=str(to / "blocking.glb"),
-            use_active_scene=True,
-            export_apply=True,
-            export_animation_mode="ACTIONS",
-            export_anim_single_armature=False,
-            export_anim_slide_to_zero=True,
-            export_optimize_animation_size=False,
-            export_sampling_interpolation_fallback="STEP" if held else "LINEAR",
-        )
-    if "fbx" in formats:
-        bpy.ops.export_scene.fbx(
-            filepath=str(to / "blocking.fbx"),
-            add_leaf_bones=False,
-            apply_scale_options="FBX_SCALE_ALL",
-            bake_anim_use_all_actions=False,
-            bake_anim_simplify_factor=0,
-            path_mode="COPY",
-            embed_textures=True,
-        )
-    return [f"blocking.{kind}" for kind in formats if kind != "bvh"]
+        strip = track.strips.new(name, 0, action)
+        track.name, track.mute, strip.name, strip.extrapolation = name, True, name, "NOTHING"
 
 
-def _write_bvh(rig: Rig, tree: Tree, baked: dict[str, Array], to: Path, plan: Plan) -> list[str]:
+def _write_glb(path: Path, held: bool) -> None:
+    bpy.ops.export_scene.gltf(
+        filepath=str(path),
+        use_active_scene=True,
+        export_rest_position_armature=False,  # it stands at rest, or as the nodes of the user's glTF did
+        export_current_frame=True,
+        export_animation_mode="ACTIONS",
+        export_anim_single_armature=False,
+        export_anim_slide_to_zero=True,
+        export_optimize_animation_size=False,
+        export_sampling_interpolation_fallback="STEP" if held else "LINEAR",
+    )
+
+
+def _write_fbx(path: Path, armature: bpy.types.Object, unit: float) -> None:
+    """Make the armature's own unit the file's, so that no node needs a scale. `unit` is the scene's."""
+    for track in armature.animation_data.nla_tracks:
+        track.mute = False
+    size = armature.matrix_world.median_scale
+    bpy.context.scene.unit_settings.scale_length = unit * size
+    bpy.ops.export_scene.fbx(
+        filepath=str(path),
+        global_scale=1 / size,
+        apply_scale_options="FBX_SCALE_UNITS",
+        use_mesh_modifiers=False,
+        add_leaf_bones=False,
+        bake_anim_use_all_actions=False,
+        bake_anim_simplify_factor=0,
+        path_mode="COPY",
+        embed_textures=True,
+    )
+
+
+def _write_skinned(rig: Rig, takes: Sequence[Baked], path: Path, held: bool) -> list[Caution]:
+    kind = path.suffix.removeprefix(".")
+    unit = 1.0 if rig.exported_as_it_is else UNITS[kind]
+    in_units = np.diag([*[1 / unit] * 3, 1])
+    skeleton = own_skeleton(rig) if rig.exported_as_it_is else built_skeleton(rig, in_units, skinned=True)
+    notes = [note for skin in skeleton.skins.values() for note in apply_modifiers(skin)]
+    _key_takes(skeleton, takes, "CONSTANT" if held else "LINEAR")
+    if kind == "glb":
+        _write_glb(path, held)
+    else:
+        _write_fbx(path, skeleton.thing, unit)
+    return notes
+
+
+def _write_bvh(rig: Rig, takes: Sequence[Baked], to: Path) -> list[str]:
     """A BVH holds one action, and counts frames, so a cycle's last frame would repeat its first."""
-    skeleton, names = Skeleton(rig, tree, Y_UP), list[str]()
-    for take, (name, matrices) in zip(plan.takes, baked.items(), strict=True):
-        skeleton.key(name, matrices)
-        names.append(
-            f"blocking.{Path(take.motion_file).stem.partition('-')[2]}.bvh" if names else "blocking.bvh"
-        )
-        last = len(matrices) - 1 - bool(take.blocking.cycle_frames)
+    skeleton, names = built_skeleton(rig, Y_UP, skinned=False), list[str]()
+    for baked in takes:
+        write(new_action(skeleton.thing, baked.name), skeleton.channels(baked.matrices, "LINEAR"))
+        gait = Path(baked.take.motion_file).stem.partition("-")[2]
+        names.append(f"blocking.{gait}.bvh" if names else "blocking.bvh")
+        last = len(baked.matrices) - 1 - bool(baked.take.blocking.cycle_frames)
         bpy.ops.export_anim.bvh(
             filepath=str(to / names[-1]), frame_start=0, frame_end=last, rotate_mode="ZXY"
         )
     return names
+
+
+def _clear_scene(names: dict[bpy.types.ID, str]) -> None:
+    """Remove one format's copies, and give the originals their names back for the next."""
+    copies = list(bpy.context.scene.objects)
+    bpy.data.batch_remove([*copies, *(copy.data for copy in copies if copy.data)])
+    for original, name in names.items():
+        if original.name != name:
+            original.name = name
 
 
 def export(
@@ -148,17 +139,20 @@ def export(
     """Return the names of the files that were written, and any notes."""
     fps = float(exact_rate(fps or rate_of(bpy.context.scene)))
     rig = rig_for(armature, plan.options.bone_map)
-    tree, baked, notes = _bake(rig, plan, fps, in_place)
+    takes, notes = bake(rig, plan, fps, in_place)
     if bpy.context.object and bpy.context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     armature.data.pose_position = "REST"  # so that whatever hangs from a bone is where it rests
     bpy.context.view_layer.update()
-    for name in baked:
-        if name in bpy.data.actions:
-            bpy.data.actions[name].name = f"{name} source"
-    _start_scene(fps)
-    for kind in formats:
+    names = {thing: thing.name for thing in (*bpy.data.objects, *bpy.data.meshes, *bpy.data.armatures)}
+    files = []
+    for kind in sorted(dict.fromkeys(formats), key=lambda kind: kind == "bvh"):
         addon_utils.enable(ADDONS[kind])
-    formats, held = list(dict.fromkeys(formats)), plan.options.on > 1
-    files = _write_skinned(rig, tree, baked, to, formats, held) if formats != ["bvh"] else []
-    return files + (_write_bvh(rig, tree, baked, to, plan) if "bvh" in formats else []), notes
+        _start_scene(fps, takes)
+        if kind == "bvh":
+            files += _write_bvh(rig, takes, to)
+        else:
+            files.append(f"blocking.{kind}")
+            notes += frozen_shapes(armature) + _write_skinned(rig, takes, to / files[-1], plan.options.on > 1)
+        _clear_scene(names)
+    return files, list(dict.fromkeys(notes))

@@ -1,0 +1,108 @@
+"""Play the open file's takes, and record where each bone is and how far each shape key is on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+
+from refpipe.blender.export.shapes import Shape, moving_shapes
+from refpipe.blender.keying.curves import assign
+from refpipe.blender.keying.performance import Performance
+from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.scene.reference import rate_of
+from refpipe.core.arrays import Array
+from refpipe.core.caution import Caution
+from refpipe.core.errors import RefpipeError
+from refpipe.results.plan import Plan, Take
+
+# In frames. The first keeps a whole frame from being read as the one before, and the second from being
+# counted as one more.
+ROUNDING, OVERSHOOT = 1e-6, 1e-3
+UNSEEN_SPEED_CHANGE = 2e-3  # as a share
+
+
+@dataclass(frozen=True)
+class Baked:
+    """One take, on every frame of the export."""
+
+    take: Take
+    name: str
+    matrices: Array  # (frames, bones of the deform tree, 4, 4) in the world and its units
+    shapes: dict[Shape, Array]  # (frames,) for each shape key that is driven or animated
+
+
+def _frames(armature: bpy.types.Object, take: Take, fps: float) -> tuple[Array, list[Caution]]:
+    """Return the scene's frames to sample, with both ends. A cycle is divided evenly, so that it closes."""
+    scene, action = bpy.context.scene, armature.animation_data and armature.animation_data.action
+    keys = take.blocking.keys
+    first, last = action.frame_range if action else (keys[0].frame, keys[-1].frame)
+    step = rate_of(scene) / fps
+    if not take.blocking.cycle_frames:
+        first, last = min(first, scene.frame_start), max(last, scene.frame_end)
+        return first + np.arange(int(np.ceil((last - first) / step - OVERSHOOT)) + 1) * step, []
+    exact = (last - first) / step
+    count = max(2, round(exact))
+    message = (
+        f"At {fps:.5g} fps '{take.name}' lasts {exact:.2f} frames, so it was made {count}, "
+        f"which changes its speed by {exact / count - 1:+.1%}."
+    )
+    notes = [Caution("cycle-rounded", message, "Make the cycle at that rate to keep its speed exact.", count)]
+    return np.linspace(first, last, count + 1), notes * (abs(exact / count - 1) > UNSEEN_SPEED_CHANGE)
+
+
+def _sample(rig: Rig, frames: Array) -> tuple[Array, dict[Shape, Array]]:
+    bones, shapes = list(rig.deform_tree()), moving_shapes(rig.armature)
+    matrices, values = [], []
+    for frame in frames:
+        whole = int(np.floor(frame + ROUNDING))
+        bpy.context.scene.frame_set(whole, subframe=max(0.0, frame - whole))
+        graph = bpy.context.evaluated_depsgraph_get()
+        posed = rig.armature.evaluated_get(graph)
+        matrices.append([np.array(posed.matrix_world @ posed.pose.bones[name].matrix) for name in bones])
+        values.append([mesh.data.shape_keys.key_blocks[key].value for mesh, key in shapes])
+    return np.array(matrices), dict(zip(shapes, np.array(values).T, strict=True))
+
+
+def _shot_travel(rig: Rig, plan: Plan, number: int, frames: Array) -> Array:
+    """Return how far a shot has travelled by these frames."""
+    blocking = plan.takes[number].blocking
+    performance = Performance.of(
+        plan.motion(number), blocking, rig.rest, replace(plan.options, in_place=True)
+    )
+    keyed = np.array([key.frame for key in blocking.keys])
+    if plan.options.splined:
+        return performance.carried(frames.clip(keyed[0], keyed[-1]))
+    # A stepped pose stands still until the next key, so the travel that is taken off it must too.
+    return performance.carried(keyed[(np.searchsorted(keyed, frames + ROUNDING) - 1).clip(0)])
+
+
+def _keep_in_place(rig: Rig, plan: Plan, number: int, frames: Array, matrices: Array) -> None:
+    bones, places = list(rig.deform_tree()), matrices[..., :3, 3]
+    if plan.takes[number].blocking.cycle_frames and rig.root:
+        root = places[:, bones.index(rig.root)]
+        places -= (root - root[0])[:, None]
+    elif not plan.options.in_place:
+        first_moved = bones.index(rig.root) + 1 if rig.root else 0
+        travel = _shot_travel(rig, plan, number, frames)
+        places[:, first_moved:] -= travel[:, None]
+
+
+def bake(rig: Rig, plan: Plan, fps: float, in_place: bool) -> tuple[Sequence[Baked], list[Caution]]:
+    armature, baked, notes = rig.armature, [], []
+    for number, take in enumerate(plan.takes):
+        if len(plan.takes) > 1:
+            if take.name not in bpy.data.actions:
+                raise RefpipeError(
+                    f"{plan.blend} no longer has the action '{take.name}'.",
+                    "Give the action that name again, and save.",
+                )
+            assign(armature, bpy.data.actions[take.name])
+        frames, rounded = _frames(armature, take, fps)
+        matrices, shapes = _sample(rig, frames)
+        if in_place:
+            _keep_in_place(rig, plan, number, frames, matrices)
+        action = armature.animation_data and armature.animation_data.action
+        baked.append(Baked(take, action.name if action else take.name, matrices, shapes))
+        notes += rounded
+    return baked, notes

@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from refpipe.blocking.events import Event, Pause
-from refpipe.blocking.holds import OUTLINE, find_holds, noticed
+from refpipe.blocking.gestures import noticed
+from refpipe.blocking.holds import OUTLINE, find_holds
 from refpipe.blocking.moments import find_moments, flights
 from refpipe.blocking.roles import with_roles
 from refpipe.blocking.salient import CLOSEST, salient
@@ -51,7 +52,8 @@ def find_extremes(
         if held.get(last) != first and times[last] - times[first] > 2 * CLOSEST:
             span = slice(first, last + 1)
             chosen += [
-                first + k for k in salient(times[span], noticed(motion, outline[span]), moments, detail)
+                first + k
+                for k in salient(times[span], noticed(motion, outline[span]), moments, detail, motion.framing)
             ]
     for sample, wanted in ((0, keep_first), (end, keep_last)):
         if wanted and all(abs(times[sample] - times[other]) >= EDGE for other in fixed):

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from refpipe.blocking.gestures import FORMS_IN, new_shapes, palm_of, tracked_sides
+from refpipe.blocking.gestures import FORMS_IN, fingertips, new_shapes, palm_of, tracked_sides
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, runs, smooth, unit
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, apply, heading
@@ -18,6 +18,7 @@ type Reason = Literal[
 
 # A turn of this size plainly reads, and one of half the size is noise. Metres, for legs of LEG_METRES.
 HIPS_TURN, REACH_TURN, HEIGHT_TURN = 0.085, 0.085, 0.11
+BEAT = 0.08  # of the fingertips, in a shot from the waist up
 LEAN_TURN, PALM_TURN = np.radians([18, 55])
 # A look and a nod read at these turns. In a whole figure the head is small, and its solve less sure.
 HEAD_TURNS = {"upper": np.radians([20, 14]), "full": np.radians([40, 40])}
@@ -122,9 +123,19 @@ def _turning_points(motion: Motion, at: Joints, detail: float) -> Iterator[Momen
             (f"foot.{side}", at[f"ankle.{side}"][:, 2] - hips, HEIGHT_TURN),
             (f"kick.{side}", (toe[:, 2] - toe[:, 2].min() + KICKS_AHEAD * ahead.clip(0)) * free, KICK),
         ]
+    for side in SIDES if motion.framing == "upper" else ():
+        # A beat is made with the hand up: one that hangs is held level with its elbow.
+        beat = np.maximum(fingertips(motion, at, side)[:, 2], at[f"elbow.{side}"][:, 2]) - at["collar"][:, 2]
+        raised = beat > (at[f"elbow.{side}"] - at["collar"])[:, 2]
+        yield from (
+            m
+            for m in _turns(times, -beat, BEAT / detail, f"downbeat.{side}")
+            if np.interp(m.time, times, raised) > 0.5
+        )
+        curves.append((f"upbeat.{side}", beat, BEAT))
     for side in tracked_sides(motion):
-        raised = np.arcsin(palm_of(motion, side)[:, 2].clip(-1, 1))
-        curves += [(f"palm-up.{side}", raised, PALM_TURN), (f"palm-down.{side}", -raised, PALM_TURN)]
+        turned = np.arcsin(palm_of(motion, side)[:, 2].clip(-1, 1))
+        curves += [(f"palm-up.{side}", turned, PALM_TURN), (f"palm-down.{side}", -turned, PALM_TURN)]
     for part, curve, reads in curves:
         yield from _turns(times, curve, reads / detail, part)
 

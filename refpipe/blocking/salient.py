@@ -9,6 +9,7 @@ import numpy as np
 
 from refpipe.blocking.moments import Moment
 from refpipe.core.arrays import Array, Seconds, norm
+from refpipe.core.framing import Framing
 
 CLOSEST: Seconds = 0.075  # keys any nearer than this read as one pose
 FURTHEST: Seconds = 3.0
@@ -16,7 +17,9 @@ FURTHEST: Seconds = 3.0
 # neighbours: in metres, for legs of LEG_METRES, over half a second.
 STRAY = 0.17
 # However busy an action is, more keys a second than this are no longer a blocking pass.
-BUSIEST, DEARER = 4.4, 1.25
+# Acting from the waist up moves all the time, and reads better from fewer.
+BUSIEST = {"full": 4.4, "upper": 2.8}
+DEARER = 1.25
 PROBES = np.linspace(0, 1, 9)[1:-1]
 
 
@@ -59,13 +62,16 @@ def _cheapest(times: Array, outline: Array, moments: Sequence[Moment], key_cost:
     return chosen[::-1]
 
 
-def salient(times: Array, outline: Array, moments: Sequence[Moment], detail: float) -> list[int]:
+def salient(
+    times: Array, outline: Array, moments: Sequence[Moment], detail: float, framing: Framing = "full"
+) -> list[int]:
     """Return the best samples to key between the first and the last, which are keys already.
 
     More `detail` makes a key cheaper, and so gives more. In a busy action keys are made dearer until they
     fit.
     """
-    key_cost, most = 1 / detail, max(BUSIEST * detail * np.ptp(times), BUSIEST * detail + 1)
+    rate = BUSIEST[framing] * detail
+    key_cost, most = 1 / detail, max(rate * np.ptp(times), rate + 1)
     while len(chosen := _cheapest(times, outline, moments, key_cost)) > most:
         key_cost *= DEARER
     return chosen

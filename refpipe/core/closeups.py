@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from refpipe.core.arrays import Array
+from refpipe.core.arrays import Array, Seconds
 
 HAND_LANDMARKS = 21
 # MediaPipe's numbering, which is written nowhere else. Fingers run from the index to the little one.
 WRIST, THUMB_TIP = 0, 4
 KNUCKLES, MIDDLE_JOINTS, FINGERTIPS = [5, 9, 13, 17], [6, 10, 14, 18], [8, 12, 16, 20]
 INDEX_KNUCKLE, MIDDLE_KNUCKLE, _, PINKY_KNUCKLE = KNUCKLES
+ERR_ALIKE: Seconds = 0.1  # readings that are closer than this make the same mistakes
 FACE_LANDMARKS = 468
 # Points of the face that no expression moves much. The sides are the eye's corner, the temple and the cheek.
 FACE_PARTS = {
@@ -39,6 +40,16 @@ class Closeups:
     hand_trust: Array  # (n, 2) from 0 to 1: that this is a hand, and the hand of this side
     faces: Array  # (n, FACE_PARTS, 3) the middle of each part
     size: tuple[int, int]  # the picture's width and height
+
+    @property
+    def step(self) -> Seconds:
+        """The usual time from one look to the next."""
+        return float(np.median(np.diff(self.times))) if len(self.times) > 1 else ERR_ALIKE
+
+    @property
+    def novelty(self) -> float:
+        """The share of a reading that the one before it has not said already."""
+        return min(1.0, self.step / ERR_ALIKE)
 
     @property
     def face_found(self) -> Array:

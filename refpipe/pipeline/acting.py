@@ -103,12 +103,12 @@ def _on_hands(motion: Motion, settings: Settings) -> Acted:
     return Acted(motion, notes=[Caution("hands-tracked" if tracked else "hands-relaxed", message, advice)])
 
 
-def _with_closeups(motion: Motion, closeups: Closeups | None, settings: Settings) -> Acted:
+def _with_closeups(motion: Motion, track: Track, closeups: Closeups | None, settings: Settings) -> Acted:
     from refpipe.solving.fingers import with_fingers
     from refpipe.solving.hands import with_wrists
     from refpipe.solving.head import with_head
 
-    motion = motion if closeups is None else with_head(motion, closeups)
+    motion = motion if closeups is None else with_head(motion, closeups, track)
     if settings.hands not in TRACKED_HANDS:
         return Acted(motion)
     return _on_hands(
@@ -133,4 +133,4 @@ def acted(filmed: Filmed, settings: Settings, archive: Archive) -> Acted:
             raise
         message = f"The fingers and the face were not read. {error.cause}"
         return Acted(motion, warnings=[Caution("hand-models-missing", message, error.remedy)])
-    return _with_closeups(motion, closeups, settings)
+    return _with_closeups(motion, track, closeups, settings)

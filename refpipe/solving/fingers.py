@@ -69,9 +69,7 @@ def _readings(closeups: Closeups, rows: Array, column: int) -> _Readings:
         closeups.hands[rows, column].astype(float),
         closeups.hands_world[rows, column].astype(float),
     )
-    step = min(
-        float(np.median(np.diff(closeups.times))) if len(closeups.times) > 1 else np.inf, LONGEST_READING
-    )
+    step = min(closeups.step, LONGEST_READING)
     curls = np.interp((_curls(points) + _curls(world)) / 2, READ_CURLS, TRUE_CURLS)
     return _Readings(closeups.times[rows], step * closeups.hand_trust[rows, column], curls, _cues(points))
 

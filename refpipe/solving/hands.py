@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from refpipe.core.arrays import Array, Seconds, dot, norm, unit
-from refpipe.core.closeups import INDEX_KNUCKLE, MIDDLE_KNUCKLE, PINKY_KNUCKLE, WRIST, Closeups
+from refpipe.core.arrays import Array, Seconds, norm, unit
+from refpipe.core.closeups import INDEX_KNUCKLE, PINKY_KNUCKLE, WRIST, Closeups
 from refpipe.core.contacts import covered
 from refpipe.core.motion import DOUBTED_PARTS, Motion
 from refpipe.core.rotations import (
@@ -19,11 +19,11 @@ from refpipe.core.rotations import (
     wrapped,
 )
 from refpipe.core.skeleton import SIDES, Side
-from refpipe.solving.refinement import Errors, correction, crop_axes, solved_near
+from refpipe.solving.refinement import Errors, correction, crop_axes, depth_of, solved_near
 
 TRUSTED = 0.4  # a reading with less trust is of a blur, a sleeve, or the other hand
-BEND = Errors(reading=np.radians(16), solve=np.radians(22), lasts=0.7)
-ROLL = Errors(reading=np.radians(14), solve=np.radians(40), lasts=0.7)
+BEND = Errors(reading=np.radians(20), solve=np.radians(22), lasts=0.7)
+ROLL = Errors(reading=np.radians(18), solve=np.radians(40), lasts=1.2)
 UNREAD: Seconds = 0.25  # a hand can have changed its shape and its turn in this long
 WRIST_BEND = np.radians(70)  # the most that a wrist can do
 # The forearm is least sure in depth, so this share of a bend that way is taken to be the forearm's:
@@ -46,7 +46,7 @@ def found_rows(motion: Motion, closeups: Closeups, side: Side) -> Array:
 
 def _palm_lines(points: Array) -> Array:
     """Return (2, n, 3): the directions from the wrist to the knuckles, and across them to the thumb."""
-    along = points[:, MIDDLE_KNUCKLE] - points[:, WRIST]
+    along = points[:, [INDEX_KNUCKLE, PINKY_KNUCKLE]].mean(1) - points[:, WRIST]
     return unit(np.array([along, points[:, INDEX_KNUCKLE] - points[:, PINKY_KNUCKLE]], float))
 
 
@@ -67,24 +67,18 @@ def _bend_and_roll(forearm: Array, hand: Array) -> tuple[Array, Array]:
 
 def _following(motion: Motion, side: Side, hand: Array) -> Array:
     """Return the forearm, turned in depth part of the way to where its hand points."""
-    assert motion.camera is not None and motion.doubt is not None
-    forearm, sight = (
-        motion.pose[f"forearm.{side}"],
-        unit(motion.joints()[f"wrist.{side}"] - motion.camera.position),
-    )
+    assert motion.doubt is not None
+    forearm = motion.pose[f"forearm.{side}"]
     share = np.interp(motion.doubt[:, DOUBTED_PARTS.index(f"arm.{side}")], (0, 1), FOREARM_SHARE)
-    if motion.other_cameras:  # they show the depth
-        return forearm
-    along = forearm[..., 2]
-    depth, hand_depth = (np.arcsin(dot(line, sight).clip(-1, 1)) for line in (along, hand[..., 2]))
-    return np.asarray(about(unit(np.cross(along, sight)), share * (hand_depth - depth)) @ forearm)
+    (depth, axis), (hand_depth, _) = depth_of(motion, forearm), depth_of(motion, hand)
+    return np.asarray(about(axis, share * (hand_depth - depth)) @ forearm)
 
 
 def _with_hand(motion: Motion, closeups: Closeups, side: Side) -> Motion:
     rows, column = found_rows(motion, closeups, side), SIDES.index(side)
     if not len(rows):
         return motion
-    times, trust = closeups.times[rows], closeups.hand_trust[rows, column]
+    times, trust = closeups.times[rows], closeups.hand_trust[rows, column] * closeups.novelty
     forearm, then = motion.pose[f"forearm.{side}"], motion.at(times)
     seen_bend, seen_roll = _bend_and_roll(
         then[f"forearm.{side}"], _seen_hands(motion, closeups, rows, column)
@@ -97,7 +91,9 @@ def _with_hand(motion: Motion, closeups: Closeups, side: Side) -> Motion:
     bend = unit(bend) * np.minimum(norm(bend), WRIST_BEND)[:, None]
     hand = forearm @ from_vector(bend) @ about(UP, roll)
     pressed = _on_floor(motion, side, motion.times)[:, None, None]
-    freed = {f"forearm.{side}": _following(motion, side, hand), f"hand.{side}": hand}
+    freed = {f"hand.{side}": hand}
+    if not motion.other_cameras:  # which would show the depth
+        freed[f"forearm.{side}"] = _following(motion, side, hand)
     parts = {part: np.where(pressed, motion.pose[part], turn) for part, turn in freed.items()}
     return replace(motion, pose=motion.pose.with_parts(parts))
 

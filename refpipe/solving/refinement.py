@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solveh_banded
 
-from refpipe.core.arrays import Array, Seconds, norm
+from refpipe.core.arrays import Array, Seconds, dot, norm, unit
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import Z, between
 
@@ -47,6 +47,13 @@ def crop_axes(motion: Motion, times: Array, pixels: Array, size: tuple[int, int]
     camera = motion.camera.at(times, motion.times)
     rays = np.column_stack([(pixels - np.array(size) / 2) / size[0], camera.focal])
     return np.asarray(camera.rotation @ between(Z, rays))
+
+
+def depth_of(motion: Motion, part: Array) -> tuple[Array, Array]:
+    """Return the angle by which a limb's part points at the lens, and the axis that turns it further."""
+    assert motion.camera is not None
+    along, sight = part[..., 2], unit(motion.joints()["collar"] - motion.camera.position)
+    return np.arcsin(dot(along, sight).clip(-1, 1)), unit(np.cross(along, sight))
 
 
 def solved_near(motion: Motion, times: Array) -> Array:

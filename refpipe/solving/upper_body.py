@@ -14,7 +14,9 @@ from refpipe.core.motion import DOUBTED_PARTS, Camera, Motion
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, between, heading, inverse, mix
 from refpipe.core.skeleton import ARM, OUTWARD, SIDES, Pose, Side, bend_limb, sided
 from refpipe.core.track import Track, pairs
+from refpipe.solving.clasps import with_clasps
 from refpipe.solving.doubt import trust_left
+from refpipe.solving.refinement import depth_of
 
 SEATED_THIGH = np.radians(50)  # from the vertical
 # The hips of someone who acts on the spot drift slowly. What is quicker, where the picture does not
@@ -25,6 +27,10 @@ COMES_INTO_VIEW: Seconds = 0.15
 # Without the legs, a slight lean to or from the lens is as likely to be error as pose. This share of it is
 # taken out, of up to this many radians: while the hips are in view, and while they are not.
 DOUBTED_LEAN, GUESSED_LEAN = (0.5, np.radians(12)), (0.85, np.radians(20))
+# From close by, the lifter overstates how far an upper arm points to or from the lens: by this share of a
+# slight angle, and less beyond about this one, where the arm's shortness in the picture tells.
+OVERSTATED_DEPTH = 0.25, np.radians(40)
+DRAWN_TO_LENS = np.radians(3)  # and it swings the whole arm this far towards the lens
 
 # The stance: each ankle this many hip widths from the middle, and its toes turned out.
 STANDING_WIDTH, SEATED_WIDTH, TOES_OUT = 0.7, 0.9, np.radians(8)
@@ -114,6 +120,16 @@ def _over_hips(motion: Motion, hips: Array) -> Pose:
     trunk = collar - motion.pose.hips
     lean = between(trunk, collar - hips)
     return replace(motion.pose.turned(["pelvis", "chest"], lean), hips=collar - apply(lean, trunk))
+
+
+def _with_arms_flatter(motion: Motion) -> Motion:
+    """Take out of the arms' depth what the lifter adds from close by."""
+    pose, (share, most) = motion.pose, OVERSTATED_DEPTH
+    for part in sided(("upper_arm", "forearm")):
+        depth, axis = depth_of(motion, pose[part])
+        overstated = share * most * np.tanh(depth / most) if part.startswith("upper_arm") else 0
+        pose = pose.turned([part], about(axis, -(overstated + DRAWN_TO_LENS) * np.cos(depth)))
+    return replace(motion, pose=pose)
 
 
 def _stance_heading(turns: Array) -> float:
@@ -253,6 +269,6 @@ def from_the_waist_up(motion: Motion, track: Track) -> Motion:
     leaning = tuple(c for c in motion.contacts if (c.kind, c.on) == ("hand", "support"))
     motion = _on_the_spot(replace(motion, framing="upper", plants=(), contacts=leaning))
     if not motion.other_cameras:  # which would show the depth
-        motion = _with_steady_hips(motion, track, seated)
+        motion = _with_arms_flatter(_with_steady_hips(motion, track, seated))
     motion = _with_resting_arms(_with_quiet_legs(motion, seated), track, seated)
-    return _with_hands_out_doubted(_without_doubt_in_legs(motion), track)
+    return with_clasps(_with_hands_out_doubted(_without_doubt_in_legs(motion), track))

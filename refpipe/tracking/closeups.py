@@ -68,6 +68,11 @@ class _Readers(threading.local):
         return FaceReader(self._models.face)
 
 
+def _wholeness(points: Array, size: tuple[int, int]) -> float:
+    """Return how far a hand can be believed for being in the picture: the model imagines what is cut off."""
+    return float(((points[:, :2] >= 0) & (points[:, :2] <= size)).all(1).mean())
+
+
 def _nothing_yet(times: Array, size: tuple[int, int]) -> Closeups:
     hands = np.full((len(times), len(SIDES), HAND_LANDMARKS, 3), np.nan, np.float32)
     faces = np.full((len(times), len(FACE_PARTS), 3), np.nan, np.float32)
@@ -93,7 +98,7 @@ def read_closeups(
         for column in np.flatnonzero(wanted.hands[row]):
             hand = readers.hand.read(image, scale, bodies[row], heights[row], SIDES[column], row % 2 == 1)
             found.hands[row, column], found.hands_world[row, column] = hand.points, hand.world
-            found.hand_trust[row, column] = hand.trust
+            found.hand_trust[row, column] = hand.trust * _wholeness(hand.points, track.size)
         if (
             wanted.face[row]
             and (face := readers.face.read(image, scale, bodies[row], heights[row])) is not None

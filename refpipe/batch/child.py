@@ -1,6 +1,7 @@
-"""The child process that blocks the clips of a batch."""
+"""The child process that blocks the clips of a batch, one after another, with one Blender."""
 
 import traceback
+from contextlib import ExitStack
 
 from refpipe.batch.isolation import GRACE, Errand, Outcome
 from refpipe.core.errors import FootageError, RigError, UsageError
@@ -12,7 +13,7 @@ from refpipe.runtime.machine import as_error
 from refpipe.runtime.progress import Progress
 
 
-def _work(errand: Errand, progress: Progress) -> Outcome:
+def _work(errand: Errand, blender: BlenderProcess, progress: Progress) -> Outcome:
     clip = errand.request.clip
     try:
         if errand.only_if_whole:
@@ -21,8 +22,7 @@ def _work(errand: Errand, progress: Progress) -> Outcome:
             if not looks_whole(clip):
                 return Outcome(clip, "waiting", cause="it looks as if its copy has stalled.")
         job = errand.request.job()
-        with BlenderProcess(errand.verbose) as blender:
-            result = run_footage(job, blender, progress, errand.only_if_new)
+        result = run_footage(job, blender, progress, errand.only_if_new)
     except Busy:
         return Outcome(clip, "busy", cause="another refpipe is blocking it.")
     except Exception as unknown:
@@ -36,9 +36,12 @@ def _work(errand: Errand, progress: Progress) -> Outcome:
 
 
 def main() -> None:
-    with serving(GRACE) as parent:
+    with serving(GRACE) as parent, ExitStack() as running:
+        blender = None
         for errand in parent.requests():
-            parent.send(_work(errand, Progress(lambda stage, share: parent.send((stage, share)))))
+            if not (blender and blender.is_alive):
+                blender = running.enter_context(BlenderProcess(errand.verbose))
+            parent.send(_work(errand, blender, Progress(lambda stage, share: parent.send((stage, share)))))
 
 
 if __name__ == "__main__":

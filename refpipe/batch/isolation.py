@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -14,6 +15,8 @@ type ClipListener = Callable[[Path, str, float], None]
 
 # Seconds that a child gets to tidy up once it is told to stop.
 GRACE = 5.0
+# A child is retired after this many clips, since Blender never gives all of its memory back.
+MOST_CLIPS = 20
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ class Errand:
 class Runner:
     stall_seconds: float
     verbose: bool = False
+    stays_warm: bool = True  # keep a child for the next clip, which then does not pay for starting
+    _idle: list[tuple[Child, int]] = field(
+        default_factory=list, init=False
+    )  # each with the clips it has done
     stopping: bool = field(default=False, init=False)
 
     def _follow(self, request: Request, child: Child, listener: ClipListener | None) -> Outcome:
@@ -80,9 +87,28 @@ class Runner:
         only_if_new: bool = False,
         only_if_whole: bool = False,
     ) -> Outcome:
-        child = Child("refpipe.batch.child", self.verbose)
+        child, clips, outcome = *self._child(), None
         try:
             child.send(Errand(request, self.verbose, only_if_new, only_if_whole))
-            return self._follow(request, child, listener)
+            outcome = self._follow(request, child, listener)
+            return outcome
         finally:
-            child.stop(GRACE)
+            # After a failure nothing is known of its state.
+            if outcome and outcome.status != "failed" and self.stays_warm and clips + 1 < MOST_CLIPS:
+                self._idle.append((child, clips + 1))
+            else:
+                child.stop(GRACE)
+
+    def _child(self) -> tuple[Child, int]:
+        with suppress(IndexError):
+            while True:
+                child, clips = self._idle.pop()
+                if child.is_alive:
+                    return child, clips
+                child.stop()
+        return Child("refpipe.batch.child", self.verbose), 0
+
+    def close(self) -> None:
+        """Stop the children that are waiting for a clip."""
+        while self._idle:
+            self._idle.pop()[0].stop(GRACE)

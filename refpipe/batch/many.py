@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,7 @@ def here(requests: list[Request], runner: Runner, at_once: int, listener: ClipLi
     finally:
         runner.stopping = True
         pool.shutdown(cancel_futures=True)
+        runner.close()
 
 
 def on_cluster(requests: list[Request], runner: Runner, address: str) -> Iterator[Outcome]:
@@ -68,6 +70,7 @@ def on_cluster(requests: list[Request], runner: Runner, address: str) -> Iterato
             f"No Dask scheduler answers at {address}.",
             "Check the address, as in tcp://HOST:8786, and that `dask scheduler` is running.",
         ) from error
+    runner = replace(runner, stays_warm=False)  # each task gets a copy of it
     with client:
         futures = {client.submit(runner.run, request, pure=False): request for request in requests}
         for future in distributed.as_completed(futures):

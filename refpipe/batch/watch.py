@@ -177,3 +177,4 @@ class Watcher:
             self.runner.stopping = True
             stop.set()
             pool.shutdown(cancel_futures=True)
+            self.runner.close()

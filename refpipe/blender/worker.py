@@ -30,7 +30,7 @@ def main() -> None:
             try:
                 from refpipe.blender.session import Session  # here, so that a missing library is reported
 
-                session = session or Session()
+                session = Session() if session is None or job == "start" else session
                 parent.send((getattr(session, job)(**arguments), None))
             except Exception as failure:
                 traceback.print_exc()

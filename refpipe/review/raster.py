@@ -1,5 +1,7 @@
 """Draw a mesh with numpy, so that pictures need no OpenGL."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
@@ -11,6 +13,7 @@ AMBIENT = 0.42  # the brightness of a face that the light misses
 WRAP = 0.25  # light reaches this far round the figure, so that its dark side keeps some form
 SMALL_PIXELS = 90_000  # a picture with fewer is drawn at twice the size, for smooth edges
 NEAREST_METRES = 0.01  # a triangle that comes nearer to the lens is left out
+FLAT_EDGE = 1e-6  # pixels
 FONT_PX = 30  # the height of a line of OpenCV's font, at a scale of 1
 
 
@@ -24,35 +27,33 @@ def _first_centre_from(places: Array, limit: int) -> Array:
     return np.asarray(np.ceil(places - 0.5).clip(0, limit).astype(np.int32))
 
 
-def _crossings(corners: Array, y: Array) -> Array:
-    """Return the x at which each triangle's edges cross the middle of a row; NaN for one that does not."""
-    start, end = corners, np.roll(corners, -1, 1)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        share = (y[:, None] + 0.5 - start[..., 1]) / (end[..., 1] - start[..., 1])
-        x = start[..., 0] + share * (end[..., 0] - start[..., 0])
-    return np.where((share >= 0) & (share <= 1), x, np.nan)
-
-
 def _covered(corners: Array, size: tuple[int, int]) -> tuple[Array, Array, Array]:
     """Return the pixel, the triangle and the depth of every pixel centre that a triangle covers."""
     width, height = size
-    top, bottom = (_first_centre_from(end(corners[..., 1], 1), height) for end in (np.min, np.max))
+    order = corners[..., 1].argsort(1)
+    xs, ys = (np.take_along_axis(corners[..., axis], order, 1).T for axis in (0, 1))
+    top, bottom = _first_centre_from(ys[0], height), _first_centre_from(ys[2], height)
     triangle = np.repeat(np.arange(len(corners), dtype=np.int32), bottom - top)
     y = _counted_from(top, bottom - top)
-    crossings = _crossings(corners[triangle], y)
-    left, right = (
-        _first_centre_from(np.nan_to_num(end.reduce(crossings, 1)), width) for end in (np.fmin, np.fmax)
-    )
+    centre, xs, ys = y + np.float32(0.5), xs[:, triangle], ys[:, triangle]
+
+    def crossing(start: int, end: int) -> Array:
+        share = (centre - ys[start]) / np.maximum(ys[end] - ys[start], FLAT_EDGE)
+        return np.asarray(xs[start] + share * (xs[end] - xs[start]))
+
+    # A row crosses the edge from the top corner to the bottom one, and one of the other two.
+    long, short = crossing(0, 2), np.where(centre < ys[1], crossing(0, 1), crossing(1, 2))
+    left, right = (_first_centre_from(end(long, short), width) for end in (np.minimum, np.maximum))
     pixel = _counted_from(left + y * width, right - left)
     triangle = np.repeat(triangle, right - left)
-    return pixel, triangle, corners[..., 2].mean(1)[triangle]
+    return pixel, triangle, (corners[..., 2] @ np.full(3, 1 / 3, np.float32))[triangle]
 
 
 def _facing(corners: Array) -> Array:
     """Return the numbers of the triangles that are in front of the lens and face it."""
     a, b = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
     anticlockwise = a[:, 0] * b[:, 1] < a[:, 1] * b[:, 0]
-    return np.flatnonzero(anticlockwise & (corners[..., 2].min(1) > NEAREST_METRES))
+    return np.flatnonzero(anticlockwise & (reduce(np.minimum, corners[..., 2].T) > NEAREST_METRES))
 
 
 def _lit_colours(figures: Figures, frame: int, triangles: Array) -> Array:
@@ -79,7 +80,10 @@ def draw_figure(
     np.minimum.at(nearest, pixel, depth)
     shown = depth == nearest[pixel]
     image = np.zeros(len(nearest), np.uint32)
-    image[pixel[shown]] = _lit_colours(figures, frame, facing)[triangle[shown]]
+    seen, colours = np.zeros(len(facing), bool), np.zeros(len(facing), np.uint32)
+    seen[triangle[shown]] = True
+    colours[seen] = _lit_colours(figures, frame, facing[seen])
+    image[pixel[shown]] = colours[triangle[shown]]
     rgba = image.view(np.uint8).reshape(canvas[1], canvas[0], 4)
     return cv2.resize(rgba, size, interpolation=cv2.INTER_AREA)
 

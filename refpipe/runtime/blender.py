@@ -12,6 +12,10 @@ class BlenderProcess:
     def __init__(self, verbose: bool = False) -> None:
         self._child = Child("refpipe.blender.worker", verbose)
 
+    @property
+    def is_alive(self) -> bool:
+        return self._child.is_alive
+
     def send(self, job: str, **arguments: Any) -> None:
         self._child.send((job, arguments))
 

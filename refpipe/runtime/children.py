@@ -75,6 +75,10 @@ class Child:
                     self._lines.put(line)
         self._lines.put("")
 
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
     def send(self, message: object) -> None:
         with suppress(OSError):  # it has died, which `poll` reports
             print(_line(message), file=self._process.stdin, flush=True)

@@ -24,7 +24,7 @@ WEIGHT_SHIFT: Seconds = 0.09  # from one foot to the other
 TOP_OF_BOUNCE = 97  # a percentile, so that one high step does not set it
 FLIES = 0.1  # a gait that is in the air for this share of the time is a run
 # A full limp: the hips dip by this many legs, the chest rocks and bows by these degrees, and the foot drags.
-LIMP_DIP, LIMP_ROCK, LIMP_BOW, LIMP_DRAG = 0.035, 9, 5, 0.05
+LIMP_DIP, LIMP_ROCK, LIMP_BOW, LIMP_DRAG = 0.075, 17, 12, 0.08
 STANDING_HEIGHT = 75  # a percentile of the hips' height, in an action
 # A crouch of this many legs can go no deeper, but for this share of DEEPER.
 FULL_CROUCH, LEAST_ROOM = 0.6, 0.05

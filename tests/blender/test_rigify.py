@@ -298,3 +298,13 @@ def test_a_bare_rig_with_a_soloed_track_and_then_its_own_result(tmp_path):
     scenes = open_rig(second.folder).users_scene
     assert {(scene.render.fps, scene.frame_start) for scene in scenes} == {(12, 1)} and len(scenes) == 3
     assert "Load" not in bpy.data.objects and "walk" in bpy.data.actions
+
+
+def test_only_what_moves_has_curves_and_euler_is_noted_beside_other_actions(sample):
+    rig, plan = rigs.character(kind="human"), refpipe.load_result(sample).plan
+    key_rig(rig, plan)
+    counts = {curve.data_path: len(curve.keyframe_points) for curve in curves_of(rig.animation_data.action)}
+    assert not [path for path in counts if '"root"' in path]
+    assert counts['pose.bones["f_index.01.L"].rotation_quaternion'] == 1
+    again = key_rig(rig, replace(plan, options=replace(plan.options, rotation="euler")))
+    assert "rotation-mode-changed" in [note.code for note in again.notes]

@@ -75,6 +75,7 @@ def test_the_spline_passes_through_the_saved_keys_with_its_feet_planted(edited):
 def test_a_rerun_keeps_the_poses_that_were_changed_by_hand(edited):
     clip, frames, joints, (changed, moved, deleted) = edited
     result = refpipe.block(clip, keep_edits=True, rotation="euler")
+    assert "edits-kept" in codes(result.notes)
     (note,) = (note for note in result.notes if note.code == "edits-kept")
     assert f"frames {changed}, {moved}," in note.message and result.folder.name.endswith(".v2")
     assert [key.frame for key in result.keys] == frames and deleted not in frames

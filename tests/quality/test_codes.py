@@ -68,7 +68,9 @@ def expected_by_tests(source):
 
 
 def test_every_code_in_the_manual_is_fired_by_a_test():
-    expected = set().union(*(expected_by_tests(path.read_text("utf-8")) for path in ROOT.glob("tests/*.py")))
+    expected = set().union(
+        *(expected_by_tests(path.read_text("utf-8")) for path in ROOT.glob("tests/**/*.py"))
+    )
     assert len(codes_in_manual()) > 35
     unfired = sorted(codes_in_manual() - expected)
     assert not unfired, f"write tests that assert that these are given: {unfired}"

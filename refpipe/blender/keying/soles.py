@@ -7,6 +7,7 @@ from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.spline import planted_frames
 from refpipe.blender.rigs.controls import evaluated
 from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.scene.skins import skins_hidden
 from refpipe.core.arrays import Array, norm
 from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import LEG_METRES, SIDES
@@ -33,7 +34,8 @@ def inspect_rig(rig: Rig, performance: Performance) -> dict[str, float]:
     frames = (
         list(range(keys[0], keys[-1] + 1, performance.options.on)) if performance.options.splined else keys
     )
-    soles = {frame: _soles(rig, frame) + performance.removed(frame) for frame in frames}
+    with skins_hidden(rig.armature):
+        soles = {frame: _soles(rig, frame) + performance.removed(frame) for frame in frames}
     slide = 0.0
     for plant in performance.motion.plants:
         if span := planted_frames(performance, plant):

@@ -18,7 +18,7 @@ from refpipe.blender.rigs.controls import (
 )
 from refpipe.blender.rigs.protocol import BODY_PARTS
 from refpipe.blender.rigs.rest import Rest
-from refpipe.blender.scene.skins import skinned_meshes
+from refpipe.blender.scene.skins import skins_hidden
 from refpipe.core.arrays import Array
 from refpipe.core.rotations import about, apply, between, from_vector, nearest, to_vector
 from refpipe.core.skeleton import PARTS, SIDES, Pose, joints
@@ -57,16 +57,12 @@ class Posable(ABC):
         animation = self.armature.animation_data_create()
         animation.action, used_nla, animation.use_nla = None, animation.use_nla, False
         self.armature.data.pose_position = "POSE"
-        shown = [mesh for mesh in skinned_meshes(self.armature) if not (mesh.hide_viewport or mesh.library)]
-        for mesh in shown:
-            mesh.hide_viewport = True
-        self.reset(switches)
         try:
-            yield
+            with skins_hidden(self.armature):
+                self.reset(switches)
+                yield
         finally:
             animation.use_nla = used_nla
-            for mesh in shown:
-                mesh.hide_viewport = False
 
     def turned(self, name: str, turn: Array | None, move: Array | None = None) -> Setting:
         """Express a turn and a move, given along the armature's axes, along the bone's own."""

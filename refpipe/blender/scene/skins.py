@@ -1,5 +1,8 @@
 """The meshes that an armature moves, and the scene's unit."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import bpy
 import numpy as np
 
@@ -48,3 +51,16 @@ def weighted_bones(armature: bpy.types.Object, among: set[str]) -> set[str]:
             used = {share.group for point in mesh.data.vertices for share in point.groups if share.weight > 0}
             found |= {name for index, name in groups.items() if index in used}
     return found
+
+
+@contextmanager
+def skins_hidden(armature: bpy.types.Object) -> Iterator[None]:
+    """Most of the time that a frame takes to evaluate goes on meshes, and a hidden one is skipped."""
+    shown = [mesh for mesh in skinned_meshes(armature) if not (mesh.hide_viewport or mesh.library)]
+    for mesh in shown:
+        mesh.hide_viewport = True
+    try:
+        yield
+    finally:
+        for mesh in shown:
+            mesh.hide_viewport = False

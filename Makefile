@@ -32,6 +32,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.cycles
 	$(BIN)/python -m benchmarks.characters
+	$(BIN)/python -m benchmarks.views
 	$(BIN)/python -m benchmarks.speed
 
 docs: setup

@@ -1,95 +1,134 @@
-"""Score every truth clip, with default options, beside plain MediaPipe.
+"""Score every clip that has 3D truth, with default options.
 
-usage: python -m benchmarks.accuracy [--keep FOLDER] [--no-baseline] [-- FLAGS OF refpipe block]
+usage: python -m benchmarks.accuracy [--keep FOLDER] [--baseline] [-- FLAGS OF refpipe block]
 """
 
 import argparse
+import json
+import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.common import TRUTH, heavy_task, print_table, refpipe, require_shared, tool
+from benchmarks.common import ACTION, TRUTH, heavy_task, print_table, refpipe, require_shared, tool
+from training.lifter.corpus import HELD_OUT
 
-TARGETS = {
-    "legs_deg": "≤ 5",
-    "arms_deg": "≤ 7.5",
-    "trunk_deg": "≤ 3.5",
+type Figures = dict[str, float]
+
+ON_TRUTH = {
+    "legs_deg": "≤ 3.6",
+    "arms_deg": "≤ 6",
+    "trunk_deg": "≤ 2.5",
     "head_deg": "≤ 10",
     "feet_deg": "≤ 12",
     "twist_deg": "≤ 5",
     "found_pct": "≥ 97",
     "extra_keys": "≤ 0.3",
     "crowded_pct": "≤ 10",
-    "contact_ms": "≤ 15",
+    "contact_ms": "≤ 10",
     "slide_cm": "≤ 1",
     "floor_cm": "≤ 1",
     "travel_pct": "≤ 5",
-    "extremes_pct": "≥ 90",
-    "keys_per_s": "≤ 3",
+    "extremes_pct": "≥ 95",
 }
+ON_ACTION = {
+    "legs_deg": "≤ 6.5",
+    "arms_deg": "≤ 9",
+    "trunk_deg": "≤ 4",
+    "feet_deg": "≤ 13",
+    "support_cm": "≤ 3",
+    "under_cm": "≤ 0.5",
+    "slide_cm": "≤ 1",
+}
+ON_KEYS = {"extremes_pct": "≥ 95", "accents_pct": "≥ 90", "keys_per_s": "≤ 3.2", "splined_loss_deg": "≤ 1.5"}
+BY_CLIP = ("legs_deg", "arms_deg", "trunk_deg", "feet_deg", "extremes_pct", "accents_pct", "keys_per_s")
 # The baseline's figures on a clip that it hardly tracks say nothing.
 LEAST_TRACKED_PCT = 20
 
 
-def means(rows: list[dict[str, float]]) -> list[float | None]:
-    return [
-        float(mean(values)) if (values := [row[name] for row in rows if name in row]) else None
-        for name in TARGETS
-    ]
+def truth_of(clip: Path) -> dict:
+    return json.loads(clip.with_suffix(".truth.json").read_text())
+
+
+def is_stranger(clip: Path) -> bool:
+    """Say whether the lifter never learnt from this clip's performer."""
+    take = re.search(r"CMU take (\d+)_", truth_of(clip)["source"])
+    return take is None or take[1] in HELD_OUT
+
+
+def scored(clips: list[Path], folder: Path, *flags: str) -> dict[Path, Figures]:
+    with ThreadPoolExecutor(2) as pool:
+        made = pool.map(lambda clip: refpipe("block", clip, "--out", folder / clip.stem, *flags), clips)
+        pairs = [
+            (clip.with_suffix(".truth.json"), data["out"]) for clip, data in zip(clips, made, strict=True)
+        ]
+    return dict(zip(clips, tool("score.py", *(path for pair in pairs for path in pair)), strict=True))
+
+
+def baseline(clips: list[Path], scratch: Path) -> list[Figures]:
+    task = heavy_task(scratch)
+    rows = (tool("plain_mediapipe.py", task, clip, clip.with_suffix(".truth.json"))[0] for clip in clips)
+    return [row for row in rows if row.get("tracked_pct", 0) >= LEAST_TRACKED_PCT]
+
+
+def mean_of(rows: list[Figures], name: str) -> float | None:
+    values = [row[name] for row in rows if name in row]
+    return float(mean(values)) if values else None
+
+
+def print_means(title: str, targets: dict[str, str], clips: list[Path], figures: dict[Path, Figures]) -> None:
+    strangers = [clip for clip in clips if is_stranger(clip)]
+    groups = [[figures[clip] for clip in group] for group in (clips, set(clips) - set(strangers), strangers)]
+    names = (
+        f"{name} ({len(rows)})" for name, rows in zip(("All", "Known", "Never seen"), groups, strict=True)
+    )
+    print_table(
+        [title, *names, "Target"],
+        ([name, *(mean_of(rows, name) for rows in groups), target] for name, target in targets.items()),
+    )
+
+
+def print_doubts(rows: list[Figures]) -> None:
+    counts = {
+        name: sum(row[name] for row in rows) for name in ("wrong", "wrong_doubted", "right", "right_doubted")
+    }
+    print_table(
+        ["Limbs at the action clips' keys", "Count", "Doubted, %", "Target"],
+        (
+            [kind, int(counts[kind]), 100 * counts[f"{kind}_doubted"] / max(counts[kind], 1), target]
+            for kind, target in (("wrong", "≥ 65"), ("right", "≤ 10"))
+        ),
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, help="keep the results here")
-    parser.add_argument("--no-baseline", action="store_true")
+    parser.add_argument("--baseline", action="store_true", help="also score plain MediaPipe")
     parser.add_argument("flags", nargs="*")
     args = parser.parse_args()
     require_shared()
-    clips = sorted(TRUTH.glob("*.mp4"))
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
-        made = [
-            refpipe("block", clip, "--out", (args.keep or Path(scratch)) / clip.stem, *args.flags)
-            for clip in clips
-        ]
-        ours = tool(
-            "score.py",
-            *(
-                path
-                for clip, data in zip(clips, made, strict=True)
-                for path in (clip.with_suffix(".truth.json"), data["out"])
-            ),
+    truth = sorted(TRUTH.glob("*.mp4"))
+    rendered = [clip for clip in sorted(ACTION.glob("*.mp4")) if clip.with_suffix(".truth.json").exists()]
+    actions = [clip for clip in rendered if not clip.name.startswith("acting")]
+    keyed = [clip for clip in truth + rendered if truth_of(clip)["action"] == "other"]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = args.keep or Path(scratch)
+        figures = scored(truth + rendered, folder, *args.flags)
+        print_means("Walks, runs and simple actions", ON_TRUTH, truth, figures)
+        print_means("Floor work and sport", ON_ACTION, actions, figures)
+        print_doubts([figures[clip] for clip in actions])
+        print_table(
+            ["Clip", *BY_CLIP], ([clip.stem, *map(row.get, BY_CLIP)] for clip, row in figures.items())
         )
-        task = heavy_task(Path(scratch))
-        plain = (
-            [{}] * len(clips)
-            if args.no_baseline
-            else list(
-                pool.map(
-                    lambda clip: tool("plain_mediapipe.py", task, clip, clip.with_suffix(".truth.json"))[0],
-                    clips,
-                )
-            )
-        )
-    plain = [row if row.get("tracked_pct", 0) >= LEAST_TRACKED_PCT else {} for row in plain]
-    print_table(
-        ["Figure", "Plain MediaPipe", "refpipe", "Target"],
-        zip(TARGETS, means(plain), means(ours), TARGETS.values(), strict=True),
-    )
-    print_table(
-        ["Clip", *TARGETS, "warnings"],
-        (
-            [
-                clip.stem,
-                *(
-                    f"{row[n]:.1f}" + (f" ({base[n]:.1f})" if n in base else "") if n in row else ""
-                    for n in TARGETS
-                ),
-                " ".join(dict.fromkeys(w["code"] for w in data["warnings"])),
-            ]
-            for clip, row, base, data in zip(clips, ours, plain, made, strict=True)
-        ),
-    )
+        for clip, row in scored(keyed, folder, *args.flags, "--interpolation", "spline").items():
+            at_keys = mean(row[name] for name in ("legs_deg", "arms_deg") if name in row)
+            figures[clip]["splined_loss_deg"] = row["splined_deg"] - at_keys
+        print_means("The keys of actions", ON_KEYS, keyed, figures)
+        if args.baseline:
+            plain = baseline(truth, Path(scratch))
+            print_table(["Plain MediaPipe", "Mean"], ([name, mean_of(plain, name)] for name in BY_CLIP[:4]))
 
 
 if __name__ == "__main__":

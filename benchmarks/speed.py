@@ -1,8 +1,9 @@
 """Time whole processes against plain MediaPipe with the heavy model, with only the models cached.
 
-usage: python -m benchmarks.speed [FOLDER_TO_KEEP_THE_CLIPS_IN]
+usage: python -m benchmarks.speed [--rounds N] [--only short|long|large] [--keep FOLDER_FOR_THE_CLIPS]
 """
 
+import argparse
 import json
 import shutil
 import subprocess
@@ -19,7 +20,7 @@ import cv2
 import numpy as np
 import psutil
 
-from benchmarks.common import REAL, REFPIPE, TOOLS, TRUTH, heavy_task, print_table, require_shared
+from benchmarks.common import ACTION, REAL, REFPIPE, TOOLS, TRUTH, heavy_task, print_table, require_shared
 from benchmarks.footage import read, to_and_fro, write
 from refpipe.tracking.models import find_models
 from refpipe.tracking.networks import Landmarker, Region
@@ -36,6 +37,21 @@ CLIPS = {
 
 # Short jobs vary by a tenth from run to run, so each is the median of this many.
 ROUNDS = 3
+RUN, ACTING = REAL / "run-treadmill.mp4", ACTION / "acting-explain.mp4"
+PARTS = ("short", "long", "large")
+SHORT_JOBS = {
+    "`block` on `run-treadmill`": 0.45,
+    "Again, on another rig": 0.3,
+    "Again, with another key": 0.3,
+    "Again, at another rate": 0.3,
+    "`run-treadmill` as the second clip of a `watch`": 0.35,
+    "`check` on `run-treadmill`": 0.25,
+    "`block` on `acting-explain`, with hands and head": 0.9,
+}
+
+type Row = tuple[
+    str, float, float, str, float
+]  # a job, its cost, what that is held against, their unit, the target
 
 
 @dataclass(frozen=True)
@@ -61,17 +77,12 @@ def timed(*command: object, weigh: bool = False) -> Cost:
         return Cost(seconds, peak / 1e9, json.load(out))
 
 
-def make_clips(folder: Path) -> dict[str, Path]:
-    frames, paths = (
-        read(TRUTH / "walk-side-brisk-60fps.mp4"),
-        {name: folder / f"{name}.mp4" for name in CLIPS},
-    )
-    for name, (seconds, fps, size) in CLIPS.items():
-        if not paths[name].exists():
-            write(
-                paths[name], to_and_fro(frames, 60 / fps, seconds * fps, partial(cv2.resize, dsize=size)), fps
-            )
-    return paths
+def made_clip(folder: Path, name: str) -> Path:
+    path, (seconds, fps, size) = folder / f"{name}.mp4", CLIPS[name]
+    if not path.exists():
+        frames = read(TRUTH / "walk-side-brisk-60fps.mp4")
+        write(path, to_and_fro(frames, 60 / fps, seconds * fps, partial(cv2.resize, dsize=size)), fps)
+    return path
 
 
 def floor_seconds(clip: Path) -> tuple[float, float]:
@@ -91,69 +102,93 @@ def floor_seconds(clip: Path) -> tuple[float, float]:
     return decoding, inference
 
 
+@dataclass(frozen=True)
+class Bench:
+    scratch: Path
+    clips: Path
+
+    def plain(self, clip: Path) -> float:
+        return timed(
+            sys.executable, "-B", TOOLS / "plain_mediapipe.py", heavy_task(self.scratch), clip
+        ).seconds
+
+    def block(self, clip: Path, *flags: object, weigh: bool = False) -> Cost:
+        """With flags, block again over the last result."""
+        if not flags:
+            shutil.rmtree(self.scratch / "out", ignore_errors=True)
+        return timed(*REFPIPE, "block", clip, "--json", "--out", self.scratch / "out", *flags, weigh=weigh)
+
+    def second_of_a_watch(self, clip: Path) -> float:
+        """Return the time from the end of a short clip's job to the end of this one's."""
+        with tempfile.TemporaryDirectory() as name:
+            for copy, source in (("a.mp4", TRUTH / "run-jog.mp4"), ("b.mp4", clip)):
+                shutil.copyfile(source, Path(name) / copy)
+            command = [*REFPIPE, "watch", name, "--once", "--settle", "0"]
+            with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as watch:
+                first, second = (time.perf_counter() for line in watch.stderr if line.startswith("done:"))
+        return second - first
+
+    def _short_round(self) -> tuple[list[tuple[float, float]], Cost]:
+        baseline, first = self.plain(RUN), self.block(RUN)
+        rig = shutil.copyfile(self.scratch / "out/blocking.blend", self.scratch / "rig.blend")
+        changes = (("--rig", rig), ("--add-key", 100), ("--fps", 25))
+        return [
+            (first.seconds, baseline),
+            *((self.block(RUN, *flags).seconds, first.seconds) for flags in changes),
+            (self.second_of_a_watch(RUN), baseline),
+            (timed(*REFPIPE, "check", RUN, "--json").seconds, baseline),
+            (self.block(ACTING).seconds, self.plain(ACTING)),
+        ], first
+
+    def short(self, rounds: int) -> list[Row]:
+        times, firsts = zip(*(self._short_round() for _ in range(rounds)), strict=True)
+        stages, (decoding, inference) = firsts[-1].printed["measurements"]["seconds"], floor_seconds(RUN)
+        rows = [
+            *stages.items(),
+            ("Starting and moving into place", firsts[-1].seconds - sum(stages.values())),
+        ]
+        rows += [("Floor: decoding, on one core", decoding), ("Floor: inference, on one core", inference)]
+        print_table(["Stage of `block` on `run-treadmill`", "Seconds"], rows)
+        return [
+            (job, *pair, "s", most)
+            for (job, most), pair in zip(SHORT_JOBS.items(), np.median(times, 0), strict=True)
+        ]
+
+    def long(self, _rounds: int) -> list[Row]:
+        short, long = (self.block(made_clip(self.clips, name), weigh=True) for name in ("18s", "3min"))
+        return [
+            ("3 minutes against 18 s", long.seconds, short.seconds, "s", 10),
+            ("The same, in memory", long.gigabytes, short.gigabytes, "GB", 1.3),
+        ]
+
+    def large(self, _rounds: int) -> list[Row]:
+        smooth, fast, large = (made_clip(self.clips, name) for name in ("1080p60", "240fps", "4K"))
+        return [
+            ("`block` on 20 s of 1080p at 60 fps", self.block(smooth).seconds, self.plain(smooth), "s", 0.45),
+            ("`block` on 5 s of 1080p at 240 fps", self.block(fast).seconds, self.plain(fast), "s", 0.25),
+            ("Peak memory on 4K, against its limit", self.block(large, weigh=True).gigabytes, 2, "GB", 1),
+        ]
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
+    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--keep", type=Path)
+    args = parser.parse_args()
     require_shared()
     with tempfile.TemporaryDirectory() as name:
-        scratch, run = Path(name), REAL / "run-treadmill.mp4"
-        clips, task = make_clips(Path(sys.argv[1]) if sys.argv[1:] else scratch), heavy_task(scratch)
-
-        def plain(clip: Path) -> float:
-            return timed(sys.executable, "-B", TOOLS / "plain_mediapipe.py", task, clip).seconds
-
-        def block(clip: Path, *flags: object, weigh: bool = False) -> Cost:
-            if not flags:
-                shutil.rmtree(scratch / "out", ignore_errors=True)
-            return timed(*REFPIPE, "block", clip, "--json", "--out", scratch / "out", *flags, weigh=weigh)
-
-        rounds = []
-        for _ in range(ROUNDS):
-            baseline, first = plain(run), block(run)
-            rig = shutil.copyfile(scratch / "out/blocking.blend", scratch / "rig.blend")
-            again = [
-                block(run, *flags).seconds for flags in (("--rig", rig), ("--add-key", 100), ("--fps", 25))
-            ]
-            rounds.append([baseline, first.seconds, *again, timed(*REFPIPE, "check", run, "--json").seconds])
-        baseline, once, on_rig, with_key, at_rate, check = np.median(rounds, 0).tolist()
-        times = [
-            ("`block` on `run-treadmill`", once, baseline, 0.7),
-            ("Again, on another rig", on_rig, once, 0.35),
-            ("Again, with another key", with_key, once, 0.35),
-            ("Again, at another rate", at_rate, once, 0.35),
-            ("`check` on `run-treadmill`", check, baseline, 0.25),
-            (
-                "`block` on 20 s of 1080p at 60 fps",
-                block(clips["1080p60"]).seconds,
-                plain(clips["1080p60"]),
-                0.45,
-            ),
-            (
-                "`block` on 5 s of 1080p at 240 fps",
-                block(clips["240fps"]).seconds,
-                plain(clips["240fps"]),
-                0.25,
-            ),
+        bench = Bench(Path(name), args.keep or Path(name))
+        rows = [
+            row for part in ([args.only] if args.only else PARTS) for row in getattr(bench, part)(args.rounds)
         ]
-        short, long, large = (block(clips[name], weigh=True) for name in ("18s", "3min", "4K"))
-    times.append(("3 minutes against 18 s", long.seconds, short.seconds, 11))
-    rows = [
-        (job, f"{ours:.1f} s", f"{theirs:.1f} s", ours / theirs, f"≤ {most}")
-        for job, ours, theirs, most in times
-    ]
-    rows.append(
+    print_table(
+        ["Job", "refpipe", "Against", "Ratio", "Target"],
         (
-            "The same, in memory",
-            f"{long.gigabytes:.2f} GB",
-            f"{short.gigabytes:.2f} GB",
-            long.gigabytes / short.gigabytes,
-            "≤ 1.5",
-        )
+            (job, f"{ours:.3g} {unit}", f"{theirs:.3g} {unit}", float(ours / theirs), f"≤ {most}")
+            for job, ours, theirs, unit, most in rows
+        ),
     )
-    rows.append(("Peak memory on 4K", f"{large.gigabytes:.2f} GB", None, None, "≤ 2 GB"))
-    print_table(["Job", "refpipe", "Against", "Ratio", "Target"], rows)
-    stages, (decoding, inference) = first.printed["measurements"]["seconds"], floor_seconds(run)
-    rows = [*stages.items(), ("Starting and moving into place", first.seconds - sum(stages.values()))]
-    rows += [("Floor: decoding, on one core", decoding), ("Floor: inference, on one core", inference)]
-    print_table(["Stage of `block` on `run-treadmill`", "Seconds"], rows)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""Turn reference footage, or a few words, into a blocking pass on a Rigify rig."""
+"""Turn reference footage, or a few words, into a blocking pass on a character."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from refpipe.api import Exported, Splined, Verdict, block, check, cycle, export, spline

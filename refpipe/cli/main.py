@@ -14,7 +14,7 @@ from refpipe.cli import doctor, footage, results
 OPTIONAL_VALUES = {"--cycle": (r"-?[\d.]+", "true"), "--overlap": (r"[\d.]+([/,;][\d.]+)*", "true")}
 
 app = typer.Typer(
-    help="Turn reference footage, or a few words, into a blocking pass on a Rigify rig.",
+    help="Turn reference footage, or a few words, into a blocking pass on a character.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",

@@ -15,6 +15,7 @@ from refpipe.core.skeleton import SIDES, Joints
 
 # Turns slower than this, in seconds, are a change of course and not a swing.
 COURSE = 0.45
+PAUSE = 1.7  # a step that takes this many times the usual is a stop, and has no part in the pace
 
 
 def course(motion: Motion) -> Array:
@@ -79,7 +80,7 @@ def pace_of(motion: Motion, blocking: Blocking) -> dict[str, float]:
     contacts = [key for key in blocking.keys if key.kind == "contact"]
     steps = np.array([(a.time, b.time) for a, b in pairwise(contacts) if a.side != b.side]).reshape(-1, 2)
     seconds = steps[:, 1] - steps[:, 0]
-    steps = steps[seconds < 1.7 * np.median(seconds)] if len(steps) else steps
+    steps = steps[seconds < PAUSE * np.median(seconds)] if len(steps) else steps
     if not len(steps):
         return {}
     hips = motion.at(steps).hips

@@ -12,6 +12,10 @@ from refpipe.core.skeleton import ARM, SIDES, Body, Pose, Side, joints, sided
 ARM_RADIUS = 0.1  # of the forearm's length
 # An arm is swung no further than this to clear the body; more would be another pose.
 WIDEST_SWING = np.radians(30)
+# In lengths of the belly: how far the trunk reaches below the hips, and over how much it fades at its ends.
+SEAT, FADES = 0.35, 0.2
+CORE = 0.05  # of its radius: nearer to the spine, there is no telling which way is out
+SWING_BLUR = 0.03  # seconds
 
 
 def _ways_out(body: Body, pose: Pose, side: Side) -> tuple[Array, Array]:
@@ -22,12 +26,12 @@ def _ways_out(body: Body, pose: Pose, side: Side) -> tuple[Array, Array]:
     radii = np.array([body.trunk_width, body.trunk_depth]) / 2 + ARM_RADIUS * body.forearm
     out = np.zeros_like(points)
     for part, base, low, high in (
-        ("pelvis", "hips", -0.35 * body.belly, body.belly),
+        ("pelvis", "hips", -SEAT * body.belly, body.belly),
         ("chest", "waist", 0.0, 0.9 * body.ribs),
     ):
         local = apply(inverse(pose[part]), points - at[base])
-        depth = np.maximum(norm(local[..., :2] / radii), 0.05)
-        fade = (np.minimum(local[..., 2] - low, high - local[..., 2]) / (0.2 * body.belly) + 1).clip(0, 1)
+        depth = np.maximum(norm(local[..., :2] / radii), CORE)
+        fade = (np.minimum(local[..., 2] - low, high - local[..., 2]) / (FADES * body.belly) + 1).clip(0, 1)
         push = apply(pose[part], local * [1, 1, 0] * (np.maximum(1 / depth - 1, 0) * fade)[..., None])
         out = np.where((norm(push) > norm(out))[..., None], push, out)
     return points - at[f"shoulder.{side}"], out
@@ -49,7 +53,7 @@ def clear_arms(motion: Motion) -> Motion:
                 break
             deepest = norm(out).argmax(0)
             arm, way = arms[deepest, samples], out[deepest, samples]
-            swing += smooth(np.cross(arm, way) / (dot(arm, arm)[:, None] + 1e-3), 0.03 / motion.step)
+            swing += smooth(np.cross(arm, way) / (dot(arm, arm)[:, None] + 1e-3), SWING_BLUR / motion.step)
             swing = unit(swing) * np.minimum(norm(swing), WIDEST_SWING)[:, None]
             pose = start.turned(sided(ARM[1:], side), from_vector(swing))
     return replace(motion, pose=pose)

@@ -24,12 +24,17 @@ type HoldKind = Literal["double-support", "peak", "still"]
 # Below this confidence a key is marked for the animator to check.
 DOUBTFUL = 0.4
 ON_FLOOR = 0.02  # in legs: a foot that is planted higher or lower than this is on a step
+NTSC, NTSC_TYPED = (
+    1.001,
+    0.005,
+)  # such a rate is this many times slower than a whole one, and is typed this closely
+NEAR_A_FRAME, ON_A_FRAME = 0.6, 0.01  # frames
 
 
 def exact_rate(fps: float) -> Fraction:
     """Read 23.976 and its kin as the fractions that they stand for, so that nothing drifts."""
-    whole = round(fps * 1.001)
-    if whole and abs(fps - whole / 1.001) < 0.005 < abs(fps - whole):
+    whole = round(fps * NTSC)
+    if whole and abs(fps - whole / NTSC) < NTSC_TYPED < abs(fps - whole):
         return Fraction(whole * 1000, 1001)
     return Fraction(fps).limit_denominator(1000)
 
@@ -55,7 +60,7 @@ class Timeline:
 def seen_time(motion: Motion, timeline: Timeline, frame: int) -> Seconds:
     """Return the moment that a frame shows, if there is a pose to key there."""
     time = float(timeline.time(frame))
-    if abs(motion.times - time).min() > 0.6 / timeline.fps / timeline.retime + motion.step:
+    if abs(motion.times - time).min() > NEAR_A_FRAME / timeline.fps / timeline.retime + motion.step:
         first, last = (timeline.nearest_frame(float(t)) for t in motion.times[[0, -1]])
         raise UsageError(
             f"A key cannot be added on frame {frame}: nobody was seen there.",
@@ -170,8 +175,8 @@ class Blocking:
 
     def frames_within(self, start: Seconds, end: Seconds) -> tuple[int, int] | None:
         """Return the first and last frame whose poses all come from between two moments, if any do."""
-        first = max(int(np.ceil(self.frame_of(start) - 0.01)), self.keys[0].frame)
-        last = min(int(self.frame_of(end) + 0.01), self.keys[-1].frame)
+        first = max(int(np.ceil(self.frame_of(start) - ON_A_FRAME)), self.keys[0].frame)
+        last = min(int(self.frame_of(end) + ON_A_FRAME), self.keys[-1].frame)
         for key in self.keys:
             if key.kind == "hold" and key.pose_time < start - INSTANT and key.frame >= first:
                 first = key.frame + 1

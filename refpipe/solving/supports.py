@@ -41,6 +41,19 @@ LEANS_ON = 0.2
 # turns.
 GRIP_TRAVEL, GRIP_SLACK, ONE_HANDLE = 0.25, 0.09, 0.2
 SHORTEST_GRIP: Seconds = 1.2
+WEIGHT_SHARES = {"hip": 0.5, "shoulder": 0.33, "knee": 0.17}  # a rough centre of gravity
+PROPS = (
+    ("wrist", "shoulder", 0.15),
+    ("knee", "hip", 0.35),
+)  # a joint bears weight this many legs under another
+KNEELING = 0.05  # a knee is no more than this many legs over its ankle
+FACING_DOWN, SITTING_UP = -0.5, 0.5  # sines
+FAR_MORE, MOSTLY = (
+    4,
+    0.8,
+)  # times that the body must move, against a hand that it leans on; a share of the time
+# Hands that are hidden may seem this many times as far apart. They are seen from this visibility on.
+HIDDEN_SLACK, SEEN = 3, 0.6
 
 
 @dataclass(frozen=True)
@@ -76,7 +89,7 @@ class Figure:
     @cached_property
     def off_balance(self) -> Array:
         """How far the weight is from the planted feet, seen from above. Infinite if neither is planted."""
-        weight = 0.5 * self.joint("hip") + 0.33 * self.joint("shoulder") + 0.17 * self.joint("knee")
+        weight = sum(share * self.joint(joint) for joint, share in WEIGHT_SHARES.items())
         left, right = (self.joint(f"ankle.{side}") for side in SIDES)
         left, right = np.where(self.planted[:, :1], left, right), np.where(self.planted[:, 1:], right, left)
         share = dot((weight - left)[:, :2], (right - left)[:, :2]) / (norm((right - left)[:, :2]) ** 2 + 1e-9)
@@ -129,13 +142,13 @@ def likely_bearings(figure: Figure) -> list[Array]:
     This asks nothing about height over the floor, so it can be used before the vertical is known.
     """
     groups, falling = [], figure.off_balance > TOPPLES["hand"]
-    for joint, above, drop in (("wrist", "shoulder", 0.15), ("knee", "hip", 0.35)):
+    for joint, above, drop in PROPS:
         grounds = [np.zeros((0, 3))]
         for side in SIDES:
             at = figure.joint(f"{joint}.{side}")
             below = (figure.joint(f"{above}.{side}") - at)[:, 2] > drop
             if joint == "knee":  # a knee bears weight only with its shin lying behind it
-                below &= (at - figure.joint(f"ankle.{side}"))[:, 2] < 0.05
+                below &= (at - figure.joint(f"ankle.{side}"))[:, 2] < KNEELING
             for span in figure.rests(f"{joint}.{side}", below & falling, SHORTEST_CONTACT):
                 height = figure.wrist_height(side, span) if joint == "wrist" else FLESH[joint]
                 grounds.append((at - figure.points[:, CAMERA])[span] - UP * height)
@@ -158,7 +171,7 @@ def _on_the_floor(figure: Figure) -> Iterator[Contact]:
         figure.joint("shoulder") - figure.joint("hip"),
         figure.joint("hip.L") - figure.joint("hip.R"),
     )
-    prone = unit(np.cross(left, spine))[:, 2] < -0.5
+    prone = unit(np.cross(left, spine))[:, 2] < FACING_DOWN
     for part, name in (("hips", "hip"), ("trunk", "shoulder")):
         # Deep in a squat or a push-up the body is as low as this, and still off the floor.
         squatting = (figure.off_balance < TOPPLES["hips"]) & (part == "hips")
@@ -171,7 +184,7 @@ def _on_the_floor(figure: Figure) -> Iterator[Contact]:
 def _on_a_seat(figure: Figure) -> Iterator[Contact]:
     hips = figure.joint("hip")
     thighs = np.array([unit(figure.joint(f"knee.{s}") - figure.joint(f"hip.{s}"))[:, 2] for s in SIDES])
-    sitting = (abs(thighs) < SEATED_THIGH).all(0) & (unit(figure.joint("shoulder") - hips)[:, 2] > 0.5)
+    sitting = (abs(thighs) < SEATED_THIGH).all(0) & (unit(figure.joint("shoulder") - hips)[:, 2] > SITTING_UP)
     raised = hips[:, 2] >= NEAR_THE_FLOOR["hips"]
     for span in figure.rests("hip", sitting & raised, SHORTEST_SUPPORT):
         if np.median(figure.off_balance[span]) > TOPPLES["hips"]:
@@ -190,7 +203,7 @@ def _leaning_hands(figure: Figure, known: list[Contact]) -> Iterator[Contact]:
             moved, strayed = (
                 figure.noticed(p - p[0], span).max() for p in (shoulder, figure.joint(wrist)[span])
             )
-            if moved > max(LEANS_ON, 4 * strayed) or unheld[span].mean() > 0.8:
+            if moved > max(LEANS_ON, FAR_MORE * strayed) or unheld[span].mean() > MOSTLY:
                 yield figure.contact(part, wrist, span, None)
 
 
@@ -223,7 +236,8 @@ def find_grips(figure: Figure, contacts: list[Contact]) -> list[Grip]:
     apart, grips = norm(left - right), []
     line = across(left - right, figure.sight) * (apart > ONE_HANDLE)[:, None]
     # Once they have taken hold, a hand that is hidden must stray much further to have let go.
-    slack = GRIP_SLACK * (3 - 2 * ease(smooth(figure.observed.visibility[:, pairs("wrist")].min(1), 3) / 0.6))
+    seen = ease(smooth(figure.observed.visibility[:, pairs("wrist")].min(1), 3) / SEEN)
+    slack = GRIP_SLACK * (HIDDEN_SLACK - (HIDDEN_SLACK - 1) * seen)
     resting = covered([contact for contact in contacts if contact.kind == "hand"], figure.observed.times)
     for stretch in figure.observed.stretches:
         for run in _longest_runs(smooth(line[stretch], 2), slack[stretch], round(SHORTEST_GRIP * RATE)):

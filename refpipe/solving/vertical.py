@@ -26,6 +26,8 @@ BEARING_ERROR, ON_THE_FLOOR = 0.05, 20.0
 # Verticals are tried out to this many times the lifter's doubt, at this many steps either way.
 SEARCH, STEPS = 3.0, 30
 ONE_ANSWER = np.radians(4)  # verticals this near the likeliest are averaged with it
+# A body stands if, at this percentile of the shot, it is as upright as the second of these cosines.
+MOST_UPRIGHT, STANDS = 85, (0.6, 0.9)
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def uprightness(guess: Guess) -> float:
     feet_to_neck = (
         guess.bone("trunk") - sum(guess.bone(f"{b}.{s}") for b in ("thigh", "shin") for s in "LR") / 2
     )
-    return float(ease((np.percentile(unit(feet_to_neck)[:, 2], 85) - 0.6) / 0.3))
+    return float(ease((np.percentile(unit(feet_to_neck)[:, 2], MOST_UPRIGHT) - STANDS[0]) / np.ptp(STANDS)))
 
 
 def _footfall_plane(feet: Array, firmness: Array) -> tuple[Array, Array]:

@@ -41,7 +41,7 @@ def test_a_walk_gets_four_keys_a_step_on_the_right_frames(sample):
     assert json.loads(json.dumps(refpipe.load_result(sample).to_json())) == data
 
 
-def test_every_control_is_keyed_on_every_key_and_nowhere_else(sample):
+def test_every_control_that_moves_is_keyed_on_every_key_and_nowhere_else(sample):
     rig, keys = open_rig(sample), stored(sample)["keys"]
     action = rig.animation_data.action
     groups = {curve.group.name for curve in curves_of(action)}
@@ -49,7 +49,7 @@ def test_every_control_is_keyed_on_every_key_and_nowhere_else(sample):
     assert {
         "torso",
         "hips",
-        "spine_fk.002",
+        "chest",
         "neck",
         "head",
         "shoulder.L",
@@ -58,7 +58,9 @@ def test_every_control_is_keyed_on_every_key_and_nowhere_else(sample):
         "foot_heel_ik.R",
     } <= groups
     types = ["BREAKDOWN" if key["kind"] == "passing" else "EXTREME" for key in keys]
-    for curve in curves_of(action):
+    moving = [curve for curve in curves_of(action) if len(curve.keyframe_points) > 1]
+    assert {"torso", "chest", "hand_fk.R", "foot_ik.L"} <= {curve.group.name for curve in moving}
+    for curve in moving:
         assert [point.co.x for point in curve.keyframe_points] == [key["frame"] for key in keys]
         assert [(p.type, p.interpolation) for p in curve.keyframe_points] == [
             (kind, "CONSTANT") for kind in types
@@ -192,6 +194,6 @@ def test_media_are_reused_only_while_the_keys_are_the_same(clip, sample):
     arcs = [(folder / "media/arcs.mov").read_bytes() for folder in (sample, same.folder)]
     assert (
         arcs[0] == arcs[1]
-        and (same.folder / "data/cuts.npz").read_bytes() == (sample / "data/cuts.npz").read_bytes()
+        and (same.folder / "data/crops.npz").read_bytes() == (sample / "data/crops.npz").read_bytes()
     )
-    assert (moved.folder / "data/cuts.npz").read_bytes() != (sample / "data/cuts.npz").read_bytes()
+    assert (moved.folder / "data/crops.npz").read_bytes() != (sample / "data/crops.npz").read_bytes()

@@ -10,6 +10,7 @@ import refpipe
 from refpipe.footage.probe import probe
 from refpipe.pipeline import media
 from refpipe.pipeline.capture import Capture
+from refpipe.pipeline.filmed import Filmed
 from refpipe.results import result as files
 from refpipe.results.storage import load_track
 from tests.support import SAMPLE
@@ -22,8 +23,11 @@ def test_an_interrupt_does_not_wait_for_the_overlays(sample, tmp_path, monkeypat
     monkeypatch.setattr(media, "EASY_PIXELS", 0)  # so that the footage is written beside the overlays
     result = refpipe.load_result(shutil.copytree(sample, tmp_path / "out"))
     result, motion = replace(result, stage=replace(result.stage, last=25 * 60 * 24)), result.motion()
-    filmed = Capture(probe(SAMPLE, 24), load_track(sample / files.TRACK), 0), motion
+    filmed, plan = (
+        Filmed(Capture(probe(SAMPLE, 24), load_track(sample / files.TRACK), 0), motion, []),
+        result.plan,
+    )
     began = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
-        media.write_media(result, motion, filmed, media.framing_of(result, [motion]), [], interrupt)
+        media.write_media(plan, motion, filmed, media.framing_of(plan, [motion]), [], interrupt)
     assert time.monotonic() - began < 10

@@ -12,7 +12,9 @@ import psutil
 import pytest
 
 import refpipe
+from refpipe.batch.isolation import Errand
 from refpipe.core.errors import RefpipeError
+from refpipe.pipeline.footage_job import Request
 from refpipe.pipeline.signatures import released_signature, signature
 from refpipe.results import workshop
 from refpipe.runtime.blender import BlenderProcess
@@ -152,11 +154,10 @@ def test_only_a_childs_main_thread_waits_on_stdin(module):
 
 def test_a_child_serves_one_job_after_another(tmp_path):
     child = Child("refpipe.batch.child")
-    order = {"flags": {}, "among": None, "verbose": False, "only_if_new": False, "only_if_whole": False}
     try:
         for name in ("a.mp4", "b.mp4"):
-            child.send(order | {"clip": tmp_path / name})
-            assert f"{name} does not exist" in wait_for(child.poll)["cause"]
+            child.send(Errand(Request(tmp_path / name, {}), False, False, False))
+            assert f"{name} does not exist" in wait_for(child.poll).cause
     finally:
         child.stop()
 
@@ -182,7 +183,7 @@ def test_a_blender_that_dies_is_reported():
 
 def test_a_later_setting_changes_no_signature_until_it_is_used(monkeypatch):
     class Later(Settings):
-        framing: str  # whose default is in defaults.toml
+        lighting: str  # whose default is in defaults.toml
         views: tuple[str, ...] = ()
 
     now = resolve(Settings, None, {"fps": 30})
@@ -190,8 +191,8 @@ def test_a_later_setting_changes_no_signature_until_it_is_used(monkeypatch):
     defaults = refpipe.pipeline.signatures.read_toml(
         refpipe.pipeline.signatures.shipped("configs/defaults.toml")
     )
-    monkeypatch.setattr(refpipe.signatures, "read_toml", lambda _: defaults | {"framing": "auto"})
-    for framing in ("auto", "upper"):
-        later = Later(**now.model_dump(exclude_unset=True), framing=framing)
+    monkeypatch.setattr(refpipe.pipeline.signatures, "read_toml", lambda _: defaults | {"lighting": "auto"})
+    for lighting in ("auto", "upper"):
+        later = Later(**now.model_dump(exclude_unset=True), lighting=lighting)
         same = signature("clip", later) == before[0], released_signature("clip", later, {}) == before[1]
-        assert same == (framing == "auto",) * 2
+        assert same == (lighting == "auto",) * 2

@@ -11,12 +11,14 @@ from refpipe.addon.review_operators import go_to
 from refpipe.addon.running import Run
 from refpipe.blender import apply
 from refpipe.blender.keying.edits import Edits
-from refpipe.blender.keying.respline import performance_on, respline
+from refpipe.blender.keying.respline import SOURCE, performance_on, respline
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.scene.edit import relabel
 from refpipe.blender.scene.reference import rate_of
+from refpipe.blocking.amend import Amendments, amended, with_poses_on
 from refpipe.core.errors import RefpipeError, UsageError
-from refpipe.results.plan import Plan
+from refpipe.results.plan import HandPose, Plan
 from refpipe.results.result import Result, load_result
 
 
@@ -59,25 +61,45 @@ class _Correct(Blocks):
         correction = self.correction(rig, result, context.scene.frame_current)
         return Run([*block_command(context, clip), f"--again={result.folder}", correction])
 
+    def prepare(self, context: bpy.types.Context) -> None:
+        """Find the hand's work now: the run replaces the motion that it is told from."""
+        rig, _, self._plan = _loaded(context)
+        action = rig.armature.animation_data and rig.armature.animation_data.action
+        if source := action and action.get(SOURCE):
+            raise UsageError(
+                "This action is a spline pass.", f"Assign the blocking '{source}', and correct that."
+            )
+        performance = performance_on(rig, self._plan)
+        self._edits, self._to = (
+            Edits.of(rig, performance).by_hand(rig, performance.blocking),
+            context.scene.refpipe.to_frame,
+        )
+
+    def carried(self, poses: dict[int, HandPose], _frame: int) -> dict[int, HandPose]:
+        """Return the hand's poses on the frames that they have after this correction."""
+        return poses
+
     def bring_in(
         self, context: bpy.types.Context, armature: bpy.types.Object, folder: Path, frame: int
     ) -> set[str]:
         scene, state, old = context.scene, context.scene.refpipe, self._plan
-        rig = rig_for(armature, old.options.bone_map)
         result = placed(load_result(folder), rate_of(scene), old.stage.first)
+        kept = self.carried(self._edits.poses, frame)
+        blocking = with_poses_on(result.blocking, result.motion(), kept, self._edits.removed)
+        result = replace(result, takes=(replace(result.takes[0], blocking=blocking),))
         options = replace(result.options, bone_map=old.options.bone_map)
-        apply.key_rig(rig.armature, replace(result.plan, options=options, kept=self._by_hand))
+        apply.key_rig(armature, replace(result.plan, options=options, kept=kept))
+        for shown in bpy.data.scenes:
+            relabel(shown, old, result)
         state.folder, state.fps, state.first_frame = str(folder), rate_of(scene), old.stage.first
         scene.frame_set(frame)
-        for note in (note for note in result.notes if note.code == "part-flipped"):
-            self.report({"INFO"}, note.message)
+        flips = [note for note in result.notes if note.code == "part-flipped"]
+        for caution in (
+            *flips[-1:] * isinstance(self, Flip),
+            *(w for w in result.warnings if w.code == "pin-not-held"),
+        ):
+            self.report({"INFO"}, caution.message)
         return {"FINISHED"}
-
-    def prepare(self, context: bpy.types.Context) -> None:
-        """Find the hand's work now: the run replaces the motion that it is told from."""
-        rig, _, self._plan = _loaded(context)
-        performance = performance_on(rig, self._plan)
-        self._by_hand = Edits.of(rig, performance).by_hand(rig, performance.blocking).poses
 
 
 class Flip(_Correct):
@@ -97,7 +119,7 @@ class Pin(_Correct):
 
     def correction(self, rig: Rig, result: Result, frame: int) -> str:
         part = _selected_part(rig).replace("leg", "knee")  # a foot has controls of its own
-        return f"--pin={part}:{_moment(result, frame)}:{_moment(result, _until(result))}"
+        return f"--pin={part}:{_moment(result, frame)}:{_moment(result, _until(result, frame))}"
 
 
 class Hold(_Correct):
@@ -106,7 +128,11 @@ class Hold(_Correct):
     bl_idname, bl_label = "refpipe.hold", "Hold"
 
     def correction(self, _rig: Rig, result: Result, frame: int) -> str:
-        return f"--hold={_moment(result, frame)}:{_moment(result, _until(result))}"
+        return f"--hold={_moment(result, frame)}:{_moment(result, _until(result, frame))}"
+
+    def carried(self, poses: dict[int, HandPose], frame: int) -> dict[int, HandPose]:
+        outside = {at: pose for at, pose in poses.items() if not frame < at <= self._to}
+        return outside | ({self._to: poses[frame]} if frame in poses else {})
 
 
 class MoveKey(_Correct):
@@ -117,11 +143,20 @@ class MoveKey(_Correct):
     def correction(self, _rig: Rig, result: Result, frame: int) -> str:
         if all(key.frame != frame for key in result.keys):
             raise UsageError(f"There is no key on frame {frame}.", "Step to the key first.")
-        return f"--move-key={_moment(result, frame)}:{_moment(result, _until(result))}"
+        to = _until(result, frame, later=False)
+        amended(result.blocking, result.motion(), Amendments(move=[(frame, to)]))  # which explains a clash
+        return f"--move-key={_moment(result, frame)}:{_moment(result, to)}"
+
+    def carried(self, poses: dict[int, HandPose], frame: int) -> dict[int, HandPose]:
+        return {self._to if at == frame else at: pose for at, pose in poses.items()}
 
 
-def _until(result: Result) -> int:
-    return min(max(int(bpy.context.scene.refpipe.to_frame), result.stage.first), result.stage.last)
+def _until(result: Result, frame: int, later: bool = True) -> int:
+    to = int(bpy.context.scene.refpipe.to_frame)
+    first = frame + 1 if later else result.stage.first
+    if not first <= to <= result.stage.last:
+        raise UsageError(f"To frame is {to}.", f"Set it between {first} and {result.stage.last}.")
+    return to
 
 
 class NextDoubt(OnRig):
@@ -155,7 +190,10 @@ class Spline(OnRig):
 
     def work(self, context: bpy.types.Context) -> set[str]:
         (rig, _, plan), frame = _loaded(context), context.scene.frame_current
-        self.report({"INFO"}, f"Splined into '{respline(rig, plan).name}'")
+        action, notes = respline(rig, plan)
+        self.report({"INFO"}, f"Splined into '{action.name}'")
+        for note in notes:
+            self.report({"WARNING"}, f"{note.message} {note.advice}")
         context.scene.frame_set(frame)
         return {"FINISHED"}
 

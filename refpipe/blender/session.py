@@ -166,7 +166,7 @@ class Session:
         """Save a splined copy of the saved file. Its links hold once it is moved beside that."""
         rig, plan, notes = self._saved_rig(result)
         frame = self.scene.frame_current
-        respline(rig, plan)
+        notes += respline(rig, plan)[1]
         self.scene.frame_set(frame)
         bpy.ops.wm.save_as_mainfile(filepath=str(to), compress=True, relative_remap=False, copy=True)
         return notes

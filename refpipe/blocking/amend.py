@@ -1,6 +1,7 @@
 """The animator's own say in which frames are keyed, and for how long a pose is held."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from refpipe.core.blocking import Blocking, Key, seen_time
@@ -129,3 +130,19 @@ def amended(blocking: Blocking, motion: Motion, asked: Amendments) -> Blocking:
     if not keys:
         raise UsageError("That would drop every key.", "Keep at least one.")
     return blocking.with_keys([keys[frame] for frame in sorted(keys)]).touching(motion)
+
+
+def with_poses_on(
+    blocking: Blocking, motion: Motion, posed: Collection[int], removed: Collection[int]
+) -> Blocking:
+    """Give each frame that was posed by hand a key, which nobody need doubt, and drop those that were
+    removed.
+    """
+    keyed = {key.frame for key in blocking.keys}
+    changes = [Amendments(add=[frame]) for frame in sorted(set(posed) - keyed)]
+    changes += [Amendments(drop=[frame]) for frame in sorted(keyed & set(removed) - set(posed), reverse=True)]
+    for change in changes:
+        with suppress(UsageError):  # a pose beyond the footage is still keyed, though it is not listed
+            blocking = amended(blocking, motion, change)
+    keys = (replace(key, doubts=(), confidence=1.0) if key.frame in posed else key for key in blocking.keys)
+    return replace(blocking, keys=tuple(keys))

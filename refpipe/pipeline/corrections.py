@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from refpipe.blocking.amend import Amendments, amended, frame_of
-from refpipe.body.pins import drift, pinned
+from refpipe.body.pins import PIN_HOLDS, drift, pinned
 from refpipe.core.arrays import Seconds
 from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.caution import Caution
@@ -18,7 +18,6 @@ from refpipe.settings.model import Settings
 
 # A pin reaches this many frames past its ends, since a key's pose can be half a frame from its frame.
 PIN_MARGIN = 0.55
-PIN_HOLDS = 0.005  # metres
 
 
 def _latest(folders: Sequence[Path]) -> Result | None:
@@ -35,7 +34,7 @@ class Corrector:
     settings: Settings
     timeline: Timeline
     earlier: Sequence[Path]  # results of this clip, the latest first
-    typed_now: frozenset[str]  # the settings that were flags, and did not come from a file
+    typed_now: frozenset[str]  # the corrections that are flags, as in "hold 40:48"
     # For each setting, each correction as it was written, and as it is in the clip's time.
     in_clip_time: dict[str, dict[str, str]] = field(default_factory=dict)
     warnings: list[Caution] = field(default_factory=list)
@@ -45,7 +44,7 @@ class Corrector:
         """A frame in a settings file is a frame of the result that the animator was looking at."""
         has_part = name in ("flip", "pin")
         correction = read_correction(text, has_part)
-        if name in self.typed_now or (seen := _latest(self.earlier)) is None:
+        if f"{name} {text}" in self.typed_now or (seen := _latest(self.earlier)) is None:
             return correction
         if stored := seen.source.get("corrections", {}).get(name, {}).get(text):
             return read_correction(stored, has_part)
@@ -73,6 +72,14 @@ class Corrector:
             )
         return max(time, 0.0)
 
+    def _span(self, motion: Motion, correction: Correction, flag: str) -> tuple[Seconds, Seconds]:
+        start, end = (self._seen_time(motion, moment, flag) for moment in correction.moments)
+        if end <= start:
+            raise UsageError(
+                f"{flag} ends before it starts.", "A plain number is a frame. For seconds, write 1.5s."
+            )
+        return start, end
+
     def solve_again(self, motion: Motion) -> Motion:
         """Apply every flip, and then every pin."""
         for text in self.settings.flip:
@@ -87,7 +94,7 @@ class Corrector:
             self._record("flip", text, correction.part, time)
         for text in self.settings.pin:
             correction = self._meant("pin", text)
-            start, end = sorted(self._seen_time(motion, at, f"--pin {text}") for at in correction.moments)
+            start, end = self._span(motion, correction, f"--pin {text}")
             if correction.part == "head":
                 raise UsageError(
                     "The head cannot be pinned.", "Pin a hand, a foot, a knee, the hips or the trunk."
@@ -112,6 +119,9 @@ class Corrector:
             low = max((other for other in frames if other < frame), default=-1) + 1
             to = max(blocking.timeline.nearest_frame(to), low)
             to = min([to, *(other - 1 for other in frames if other > frame)])
+            if to != blocking.timeline.nearest_frame(float(target)):
+                message = f"--move-key {text} would pass another key, so it stops on frame {to}."
+                self.warnings.append(Caution("move-limited", message, "Move or drop that key first.", to))
         moved = amended(blocking, motion, Amendments(move=[(frame, int(to))]))
         later = target if isinstance(target, float) else float(blocking.timeline.time(target))
         self._record("move_key", text, None, _time_of(blocking, frame), later)
@@ -123,8 +133,7 @@ class Corrector:
         end = max(last if isinstance(last, int) else blocking.timeline.nearest_frame(last), start + 1)
         until = last if isinstance(last, float) else float(blocking.timeline.time(last))
         if not blocking.cycle_frames:
-            for moment in (first, last):
-                self._seen_time(motion, moment, f"--hold {text}")
+            self._span(motion, Correction(None, (first, last)), f"--hold {text}")
         self._record(
             "hold", text, None, first if isinstance(first, float) else _time_of(blocking, start), until
         )

@@ -34,5 +34,9 @@ def export_result(
             in_place=in_place,
             blend=blend,
         )
-        files, notes = hand_out(workshop, names)
+        # They are named after the file that they come from, so a spline pass does not replace a blocking.
+        renamed = [blend.stem + name.removeprefix(result.blend.stem) for name in names]
+        for name, new in zip(names, renamed, strict=True):
+            (workshop.folder / name).replace(workshop.folder / new)
+        files, notes = hand_out(workshop, renamed)
     return Exported(files, [*baking_notes, *notes])

@@ -19,9 +19,9 @@ from refpipe.settings.sources import resolve
 
 # What reading a folder that is not a whole result can raise.
 _NOT_WHOLE = (OSError, ValueError, KeyError, TypeError, AttributeError)
-# Under --again: what belongs to one run alone, and what a flag adds to and does not replace.
+# What belongs to one run alone, so that --again does not repeat it.
 NOT_AGAIN = {"export", "strict", "keep_edits", "pose_assets"}
-ADDED_UP = ("flip", "pin", "move_key", "hold", "add_key", "drop_key")
+CORRECTIONS, KEY_CHOICES = ("flip", "pin", "move_key", "hold"), ("add_key", "drop_key")
 
 
 def _stored(folder: Path) -> Any:
@@ -32,7 +32,7 @@ def _stored(folder: Path) -> Any:
 class FootageJob:
     clip: Path
     settings: Settings
-    flagged: frozenset[str] = frozenset()  # the settings that did not come from a file
+    flagged: frozenset[str] = frozenset()  # the corrections that are flags, as in "hold 40:48"
     out: Path | None = None  # the result's own folder, if the user named it
     under: Path | None = None  # else the folder that it goes into, if that is not the clip's
 
@@ -101,26 +101,35 @@ class Request:
     # For one of many: the folder that it was found in. Then `out` holds results, and is not one.
     among: Path | None = None
 
-    def _on_top_of(self, earlier: Path, asked: Settings) -> Settings:
-        """Return an earlier result's settings under the flags, with the corrections of both."""
-        stored = load_result(earlier).settings
-        kept = {
-            name: stored[name]
-            for name in Settings.model_fields.keys() - NOT_AGAIN
-            if stored.get(name) is not None
+    def _settings(self) -> tuple[Settings, frozenset[str]]:
+        """Also return the corrections that are flags. They add to those of a file, or of an earlier
+        result.
+        """
+        flags, asked, earlier = self.flags, resolve(Settings, self.clip, self.flags), {}
+        if asked.again:
+            stored = load_result(asked.again).settings
+            earlier = {
+                name: stored[name]
+                for name in Settings.model_fields.keys() - NOT_AGAIN
+                if stored.get(name) is not None
+            }
+        if self.among and not asked.view and (views := further_views(self.clip)):
+            flags = flags | {"view": views}
+        added = {
+            name: getattr(asked, name)
+            for name in (*CORRECTIONS, *KEY_CHOICES * bool(earlier))
+            if flags.get(name)
         }
-        both = {
-            name: [*stored.get(name, ()), *getattr(asked, name)] for name in ADDED_UP if name in self.flags
-        }
-        return resolve(Settings, self.clip, self.flags | both, kept, "The earlier result")
+        others = {name: value for name, value in flags.items() if name not in added}
+        settings = resolve(Settings, self.clip, others, earlier, "The earlier result")
+        both = {name: tuple(dict.fromkeys((*getattr(settings, name), *more))) for name, more in added.items()}
+        return settings.model_copy(update=both), frozenset(
+            f"{name} {one}" for name in added for one in added[name]
+        )
 
     def job(self) -> FootageJob:
-        settings = resolve(Settings, self.clip, self.flags)
-        if settings.again:
-            settings = self._on_top_of(settings.again, settings)
-        if self.among and not settings.view and (views := further_views(self.clip)):
-            settings = resolve(Settings, self.clip, self.flags | {"view": views})
-        job = FootageJob(self.clip, settings, frozenset(name for name, value in self.flags.items() if value))
+        settings, flagged = self._settings()
+        job = FootageJob(self.clip, settings, flagged)
         if settings.out is None:
             return job
         if self.among is None and self.flags.get("out") is not None:

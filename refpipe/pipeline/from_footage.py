@@ -93,6 +93,7 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
         "job": job.signature(),
         **filmed.record(),
         "corrections": corrector.in_clip_time,
+        "removed_keys": list(kept.removed),
         "size": clip.size,
         "slowmo": clip.slowmo,
     }

@@ -1,11 +1,10 @@
 """`--keep-edits`: carry the poses that were changed by hand into a new result."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from refpipe.blocking.amend import Amendments, amended, frame_of
+from refpipe.blocking.amend import frame_of, with_poses_on
 from refpipe.core.blocking import Blocking
 from refpipe.core.caution import Caution
 from refpipe.core.errors import UsageError
@@ -22,6 +21,7 @@ class Kept:
     blocking: Blocking
     poses: dict[int, HandPose] = field(default_factory=dict)
     notes: Sequence[Caution] = ()
+    removed: Sequence[float] = ()  # the times of keys that were deleted, in this result or one before it
 
 
 def edited_result(earlier: Sequence[Path], clip: Path, settings: Settings) -> Result | None:
@@ -49,7 +49,7 @@ def kept_edits(edited: Result | None, blocking: Blocking, motion: Motion) -> Kep
     if edited:
         with BlenderProcess() as blender:
             edits = blender.ask("edits", result=edited)
-    if not (edited and (edits.poses or edits.removed)):
+    if not (edited and (edits.poses or edits.removed or edited.source.get("removed_keys"))):
         message = "No earlier result has a pose that was changed by hand, so there was none to keep."
         return Kept(blocking, notes=[Caution("no-edits", message, "Save blocking.blend after changing it.")])
     times = {key.frame: key.time for key in edited.keys}
@@ -59,19 +59,11 @@ def kept_edits(edited: Result | None, blocking: Blocking, motion: Motion) -> Kep
             return frame_of(blocking, times[frame])
         return blocking.timeline.nearest_frame(float(edited.blocking.timeline.time(frame)))
 
-    poses, keyed = (
-        {now(frame): pose for frame, pose in edits.poses.items()},
-        {key.frame for key in blocking.keys},
-    )
-    dropped = sorted(({now(frame) for frame in edits.removed} & keyed) - poses.keys())
-    changes = [Amendments(add=[frame]) for frame in poses.keys() - keyed] + [
-        Amendments(drop=[f]) for f in dropped[::-1]
-    ]
-    for change in changes:
-        with suppress(UsageError):  # a pose beyond the footage is still keyed, though it is not listed
-            blocking = amended(blocking, motion, change)
-    keys = (replace(key, doubts=(), confidence=1.0) if key.frame in poses else key for key in blocking.keys)
+    poses = {now(frame): pose for frame, pose in edits.poses.items()}
+    removed = [*edited.source.get("removed_keys", ()), *(times[frame] for frame in edits.removed)]
+    keyed = {key.frame for key in blocking.keys}
+    dropped = sorted(({frame_of(blocking, float(time)) for time in removed} & keyed) - poses.keys())
     said = [f"your poses were kept on {_listed(sorted(poses))}"] if poses else []
     said += [f"the keys that you took from {_listed(dropped)} were left out"] if dropped else []
     note = Caution("edits-kept", f"From {edited.blend}, {', and '.join(said)}.", "", len(poses))
-    return Kept(replace(blocking, keys=tuple(keys)), poses, [note] * bool(said))
+    return Kept(with_poses_on(blocking, motion, poses, dropped), poses, [note] * bool(said), removed)

@@ -27,7 +27,7 @@ RESERVED = (
     files.BONE_MAP,
 )
 # Made on request, and perhaps linked to since, so a later run never removes them.
-HANDED_OUT = ("blocking*.glb", "blocking*.fbx", "blocking*.bvh", "review*.mp4", "splined*.blend")
+HANDED_OUT = ("*.glb", "*.fbx", "*.bvh", "review*.mp4", "splined*.blend")
 # Where a replaced file is kept, if it is only presumed to be refpipe's.
 SET_ASIDE = f"data/replaced{SUFFIX}"
 

@@ -148,12 +148,11 @@ def test_correcting_and_splining_keeps_a_pose_that_was_changed_by_hand(rig, clip
     rig.pose.bones["head"].rotation_quaternion = (0.96, 0.28, 0, 0)
     rig.keyframe_insert('pose.bones["head"].rotation_quaternion')
     posed = heads(rig, frames[2:3])
-    scene.frame_set(frames[-2])
-    scene.refpipe.to_frame = frames[-1]
+    scene.refpipe.to_frame = frames[3]
     assert bpy.ops.refpipe.hold() == {"FINISHED"}
     before = rig.animation_data.action
     assert bpy.ops.refpipe.spline() == {"FINISHED"}
     assert rig.animation_data.action != before and before.use_fake_user
     assert max(abs(posed[name] - points).max() for name, points in heads(rig, frames[2:3]).items()) < 1e-3
-    held = heads(rig, range(frames[-2], frames[-1] + 1))
+    held = heads(rig, range(frames[2], frames[3] + 1))
     assert max(np.ptp(points, axis=0).max() for points in held.values()) < 1e-4

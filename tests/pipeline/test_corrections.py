@@ -96,11 +96,13 @@ def test_corrections_in_the_clips_file_hold_at_another_rate_with_no_tracking(cli
         f'flip = "Left arm:20"\npin = ["hand.R:25:29", "foot.L:45:65"]\n'
         f'move_key = "{moved.frame}:{moved.frame + 1}"\n'
     )
-    result = refpipe.block(clip, fps=48, interpolation="spline", keep_edits=True)
+    result = refpipe.block(
+        clip, fps=48, interpolation="spline", keep_edits=True, move_key=f"{keys[0].time:.3f}s:1s"
+    )
     assert {"part-flipped", "no-edits"} <= set(codes(result.notes))
-    assert "pin-not-held" in codes(result.warnings)
+    assert {"pin-not-held", "move-limited"} <= set(codes(result.warnings))
     assert "Tracking" not in result.measurements["seconds"]
-    assert result.settings["move_key"] == [f"{moved.time:.3f}s:{moved.frame / 24:.3f}s"]
+    assert result.settings["move_key"][0] == f"{moved.time:.3f}s:{moved.frame / 24:.3f}s"
     assert (
         next(key.frame for key in result.keys if key.time == pytest.approx(moved.time, abs=1e-4))
         == 2 * moved.frame + 1
@@ -115,6 +117,7 @@ def test_corrections_in_the_clips_file_hold_at_another_rate_with_no_tracking(cli
         ({"flip": "elbow.L:10"}, "the parts are arm.L, arm.R"),
         ({"flip": "arm.L:900"}, "The action is on frames 1 to"),
         ({"pin": "foot.L:30:20"}, "after its start"),
+        ({"hold": "1s:5"}, "ends before it starts"),
         ({"pin": "foot.L:30"}, "write it like hand.R:40:62"),
         ({"move_key": "900:901"}, "The keys are on "),
         ({"view": ["a.mp4", "b.mp4", "c.mp4", "d.mp4"]}, "4 views in all"),

@@ -3,16 +3,20 @@
 from dataclasses import replace
 
 import bpy
+import numpy as np
 
 from refpipe.blender.keying.action import key_action
-from refpipe.blender.keying.channels import undisturbed
+from refpipe.blender.keying.channels import stepped_at, undisturbed
 from refpipe.blender.keying.curves import assign, curves_of
 from refpipe.blender.keying.edits import Edits
-from refpipe.blender.keying.overlay import OwnKeys
+from refpipe.blender.keying.overlay import SAME, OwnKeys
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.tidy import drop_idle_curves
 from refpipe.blender.rigs.protocol import Rig
+from refpipe.core.caution import Caution
 from refpipe.results.plan import Plan
+
+SOURCE = "refpipe_splined_from"  # a property of a spline pass: the name of its blocking
 
 
 def performance_on(rig: Rig, plan: Plan) -> Performance:
@@ -22,7 +26,18 @@ def performance_on(rig: Rig, plan: Plan) -> Performance:
     return Performance.of(plan.motion(take), plan.takes[take].blocking, rig.rest, plan.options)
 
 
-def respline(rig: Rig, plan: Plan) -> bpy.types.Action:
+def _open_ends(edits: Edits) -> list[Caution]:
+    ends = [edits.frames[0], edits.frames[-1]]
+    turns = (channel for path, channel in edits.own.items() if "rotation" in path)
+    if unlike := sorted(
+        {one.group for one in turns if np.ptp(abs(stepped_at(one, ends)), axis=0).max() > SAME}
+    ):
+        message = f"The cycle's first and last poses differ in {', '.join(unlike)}, so the loop will pop."
+        return [Caution("cycle-seam", message, f"Copy your change to both frames {ends[0]} and {ends[1]}.")]
+    return []
+
+
+def respline(rig: Rig, plan: Plan) -> tuple[bpy.types.Action, list[Caution]]:
     """Give the rig a new action that passes through every key of its present one, which is kept."""
     performance = performance_on(rig, plan)
     edits = Edits.of(rig, performance)
@@ -39,4 +54,5 @@ def respline(rig: Rig, plan: Plan) -> bpy.types.Action:
             curves_of(action).remove(curve)
     drop_idle_curves([action], keep_at_rest=True)
     assign(rig.armature, action)
-    return action
+    action[SOURCE] = source.name
+    return action, _open_ends(edits) if performance.blocking.cycle_frames else []

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import bpy
 
-from refpipe.blender.scene.marks import marked
+from refpipe.blender.scene.marks import MARK, marked
 from refpipe.blender.scene.reference import add_markers, set_picture, set_timing
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.blender.scene.sound import add_sound
 from refpipe.results import palette
+from refpipe.results.plan import Takes
 from refpipe.results.result import ARCS, FOOTAGE, SKELETON, Result
 
 CHANNELS = (
@@ -24,6 +25,10 @@ CHANNELS = (
     "Warnings",
 )
 BACKDROP = tuple(channel / 255 for channel in palette.BACKDROP)
+# Labels, in shares of the picture: where each kind stands, and the height of its letters.
+KEY_LABEL, HOLD_LABEL = ((0.02, 0.03), 0.055), ((0.98, 0.03), 0.04)
+WARNING_CORNER, WARNING_ROW, WARNING_SIZE = (0.02, 0.97), 0.085, 0.028
+LABEL_WIDTH, LABEL_BOX, LABEL_MARGIN = 0.94, (0, 0, 0, 0.55), 0.006
 
 
 def _channel(name: str) -> int:
@@ -91,8 +96,9 @@ class _Builder:
             "LEFT" if place[0] < 0.5 else "RIGHT",
             "TOP" if place[1] > 0.5 else "BOTTOM",
         )
-        strip.alignment_x, strip.wrap_width = strip.anchor_x, 0.94
-        strip.use_box, strip.box_color, strip.box_margin = True, (0, 0, 0, 0.55), 0.006
+        strip.alignment_x, strip.wrap_width = strip.anchor_x, LABEL_WIDTH
+        strip.use_box, strip.box_color, strip.box_margin = True, LABEL_BOX, LABEL_MARGIN
+        strip[MARK] = True
         return strip
 
     def labels(self) -> None:
@@ -102,13 +108,11 @@ class _Builder:
         ):
             if key.frame <= last:
                 words = key.marker + ("  (weak silhouette)" if key.frame in result.unreadable else "")
-                self.text(words, _channel("Key names"), (key.frame, following - 1), (0.02, 0.03), 0.055)
+                self.text(words, _channel("Key names"), (key.frame, following - 1), *KEY_LABEL)
         free_from = self.first
         for hold in result.blocking.holds:
             if (start := max(hold.start, free_from)) <= (end := min(hold.end, last)):
-                self.text(
-                    hold.kind, _channel("Holds"), (start, end), (0.98, 0.03), 0.04
-                ).color_tag = "COLOR_04"
+                self.text(hold.kind, _channel("Holds"), (start, end), *HOLD_LABEL).color_tag = "COLOR_04"
                 free_from = end + 1
         rows: list[int] = []
         for warning in sorted(result.warnings, key=result.frames_of):
@@ -119,8 +123,8 @@ class _Builder:
                 f"{warning.code}: {warning.message}",
                 _channel("Warnings") + row,
                 (start, end),
-                (0.02, 0.97 - 0.085 * row),
-                0.028,
+                (WARNING_CORNER[0], WARNING_CORNER[1] - WARNING_ROW * row),
+                WARNING_SIZE,
             )
             strip.color, strip.color_tag = [*(channel / 255 for channel in palette.WARNING), 1], "COLOR_01"
 
@@ -174,6 +178,21 @@ def build_edit(
     add_sound(scene, result.plan, _channel("Sound"))
     for strip in editor.strips_all:
         strip.select = False
+
+
+def relabel(scene: bpy.types.Scene, old: Takes, result: Result) -> None:
+    """Replace the markers and the labels of one result, where a scene has them, with those of another."""
+    names = {(key.frame, key.marker) for key in old.keys}
+    if markers := [marker for marker in scene.timeline_markers if (marker.frame, marker.name) in names]:
+        for marker in markers:
+            scene.timeline_markers.remove(marker)
+        add_markers(scene, result)
+    if markers and (editor := scene.sequence_editor):
+        labels = [strip for strip in editor.strips if MARK in strip]
+        for strip in labels:
+            editor.strips.remove(strip)
+        if labels:
+            _Builder(scene, result).labels()
 
 
 def add_warning_text(result: Result) -> None:

@@ -116,7 +116,9 @@ class Figure:
             bone.roll, bone.parent = rng.uniform(-3, 3), parent and thing.data.edit_bones[self.bones[parent]]
         bpy.ops.object.mode_set(mode="OBJECT")
         if self.skin:
-            self._add_skin(thing, [(part, head) for part, _, head in layout if part != "root"])
+            self._add_skin(
+                thing, [(part, head) for part, _, head in layout if part not in ("root", "head_end")]
+            )
         thing.matrix_world = self.space.inverted() if self.placed is None else self.placed
         bpy.context.view_layer.update()
         return thing

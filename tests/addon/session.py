@@ -15,6 +15,7 @@ from refpipe.blender.keying.curves import curves_of
 from tests import rigs
 from tests.clips import short_clip
 from tests.sequencer import rendered
+from tests.skeletons import Figure
 from tests.support import wait_for
 
 MODULE = "bl_ext.user_default.refpipe"
@@ -156,3 +157,13 @@ def test_correcting_and_splining_keeps_a_pose_that_was_changed_by_hand(rig, clip
     assert max(abs(posed[name] - points).max() for name, points in heads(rig, frames[2:3]).items()) < 1e-3
     held = heads(rig, range(frames[2], frames[3] + 1))
     assert max(np.ptp(points, axis=0).max() for points in held.values()) < 1e-4
+
+
+def test_a_plain_skeleton_is_keyed_too(sample):
+    Figure().build()
+    bpy.ops.preferences.addon_enable(module=MODULE)
+    assert bpy.ops.refpipe.load(directory=str(sample)) == {"FINISHED"}
+    bpy.context.scene.frame_set(15)
+    assert bpy.ops.refpipe.key_pose() == {"FINISHED"}
+    frames = sorted({15, *(key.frame for key in refpipe.load_result(sample).keys)})
+    assert keyed_frames(bpy.data.objects["Hero"], "LeftUpLeg") == frames

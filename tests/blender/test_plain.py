@@ -128,6 +128,18 @@ def test_a_hands_roll_is_shared_up_the_forearm_and_fingers_curl_to_the_palm(samp
     assert turns["hand_l"].T @ (bent - knuckle) == pytest.approx((0, 0, -0.03), abs=0.004)
 
 
+def test_a_twist_bone_beside_its_forearm_bends_with_it(sample):
+    def as_in_a_biped(bones):
+        twist = bones["forearm_twist_l"]
+        twist.head, twist.parent = bones["lowerarm_l"].head, bones["upperarm_l"]
+
+    turns = posed_with_rolled_fists(
+        rig_for(rigs.edit(Figure("unreal", twists=True).build(), as_in_a_biped)), sample
+    )
+    assert radians_between(turns["forearm_twist_l"], turns["lowerarm_l"]) < 0.01
+    assert radians_between(turns["upperarm_l"], turns["lowerarm_l"]) > 0.1
+
+
 def test_rigify_shares_the_roll_too_and_its_chest_carries_the_pose(sample):
     rig = rig_for(rigs.character())
     turns = posed_with_rolled_fists(rig, sample)

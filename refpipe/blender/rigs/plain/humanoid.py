@@ -17,7 +17,7 @@ from refpipe.blender.rigs.plain.tree import (
     worth,
 )
 from refpipe.body.hands import FINGERS
-from refpipe.core.arrays import Array, across, norm
+from refpipe.core.arrays import across, norm, unit
 from refpipe.core.skeleton import SIDES, Side
 
 DIGITS = ("thumb", *FINGERS)
@@ -27,8 +27,9 @@ TWIST_WORDS = {"twist", "roll"}
 # A bone with no such word in its name is a twist bone if it lies this near its limb's line, in limb lengths,
 # and at least this far from both of its joints, where corrective bones sit.
 ON_THE_LINE, CLEAR_OF_JOINTS = 0.03, 0.15
-# The limb bones that twist bones lie along, and the joint at the far end of each.
-TWISTING = {"upper_arm": "forearm", "forearm": "hand", "thigh": "shin", "shin": "foot"}
+# The limb bones that twist bones lie along, and the joint at the far end of each. The lower ones have
+# first claim on a bone that starts at an elbow or a knee.
+TWISTING = {"forearm": "hand", "shin": "foot", "upper_arm": "forearm", "thigh": "shin"}
 
 
 @dataclass(frozen=True)
@@ -80,18 +81,33 @@ def jointed(chain: list[Bone]) -> list[Bone]:
     return [bone for bone in chain[:FINGER_JOINTS] if END_WORDS.isdisjoint(words_of(bone))]
 
 
-def _twist_bones(limb: Bone, far: Bone) -> dict[Bone, float]:
-    line: Array = start(far) - start(limb)
-    found = {}
-    for bone in (bone for bone in limb.children_recursive if bone != far and not is_under(bone, far)):
-        offset = start(bone) - start(limb)
-        share = float(offset @ line / (line @ line))
-        on_the_line = norm(across(offset, line / norm(line))) < ON_THE_LINE * norm(line)
-        mid_limb = CLEAR_OF_JOINTS < share < 1 - CLEAR_OF_JOINTS
-        named = not TWIST_WORDS.isdisjoint(words_of(bone))
-        if bone.use_deform and (named or (on_the_line and mid_limb)):
-            found[bone] = float(np.clip(share, 0, 1))
-    return found
+def _twist_share(bone: Bone, limb: Bone, far: Bone) -> float | None:
+    """Return how far along a limb bone another starts, if it is one of its twist bones.
+
+    One that is named so may hang from the limb's parent instead, as in a Biped from 3ds Max.
+    """
+    line, offset = start(far) - start(limb), start(bone) - start(limb)
+    share, own = float(offset @ line / (line @ line)), is_under(bone, limb)
+    on_the_line = norm(across(offset, unit(line))) < ON_THE_LINE * norm(line)
+    if TWIST_WORDS.isdisjoint(words_of(bone)):
+        twists = own and on_the_line and CLEAR_OF_JOINTS < share < 1 - CLEAR_OF_JOINTS
+    else:
+        twists = own or (on_the_line and -ON_THE_LINE < share < 1)
+    return float(np.clip(share, 0, 1)) if twists else None
+
+
+def _twist_bones(found: Found, hips: Bone) -> dict[str, dict[Bone, float]]:
+    free = [bone for bone in hips.children_recursive if bone.use_deform and bone not in found.values()]
+    twists: dict[str, dict[Bone, float]] = {}
+    for part, end in (
+        (f"{limb}.{side}", f"{far}.{side}") for limb, far in TWISTING.items() for side in SIDES
+    ):
+        limb, far = found[part], found[end]
+        beside = (bone for bone in free if not (is_under(bone, far) or is_under(limb, bone)))
+        shares = {bone: _twist_share(bone, limb, far) for bone in beside}
+        twists[part] = {bone: share for bone, share in shares.items() if share is not None}
+        free = [bone for bone in free if bone not in twists[part]]
+    return twists
 
 
 def humanoid_of(found: Found, digits: dict[Side, dict[str, list[Bone]]], how: str) -> Humanoid:
@@ -104,11 +120,7 @@ def humanoid_of(found: Found, digits: dict[Side, dict[str, list[Bone]]], how: st
         if (line := between(chest, arm))
     }
     spine = [*between(hips, chest), chest] if chest != hips else []
-    twists = {
-        f"{limb}.{side}": _twist_bones(found[f"{limb}.{side}"], found[f"{far}.{side}"])
-        for limb, far in TWISTING.items()
-        for side in SIDES
-    }
+    twists = _twist_bones(found, hips)
     above = lineage(hips)[:-1]
     # A converter may wrap the skeleton's own root in one of its making, such as `_rootJoint`.
     root = next((bone for bone in above if words_of(bone)[-1:] == ["root"]), above[0] if above else None)

@@ -118,7 +118,7 @@ def find_humanoid(armature: bpy.types.Object, bone_map: str | None, source: Path
         fullest = max(tries.values(), key=len)
         raise _unknown(armature, fullest, str(_fault(fullest)), source)
     found = tries[how]
-    if (head := found.get("head") or head_over(found)) is None:
+    if (head := found.get("head") or head_over(armature, found)) is None:
         raise _unknown(armature, found, "no bone was found for head", source)
     digits = {
         side: {

@@ -7,6 +7,7 @@ import numpy as np
 
 from refpipe.blender.rigs.plain.tree import ARM, LEG, Bone, Found, between, fork, is_under, lineage
 from refpipe.blender.rigs.rest import quadruped
+from refpipe.blender.scene.skins import weighted_bones
 from refpipe.core.arrays import Array, norm, unit
 from refpipe.core.rotations import FORWARD, LEFT, UP
 
@@ -75,7 +76,7 @@ class _Shape:
         return list(min(arms, key=oddness, default=()))
 
 
-def head_over(found: Found) -> Bone | None:
+def head_over(armature: bpy.types.Object, found: Found) -> Bone | None:
     """Return the head: on the line of bones that rises highest from between the arms."""
     arms = [found["upper_arm.L"], found["upper_arm.R"]]
     if (chest := fork(arms)) is None:
@@ -88,9 +89,12 @@ def head_over(found: Found) -> Bone | None:
         return None
     top = max(above, key=lambda bone: bone.head_local.dot(up))
     line = [*between(chest, top), top]
-    # Eyes, a jaw and hair hang from a head. A last bone that is no part of the skin only marks its top.
+    # Eyes, a jaw and hair hang from a head.
     if faces := [bone for bone in line if len(bone.children) > 1]:
         return faces[0]
+    if weighted := weighted_bones(armature, {bone.name for bone in line}):
+        return next(bone for bone in reversed(line) if bone.name in weighted)
+    # With no skin to say so, a last bone only marks the top of the head if it is further up than the others.
     longest = max(line[1:], key=lambda bone: (bone.head_local - bone.parent.head_local).length, default=top)
     return longest.parent if longest == top and len(line) > 2 else top
 

@@ -4,10 +4,10 @@ usage: python -m benchmarks.characters [FOLDER_TO_KEEP_THE_RESULTS_IN]
 """
 
 import json
+import os
 import shutil
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import bpy
@@ -56,12 +56,17 @@ def _export_mm(character: str, out: Path, kind: str) -> float:
     return furthest_mm(got, wanted)
 
 
+def _cpu_seconds() -> float:
+    """Other work on the machine disturbs this less than it does the clock."""
+    return os.times().children_user + os.times().children_system
+
+
 def _shot_row(clip: Path, character: str, folder: Path) -> list[object]:
     """The clip has been tracked, so only the work that depends on the character is timed."""
     out = shutil.copytree(folder / clip.stem, folder / f"{clip.stem}-{Path(character).stem}")
-    started = time.monotonic()
+    started = _cpu_seconds()
     refpipe("block", clip, "--rig", _rig(character), "--out", out, "--interpolation", "spline", "--fps", 24)
-    seconds = time.monotonic() - started
+    seconds = _cpu_seconds() - started
     refpipe("export", out, "--format", "glb,fbx")
     (scores,) = tool("score.py", clip.with_suffix(".truth.json"), _scorable(out))
     errors = [_export_mm(character, out, kind) for kind in ("glb", "fbx")]
@@ -88,7 +93,7 @@ def main() -> None:
         for clip in CLIPS:
             refpipe("block", clip, "--out", folder / clip.stem)
         print_table(
-            ["Clip", "Character", *FIGURES, "export_mm", "seconds"],
+            ["Clip", "Character", *FIGURES, "export_mm", "cpu_seconds"],
             [_shot_row(clip, character, folder) for clip in CLIPS for character in CHARACTERS],
         )
         print_table(

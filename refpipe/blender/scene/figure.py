@@ -62,7 +62,9 @@ def material(name: str, colour: Sequence[int]) -> bpy.types.Material:
 def add_stand_in(rig: Rig) -> None:
     """Give any rig a tube along each deform bone."""
     skin, leg, left = Skin(), rig.rest.body.leg / rig.rest.scale, rig.rest.standing @ LEFT
-    for bone in rig.armature.data.bones:
+    # A plain skeleton also has bones that only mark the top of the head, or the end of a toe.
+    shown = rig.keyed() if rig.exported_as_it_is else set(rig.deform_tree())
+    for bone in (bone for bone in rig.armature.data.bones if bone.name in shown):
         if not bone.use_deform or bone.name == rig.root or bone.length <= SHORTEST_SHOWN * leg:
             continue
         axes, ends = np.array(bone.matrix_local)[:3, :3], np.array([bone.head_local, bone.tail_local])

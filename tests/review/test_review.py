@@ -11,7 +11,6 @@ import pytest
 
 import refpipe
 from benchmarks.rig import open_rig
-from refpipe.blender.keying.curves import curves_of
 from refpipe.results.palette import TINTS
 from tests.clips import sample_frames, write
 from tests.sequencer import middle_of, number_on, numbered, rendered
@@ -58,10 +57,7 @@ def test_the_file_opens_in_the_sequencer_and_the_rig_strip_is_live(sample):
     assert {"VIEW_3D", "DOPESHEET_EDITOR", "GRAPH_EDITOR"} <= editors
     before = rendered(40, "Rig over footage")
     assert (abs(before.astype(int) - np.array(TINTS["L"]) * 0.6).max(2) < 40).any()
-    for point in (
-        curves_of(rig.animation_data.action).find('pose.bones["root"].location', index=1).keyframe_points
-    ):
-        point.co.y += 0.5
+    rig.pose.bones["root"].location.y += 0.5
     assert abs(middle_of(rendered(40, "Rig over footage")) - middle_of(before)) > 50
     assert rendered(40, "Silhouette").min() < 20 and rendered(40, "Weight and arcs").max() > 200
 

@@ -23,7 +23,7 @@ from refpipe.blender.keying.inbetweens import find_nudges
 from refpipe.blender.keying.legs import leg_frames, lower_body
 from refpipe.blender.keying.overlay import OwnKeys, overlay
 from refpipe.blender.keying.performance import Nudges, Performance
-from refpipe.blender.keying.slopes import fit_handles, fly_freely
+from refpipe.blender.keying.slopes import fit_handles, fly_freely, hold_still
 from refpipe.blender.rigs.controls import Controls, Setting, one_of
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.core.blocking import Key
@@ -198,6 +198,8 @@ def key_action(rig: Rig, performance: Performance, name: str, own: OwnKeys | Non
             _give_way(rig, performance, channels, own, planted)
         if performed:
             fly_freely(performance, channels[bone_path(rig.centre, ".location")])
+        if splined:
+            hold_still(blocking, channels.values())
         write(action, list(channels.values()), cyclic)
         assign(rig.armature, action)
         return channels, planted

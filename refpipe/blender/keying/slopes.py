@@ -1,14 +1,17 @@
 """Handles that give the performance back between its keys."""
 
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
 from refpipe.blender.keying.curves import Channel
 from refpipe.blender.keying.performance import Performance
+from refpipe.blender.keying.tidy import STILL
 from refpipe.body.flight import flights
 from refpipe.core.arrays import Array
+from refpipe.core.blocking import Blocking
 
 # A handle is drawn towards flat with this weight, against 1 for each frame that it shapes. That settles a
 # handle between neighbouring keys, and keeps one from swinging wide for a small gain.
@@ -63,3 +66,13 @@ def fly_freely(performance: Performance, centre: Channel) -> None:
         bend, speed, _ = np.polyfit(keys - keys[0], values, 2)
         for key in keys.tolist():
             centre.points[key] = replace(centre.points[key], slope=speed + 2 * bend * (key - keys[0]))
+
+
+def hold_still(blocking: Blocking, channels: Iterable[Channel]) -> None:
+    """Flatten the handles at both ends of each hold, whatever speed the motion had there."""
+    holds = [(hold.start, hold.end) for hold in blocking.holds if hold.kind != "double-support"]
+    for channel, ends in product(channels, holds):
+        points = [channel.points[frame] for frame in ends if frame in channel.points]
+        if len(points) == 2 and np.allclose(points[0].values, points[1].values, atol=STILL):
+            for frame, point in zip(ends, points, strict=True):
+                channel.points[frame] = replace(point, slope=np.zeros_like(point.values))

@@ -5,8 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from refpipe.blocking.events import Event, Pause
-from refpipe.blocking.gestures import noticed
-from refpipe.blocking.holds import OUTLINE, find_holds
+from refpipe.blocking.holds import OUTLINE, find_holds, noticed
 from refpipe.blocking.moments import find_moments, flights
 from refpipe.blocking.roles import with_roles
 from refpipe.blocking.salient import CLOSEST, salient

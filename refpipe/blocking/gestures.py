@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from refpipe.body.hands import RESTING, curls_of, shapes_at
-from refpipe.core.arrays import Array, Seconds, dot, ease, unit
+from refpipe.core.arrays import Array, Seconds, ease
 from refpipe.core.contacts import HandShape
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, UP, apply
@@ -15,19 +15,9 @@ from refpipe.core.skeleton import OUTWARD, SIDES, Joints, Side
 LOOK_METRES, PALM_METRES = 0.13, 0.075
 # So does a change of shape: this is for each radian of a finger's curl.
 FINGER_METRES = 0.08
-FINGERTIPS_COUNT = 0.6  # the share of their wandering that is noticed
-DEPTH_COUNTS = 0.4  # and that of any movement along the camera's line of sight
 HAND_METRES = 0.17
 PLAIN_CHANGE = np.radians(60)  # of some finger's curl, between two shapes
 FORMS_IN: Seconds = 0.1
-
-
-def noticed(motion: Motion, outline: Array) -> Array:
-    """Shrink movement along the camera's line of sight, which is the least sure and the least seen."""
-    if motion.camera is None:
-        return outline
-    sight = unit((motion.pose.hips - motion.camera.position).mean(0))
-    return np.asarray(outline - (1 - DEPTH_COUNTS) * sight * dot(outline, sight)[..., None])
 
 
 def palm_of(motion: Motion, side: Side) -> Array:
@@ -49,9 +39,6 @@ def gesture_outline(motion: Motion, at: Joints) -> Array:
     points = [np.zeros((len(motion.times), 0, 3))]
     if motion.framing == "upper":
         points.append((at["head"] + apply(motion.pose["head"], FORWARD) * LOOK_METRES)[:, None])
-        points += [
-            noticed(motion, fingertips(motion, at, side)[:, None]) * FINGERTIPS_COUNT for side in SIDES
-        ]
     for side in tracked_sides(motion):
         curls = curls_of(shapes_at(motion.shapes_of(side), motion.times, RESTING))
         points += [palm_of(motion, side)[:, None] * PALM_METRES, curls[..., None] * UP * FINGER_METRES]

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from refpipe.blocking.gestures import gesture_outline, noticed
+from refpipe.blocking.gestures import gesture_outline
 from refpipe.blocking.moments import Moment, flights
-from refpipe.core.arrays import Array, Seconds, norm, runs, smooth, unit
+from refpipe.core.arrays import Array, Seconds, dot, norm, runs, smooth, unit
 from refpipe.core.motion import Motion
 from refpipe.core.skeleton import SIDES, Joints
 
@@ -19,10 +19,11 @@ OUTLINE = (
     *(f"{joint}.{side}" for joint in ("elbow", "wrist", "knee", "ankle") for side in SIDES),
 )
 STILL = 0.045  # how far a joint may wander in a hold: metres, for legs of LEG_METRES
-# The share of its wandering that is noticed in an arm.
-ARMS_COUNT = 0.6
+# The share of its wandering that is noticed in an arm, and along the camera's line of sight.
+ARMS_COUNT, DEPTH_COUNTS = 0.6, 0.4
 TREMOR: Seconds = 0.06  # movement that is quicker than this does not end a hold
 SHORTEST_STILL: Seconds = 0.4
+QUICK_BEAT: Seconds = 0.08  # the slack of a hand that bounces, and does not come to rest
 SHORTEST_PEAK: Seconds = 0.16
 
 
@@ -33,6 +34,14 @@ class Held:
     first: int
     last: int
     kind: Literal["still", "peak"]
+
+
+def noticed(motion: Motion, outline: Array) -> Array:
+    """Shrink movement along the camera's line of sight, which is the least sure and the least seen."""
+    if motion.camera is None:
+        return outline
+    sight = unit((motion.pose.hips - motion.camera.position).mean(0))
+    return np.asarray(outline - (1 - DEPTH_COUNTS) * sight * dot(outline, sight)[..., None])
 
 
 def _stills(outline: Array, shortest: int) -> list[tuple[int, int]]:
@@ -82,6 +91,11 @@ def find_holds(
             holds.append(Held(first, last, "peak"))
         else:
             holds[holds.index(clashes[0])] = Held(clashes[0].first, clashes[0].last, "peak")
+    # A hand that beats is not still, however little its wrist moves.
+    for beat in (
+        m.time for m in moments if m.part.startswith("downbeat") and m.worth > 1 and m.slack < QUICK_BEAT
+    ):
+        holds = [h for h in holds if not motion.times[h.first] < beat < motion.times[h.last]]
     # Nothing is held in the air, however slowly it moves at the top.
     for start, end in flights(motion):
         holds = [h for h in holds if motion.times[h.last] <= start or motion.times[h.first] >= end]

@@ -123,21 +123,23 @@ def _turning_points(motion: Motion, at: Joints, detail: float) -> Iterator[Momen
             (f"foot.{side}", at[f"ankle.{side}"][:, 2] - hips, HEIGHT_TURN),
             (f"kick.{side}", (toe[:, 2] - toe[:, 2].min() + KICKS_AHEAD * ahead.clip(0)) * free, KICK),
         ]
-    for side in SIDES if motion.framing == "upper" else ():
-        # A beat is made with the hand up: one that hangs is held level with its elbow.
-        beat = np.maximum(fingertips(motion, at, side)[:, 2], at[f"elbow.{side}"][:, 2]) - at["collar"][:, 2]
-        raised = beat > (at[f"elbow.{side}"] - at["collar"])[:, 2]
-        yield from (
-            m
-            for m in _turns(times, -beat, BEAT / detail, f"downbeat.{side}")
-            if np.interp(m.time, times, raised) > 0.5
-        )
-        curves.append((f"upbeat.{side}", beat, BEAT))
     for side in tracked_sides(motion):
         turned = np.arcsin(palm_of(motion, side)[:, 2].clip(-1, 1))
         curves += [(f"palm-up.{side}", turned, PALM_TURN), (f"palm-down.{side}", -turned, PALM_TURN)]
     for part, curve, reads in curves:
         yield from _turns(times, curve, reads / detail, part)
+
+
+def _beats(motion: Motion, at: Joints, detail: float) -> Iterator[Moment]:
+    """Yield the rise and fall of each hand's fingertips while it is up, in a shot from the waist up."""
+    for side in SIDES if motion.framing == "upper" else ():
+        tips, elbow = (
+            point[:, 2] - at["collar"][:, 2] for point in (fingertips(motion, at, side), at[f"elbow.{side}"])
+        )
+        for part, curve in ((f"upbeat.{side}", tips), (f"downbeat.{side}", -tips)):
+            for turn in _turns(motion.times, curve, BEAT / detail, part):
+                if np.interp(turn.time, motion.times, tips - elbow) > 0:
+                    yield turn
 
 
 def flights(motion: Motion) -> list[tuple[Seconds, Seconds]]:
@@ -212,5 +214,6 @@ def find_moments(motion: Motion, at: Joints, detail: float) -> list[Moment]:
     return [
         *map(in_its_place, _turning_points(motion, at, detail)),
         *_weighty_moments(motion, at),
+        *_beats(motion, at, detail),
         *_shape_moments(motion),
     ]

@@ -105,6 +105,13 @@ class Motion:
         doubts = zip(DOUBTED_PARTS, interpolate(time, self.times, self.doubt), strict=False)
         return tuple(part for part, doubt in doubts if doubt >= DOUBT_LIMIT)
 
+    def doubted(self, part: str) -> Array:
+        """Say at which samples a part is in doubt."""
+        column = DOUBTED_PARTS.index(part)
+        if self.doubt is None or column >= self.doubt.shape[1]:
+            return np.zeros(len(self.times), bool)
+        return np.asarray(self.doubt[:, column] >= DOUBT_LIMIT)
+
     def doubting(self, part: str, when: Array) -> "Motion":
         """Return the motion with a part in full doubt at some of its samples."""
         doubt = np.zeros((len(self.times), len(DOUBTED_PARTS)))

@@ -112,7 +112,7 @@ def _with_closeups(motion: Motion, track: Track, closeups: Closeups | None, sett
     if settings.hands not in TRACKED_HANDS:
         return Acted(motion)
     return _on_hands(
-        motion if closeups is None else with_fingers(with_wrists(motion, closeups), closeups), settings
+        motion if closeups is None else with_wrists(with_fingers(motion, closeups), closeups), settings
     )
 
 

@@ -28,6 +28,8 @@ def _unsolved(motion: Motion, doubt: Array) -> Array:
     for side in SIDES:  # a hand that rests is in the right place, whatever its elbow does
         resting = covered((c for c in motion.contacts if c.part == f"hand.{side}"), motion.times)
         wrong[resting, SOLVED_PARTS.index(f"arm.{side}")] = False
+        if motion.framing == "upper":  # and one that has left the frame is put to rest
+            wrong[motion.doubted(f"hand.{side}"), SOLVED_PARTS.index(f"arm.{side}")] = False
     not_arms = [not part.startswith("arm") for part in SOLVED_PARTS]
     return np.asarray((wrong.sum(1) >= SEVERAL) | wrong[:, not_arms].any(1))
 

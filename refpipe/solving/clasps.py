@@ -6,7 +6,7 @@ import numpy as np
 
 from refpipe.core.arrays import Seconds, across, dot, norm, runs, unit
 from refpipe.core.contacts import Grip, covered
-from refpipe.core.motion import DOUBT_LIMIT, DOUBTED_PARTS, Motion
+from refpipe.core.motion import Motion
 
 # In metres between the knuckles: across the view, and along it, where the solve is less sure.
 TOUCHING, SAME_DEPTH = 0.1, 0.18
@@ -16,14 +16,12 @@ CLOSEST_WRISTS = 0.07  # metres
 
 def with_clasps(motion: Motion) -> Motion:
     """Hold hands together while they are seen to touch, with their wrists as far apart as they look."""
-    assert motion.camera is not None and motion.doubt is not None
+    assert motion.camera is not None
     at = motion.joints()
     sight = unit(at["grip.L"] - motion.camera.position)
     knuckles, wrists = at["grip.L"] - at["grip.R"], at["wrist.L"] - at["wrist.R"]
     touching = (norm(across(knuckles, sight)) < TOUCHING) & (abs(dot(knuckles, sight)) < SAME_DEPTH)
-    in_view = (
-        motion.doubt[:, [DOUBTED_PARTS.index("hand.L"), DOUBTED_PARTS.index("hand.R")]].min(1) < DOUBT_LIMIT
-    )
+    in_view = ~(motion.doubted("hand.L") & motion.doubted("hand.R"))
     grips = list(motion.grips)
     for first, stop in runs(touching & in_view & ~covered(motion.grips, motion.times)):
         start, end = float(motion.times[first]), float(motion.times[stop - 1])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from refpipe.body.hands import RESTING, curls_of, designs, shape_with_curls
-from refpipe.core.arrays import Array, dot, norm, unit
+from refpipe.core.arrays import Array, Seconds, dot, norm, runs, unit
 from refpipe.core.closeups import (
     FINGERTIPS,
     KNUCKLES,
@@ -17,7 +17,7 @@ from refpipe.core.closeups import (
 )
 from refpipe.core.contacts import HandShape
 from refpipe.core.motion import Motion
-from refpipe.core.skeleton import SIDES, Side
+from refpipe.core.skeleton import OUTWARD, SIDES, Side
 from refpipe.solving.hands import found_rows
 
 # The model opens a tight curl, whose fingertips it cannot see: it reads the first curls for the second.
@@ -30,10 +30,12 @@ SPREAD = 1.35, 1.75  # from the index's tip to the little finger's, in widths of
 CUE_COST = 1.5  # of a cue that is plainly against a shape, beside about 1 for each finger that is plainly off
 
 # Costs for each second: of what the readings say; and of any shape but rest, while the hand is not seen.
-READING_RATE, UNSEEN_COST = 10.0, 3.0
-LONGEST_READING = 0.15  # seconds that one reading speaks for
-CHANGE_COST = 3.5  # so a shape must fit better for two or three readings
-SNAPS_WITHIN = np.radians(20)  # the root mean square of the fingers' distance from a designed shape
+READING_RATE, UNSEEN_COST = 14.0, 3.0
+END_ON_SHARE = 0.5  # of a reading counts, if the hand points at the lens and hides its own fingers
+LONGEST_READING: Seconds = 0.15  # that one reading speaks for
+RESTS_AFTER: Seconds = 0.35  # out of the frame
+CHANGE_COST = 4.5  # so a shape must fit better for two or three readings
+SNAPS_WITHIN = np.radians(26)  # the root mean square of the fingers' distance from a designed shape
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,13 @@ class _Readings:
     cues: dict[str, Array]  # each from 0 to 1
 
 
-def _curls(points: Array) -> Array:
-    palm = unit(points[:, MIDDLE_KNUCKLE] - points[:, WRIST])[:, None]
-    return np.arccos(dot(unit(points[:, FINGERTIPS] - points[:, KNUCKLES]), palm).clip(-1, 1))
+def _curls(points: Array, side: Side) -> Array:
+    """Return how far each finger is bent towards the palm. To fan out, or to bend back, is no curl."""
+    along = unit(points[:, MIDDLE_KNUCKLE] - points[:, WRIST])
+    palm = unit(np.cross(along, points[:, KNUCKLES[0]] - points[:, KNUCKLES[-1]])) * OUTWARD[side][0]
+    fingers = points[:, FINGERTIPS] - points[:, KNUCKLES]
+    ahead, inward = dot(fingers, along[:, None]), dot(fingers, palm[:, None])
+    return np.arctan2(np.where(ahead > 0, inward.clip(0), abs(inward)), ahead)
 
 
 def _cues(points: Array) -> dict[str, Array]:
@@ -63,15 +69,20 @@ def _cues(points: Array) -> dict[str, Array]:
     }
 
 
-def _readings(closeups: Closeups, rows: Array, column: int) -> _Readings:
+def _readings(closeups: Closeups, rows: Array, side: Side) -> _Readings:
     """The model answers twice: in the picture it opens a hand too far, and in 3D it curls it."""
+    column = SIDES.index(side)
     points, world = (
         closeups.hands[rows, column].astype(float),
         closeups.hands_world[rows, column].astype(float),
     )
     step = min(closeups.step, LONGEST_READING)
-    curls = np.interp((_curls(points) + _curls(world)) / 2, READ_CURLS, TRUE_CURLS)
-    return _Readings(closeups.times[rows], step * closeups.hand_trust[rows, column], curls, _cues(points))
+    side_on = norm(unit(world[:, MIDDLE_KNUCKLE] - world[:, WRIST])[:, :2])
+    legible = END_ON_SHARE + (1 - END_ON_SHARE) * side_on**2
+    curls = np.interp((_curls(points, side) + _curls(world, side)) / 2, READ_CURLS, TRUE_CURLS)
+    return _Readings(
+        closeups.times[rows], step * closeups.hand_trust[rows, column] * legible, curls, _cues(points)
+    )
 
 
 def _misfits(readings: _Readings) -> Array:
@@ -122,8 +133,11 @@ def _shapes(motion: Motion, closeups: Closeups, side: Side) -> list[HandShape]:
     rows = found_rows(motion, closeups, side)
     if not len(rows):
         return []
-    readings, names = _readings(closeups, rows, SIDES.index(side)), list(designs())
+    readings, names = _readings(closeups, rows, side), [*designs(), RESTING]
     path = cheapest_path(_costs(motion.times, readings), CHANGE_COST)
+    for first, stop in runs(motion.doubted(f"hand.{side}") & motion.doubted(f"arm.{side}")):
+        if (stop - first) * motion.step > RESTS_AFTER:
+            path[first:stop] = len(names) - 1  # a rest of its own, which no reading from beside it bends
     firsts = np.flatnonzero(np.diff(path, prepend=-1))
     edges = [*motion.times[firsts].tolist(), float(motion.times[-1])]
     return [
@@ -132,6 +146,7 @@ def _shapes(motion: Motion, closeups: Closeups, side: Side) -> list[HandShape]:
 
 
 def with_fingers(motion: Motion, closeups: Closeups) -> Motion:
+    """Call it while a hand is doubted only for having left the frame."""
     return replace(
         motion, hand_shapes=tuple(shape for side in SIDES for shape in _shapes(motion, closeups, side))
     )

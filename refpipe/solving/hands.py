@@ -21,7 +21,7 @@ from refpipe.core.rotations import (
 from refpipe.core.skeleton import SIDES, Side
 from refpipe.solving.refinement import Errors, correction, crop_axes, depth_of, solved_near
 
-TRUSTED = 0.4  # a reading with less trust is of a blur, a sleeve, or the other hand
+TRUSTED = 0.25  # a reading with less trust is of a blur, a sleeve, or the other hand
 BEND = Errors(reading=np.radians(20), solve=np.radians(22), lasts=0.7)
 ROLL = Errors(reading=np.radians(18), solve=np.radians(40), lasts=1.2)
 UNREAD: Seconds = 0.25  # a hand can have changed its shape and its turn in this long

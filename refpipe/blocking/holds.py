@@ -20,7 +20,8 @@ OUTLINE = (
 )
 STILL = 0.045  # how far a joint may wander in a hold: metres, for legs of LEG_METRES
 # The share of its wandering that is noticed in an arm, and along the camera's line of sight.
-ARMS_COUNT, DEPTH_COUNTS = 0.6, 0.4
+# From the waist up the arms are the performance.
+ARMS_COUNT, DEPTH_COUNTS = {"full": 0.6, "upper": 0.8}, 0.4
 TREMOR: Seconds = 0.06  # movement that is quicker than this does not end a hold
 SHORTEST_STILL: Seconds = 0.4
 QUICK_BEAT: Seconds = 0.08  # the slack of a hand that bounces, and does not come to rest
@@ -81,7 +82,8 @@ def find_holds(
     motion: Motion, at: Joints, outline: Array, moments: Sequence[Moment], settling: bool
 ) -> list[Held]:
     """Return the holds in order. While the arms are still `settling`, twice the wandering is let pass."""
-    weights = [[ARMS_COUNT if name.startswith(("elbow", "wrist")) else 1] for name in OUTLINE]
+    arms_count = ARMS_COUNT[motion.framing]
+    weights = [[arms_count if name.startswith(("elbow", "wrist")) else 1] for name in OUTLINE]
     watched = np.concatenate([noticed(motion, outline) * weights, gesture_outline(motion, at)], 1)
     calm = smooth(watched, TREMOR / motion.step) / (1 + settling)
     holds = [Held(first, last, "still") for first, last in _stills(calm, round(SHORTEST_STILL / motion.step))]

@@ -79,9 +79,14 @@ def _readings(closeups: Closeups, rows: Array, side: Side) -> _Readings:
     step = min(closeups.step, LONGEST_READING)
     side_on = norm(unit(world[:, MIDDLE_KNUCKLE] - world[:, WRIST])[:, :2])
     legible = END_ON_SHARE + (1 - END_ON_SHARE) * side_on**2
-    curls = np.interp((_curls(points, side) + _curls(world, side)) / 2, READ_CURLS, TRUE_CURLS)
+    # End on, the picture's answer rests on its depths alone, which are poor.
+    in_picture, in_3d = _curls(points, side), _curls(world, side)
+    curls = np.interp(in_3d + (in_picture - in_3d) * side_on[:, None] ** 2 / 2, READ_CURLS, TRUE_CURLS)
     return _Readings(
-        closeups.times[rows], step * closeups.hand_trust[rows, column] * legible, curls, _cues(points)
+        closeups.times[rows],
+        step * np.sqrt(closeups.hand_trust[rows, column]) * legible,
+        curls,
+        _cues(points),
     )
 
 

@@ -20,8 +20,9 @@ OUTLINE = (
 )
 STILL = 0.045  # how far a joint may wander in a hold: metres, for legs of LEG_METRES
 # The share of its wandering that is noticed in an arm, and along the camera's line of sight.
-# From the waist up the arms are the performance.
-ARMS_COUNT, DEPTH_COUNTS = {"full": 0.6, "upper": 0.8}, 0.4
+ARMS_COUNT, DEPTH_COUNTS = 0.6, 0.4
+# Two holds that follow each other are one if their poses are this near. In acting a small shift counts.
+SAME_POSE = {"full": 2 * STILL, "upper": STILL}
 TREMOR: Seconds = 0.06  # movement that is quicker than this does not end a hold
 SHORTEST_STILL: Seconds = 0.4
 QUICK_BEAT: Seconds = 0.08  # the slack of a hand that bounces, and does not come to rest
@@ -45,7 +46,7 @@ def noticed(motion: Motion, outline: Array) -> Array:
     return np.asarray(outline - (1 - DEPTH_COUNTS) * sight * dot(outline, sight)[..., None])
 
 
-def _stills(outline: Array, shortest: int) -> list[tuple[int, int]]:
+def _stills(outline: Array, shortest: int, same_pose: float) -> list[tuple[int, int]]:
     """Return the spans, ends included, in which no joint leaves its place."""
     found, first = list[tuple[int, int]](), 0
     while first + shortest < len(outline):
@@ -57,7 +58,7 @@ def _stills(outline: Array, shortest: int) -> list[tuple[int, int]]:
         while last + 1 < len(outline) and norm(outline[last + 1] - centre).max() < STILL:
             last += 1
         follows_on = found and first - found[-1][1] < shortest / 2
-        if follows_on and norm(centre - outline[found[-1][0]]).max() < 2 * STILL:
+        if follows_on and norm(centre - outline[found[-1][0]]).max() < same_pose:
             first = found.pop()[0]
         found.append((first, last))
         first = last + 1
@@ -82,11 +83,11 @@ def find_holds(
     motion: Motion, at: Joints, outline: Array, moments: Sequence[Moment], settling: bool
 ) -> list[Held]:
     """Return the holds in order. While the arms are still `settling`, twice the wandering is let pass."""
-    arms_count = ARMS_COUNT[motion.framing]
-    weights = [[arms_count if name.startswith(("elbow", "wrist")) else 1] for name in OUTLINE]
+    weights = [[ARMS_COUNT if name.startswith(("elbow", "wrist")) else 1] for name in OUTLINE]
     watched = np.concatenate([noticed(motion, outline) * weights, gesture_outline(motion, at)], 1)
     calm = smooth(watched, TREMOR / motion.step) / (1 + settling)
-    holds = [Held(first, last, "still") for first, last in _stills(calm, round(SHORTEST_STILL / motion.step))]
+    stills = _stills(calm, round(SHORTEST_STILL / motion.step), SAME_POSE[motion.framing])
+    holds = [Held(first, last, "still") for first, last in stills]
     for first, last in _peaks(motion, at, outline, moments):
         clashes = [hold for hold in holds if first <= hold.last and last >= hold.first]
         if not clashes:

@@ -38,7 +38,7 @@ FULL_JUMP: Seconds = 0.35  # a briefer flight is a hop, and is worth much less
 IN_FLIGHT = 0.25  # of its worth is left to any other turn in a jump, which three keys tell already
 # A foot that moves this far has stepped. Less is a shuffle, which is planted but earns no key.
 STEP_METRES = 0.17
-SHAPE_SHOWN_WITHIN: Seconds = 0.6  # a hand's new shape that is first keyed any later has been missed
+SHAPE_SHOWN_WITHIN: Seconds = 0.5  # a hand's new shape that is first keyed any later has been missed
 # What each reason is worth, in keys. Above 1 it earns a key of its own; below, it only draws one nearer.
 WORTH: dict[Reason, float] = {
     "turn": 1.7, "strike": 2.2, "step": 2.2, "lift": 0.5, "touch": 3.0, "release": 1.6,

@@ -39,6 +39,7 @@ IN_FLIGHT = 0.25  # of its worth is left to any other turn in a jump, which thre
 # A foot that moves this far has stepped. Less is a shuffle, which is planted but earns no key.
 STEP_METRES = 0.17
 SHAPE_SHOWN_WITHIN: Seconds = 0.5  # a hand's new shape that is first keyed any later has been missed
+SHAPES_COUNT = {"upper": 1.0, "full": 0.3}  # in a whole figure a new shape only draws a key nearer
 # What each reason is worth, in keys. Above 1 it earns a key of its own; below, it only draws one nearer.
 WORTH: dict[Reason, float] = {
     "turn": 1.7, "strike": 2.2, "step": 2.2, "lift": 0.5, "touch": 3.0, "release": 1.6,
@@ -123,7 +124,7 @@ def _turning_points(motion: Motion, at: Joints, detail: float) -> Iterator[Momen
             (f"foot.{side}", at[f"ankle.{side}"][:, 2] - hips, HEIGHT_TURN),
             (f"kick.{side}", (toe[:, 2] - toe[:, 2].min() + KICKS_AHEAD * ahead.clip(0)) * free, KICK),
         ]
-    for side in tracked_sides(motion):
+    for side in tracked_sides(motion) if motion.framing == "upper" else ():
         turned = np.arcsin(palm_of(motion, side)[:, 2].clip(-1, 1))
         curves += [(f"palm-up.{side}", turned, PALM_TURN), (f"palm-down.{side}", -turned, PALM_TURN)]
     for part, curve, reads in curves:
@@ -195,7 +196,7 @@ def _shape_moments(motion: Motion) -> Iterator[Moment]:
         yield Moment(
             shape.start + half,
             max(half / 2, FORMS_IN / 2),
-            WORTH["shape"] * plainness,
+            WORTH["shape"] * SHAPES_COUNT[motion.framing] * plainness,
             "shape",
             f"fingers.{shape.side}",
         )

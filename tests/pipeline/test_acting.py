@@ -14,10 +14,9 @@ from benchmarks.acting import hand_heights, open_palms
 from benchmarks.common import ACTION
 from benchmarks.rig import heads, open_rig
 from refpipe.blocking.segment import segment
-from refpipe.body.hands import curls_of, shapes_at
 from refpipe.core.blocking import Timeline
 from refpipe.core.errors import SetupError, UsageError
-from refpipe.core.rotations import FORWARD, UP, about, apply
+from refpipe.core.rotations import FORWARD, UP, about, apply, heading
 from refpipe.pipeline.acting import acted
 from refpipe.pipeline.capture import Capture, open_clip
 from refpipe.pipeline.filmed import Archive, Filmed, filmed_take
@@ -104,23 +103,27 @@ def test_a_signer_who_fills_the_frame_is_followed_and_her_beats_are_keyed(tmp_pa
 
 @needs_shared
 def test_hands_and_head_follow_the_truth(tmp_path):
-    motion = performance(ACTION / "acting-explain.mp4", tmp_path, start=0.9, end=2.0)[1].motion
-    truth, time = json.loads((ACTION / "acting-explain.truth.json").read_text()), 1.6
-    real = {name: np.array(rows[round(time * truth["rate"])]) for name, rows in truth["joints"].items()}
-    pose = motion.at(time)
-    shoulders = real["shoulder.L"] - real["shoulder.R"], pose["clavicle.L"][:, 0]
-    lines = (
-        (real["face"] - real["head"], apply(pose["head"], FORWARD)),
-        (real["index.L"] - real["pinky.L"], apply(pose["hand.L"], FORWARD)),
-        (real["middle.R"] - real["wrist.R"], -pose["hand.R"][:, 2]),
-    )
-    turn = about(UP, np.subtract(*(np.arctan2(y, x) for x, y, _ in shoulders)))
-    head, *hands = (degrees_apart(line, turn @ own) for line, own in lines)
-    assert head < 10 and np.mean(hands) < 18
-    left, right = (
-        np.degrees(curls_of(shapes_at(motion.shapes_of(s), np.array([time]), "auto")))[0] for s in "LR"
-    )
-    assert left.max() < 30 and right[0] < 30 and right[1:].min() > 120
+    motion = performance(ACTION / "acting-explain.mp4", tmp_path, quality="draft")[1].motion
+    truth, times = json.loads((ACTION / "acting-explain.truth.json").read_text()), np.arange(0, 4.9, 0.1)
+    real = {
+        name: np.array(rows)[np.rint(times * truth["rate"]).astype(int)]
+        for name, rows in truth["joints"].items()
+    }
+    pose = motion.at(times)
+    x, y, _ = (real["shoulder.L"] - real["shoulder.R"]).mean(0)
+    turn = about(UP, np.arctan2(y, x) - heading(pose["chest"].mean(0)))
+
+    def error(start, end, part, axis):
+        return degrees_apart(real[end] - real[start], apply(turn @ pose[part], axis)).mean()
+
+    palms = [
+        error(f"{a}.{s}", f"{b}.{s}", f"hand.{s}", axis)
+        for s in "LR"
+        for a, b, axis in (("wrist", "middle", -UP), ("pinky", "index", FORWARD))
+    ]
+    assert error("head", "face", "head", FORWARD) < 7 and np.mean(palms) < 18
+    open_and_pointing = [motion.shapes_of(side)[1].name for side in "LR"]
+    assert open_and_pointing in (["flat", "point"], ["spread", "point"])
 
 
 def test_a_walk_reads_no_hands_however_large_it_is(sample, tmp_path):

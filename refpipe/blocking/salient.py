@@ -15,7 +15,7 @@ CLOSEST: Seconds = 0.075  # keys any nearer than this read as one pose
 FURTHEST: Seconds = 3.0
 # A key is worth having where, without it, the body would stray this far from the straight way between its
 # neighbours: in metres, for legs of LEG_METRES, over half a second.
-STRAY = 0.17
+STRAY = 0.2
 # However busy an action is, more keys a second than this are no longer a blocking pass.
 # Acting from the waist up moves all the time, and reads better from fewer.
 BUSIEST = {"full": 4.4, "upper": 2.8}

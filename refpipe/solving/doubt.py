@@ -27,7 +27,7 @@ WEIGHTS = {
     "hidden": 0.3,
 }
 # At this sum a limb is doubted. It is set so that under a tenth of right limbs are, in action clips.
-DOUBTED_FROM = 6.2
+DOUBTED_FROM = 6.5
 # The trunk's signs are smaller, and are not calibrated: it is doubted only where the whole body is lost.
 TRUNK_DOUBT = np.radians(14)
 SIGN_BLUR = 3  # moments

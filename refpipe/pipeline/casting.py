@@ -1,6 +1,6 @@
 """Find who is in a clip, trying harder while nobody is found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from refpipe.core.errors import FootageError
 from refpipe.core.track import turned_pixels
 from refpipe.footage.decode import pictures
 from refpipe.review.sheet import people_picture
-from refpipe.tracking.search import Finder
+from refpipe.tracking.search import Finder, is_close_up
 from refpipe.tracking.survey import Survey, survey
 
 # A look costs as much as tracking several frames, so they are few: one this often, within these bounds.
@@ -35,7 +35,12 @@ def _look(clip: Clip, indices: Array, finder: Finder, search: _Search) -> Survey
     evenly = times[0] + (np.arange(search.looks) + 0.5) / search.looks * np.ptp(times)
     chosen = np.unique(indices[abs(times - evenly[:, None]).argmin(1)])
     smallest_px = max(search.smallest * min(clip.size), SMALLEST_PX)
-    return survey(pictures(clip, chosen), finder.of_size(clip.size), smallest_px)
+    cast = survey(pictures(clip, chosen), finder.of_size(clip.size), smallest_px)
+    if not search.turns:
+        return cast
+    # A head and shoulders are easily imagined, so in a turned picture only more of a body is believed.
+    whole = [one for one in cast.people if not all(is_close_up(g.sighting, clip.size) for g in one.glimpses)]
+    return replace(cast, people=whole)
 
 
 def _searches(seconds: float) -> list[_Search]:
@@ -64,7 +69,8 @@ def find_people(clip: Clip, indices: Array, finder: Finder) -> tuple[int, Survey
             return search.turns, cast
     raise FootageError(
         f"Nobody was found in {clip.path}.",
-        "Film one person, whole in the frame, well lit and at least a fifth of its height.",
+        "Film one person, whole in the frame, well lit and at least a fifth of its height. If the picture is "
+        "on its side, pass --rotate.",
     )
 
 

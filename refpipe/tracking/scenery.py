@@ -43,6 +43,8 @@ UNMOVED_PX, AGREEING_PX = 0.3, 0.8  # how far a corner may be from its old place
 # At a cut under this share of the corners is found, and the picture changes by this many levels, and by this
 # many times its last change.
 CUT_CORNERS, CUT_LEVELS, CUT_JUMP = 0.2, 14, 2.5
+# Someone whose crop is this many pictures wide changes much of the picture by moving, so a cut must do more.
+FILLING_WIDTHS, CLOSE_CUT_LEVELS = 2.5, 30
 # A new anchor is taken once the view has shifted by this share of its width, or when few corners are left:
 # this many, or half, in one picture; this many in all.
 FAR_SHIFT, FEW_FOUND, FEW_LEFT = 0.04, 10, 16
@@ -203,7 +205,9 @@ class Background:
         moved, good = self._flow(grey)
         change = 0.0 if self._previous is None else float(cv2.absdiff(grey, self._previous).mean())
         corners_lost = good.sum() < max(FEWEST_CORNERS, CUT_CORNERS * len(good))
-        cut = corners_lost and change > max(CUT_LEVELS, CUT_JUMP * self._change)
+        fills_picture = subject is not None and subject.side > FILLING_WIDTHS * self._width
+        least_change = CLOSE_CUT_LEVELS if fills_picture else CUT_LEVELS
+        cut = corners_lost and change > max(least_change, CUT_JUMP * self._change)
         row, shift = np.full((KEPT_POINTS, 2, 2), np.nan, np.float32), 0.0
         if cut:
             self.cuts.append(time)

@@ -95,6 +95,7 @@ def test_a_signer_who_fills_the_frame_is_followed_and_her_beats_are_keyed(tmp_pa
     capture, acting = performance(ACTION / "sign-chest-up.mp4", tmp_path)
     motion, codes = acting.motion, {w.code for w in judge_footage(capture.clip, capture.track, 24)}
     assert capture.track.seen.all() and not codes & {"subject-lost", "subject-cropped"}
+    assert not refpipe.check(ACTION / "sign-chest-up.mp4").warnings
     keys = segment(motion, Timeline(24))[0].keys
     up, down, up_again = hand_heights(motion, keys, (0.7, 0.87, 1.0))
     assert min(up, up_again) - down > 0.05

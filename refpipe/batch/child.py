@@ -32,7 +32,16 @@ def _work(errand: Errand, blender: BlenderProcess, progress: Progress) -> Outcom
         return Outcome(clip, "failed", cause=error.cause, remedy=error.remedy, lasting=lasting)
     if result is None:
         return Outcome(clip, "skipped", cause="already blocked.")
-    return Outcome(clip, "done", result.folder, result.warnings, result.notes, job.settings.strict)
+    doubtful = sum(key.doubtful for key in result.keys)
+    return Outcome(
+        clip,
+        "done",
+        result.folder,
+        result.warnings,
+        result.notes,
+        job.settings.strict,
+        doubtful_keys=doubtful,
+    )
 
 
 def main() -> None:

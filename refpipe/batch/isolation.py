@@ -32,6 +32,7 @@ class Outcome:
     remedy: str = ""
     lasting: bool = False  # the same clip and settings would fail again
     note: Path | None = None  # the file that explains a failure
+    doubtful_keys: int = 0
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,8 @@ def conclude(terminal: Terminal, result: "Result") -> None:
         blocking.cycle_frames
     )
     terminal.say(f"{action}: {'; '.join(facts)}.", "bold")
+    if others := [take.name for take in result.takes[1:]]:
+        terminal.say(f"The set also has {' and '.join(others)}, which the sheet and the report do not show.")
     terminal.say(f"Wrote {result.folder}")
     terminal.finish(
         result.to_json() | {"out": result.folder},

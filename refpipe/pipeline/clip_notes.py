@@ -15,10 +15,7 @@ def clip_notes(capture: Capture, settings: Settings) -> tuple[list[Caution], lis
         warnings.append(Caution(code, message, advice, value, 0.0, float(clip.times[-1])))
 
     if degrees := QUARTER_TURN * capture.turns:
-        message = (
-            "The picture seems to be on its side, and the file has no tag to turn it, so it was turned "
-            f"{degrees}° clockwise."
-        )
+        message = f"The picture seems to be on its side, so it was turned {degrees}° clockwise."
         warn("picture-turned", message, "If they really are lying down, pass --rotate 0.", degrees)
     elif degrees := QUARTER_TURN * (capture.other_turns or 0):
         message = "The subject is taken to be lying down or upside down, but the picture may be on its side."

@@ -142,7 +142,7 @@ def run_checks(
             MOST_SLIDE_CM,
             "cm",
             "it will be seen to skate",
-            "Keep the legs on IK, or add a key where it slips.",
+            "Watch the feet over the contacts in report.html, and --pin the one that slips.",
         ),
         Check(
             "foot-speed-spike",

@@ -83,7 +83,9 @@ class Framing:
 def _caption(result: Result, number: int, width: int, height: int) -> Array:
     key, size = result.keys[number], int(np.clip(height // LINES_A_CELL, *TEXT_PX))
     strip = np.full((3 * size + 14, width, 3), PAPER, np.uint8)
-    label(strip, f"{key.frame}  {key.title}", (4, size + 4), size, TINTS[key.side or "body"])
+    title = f"{key.frame}  {key.title}"
+    fitting = min(size, int(width / (LETTER_WIDTH * (len(title) + 1))))
+    label(strip, title, (4, size + 4), fitting, TINTS[key.side or "body"])
     flags = []
     if key.doubtful:
         flags.append(f"check {' '.join(key.doubts)}" if key.doubts else "doubtful")

@@ -42,5 +42,6 @@ def view_cell(
     )
     figure = draw_figure(replace(figures, camera=camera), number, size, framing.windows[number], framing.cell)
     cell = over(behind, figure, RIG_OPACITY)
+    cell[: NAME_PX + 6] //= 3  # so that the name shows against a sky
     label(cell, name, (3, NAME_PX + 2), NAME_PX)
     return cell

@@ -21,6 +21,7 @@ from refpipe.blender.rigs.character_file import load_rig
 from refpipe.blender.rigs.controls import one_of
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.scene.meshes import write_figures
+from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.body.hands import shapes
 from refpipe.core.errors import RigError
 from refpipe.core.rotations import UP, about, to_vector
@@ -273,3 +274,16 @@ def test_the_sheet_shows_a_characters_texture(tmp_path):
         tmp_path / "skin.npz", armature, bpy.data.objects.new("Eye", bpy.data.cameras.new("Eye")), [1]
     )
     assert set(map(tuple, load_figures(tmp_path / "skin.npz").colours)) == {(255, 0, 0), (0, 0, 255)}
+
+
+def test_centimetres_and_skin_that_stays_behind_are_noted():
+    armature = Figure(space=Matrix.Scale(100, 4), placed=Matrix()).build()
+
+    def add_prop_bone(bones):
+        bones.new("Prop").tail = (0, 0, 10)
+
+    rigs.edit(armature, add_prop_bone)
+    skinned_meshes(armature)[0].vertex_groups.new(name="Prop").add([0], 1, "REPLACE")
+    assert {"taken-as-centimetres", "bones-left-behind"} <= {
+        note.code for note in rig_for(armature).prepare()
+    }

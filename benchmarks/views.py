@@ -46,7 +46,7 @@ def main() -> None:
         ["Time of a flip, against the first run", flipping / alone, None, "≤ 0.35"],
         [
             "A pinned part's movement in the spline, cm",
-            100 * max(np.linalg.norm(p - p[0], axis=1).max() for p in paths),
+            100 * max(float(np.linalg.norm(p - p[0], axis=1).max()) for p in paths),
             None,
             "≤ 0.5",
         ],

@@ -36,6 +36,8 @@ def test_every_warning_and_note_is_explained():
 
 def test_links_lead_somewhere_and_flags_exist():
     known = set(re.findall(r"--[a-z-]+", page())) | {"--python", "--no-load-shown", "--constraints"}
+    benchmarks = "".join(path.read_text("utf-8") for path in ROOT.glob("benchmarks/*.py"))
+    known |= set(re.findall(r'add_argument\("(--[a-z-]+)"', benchmarks))
     for path, text in PAGES.items():
         assert not [
             link for link in re.findall(r"\]\(([^)#:]+)[)#]", text) if not (path.parent / link).exists()

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import fft
 
 from refpipe.core.arrays import Array, Seconds
+from refpipe.footage.decode import open_video
 
 RATE = 4000  # samples a second: footsteps and voices are within it
 # A peak must stand this many times as high as any that is more than ECHO from it.
@@ -16,7 +17,7 @@ CLEAR_PEAK, ECHO = 1.6, 0.05
 
 def _sound(path: Path) -> tuple[Array, Seconds] | None:
     """Return a file's sound, and when that starts after its first picture."""
-    with suppress(av.FFmpegError, OSError), av.open(str(path)) as container:
+    with suppress(av.FFmpegError, OSError), open_video(path) as container:
         if not (container.streams.audio and container.streams.video):
             return None
         picture, resampler = container.streams.video[0], av.AudioResampler("flt", "mono", RATE)

@@ -24,6 +24,7 @@ from benchmarks.common import ACTION, REAL, REFPIPE, TOOLS, TRUTH, heavy_task, p
 from benchmarks.footage import read, to_and_fro, write
 from refpipe.tracking.models import find_models
 from refpipe.tracking.networks import Landmarker, Region
+from refpipe.tracking.quick_models import quick_model
 from refpipe.tracking.track import EFFORTS
 
 # Seconds, frames a second and size, made from a walk that was rendered at 60 fps.
@@ -95,7 +96,7 @@ def floor_seconds(clip: Path) -> tuple[float, float]:
         (models.full, 1),
         (models.heavy, EFFORTS["standard"].heavy(count)),
     ):
-        landmarker, began = Landmarker(model), time.process_time()
+        landmarker, began = Landmarker(quick_model(model)), time.process_time()
         for _ in range(20):
             landmarker.read(np.zeros((256, 256, 3), np.uint8), Region(np.zeros(2), 256))
         inference += (time.process_time() - began) / 20 * count * share

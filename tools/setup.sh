@@ -37,6 +37,9 @@ if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
     echo "$wanted" >.venv/installed
 fi
 
+# An editable install leaves refpipe's own code to be compiled on each start, where Python may not keep it.
+.venv/bin/python -m compileall -q refpipe
+
 packages=$(.venv/bin/python -c 'from refpipe.runtime.machine import missing_packages as m; print(*m())')
 if [ -n "$packages" ] && command -v apt-get >/dev/null; then
     sudo=

@@ -11,7 +11,7 @@ from refpipe.blender.export.formats import export
 from refpipe.blender.keying.assets import add_pose_asset
 from refpipe.blender.keying.edits import Edits
 from refpipe.blender.keying.respline import performance_on, respline
-from refpipe.blender.keying.soles import inspect_rig
+from refpipe.blender.keying.soles import inspect_rig, soles_now
 from refpipe.blender.rigs.character_file import load_rig
 from refpipe.blender.rigs.kinds import mannequin, prepare_mannequin, rig_for
 from refpipe.blender.rigs.protocol import Rig
@@ -73,13 +73,18 @@ class Session:
         notes = (*([] if self.on_mannequin else keyed.notes), *self._add_stand_in())
         shot.set_timing(self.scene, plan)
         self.camera = apply.add_camera(self.scene, keyed, plan)
-        write_figures(figures, self.armature, self.camera, [key.frame for key in plan.keys])
+        soles: dict[int, Array] = {}
+
+        def read_soles(frame: int) -> None:
+            soles[frame] = soles_now(keyed.rig)
+
+        write_figures(figures, self.armature, self.camera, [key.frame for key in plan.keys], read_soles)
         return Keying(
             self.armature.name,
             tuple(action.name for action in keyed.actions),
             keyed.performance.motion.placed(scale=keyed.rig.rest.metres),
             keyed.performance.floor,
-            inspect_rig(keyed.rig, keyed.performance),
+            inspect_rig(keyed.rig, keyed.performance, soles),
             notes,
             bpy.app.version_string,
             shot.other_cameras_at_keys(keyed.performance, plan),

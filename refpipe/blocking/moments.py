@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from refpipe.blocking.gestures import FORMS_IN, fingertips, new_shapes, palm_of, tracked_sides
-from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, runs, smooth, unit
+from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, peaks, runs, smooth, unit
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, apply, heading
 from refpipe.core.skeleton import LEG_METRES, OTHER, SIDES, Joints, Side
@@ -64,17 +64,6 @@ class Moment:
         return np.asarray(np.exp(-0.5 * ((times - self.time) / self.slack) ** 2))
 
 
-def _peaks(curve: Array, least: float) -> Iterator[tuple[int, float]]:
-    """Yield the peaks that stand at least this far above the ground on both sides, and how far that is."""
-    for peak in np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:])) + 1:
-        drops = []
-        for side in (curve[peak::-1], curve[peak:]):
-            higher = np.flatnonzero(side > curve[peak])
-            drops.append(curve[peak] - side[: higher[0] if len(higher) else None].min())
-        if min(drops) >= least:
-            yield int(peak), float(min(drops))
-
-
 def _around(curve: Array, peak: int, drop: float) -> slice:
     return next(slice(*run) for run in runs(curve > curve[peak] - drop) if run[0] <= peak < run[1])
 
@@ -82,7 +71,7 @@ def _around(curve: Array, peak: int, drop: float) -> slice:
 def _turns(times: Array, curve: Array, reads: float, part: str) -> Iterator[Moment]:
     can_strike, is_main = part.startswith(("reach", "hand", "kick")), part.startswith(MAIN)
     step = float(times[1] - times[0])
-    for peak, height in _peaks(curve, reads / 2):
+    for peak, height in peaks(curve, reads / 2):
         top, shoulders = (_around(curve, peak, share * height) for share in (NEAR_PEAK, SHOULDERS))
         # The very top of a flat peak is noise, so go by the middle of its shoulders too.
         middle = np.average(times[shoulders], weights=curve[shoulders] - curve[peak] + SHOULDERS * height)

@@ -90,6 +90,9 @@ def touch_as(performer: Motion, motion: Motion) -> Motion:
     touching = _between_palms(performer.joints()) * body.hand / performer.body.hand
     now = _between_palms(motion.joints())
     wanted = now + (touching - now) * touch[:, None]
+    near, rotations = touch > 0, pose.rotations.copy()
+    meeting = Pose(pose.hips[near], pose.rotations[near])
     for _ in range(ROUNDS_TO_MEET):
-        pose = _parted(body, pose, wanted - _between_palms(joints(body, pose)), touch > 0)
-    return replace(motion, pose=pose)
+        meeting = _parted(body, meeting, wanted[near] - _between_palms(joints(body, meeting)), near[near])
+    rotations[near] = meeting.rotations
+    return replace(motion, pose=Pose(pose.hips, rotations))

@@ -1,5 +1,6 @@
 """Array helpers that every stage uses."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,17 @@ def runs(flags: Array) -> list[tuple[int, int]]:
     """Return each stretch of true values as (first, one past the last)."""
     edges = np.flatnonzero(np.diff(np.concatenate([[0], np.asarray(flags, int), [0]])))
     return [(int(a), int(b)) for a, b in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def peaks(curve: Array, least: float) -> Iterator[tuple[int, float]]:
+    """Yield the peaks that stand at least this far above the ground on both sides, and how far that is."""
+    for peak in np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:])) + 1:
+        drops = []
+        for side in (curve[peak::-1], curve[peak:]):
+            higher = np.flatnonzero(side > curve[peak])
+            drops.append(curve[peak] - side[: higher[0] if len(higher) else None].min())
+        if min(drops) >= least:
+            yield int(peak), float(min(drops))
 
 
 def interpolate(at: Array | float, times: Array, values: Array) -> Array:

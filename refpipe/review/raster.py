@@ -1,7 +1,5 @@
 """Draw a mesh with numpy, so that pictures need no OpenGL."""
 
-from functools import reduce
-
 import cv2
 import numpy as np
 
@@ -19,71 +17,86 @@ FONT_PX = 30  # the height of a line of OpenCV's font, at a scale of 1
 
 def _counted_from(starts: Array, counts: Array) -> Array:
     """Join the ranges that have these starts and lengths."""
-    return np.arange(counts.sum(), dtype=np.int32) - np.repeat(np.cumsum(counts) - counts - starts, counts)
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts - starts, counts)
 
 
 def _first_centre_from(places: Array, limit: int) -> Array:
     """Return the first pixel whose centre is at or past each place."""
-    return np.asarray(np.ceil(places - 0.5).clip(0, limit).astype(np.int32))
+    return np.asarray(np.ceil(places - 0.5).clip(0, limit).astype(int))
 
 
-def _covered(corners: Array, size: tuple[int, int]) -> tuple[Array, Array, Array]:
-    """Return the pixel, the triangle and the depth of every pixel centre that a triangle covers."""
+def _by_height(xs: Array, ys: Array) -> Array:
+    """Return x and y of the top, the middle and the bottom corner of (3, triangles): (3, 2, triangles)."""
+    corners = list(np.stack([xs, ys], 1))
+    for upper, lower in ((0, 1), (1, 2), (0, 1)):
+        one, other = corners[upper], corners[lower]
+        in_order = one[1] <= other[1]
+        corners[upper], corners[lower] = np.where(in_order, one, other), np.where(in_order, other, one)
+    return np.array(corners)
+
+
+def _spans(xs: Array, ys: Array, size: tuple[int, int]) -> tuple[Array, Array, Array]:
+    """Return the triangle, the first pixel and the length of each run of pixel centres that one covers."""
     width, height = size
-    order = corners[..., 1].argsort(1)
-    xs, ys = (np.take_along_axis(corners[..., axis], order, 1).T for axis in (0, 1))
-    top, bottom = _first_centre_from(ys[0], height), _first_centre_from(ys[2], height)
-    triangle = np.repeat(np.arange(len(corners), dtype=np.int32), bottom - top)
-    y = _counted_from(top, bottom - top)
-    centre, xs, ys = y + np.float32(0.5), xs[:, triangle], ys[:, triangle]
+    top, middle, bottom = _by_height(xs, ys)
+    first, stop = _first_centre_from(top[1], height), _first_centre_from(bottom[1], height)
+    triangle, y = np.repeat(np.arange(len(first)), stop - first), _counted_from(first, stop - first)
+    centre = y.astype(np.float32) + 0.5
 
-    def crossing(start: int, end: int) -> Array:
-        share = (centre - ys[start]) / np.maximum(ys[end] - ys[start], FLAT_EDGE)
-        return np.asarray(xs[start] + share * (xs[end] - xs[start]))
+    def crossing(start: Array, end: Array) -> Array:
+        slope = (end[0] - start[0]) / np.maximum(end[1] - start[1], FLAT_EDGE)
+        return np.asarray(start[0].take(triangle) + (centre - start[1].take(triangle)) * slope.take(triangle))
 
     # A row crosses the edge from the top corner to the bottom one, and one of the other two.
-    long, short = crossing(0, 2), np.where(centre < ys[1], crossing(0, 1), crossing(1, 2))
+    long = crossing(top, bottom)
+    short = np.where(centre < middle[1].take(triangle), crossing(top, middle), crossing(middle, bottom))
     left, right = (_first_centre_from(end(long, short), width) for end in (np.minimum, np.maximum))
-    pixel = _counted_from(left + y * width, right - left)
-    triangle = np.repeat(triangle, right - left)
-    return pixel, triangle, (corners[..., 2] @ np.full(3, 1 / 3, np.float32))[triangle]
+    return triangle, left + y * width, right - left
 
 
-def _facing(corners: Array) -> Array:
-    """Return the numbers of the triangles that are in front of the lens and face it."""
-    a, b = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
-    anticlockwise = a[:, 0] * b[:, 1] < a[:, 1] * b[:, 0]
-    return np.flatnonzero(anticlockwise & (reduce(np.minimum, corners[..., 2].T) > NEAREST_METRES))
+def _facing(xs: Array, ys: Array, depths: Array) -> Array:
+    """Return the numbers of the triangles that are in front of the lens and face it, the furthest first."""
+    anticlockwise = (xs[1] - xs[0]) * (ys[2] - ys[0]) < (ys[1] - ys[0]) * (xs[2] - xs[0])
+    facing = np.flatnonzero(anticlockwise & (depths.min(0) > NEAREST_METRES))
+    return facing[np.argsort(-depths.sum(0)[facing])]
 
 
 def _lit_colours(figures: Figures, frame: int, triangles: Array) -> Array:
     """Return the RGBA of these triangles, each packed into one number."""
-    world = figures.points[frame][figures.triangles[triangles]]
-    normals = unit(np.cross(world[:, 1] - world[:, 0], world[:, 2] - world[:, 0]))
-    direct = (normals @ figures.camera.rotation[frame] @ LIGHT * (1 - WRAP) + WRAP).clip(0, 1)
-    rgb = figures.colours[triangles] * (AMBIENT + (1 - AMBIENT) * direct)[:, None]
-    return np.column_stack([rgb, np.full(len(triangles), 255)]).astype(np.uint8).view(np.uint32)[:, 0]
+    a, b, c = figures.points[frame].take(figures.triangles.take(triangles, 0).T, 0)
+    normals, light = np.cross(b - a, c - a), (figures.camera.rotation[frame] @ LIGHT).astype(np.float32)
+    direct = (unit(normals) @ light * (1 - WRAP) + WRAP).clip(0, 1)
+    rgba = np.full((len(triangles), 4), 255, np.uint8)
+    rgba[:, :3] = figures.colours.take(triangles, 0) * (AMBIENT + (1 - AMBIENT) * direct)[:, None]
+    return rgba.view(np.uint32)[:, 0]
 
 
 def draw_figure(
-    figures: Figures, frame: int, picture: tuple[int, int], window: Array, size: tuple[int, int]
+    figures: Figures,
+    frame: int,
+    picture: tuple[int, int],
+    window: Array,
+    size: tuple[int, int],
+    flat: tuple[int, int, int] | None = None,
 ) -> Array:
-    """Return RGBA of one frame, showing the `window` (left, top, right, bottom) of a picture."""
-    fine = 2 if size[1] * size[0] < SMALL_PIXELS else 1
+    """Return RGBA of one frame, showing the `window` (left, top, right, bottom) of a picture.
+
+    In a `flat` colour, such as a shadow's, it is drawn more roughly, and without light.
+    """
+    fine = 2 if size[1] * size[0] < SMALL_PIXELS and not flat else 1
     canvas = size[0] * fine, size[1] * fine
-    points = figures.camera.project(frame, figures.points[frame], picture).astype(np.float32)
+    points = figures.camera.project(frame, figures.points[frame], picture)
     points[:, :2] = (points[:, :2] - window[:2]) * canvas / (window[2:] - window[:2])
-    corners = points[figures.triangles]
-    facing = _facing(corners)
-    pixel, triangle, depth = _covered(corners[facing], canvas)
-    nearest = np.full(canvas[0] * canvas[1], np.inf, np.float32)
-    np.minimum.at(nearest, pixel, depth)
-    shown = depth == nearest[pixel]
-    image = np.zeros(len(nearest), np.uint32)
-    seen, colours = np.zeros(len(facing), bool), np.zeros(len(facing), np.uint32)
-    seen[triangle[shown]] = True
-    colours[seen] = _lit_colours(figures, frame, facing[seen])
-    image[pixel[shown]] = colours[triangle[shown]]
+    xs, ys, depths = points.T.astype(np.float32, order="C").take(figures.triangles.T, 1)
+    facing = _facing(xs, ys, depths)
+    triangle, starts, lengths = _spans(xs.take(facing, 1), ys.take(facing, 1), canvas)
+    image = np.zeros(canvas[0] * canvas[1], np.uint32)
+    # Where a pixel is given several colours the last one stays, which is that of the nearest triangle.
+    image[_counted_from(starts, lengths)] = (
+        np.array([*flat, 255], np.uint8).view(np.uint32)
+        if flat
+        else np.repeat(_lit_colours(figures, frame, facing).take(triangle), lengths)
+    )
     rgba = image.view(np.uint8).reshape(canvas[1], canvas[0], 4)
     return cv2.resize(rgba, size, interpolation=cv2.INTER_AREA)
 

@@ -77,15 +77,9 @@ class SideView:
         if self._upper:
             return over(np.full((self._cell[1], self._cell[0], 3), BACKDROP, np.uint8), figure)
         flattened = figures.points[number] * [1, 1, 0] + UP * self._floors[number]
-        shadow = Figures(
-            flattened[None],
-            figures.triangles,
-            np.tile(SHADOW, (len(figures.triangles), 1)),
-            _one(figures.camera, number),
-        )
-        image = over(
-            self._ground(number), draw_figure(shadow, 0, self._cell, window, self._cell), SHADOW_OPACITY
-        )
+        on_the_floor = replace(figures, points=flattened[None], camera=_one(figures.camera, number))
+        shadow = draw_figure(on_the_floor, 0, self._cell, window, self._cell, SHADOW)
+        image = over(self._ground(number), shadow, SHADOW_OPACITY)
         return over(image, figure)
 
 

@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.signal import find_peaks
 
-from refpipe.core.arrays import Array, ease, norm, runs, unit
+from refpipe.core.arrays import Array, ease, norm, peaks, runs, unit
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import inverse
 from refpipe.core.skeleton import SIDES, Pose, bend_angle, bend_limb
@@ -21,8 +20,7 @@ LAST_SHARE = 0.5  # of the way out, over which the limb is straightened
 def _at_full_reach(span: Array, step: float, free: Array) -> Array:
     """Return, from 0 to 1, how near a limb is to the end of a throw at each sample. `span` is in legs."""
     reach, share = norm(span), np.zeros(len(span))
-    peaks, found = find_peaks(reach, prominence=THROWN)
-    for peak, height in zip(peaks, found["prominences"], strict=True):
+    for peak, height in peaks(reach, THROWN):
         rise = (reach - reach[peak]) / (LAST_SHARE * height) + 1
         first, stop = next(run for run in runs(rise > 0) if run[0] <= peak < run[1])
         quick = np.diff(reach[max(first - 2, 0) : peak + 1]).max() / step > THROWN_SPEED

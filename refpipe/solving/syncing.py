@@ -1,7 +1,7 @@
 """When a second view starts, from the motion that both views show."""
 
 import numpy as np
-from scipy.signal import correlate, correlation_lags, find_peaks
+import scipy  # which loads its slow `signal` only once that is used: most takes have one view
 
 from refpipe.core.arrays import Array, Seconds, smooth
 from refpipe.solving.features import RATE
@@ -32,7 +32,7 @@ def _on_ticks(times: Array, points: Array) -> tuple[Array, Array]:
 
 def _summed(first: Array, second: Array) -> Array:
     """Return, for each lag, the sum over all joints and moments of the products of two signals."""
-    return np.asarray(sum(correlate(a, b) for a, b in zip(first.T, second.T, strict=True)))
+    return np.asarray(sum(scipy.signal.correlate(a, b) for a, b in zip(first.T, second.T, strict=True)))
 
 
 def likely_offsets(times: Array, points: Array, other_times: Array, other_points: Array) -> list[Seconds]:
@@ -41,11 +41,13 @@ def likely_offsets(times: Array, points: Array, other_times: Array, other_points
     # As complex numbers, the best turn about the vertical leaves the size of the sum.
     level = abs(_summed(own[..., 0] + 1j * own[..., 1], other[..., 0] + 1j * other[..., 1]))
     agreement = level + _summed(own[..., 2], other[..., 2])
-    energy = correlate((own**2).sum((1, 2)), other_seen) + correlate(own_seen, (other**2).sum((1, 2)))
+    energy = scipy.signal.correlate((own**2).sum((1, 2)), other_seen) + scipy.signal.correlate(
+        own_seen, (other**2).sum((1, 2))
+    )
     likeness = (2 * agreement / np.maximum(energy, 1e-9)).clip(0, BEST_LIKENESS)
-    overlap = correlate(own_seen, other_seen).clip(0) / RATE
+    overlap = scipy.signal.correlate(own_seen, other_seen).clip(0) / RATE
     evidence = np.arctanh(likeness) * np.sqrt(overlap) * (overlap >= SHORTEST_OVERLAP)
-    peaks = find_peaks(evidence)[0]
+    peaks = scipy.signal.find_peaks(evidence)[0]
     best = peaks[np.argsort(-evidence[peaks])[:CANDIDATES]]
-    lags = correlation_lags(len(own), len(other))[best]
+    lags = scipy.signal.correlation_lags(len(own), len(other))[best]
     return [float(times[0] - other_times[0] + lag / RATE) for lag in lags]

@@ -1,7 +1,7 @@
 """MediaPipe's detector and landmark networks, run directly through LiteRT.
 
 Running them ourselves lets the caller say where to look. That keeps the track on one person,
-avoids MediaPipe's causal smoothing, and skips the segmentation mask, which nothing here reads.
+avoids MediaPipe's causal smoothing, and allows the quicker models of `quantising`.
 """
 
 from dataclasses import dataclass, replace
@@ -15,11 +15,9 @@ from scipy.special import expit
 
 from refpipe.core.arrays import Array
 from refpipe.core.track import LANDMARKS, MIRRORED, body_height, middle
-from refpipe.tracking.pruning import without_output
 
 DETECTOR_PX = 224
 LANDMARK_PX = 256
-MASK_OUTPUT = 2
 # The networks were trained on crops this much wider than the circle around the body.
 MARGIN = 1.25
 SMALLEST_REGION_PX = 8.0
@@ -186,15 +184,15 @@ class PoseReader(Protocol):
 class Landmarker:
     """Reads a pose from a crop."""
 
-    def __init__(self, model: Path) -> None:
-        self._network = Network(without_output(model, MASK_OUTPUT))
+    def __init__(self, model: bytes) -> None:
+        self._network = Network(model)
 
     def look(self, image: Array, scale: float, region: Region, mirrored: bool = False) -> Sighting:
         return self.read(crop(image, scale, region), region, mirrored)
 
     def read(self, pixels: Array, region: Region, mirrored: bool = False) -> Sighting:
         """Read the crop of this region. A mirrored reading errs differently, so two average well."""
-        image = (pixels[:, ::-1] if mirrored else pixels).astype(np.float32) / 255
+        image = np.multiply(cv2.flip(pixels, 1) if mirrored else pixels, 1 / 255, dtype=np.float32)
         raw, presence, heatmaps, world = self._network(image)
         raw, world = raw.reshape(-1, VALUES_A_LANDMARK), world.reshape(-1, 3)[:LANDMARKS].astype(float)
         points = _refine(raw[:, :2], heatmaps)

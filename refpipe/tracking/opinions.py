@@ -9,6 +9,7 @@ from refpipe.core.arrays import Array, interpolate, norm
 from refpipe.core.track import LEGS, MIRRORED, body_height
 from refpipe.tracking.models import Models
 from refpipe.tracking.networks import PRESENT, Landmarker, Region, Sighting
+from refpipe.tracking.quick_models import quick_model
 
 # The columns of a reading: one row for each landmark.
 PIXELS, VISIBILITY, WORLD, COLUMNS = slice(0, 2), 2, slice(3, 6), 6
@@ -35,7 +36,7 @@ class SecondOpinions:
     def _read(self, pixels: Array, region: Region, mirrored: bool) -> Array | None:
         try:
             if not hasattr(self._own, "landmarker"):
-                self._own.landmarker = Landmarker(self._models.heavy)
+                self._own.landmarker = Landmarker(quick_model(self._models.heavy))
             sighting = self._own.landmarker.read(pixels, region, mirrored)
             return reading_of(sighting) if sighting.presence > PRESENT else None
         finally:

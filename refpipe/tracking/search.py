@@ -10,6 +10,7 @@ from refpipe.core.arrays import Array, norm
 from refpipe.core.track import MIRRORED, NOSE, middle, pairs
 from refpipe.tracking.models import Models
 from refpipe.tracking.networks import Detector, Landmarker, Region, Sighting
+from refpipe.tracking.quick_models import quick_model
 
 BODY = pairs("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 TRUNK = pairs("shoulder", "hip")
@@ -97,7 +98,7 @@ def tiles(size: tuple[int, int], side: float) -> Iterator[Region]:
 class Finder:
     def __init__(self, models: Models, size: tuple[int, int]) -> None:
         self.size, self._models = size, models
-        self.detector, self.landmarker = Detector(models.detector), Landmarker(models.full)
+        self.detector, self.landmarker = Detector(models.detector), Landmarker(quick_model(models.full))
 
     def of_size(self, size: tuple[int, int]) -> "Finder":
         """Return a finder for pictures of another size, with the same networks."""
@@ -120,7 +121,7 @@ class Finder:
 
     @cached_property
     def _heavy(self) -> Landmarker:
-        return Landmarker(self._models.heavy)
+        return Landmarker(quick_model(self._models.heavy))
 
     def heavy_model_agrees(self, pixels: Array, sighting: Sighting) -> bool:
         """Say whether the heavy model sees the same pose in a sighting's crop. In a doorway it won't."""

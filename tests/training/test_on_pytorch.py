@@ -18,6 +18,7 @@ from refpipe.solving.observe import leg_swaps
 from refpipe.tracking.models import find_models
 from refpipe.tracking.networks import LANDMARK_PX, Detector, Landmarker, Region, crop
 from refpipe.tracking.opinions import blend
+from refpipe.tracking.quantising import landmarks_only
 from tests.support import SAMPLE, degrees_apart
 from training.lifter import filmed, model
 from training.lifter.blazepose import BlazePose
@@ -108,7 +109,8 @@ def test_blazepose_reads_as_it_does_on_litert(which, mirrored):
         image = next(video.decode(video=0)).to_ndarray(format="rgb24")
     models, size = find_models(), np.array(image.shape[1::-1])
     pixels = crop(image, 1, Detector(models.detector).propose(image, 1, Region(size / 2, size.max()), 0.3)[0])
-    expected = Landmarker(getattr(models, which)).read(pixels, Region(np.zeros(2), LANDMARK_PX), mirrored)
+    exact = Landmarker(landmarks_only(getattr(models, which)).packed())
+    expected = exact.read(pixels, Region(np.zeros(2), LANDMARK_PX), mirrored)
     crops = (tensor(pixels[None]) / 255).to(PIXEL)
     points, visibility, world, _ = map(plain, BlazePose(getattr(models, which)).read(crops, mirrored))
     assert expected.presence > 0.9

@@ -6,10 +6,7 @@ from pathlib import Path
 from ai_edge_litert import schema_py_generated as schema
 
 from refpipe.core.arrays import Array
-from refpipe.tracking.networks import MASK_OUTPUT
-from refpipe.tracking.pruning import without_output
-
-KINDS = {number: name for name, number in vars(schema.BuiltinOperator).items() if isinstance(number, int)}
+from refpipe.tracking.quantising import landmarks_only
 
 
 @dataclass(frozen=True)
@@ -35,32 +32,23 @@ class Graph:
 
 
 def read_graph(path: Path) -> Graph:
-    model = schema.ModelT.InitFromPackedBuf(without_output(path, MASK_OUTPUT), 0)
-    graph = model.subgraphs[0]
-
-    def stored(tensor: int, kind: str) -> Array:
-        return (
-            model.buffers[graph.tensors[tensor].buffer].data.view(kind).reshape(graph.tensors[tensor].shape)
-        )
-
-    layers, constants = [], {}
-    for operator in graph.operators:
-        code, options = model.operatorCodes[operator.opcodeIndex], operator.builtinOptions
-        kind = KINDS[max(code.builtinCode, code.deprecatedBuiltinCode)]
+    graph, layers, constants = landmarks_only(path), [], {}
+    for operator in graph.layers:
+        kind, options = graph.kind(operator), operator.builtinOptions
         inputs, output = operator.inputs.tolist(), int(operator.outputs[0])
         if kind == "DEQUANTIZE":  # weights are stored in half precision
-            constants[output] = stored(inputs[0], "f2")
+            constants[output] = graph.constant(output)
             continue
         layers.append(
             Layer(
                 kind=kind,
                 inputs=inputs,
                 output=output,
-                shape=graph.tensors[output].shape.tolist()[1:],
+                shape=graph.shape(output)[1:],
                 activation=getattr(options, "fusedActivationFunction", schema.ActivationFunctionType.NONE),
                 stride=getattr(options, "strideH", 1),
                 keeps_size=getattr(options, "padding", None) == schema.Padding.SAME,
-                pad=stored(inputs[1], "i4").tolist() if kind == "PAD" else [],
+                pad=graph.constant(inputs[1]).tolist() if kind == "PAD" else [],
             )
         )
-    return Graph(layers, constants, int(graph.inputs[0]), graph.outputs.tolist())
+    return Graph(layers, constants, graph.input, graph.outputs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import bpy
 import numpy as np
@@ -23,18 +24,22 @@ def channels_of(
 ) -> Channels:
     """Key these poses. Each control turns the short way round from its rotation `before`."""
     channels: Channels = {}
+    bones = dict(armature.pose.bones)
+
+    @cache
+    def points_of(name: str, attribute: str) -> dict[int, Point]:
+        path = bone_path(name, f".{attribute}")
+        channels[path] = Channel(path, name, interpolation)
+        return channels[path].points
+
     for frame in sorted(poses):
+        kind = kinds.get(frame, "BREAKDOWN")
         for name, setting in poses[frame].items():
-            bone, values = armature.pose.bones[name], {}
             if setting.location is not None:
-                values["location"] = setting.location
+                points_of(name, "location")[frame] = Point(setting.location, kind)
             if setting.rotation is not None:
-                before[name] = rotation_values(bone, setting.rotation, before.get(name))
-                values[rotation_path(bone)] = before[name]
-            for attribute, value in values.items():
-                path = bone_path(name, f".{attribute}")
-                channel = channels.setdefault(path, Channel(path, name, interpolation))
-                channel.points[frame] = Point(value, kinds.get(frame, "BREAKDOWN"))
+                before[name] = rotation_values(bones[name], setting.rotation, before.get(name))
+                points_of(name, rotation_path(bones[name]))[frame] = Point(before[name], kind)
     return channels
 
 

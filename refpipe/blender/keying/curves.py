@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import bpy
 import numpy as np
@@ -51,6 +52,7 @@ def curves_of(action: bpy.types.Action) -> bpy.types.ActionChannelbagFCurves:
     return anim_utils.action_ensure_channelbag_for_slot(action, action.slots[0]).fcurves
 
 
+@cache
 def _code(name: str, value: str) -> int:
     return int(bpy.types.Keyframe.bl_rna.properties[name].enum_items[value].value)
 

@@ -13,9 +13,8 @@ from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import LEG_METRES, SIDES
 
 
-def _soles(rig: Rig, frame: int) -> Array:
+def soles_now(rig: Rig) -> Array:
     """Return the heel and the ball of each foot, in the world: (side, point, 3)."""
-    bpy.context.scene.frame_set(frame)
     posed, rest = evaluated(rig.armature), rig.rest
     heel = -FORWARD * rest.body.heel - UP * rest.body.ankle_height
     ball = FORWARD * rest.body.ball - UP * (rest.body.ankle_height - rest.body.ball_height)
@@ -28,14 +27,29 @@ def _soles(rig: Rig, frame: int) -> Array:
     return np.array(points)
 
 
-def inspect_rig(rig: Rig, performance: Performance) -> dict[str, float]:
-    """Return how far a planted foot moves, and for a cycle how far its two ends differ."""
+def _soles_at(rig: Rig, frames: list[int], known: dict[int, Array]) -> dict[int, Array]:
+    soles = dict(known)
+    if unknown := [frame for frame in frames if frame not in known]:
+        with skins_hidden(rig.armature):
+            for frame in unknown:
+                bpy.context.scene.frame_set(frame)
+                soles[frame] = soles_now(rig)
+    return soles
+
+
+def inspect_rig(
+    rig: Rig, performance: Performance, known: dict[int, Array] | None = None
+) -> dict[str, float]:
+    """Return how far a planted foot moves, and for a cycle how far its two ends differ.
+
+    A frame is slow to evaluate, so the soles that are `known` at some frames are not read again.
+    """
     keys, scale = [key.frame for key in performance.blocking.keys], LEG_METRES / rig.rest.body.leg
     frames = (
         list(range(keys[0], keys[-1] + 1, performance.options.on)) if performance.options.splined else keys
     )
-    with skins_hidden(rig.armature):
-        soles = {frame: _soles(rig, frame) + performance.removed(frame) for frame in frames}
+    shown = _soles_at(rig, frames, known or {})
+    soles = {frame: shown[frame] + performance.removed(frame) for frame in frames}
     slide = 0.0
     for plant in performance.motion.plants:
         if span := planted_frames(performance, plant):

@@ -41,6 +41,6 @@ def drop_idle_curves(actions: list[bpy.types.Action], keep_at_rest: bool) -> Non
                 for curve in curves:
                     curves_of(action).remove(curve)
             elif all(np.ptp(_values(curve)) < STILL for curve in curves):
-                for curve in curves:
-                    while len(curve.keyframe_points) > 1:
-                        curve.keyframe_points.remove(curve.keyframe_points[-1], fast=True)
+                for keys in (curve.keyframe_points for curve in curves):
+                    for key in reversed(keys[1:]):
+                        keys.remove(key, fast=True)

@@ -1,6 +1,6 @@
 """The posed character as plain arrays, for pictures that are drawn without Blender."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import bpy
@@ -68,8 +68,14 @@ def _faces(thing: bpy.types.Object) -> tuple[Array, Array]:
     return corners, colours.clip(0, 255).astype(np.uint8)
 
 
-def write_figures(path: Path, rig: bpy.types.Object, camera: bpy.types.Object, frames: Iterable[int]) -> None:
-    """Save the character's skin and the camera at these frames."""
+def write_figures(
+    path: Path,
+    rig: bpy.types.Object,
+    camera: bpy.types.Object,
+    frames: Iterable[int],
+    on_frame: Callable[[int], None] = lambda _: None,
+) -> None:
+    """Save the character's skin and the camera at these frames. `on_frame` may read each one too."""
     scene, meshes = bpy.context.scene, [mesh for mesh in skinned_meshes(rig) if not mesh.hide_render]
     # These change how many points a mesh has, or make very many.
     costly = [
@@ -85,6 +91,7 @@ def write_figures(path: Path, rig: bpy.types.Object, camera: bpy.types.Object, f
     triangles, colours = [np.zeros((0, 3), np.int32)], [np.zeros((0, 3), np.uint8)]
     for frame in frames:
         scene.frame_set(frame)
+        on_frame(frame)
         graph = bpy.context.evaluated_depsgraph_get()
         posed = [mesh.evaluated_get(graph) for mesh in meshes]
         points = [_points(thing) for thing in posed]

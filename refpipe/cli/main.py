@@ -1,6 +1,5 @@
 """The `refpipe` program. Commands import what they need when they run, so that it starts quickly."""
 
-import os
 import re
 import sys
 from typing import Annotated
@@ -58,6 +57,4 @@ def with_values(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
-    # refpipe spreads its own work over the cores, and idle BLAS threads would spin on them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     app(with_values(sys.argv[1:]), prog_name="refpipe")

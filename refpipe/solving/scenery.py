@@ -26,6 +26,7 @@ SAME_LINE = np.radians(0.5)
 HORIZON_BAND, HORIZON_STEP, BUNDLES = np.radians(12), np.radians(0.4), 2
 # The log odds that chance alone gives the best vanishing point among a few dozen edges.
 CHANCE = 9.0
+NEGLIGIBLE = 4.0  # log odds under chance: a direction that never does better is not worth looking up
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,6 @@ def _horizon_support(edges: Edges, ups: Array) -> Array:
     rises = np.arange(-HORIZON_BAND, HORIZON_BAND, HORIZON_STEP)
     odds = edges.odds(unit(level + rises[:, None, None] * UP).reshape(-1, 3), STRAY_LEVEL)
     horizons = (-(ups @ level.T) / ups[:, 2:] + HORIZON_BAND) / HORIZON_STEP
-    columns = np.broadcast_to(np.arange(len(around)), horizons.shape)
     support = np.zeros(len(ups))
     for _ in range(BUNDLES):
         total = odds.sum(1)
@@ -82,7 +82,8 @@ def _horizon_support(edges: Edges, ups: Array) -> Array:
             break
         bundle = odds[total.argmax()] > np.log(2)
         own = odds[:, bundle].sum(1).reshape(len(rises), -1)
-        best = map_coordinates(own, [horizons, columns], order=1).max(1)
+        near = np.flatnonzero(own.max(0) > CHANCE - NEGLIGIBLE)
+        best = map_coordinates(own, np.broadcast_arrays(horizons[:, near], near), order=1).max(1, initial=0)
         support += np.logaddexp(best - CHANCE, 0)
         odds = odds[:, ~bundle]
     return support

@@ -174,18 +174,25 @@ class Background:
         self._anchor = grey
         self._corners = self._now = np.zeros((0, 2), np.float32) if corners is None else corners[:, 0]
 
+    def _sought(self, grey: Array, levels: int) -> tuple[Array, Array, Array]:
+        """Return where the corners are now, which of them were found, and which have not moved."""
+        assert self._anchor is not None
+        moved, found, error = cv2.calcOpticalFlowPyrLK(
+            self._anchor, grey, self._corners, self._now.copy(),
+            winSize=FLOW_WINDOW_PX, maxLevel=levels, flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        )  # fmt: skip
+        good = (found[:, 0] == 1) & (error[:, 0] < MATCH_LEVELS)
+        return moved, good, good & (norm(moved - self._corners) < UNMOVED_PX)
+
     def _flow(self, grey: Array) -> tuple[Array, Array]:
         """Return where the corners are now, and which of them moved as one."""
         if self._anchor is None or len(self._corners) < FEWEST_CORNERS:
             return self._now, np.zeros(len(self._now), bool)
-        moved, found, error = cv2.calcOpticalFlowPyrLK(
-            self._anchor, grey, self._corners, self._now.copy(),
-            winSize=FLOW_WINDOW_PX, maxLevel=FLOW_LEVELS, flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
-        )  # fmt: skip
-        good = (found[:, 0] == 1) & (error[:, 0] < MATCH_LEVELS)
-        unmoved = good & (norm(moved - self._corners) < UNMOVED_PX)
-        if unmoved.mean() > 0.5:
-            return moved, unmoved
+        # On a tripod they are where they were, which a search close by shows in a quarter of the time.
+        for levels in (FLOW_LEVELS,) if self._strayed > STILL_SHARE else (0, FLOW_LEVELS):
+            moved, good, unmoved = self._sought(grey, levels)
+            if unmoved.mean() > 0.5:
+                return moved, unmoved
         if good.sum() >= FEWEST_CORNERS:
             _, agree = cv2.findHomography(self._corners[good], moved[good], cv2.RANSAC, AGREEING_PX)
             good[good] = agree[:, 0] == 1

@@ -26,7 +26,7 @@ from refpipe.tracking.survey import Person, Survey
 WORKING_HEIGHT_PX = 300
 # Shrinking to more than this share saves less than it costs. The scenery needs a picture this large.
 WORTH_SHRINKING, SMALLEST_PICTURE_PX = 0.6, 640
-FULL_COST = 0.28  # of the heavy model's
+FULL_COST = 0.33  # of the heavy model's
 # A rate this share of a stride short of a multiple counts as that multiple: 59.94 fps is twice 30.
 RATE_SLACK = 0.1
 # A clip is judged by about this many frames, at no more than this rate, and by a burst from its middle.
@@ -50,7 +50,8 @@ class Effort:
         return min(1.0, max(self.heavy_share, self.least_work / pictures - FULL_COST))
 
 
-EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 0.25, 190), "best": Effort(60, 1, 0)}
+# Every other picture is read in a mirror, so the heavy model's share is odd: it then corrects both kinds.
+EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 1 / 5, 198), "best": Effort(60, 1, 0)}
 
 
 def _evenly(clip: Clip, start: Seconds, end: Seconds, most_fps: float) -> Array:

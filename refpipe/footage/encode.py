@@ -15,16 +15,9 @@ from refpipe.footage.colour import BT601
 from refpipe.footage.decode import pictures
 from refpipe.footage.sound import add_sound
 
-MPEG4_TICKS = 65535  # the most that this codec can divide a second into
-# For Blender, a codec that is quick to write and to scrub; for people, one that plays anywhere.
-SCRUBBED = "mpeg4", {"g": "8", "qmin": "3", "qmax": "3", "motion_est": "zero"}
+# For people, a codec that plays anywhere; for Blender's overlays, one that is quick and keeps their alpha.
 SHARED = "libx264", {"preset": "veryfast", "crf": "22"}
 TRANSPARENT = "qtrle", {"g": "12"}
-
-
-def _storable(fps: Fraction) -> Fraction:
-    """Return the nearest rate that MPEG-4 can hold: 119.88 is 120000/1001, which it cannot."""
-    return 1 / (1 / fps).limit_denominator(MPEG4_TICKS)
 
 
 @contextmanager
@@ -33,13 +26,12 @@ def movie(
     size: tuple[int, int],
     fps: Fraction,
     alpha: bool = False,
-    for_sharing: bool = False,
     sound: Path | None = None,
 ) -> Iterator[Callable[[Array], None]]:
     """Open a movie, and give a function that adds one RGB image to it (RGBA, with `alpha`)."""
     with av.open(f"file:{path}", "w", format="mov" if alpha else "mp4") as container:
-        codec, options = TRANSPARENT if alpha else SHARED if for_sharing else SCRUBBED
-        stream = container.add_stream(codec, fps if alpha or for_sharing else _storable(fps), options)
+        codec, options = TRANSPARENT if alpha else SHARED
+        stream = container.add_stream(codec, fps, options)
         assert isinstance(stream, av.VideoStream)
         stream.cctx.pix_fmt, stream.cctx.thread_count = "argb" if alpha else "yuv420p", 1
         stream.cctx.width, stream.cctx.height = size

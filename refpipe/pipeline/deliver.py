@@ -19,6 +19,7 @@ from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP
 from refpipe.pipeline import media
 from refpipe.pipeline.filmed import Filmed
+from refpipe.pipeline.pictures import Pictures
 from refpipe.pipeline.project import Project
 from refpipe.pipeline.views import view_rows
 from refpipe.quality.motion import run_checks, self_intersections, unreadable_keys
@@ -47,7 +48,7 @@ class Draft:
     notes: Sequence[Caution]
     measurements: dict[str, Any] = field(default_factory=dict)
     filmed: Filmed | None = None  # the footage to review over
-    earlier: Sequence[Path] = ()  # results whose media may serve again
+    pictures: Pictures | None = None  # its frames
 
 
 def _judged(draft: Draft, keying: Keying, character: Character) -> tuple[Result, Carry]:
@@ -116,7 +117,7 @@ def deliver(draft: Draft, project: Project, progress: Progress) -> Result:
         figures_file = Path(scratch) / "figures.npz"
         blender.send("key", plan=plan, figures=figures_file)
         with progress.stage("Writing the review") as advance:
-            crops = media.write_media(plan, draft.motions[0], filmed, framing, draft.earlier, advance)
+            crops = media.write_media(plan, draft.motions[0], filmed, draft.pictures, framing, advance)
         with progress.stage("Keying the rig"):
             character = project.character  # answers come in order, and this is the first
             keying: Keying = blender.answer()

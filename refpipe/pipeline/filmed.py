@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import zip_longest
@@ -155,8 +155,13 @@ def _view(first: Capture, other: Capture, offset: float | None) -> View:
     return View(other.track, offset, heard)
 
 
-def filmed_take(clip: Clip, settings: Settings, key: list[Any], archive: Archive) -> Filmed:
-    """Track every view and solve them together. The tracks and the motion are stored in the workshop."""
+def filmed_take(
+    clip: Clip, settings: Settings, key: list[Any], archive: Archive, on_tracked: Callable[[Clip], None]
+) -> Filmed:
+    """Track every view and solve them together. The tracks and the motion are stored in the workshop.
+
+    `on_tracked` is given the clip, upright, before the solve, which leaves a core free.
+    """
     # What is said of the first clip's picture, such as --mirror or --start, is not true of another phone's.
     plain = settings.model_copy(update=AS_FILMED)
     clips = [open_clip(path, plain, clip.fps) for path in settings.view]  # so that a faulty one fails now
@@ -166,4 +171,5 @@ def filmed_take(clip: Clip, settings: Settings, key: list[Any], archive: Archive
         with suppress(FootageError):  # nobody is in it, which the result warns of
             followed = archive.tracked(other, plain, own_key, number)
         further.append(Further(other.path.name, own_key, offset, followed))
+    on_tracked(first.clip)
     return archive.solved(first, key, further)

@@ -1,5 +1,6 @@
 """`refpipe block`, for one clip."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +14,11 @@ from refpipe.pipeline.capture import open_clip, tracking_key
 from refpipe.pipeline.clip_notes import clip_notes
 from refpipe.pipeline.corrections import Corrector
 from refpipe.pipeline.deliver import Draft, deliver
-from refpipe.pipeline.filmed import Archive, filmed_take
+from refpipe.pipeline.filmed import Archive, Filmed, filmed_take
 from refpipe.pipeline.footage_job import FootageJob
 from refpipe.pipeline.kept_edits import Kept, edited_result, kept_edits
 from refpipe.pipeline.media import copy_sound
+from refpipe.pipeline.pictures import REVIEW_PX, Pictures, review_pictures
 from refpipe.pipeline.project import Project
 from refpipe.pipeline.styled_keys import cycle_span, filmed_cycle, recorded, shaped_shot
 from refpipe.pipeline.views import view_cautions
@@ -29,7 +31,6 @@ from refpipe.results.workshop import Workshop
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings
 
-REVIEW_PX = 854
 # A time this close below a frame, in frames, is on it: timestamps are rounded.
 ROUNDING = 1e-3
 
@@ -53,18 +54,24 @@ def _shot_span(blocking: Blocking, clip: Clip, settings: Settings) -> ReviewSpan
     )
 
 
-def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress: Progress) -> Result:
-    """Build a clip's result in the workshop."""
-    settings, fps = job.settings, project.fps
+def _filmed(job: FootageJob, clip: Clip, archive: Archive, pictures: Pictures | None) -> Filmed:
+    settings = job.settings
+    key = tracking_key(job.content, clip, settings)
+
+    def begin_pictures(upright: Clip) -> None:
+        if pictures:
+            pictures.begin(upright, key, settings.start or 0.0, settings.end or np.inf)
+
+    return filmed_take(clip, settings, key, archive, begin_pictures)
+
+
+def _draft(
+    job: FootageJob, workshop: Workshop, project: Project, archive: Archive, pictures: Pictures | None
+) -> Draft:
+    settings, fps, earlier, progress = job.settings, project.fps, archive.earlier, archive.progress
     clip = open_clip(job.clip, settings, fps)
-    earlier = [
-        *reversed(existing_versions(workshop.home)),
-        job.beside_clip(),
-        *filter(None, [settings.again]),
-    ]
     edited = edited_result(earlier, job.clip, settings) if settings.keep_edits else None
-    archive = Archive(earlier, workshop.folder, progress)
-    filmed = filmed_take(clip, settings, tracking_key(job.content, clip, settings), archive)
+    filmed = _filmed(job, clip, archive, pictures)
     acting = acted(filmed, settings, archive)
     filmed = replace(filmed, solved=acting.motion)
     corrector = Corrector(settings, _timeline(settings, fps), earlier, job.flagged)
@@ -99,7 +106,7 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
     }
     plan = Plan(workshop.folder, (take,), span, Options.read(stored), kept.poses)
     notes += [] if settings.cycle else copy_sound(plan, clip)
-    draft = Draft(
+    return Draft(
         job.clip.name,
         plan,
         [shaped.motion],
@@ -109,6 +116,17 @@ def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress
         (*notes, *view_notes, *corrector.notes, *kept.notes, *solved.cautions, *acting.notes, *shaped.notes),
         describe(clip, track),
         None if settings.cycle else filmed,
-        earlier,
+        pictures,
     )
-    return deliver(draft, project, progress)
+
+
+def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress: Progress) -> Result:
+    """Build a clip's result in the workshop."""
+    earlier = [
+        *reversed(existing_versions(workshop.home)),
+        job.beside_clip(),
+        *filter(None, [job.settings.again]),
+    ]
+    archive = Archive(earlier, workshop.folder, progress)
+    with nullcontext() if job.settings.cycle else review_pictures(earlier) as pictures:
+        return deliver(_draft(job, workshop, project, archive, pictures), project, progress)

@@ -70,9 +70,7 @@ def render_review(result: Result, listener: Listener, verbose: bool = False) -> 
     with claim(folder) as workshop, BlenderProcess(verbose) as blender:
         blender.ask("open", result=replace(result, folder=folder))
         sound = folder / files.SOUND if (folder / files.SOUND).is_file() else None
-        with movie(
-            workshop.folder / files.REVIEW, result.stage.size, rate, for_sharing=True, sound=sound
-        ) as add:
+        with movie(workshop.folder / files.REVIEW, result.stage.size, rate, sound=sound) as add:
             for image in _frames(result, blender, listener):
                 add(image)
         (path,), notes = hand_out(workshop, [files.REVIEW])

@@ -58,7 +58,7 @@ def _line(x: Array, y: Array, breaks: Array, colour: str) -> Shape:
     """Join points, but for those that are unknown or come after a break."""
     known = np.isfinite(y)
     commands = np.where(breaks | ~np.roll(known, 1), "M", "L")
-    steps = zip(commands[known], x[known], y[known], strict=True)
+    steps = zip(commands[known].tolist(), x[known].tolist(), y[known].tolist(), strict=True)
     path = "".join(f"{command}{across:.1f} {down:.1f}" for command, across, down in steps)
     return Shape("path", {"d": path, "fill": "none", "stroke": colour, "stroke-width": 2})
 
@@ -81,10 +81,10 @@ class Charts:
 
     def _chart(self, title: str, height: int, shapes: list[Shape]) -> Chart:
         """Put shapes in front of a faint line at each key."""
-        lines = []
-        for key in self.result.keys:
-            opacity = MAIN_KEY_OPACITY if key.kind in ("contact", "extreme") else OTHER_KEY_OPACITY
-            path = f"M{self._x(key.frame):.1f} 0V{height}"
+        lines, keys = [], self.result.keys
+        for is_main, opacity in ((True, MAIN_KEY_OPACITY), (False, OTHER_KEY_OPACITY)):
+            frames = np.array([key.frame for key in keys if (key.kind in ("contact", "extreme")) == is_main])
+            path = "".join(f"M{x:.1f} 0V{height}" for x in self._x(frames).tolist())
             lines.append(Shape("path", {"d": path, "stroke": "#fff", "opacity": opacity}))
         return Chart(title, self.width, height, lines + shapes)
 

@@ -1,0 +1,93 @@
+"""A clip's frames at the review's size, each compressed on its own.
+
+A movie at any rate is only a choice of them, so writing one needs no decoding and no encoding.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import IO
+
+import av
+import cv2
+import numpy as np
+
+from refpipe.core.arrays import Array
+from refpipe.core.clip import Clip
+from refpipe.footage.colour import BT601
+from refpipe.footage.decode import open_video
+from refpipe.footage.encode import conformed
+
+# MPEG-4 is quick to write and to scrub. Every frame is a key frame, of one fixed quality.
+CODEC, OPTIONS = "mpeg4", {"g": "1", "qmin": "4", "qmax": "4"}
+# Each frame holds a time too, which players ignore for the movie's own. This is its unit, in every reel.
+TICK = Fraction(1, 25)
+
+
+def _set_up(encoder: av.VideoCodecContext, size: tuple[int, int]) -> None:
+    encoder.width, encoder.height = size
+    encoder.pix_fmt, encoder.time_base, encoder.thread_count = "yuv420p", TICK, 1
+    encoder.colorspace = BT601  # which is what OpenCV converts by
+    encoder.options = dict(OPTIONS)
+
+
+def frames_of(movie: Path) -> Iterator[bytes]:
+    """Yield the frames that a reel wrote into a movie."""
+    with open_video(movie) as container:
+        yield from (bytes(packet) for packet in container.demux(video=0) if packet.size)
+
+
+class Reel:
+    """Frames are known by their indices in the clip, and kept in an open scratch file."""
+
+    def __init__(self, clip: Clip, size: tuple[int, int], scratch: IO[bytes]) -> None:
+        self._clip, self._size, self._scratch = clip, size, scratch
+        self._places: dict[int, tuple[int, int]] = {}
+
+    @property
+    def indices(self) -> list[int]:
+        return sorted(self._places)
+
+    def put(self, index: int, frame: bytes) -> None:
+        self._places[index] = self._scratch.seek(0, os.SEEK_END), self._scratch.write(frame)
+
+    def get(self, index: int) -> bytes:
+        start, length = self._places[index]
+        self._scratch.seek(start)
+        return self._scratch.read(length)
+
+    def filling(self, indices: Array, threads: int = 0) -> Iterator[float]:
+        """Take from the clip those of these frames that the reel lacks. Yield the share done after each."""
+        missing, encoder = np.setdiff1d(indices, self.indices), av.VideoCodecContext.create(CODEC, "w")
+        assert isinstance(encoder, av.VideoCodecContext)
+        _set_up(encoder, self._size)
+        images = conformed(self._clip, self._clip.times[missing], self._size, threads)
+        for done, (index, image) in enumerate(zip(missing.tolist(), images, strict=False)):
+            planes: Array = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
+            frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
+            frame.pts = index
+            (packet,) = encoder.encode(frame)
+            self.put(index, bytes(packet))
+            yield done / len(missing)
+
+    def images(self, indices: Iterable[int]) -> Iterator[Array]:
+        """Yield these frames as RGB."""
+        decoder = av.VideoCodecContext.create(CODEC, "r")
+        assert isinstance(decoder, av.VideoCodecContext)
+        decoder.thread_count = 1
+        for index in indices:
+            (frame,) = decoder.decode(av.Packet(self.get(index)))
+            yield cv2.cvtColor(frame.to_ndarray(), cv2.COLOR_YUV2RGB_I420)
+
+    def write_movie(self, path: Path, indices: Iterable[int], fps: Fraction) -> None:
+        with av.open(f"file:{path}", "w", format="mp4") as container:
+            stream = container.add_stream(CODEC, fps)
+            assert isinstance(stream, av.VideoStream)
+            _set_up(stream.cctx, self._size)
+            stream.time_base = 1 / fps
+            for number, index in enumerate(indices):
+                packet = av.Packet(self.get(index))
+                packet.stream, packet.time_base, packet.is_keyframe = stream, 1 / fps, True
+                packet.pts, packet.dts, packet.duration = number, number, 1
+                container.mux(packet)

@@ -1,3 +1,3 @@
-from refpipe.cli.main import main
+from refpipe.cli.start import main
 
 main()

@@ -1,6 +1,8 @@
 """The Blender process. Each request names a method of `Session`, and is answered by a value or an error."""
 
 import traceback
+from contextlib import suppress
+from importlib import import_module
 
 from refpipe.core.errors import UNKNOWN_REMEDY, RefpipeError, explained, os_error_in
 from refpipe.runtime.children import serving
@@ -26,6 +28,8 @@ def _last_words(text: str) -> str:
 def main() -> None:
     with serving() as parent:
         session = None
+        with suppress(Exception):  # the first request is told of it
+            import_module("refpipe.blender.session")
         for job, arguments in parent.requests():
             try:
                 from refpipe.blender.session import Session  # here, so that a missing library is reported

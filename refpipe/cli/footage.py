@@ -11,6 +11,7 @@ from refpipe.cli.flags import Jobs, Json, JsonProgress, Timeout, Verbose, given,
 from refpipe.cli.results import conclude
 from refpipe.cli.terminal import STRICT_STATUS, Terminal, session
 from refpipe.core.errors import UsageError
+from refpipe.runtime.blender import drop_early
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import resolve
 
@@ -103,6 +104,7 @@ def block(
         from refpipe.batch import many
         from refpipe.batch.isolation import Runner
 
+        drop_early()  # each worker has a Blender of its own
         tally, runner, work = (
             _Tally(terminal),
             Runner(timeout, verbose),

@@ -5,12 +5,27 @@ from typing import Any, Self
 from refpipe.core import errors
 from refpipe.runtime.children import Child, Died
 
+WORKER = "refpipe.blender.worker"
+_started_early: list[Child] = []
+
+
+def start_early() -> None:
+    """Start a Blender now, for the next `BlenderProcess` to take."""
+    _started_early.append(Child(WORKER))
+
+
+def drop_early() -> None:
+    while _started_early:
+        _started_early.pop().stop()
+
 
 class BlenderProcess:
     """Sends jobs of `refpipe.blender.session.Session`. Answers come back in order."""
 
     def __init__(self, verbose: bool = False) -> None:
-        self._child = Child("refpipe.blender.worker", verbose)
+        if verbose:  # the early one's log goes nowhere
+            drop_early()
+        self._child = _started_early.pop() if _started_early else Child(WORKER, verbose)
 
     @property
     def is_alive(self) -> bool:

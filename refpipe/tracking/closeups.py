@@ -18,7 +18,8 @@ from refpipe.core.track import NOSE, Track, body_height
 from refpipe.tracking.face import FaceReader
 from refpipe.tracking.hands import HandReader, palm_of
 from refpipe.tracking.models import CloseupModels
-from refpipe.tracking.track import RATE_SLACK, WORTH_SHRINKING, workers
+from refpipe.tracking.threads import workers
+from refpipe.tracking.track import RATE_SLACK, WORTH_SHRINKING
 
 # Pictures a second, by --quality. A hand keeps a shape for a fifth of a second or more, and the body's own
 # track fills in between.

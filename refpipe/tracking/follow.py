@@ -158,7 +158,7 @@ class Follower:
             time, last = self.lock.time, self.lock.sighting
         reach = last.height * (SEARCH_HEIGHTS + SEARCH_SPEED * abs(still.time - time))
         best, least = None, FOUND_OUTFIT
-        for sighting in self._finder.within(still.image, self._scale, self._squares_near(last, reach), []):
+        for sighting in self._finder.within(still.image, self._scale, self._squares_near(last, reach)):
             worn = outfit(still.image, self._scale, sighting)
             gap = self._unlike_subject(worn, near.outfit)
             same_size = abs(np.log(sighting.height / last.height)) < FOUND_SIZE
@@ -181,6 +181,9 @@ class Follower:
         if lock.time < still.time:
             velocity = (sighting.region.centre - lock.sighting.region.centre) / (still.time - lock.time)
             self.lock = Lock(still.time, sighting, worn, velocity)
+
+    def last_region(self) -> Region:
+        return (self.lock or self._subject.glimpses[0]).sighting.region
 
     def after_a_cut(self) -> None:
         self.lock, self._searched = None, -np.inf

@@ -4,6 +4,7 @@ Running them ourselves lets the caller say where to look. That keeps the track o
 avoids MediaPipe's causal smoothing, and allows the quicker models of `quantising`.
 """
 
+import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
@@ -124,11 +125,13 @@ class Network:
         self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+        self._in_use = threading.Lock()
 
     def __call__(self, image: Array) -> list[Array]:
-        self._interpreter.set_tensor(self._input, image[None])
-        self._interpreter.invoke()
-        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+        with self._in_use:
+            self._interpreter.set_tensor(self._input, image[None])
+            self._interpreter.invoke()
+            return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
 
 
 def _anchors() -> Array:

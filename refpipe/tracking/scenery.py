@@ -210,7 +210,7 @@ class Background:
     def step(self, grey: Array, time: Seconds, subject: Region | None) -> bool:
         """Take the next picture. Return whether it starts a new shot."""
         moved, good = self._flow(grey)
-        change = 0.0 if self._previous is None else float(cv2.absdiff(grey, self._previous).mean())
+        change = 0.0 if self._previous is None else cv2.norm(grey, self._previous, cv2.NORM_L1) / grey.size
         corners_lost = good.sum() < max(FEWEST_CORNERS, CUT_CORNERS * len(good))
         fills_picture = subject is not None and subject.side > FILLING_WIDTHS * self._width
         least_change = CLOSE_CUT_LEVELS if fills_picture else CUT_LEVELS

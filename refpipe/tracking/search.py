@@ -1,6 +1,6 @@
 """Find the people in one picture, however small or off-centre."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import cached_property
 
@@ -130,25 +130,47 @@ class Finder:
         gaps = [norm(other.points[order] - sighting.points)[compared] for order in (slice(None), MIRRORED)]
         return bool(np.minimum(*gaps).mean() < HEAVY_AGREES * sighting.height)
 
-    def within(
-        self, image: Array, scale: float, squares: list[Region], known: list[Sighting]
+    def _proposals(self, image: Array, scale: float, squares: Iterable[Region]) -> list[Region]:
+        proposed = (self.detector.propose(image, scale, square, LEAST_SCORE) for square in squares)
+        return [region for regions in proposed for region in regions[:PROPOSALS]]
+
+    def _among(
+        self, image: Array, scale: float, proposals: list[Region], known: list[Sighting]
     ) -> list[Sighting]:
-        """Return the people in these squares who are not yet known."""
+        """Return the people in these regions who are not yet known."""
         found: list[Sighting] = []
-        for square in squares:
-            for region in self.detector.propose(image, scale, square, LEAST_SCORE)[:PROPOSALS]:
-                if any(norm(region.centre - s.hips) < KNOWN_HIPS * s.height for s in known + found):
-                    continue
-                sighting = self.confirm(image, scale, region)
-                if sighting and is_new(sighting, known + found):
-                    found.append(sighting)
+        for region in proposals:
+            if any(norm(region.centre - s.hips) < KNOWN_HIPS * s.height for s in known + found):
+                continue
+            sighting = self.confirm(image, scale, region)
+            if sighting and is_new(sighting, known + found):
+                found.append(sighting)
         return found
 
-    def everyone(self, image: Array, scale: float, known: list[Sighting], smallest: float) -> list[Sighting]:
+    def within(self, image: Array, scale: float, squares: list[Region]) -> list[Sighting]:
+        return self._among(image, scale, self._proposals(image, scale, squares), [])
+
+    @property
+    def _first_side(self) -> float:
+        return min(max(self.size), FIRST_TILE * min(self.size))
+
+    def first_proposals(self, image: Array, scale: float) -> list[Region]:
+        """Return what the largest squares hold. That depends on no other picture, so it can be
+        found ahead.
+        """
+        return self._proposals(image, scale, tiles(self.size, self._first_side))
+
+    def everyone(
+        self,
+        image: Array,
+        scale: float,
+        first_proposals: list[Region],
+        known: list[Sighting],
+        smallest: float,
+    ) -> list[Sighting]:
         """Search in ever smaller squares, down to people `smallest` tall or much shorter than the tallest."""
-        found, side = list(known), min(max(self.size), FIRST_TILE * min(self.size))
-        while True:
-            found += self.within(image, scale, list(tiles(self.size, side)), found)
-            if side * FINDS_DOWN_TO <= max([smallest, *(s.height * SHORTEST_COMPANY for s in found)]):
-                return found
+        found, side = known + self._among(image, scale, first_proposals, known), self._first_side
+        while side * FINDS_DOWN_TO > max([smallest, *(s.height * SHORTEST_COMPANY for s in found)]):
             side *= NEXT_TILE
+            found += self._among(image, scale, self._proposals(image, scale, tiles(self.size, side)), found)
+        return found

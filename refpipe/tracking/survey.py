@@ -11,8 +11,9 @@ from refpipe.core.arrays import Array, Seconds, norm
 from refpipe.core.clip import Picture, fitted
 from refpipe.core.track import NOSE, pairs
 from refpipe.tracking.appearance import OTHER_OUTFIT, OTHER_TOP, outfit, top_unlikeness, unlikeness
-from refpipe.tracking.networks import Sighting, crop
+from refpipe.tracking.networks import Region, Sighting, crop
 from refpipe.tracking.search import BODY, SHORTEST_COMPANY, Finder, is_new
+from refpipe.tracking.threads import ahead
 
 SURVEY_PX = 1920
 SMALLEST_SHOWN_PX = 150  # a larger picture is kept, if the smallest person sought would be under this
@@ -226,18 +227,22 @@ def _cast(people: list[Person], looks: dict[int, Seconds], finder: Finder) -> li
 def survey(pictures: Iterable[Picture], finder: Finder, smallest: float) -> Survey:
     """Find and rank the people in these pictures, down to `smallest` pixels tall."""
     people: list[Person] = []
-    thumbnails, looks, size = {}, {}, finder.size
+    thumbnails, looks, size = dict[int, Array](), {}, finder.size
     working = fitted(size, max(SURVEY_PX, SMALLEST_SHOWN_PX * max(size) / smallest))
     scale = working[0] / size[0]
-    for picture in pictures:
+
+    def scouted(picture: Picture) -> tuple[Picture, Array, list[Region]]:
+        thumbnails[picture.index] = picture.rgb(fitted(size, THUMBNAIL_PX))
         image = picture.rgb(working, for_networks=True)
+        return picture, image, finder.first_proposals(image, scale)
+
+    for picture, image, proposals in ahead(map(scouted, pictures)):
         known = _found_again(people, image, scale, picture.time, finder)
-        found = finder.everyone(image, scale, known, _shortest_sought(people, smallest))
+        found = finder.everyone(image, scale, proposals, known, _shortest_sought(people, smallest))
         glimpses = [
             Glimpse(picture.index, picture.time, s, outfit(image, scale, s), crop(image, scale, s.region))
             for s in found
         ]
         _assign(people, glimpses)
         looks[picture.index] = picture.time
-        thumbnails[picture.index] = picture.rgb(fitted(size, THUMBNAIL_PX))
     return Survey(_cast(people, looks, finder), thumbnails)

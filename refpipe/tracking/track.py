@@ -1,9 +1,9 @@
 """Follow one person through a clip, on every core."""
 
-import os
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
@@ -16,11 +16,12 @@ from refpipe.tracking.appearance import CLARITY_COLUMNS, clarity
 from refpipe.tracking.enough import check_seen, check_span
 from refpipe.tracking.follow import Follower, Still
 from refpipe.tracking.models import Models
-from refpipe.tracking.networks import PoseReader, Sighting, crop
+from refpipe.tracking.networks import PoseReader, Region, Sighting, crop
 from refpipe.tracking.opinions import COLUMNS, PIXELS, VISIBILITY, WORLD, SecondOpinions, blend, reading_of
 from refpipe.tracking.scenery import Background, Repeats, small_grey, uprights
 from refpipe.tracking.search import Finder
 from refpipe.tracking.survey import Person, Survey
+from refpipe.tracking.threads import ahead, workers
 
 # The networks see a body about 200 px tall, so a larger picture only costs time.
 WORKING_HEIGHT_PX = 300
@@ -33,8 +34,6 @@ RATE_SLACK = 0.1
 SAMPLED_FRAMES, SAMPLED_FPS = 50, 10
 BURST: Seconds = 0.8
 CLARITY_FRAMES = 100  # at most this many are measured for blur and noise
-MOST_THREADS = 4  # for the heavy model; one follower cannot keep more busy
-DECODED_AHEAD = 3  # pictures
 FOLLOWING_SHARE = 0.95  # of the progress; the rest is the wait for the heavy model
 OUTSIDE_VISIBILITY = 0.1  # a landmark beyond the picture is a guess, however sure the model says it is
 
@@ -77,25 +76,6 @@ def frames_to_sample(clip: Clip, start: Seconds, end: Seconds) -> Array:
     middle = (start + end) / 2
     burst_start, burst_end = max(start, middle - BURST / 2), min(end, middle + BURST / 2)
     return np.union1d(spread, _evenly(clip, burst_start, burst_end, EFFORTS["standard"].fps))
-
-
-def ahead[T](items: Iterator[T]) -> Iterator[T]:
-    """Run an iterator a few items ahead, on another thread."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = deque(pool.submit(next, items, None) for _ in range(DECODED_AHEAD))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(pool.submit(next, items, None))
-            yield item
-
-
-@contextmanager
-def workers() -> Iterator[ThreadPoolExecutor]:
-    """Give threads to run models on. Work that still waits is dropped if the caller stops."""
-    pool = ThreadPoolExecutor(min(os.process_cpu_count() or 2, MOST_THREADS))
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 @contextmanager
@@ -142,9 +122,22 @@ class _Log:
                 self._times.append(picture.time)
                 yield Still(len(self._times) - 1, picture.index, picture.time, image), grey
 
+    def with_cuts(
+        self, stills: Iterable[tuple[Still, Array]], subject: Callable[[], Region]
+    ) -> Iterator[tuple[Still, bool]]:
+        """Say of each still whether it starts a new shot. The background is followed one picture ahead."""
+        with ThreadPoolExecutor(1) as pool:
+            steps: deque[tuple[Still, Future[bool]]] = deque()
+            for still, grey in stills:
+                steps.append((still, pool.submit(self.background.step, grey, still.time, subject())))
+                if len(steps) > 1:
+                    before, step = steps.popleft()
+                    yield before, step.result()
+            yield from ((last, step.result()) for last, step in steps)
+
     def record(self, still: Still, sighting: Sighting) -> None:
         self._readings[still.row] = reading_of(sighting)
-        if (shot := len(self.background.cuts)) not in self._edges_by_shot:
+        if (shot := bisect_right(self.background.cuts, still.time)) not in self._edges_by_shot:
             edges = uprights(still.image, self.scale, sighting.region)
             self._edges_by_shot[shot] = np.insert(edges, 0, still.time, axis=1)
         if still.row % self._clarity_every == 0:
@@ -194,9 +187,7 @@ def track(
     with workers() as pool, _pose_reader(finder, models, effort, use_mediapipe) as reader:
         log = _Log(clip, _working_size(clip, person), len(indices), SecondOpinions(models, pool), heavy_share)
         follower = Follower(person, others, finder, reader, log.scale, log.record)
-        for still, grey in ahead(log.stills(read(indices))):
-            last_seen = follower.lock or person.glimpses[0]
-            is_cut = log.background.step(grey, still.time, last_seen.sighting.region)
+        for still, is_cut in log.with_cuts(ahead(log.stills(read(indices))), follower.last_region):
             if is_cut:
                 follower.after_a_cut()
             follower.step(still)

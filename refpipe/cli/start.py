@@ -1,0 +1,19 @@
+"""Where the program starts. Blender takes longest to load, so it is started before anything else is."""
+
+import sys
+
+from refpipe.runtime.blender import drop_early, start_early
+
+NEED_BLENDER = ("block", "cycle", "export", "spline")
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[1:] and arguments[0] in NEED_BLENDER and {"-h", "--help"}.isdisjoint(arguments):
+        start_early()
+    try:
+        from refpipe.cli import main as commands
+
+        commands.main()
+    finally:
+        drop_early()

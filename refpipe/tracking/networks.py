@@ -6,6 +6,7 @@ avoids MediaPipe's causal smoothing, and allows the quicker models of `quantisin
 
 import threading
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -89,7 +90,7 @@ class Sighting:
     presence: float
     region: Region  # where to look next
 
-    @property
+    @cached_property
     def height(self) -> float:
         return float(body_height(self.points))
 

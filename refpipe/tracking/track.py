@@ -102,14 +102,22 @@ class _Log:
     """What has been learnt of a clip so far. It has a row for each picture that is not a repeat."""
 
     def __init__(
-        self, clip: Clip, size: tuple[int, int], most_rows: int, opinions: SecondOpinions, heavy_share: float
+        self,
+        clip: Clip,
+        size: tuple[int, int],
+        most_rows: int,
+        opinions: SecondOpinions,
+        heavy_share: float,
+        aside: ThreadPoolExecutor,
     ) -> None:
+        """`aside` is one thread, for whatever the follower need not wait for."""
+        self._aside = aside
         self._clip, self._size, self.scale = clip, size, size[0] / clip.size[0]
         self._opinions, self._heavy_share = opinions, heavy_share
         self._readings = np.full((most_rows, LANDMARKS, COLUMNS), np.nan, np.float32)
-        self._clarities = np.full((most_rows, CLARITY_COLUMNS), np.nan, np.float32)
+        self._clarities: dict[int, Future[Array]] = {}
         self._clarity_every = 1 + most_rows // CLARITY_FRAMES
-        self._edges_by_shot: dict[int, Array] = {}
+        self._edges_by_shot: dict[int, tuple[Seconds, Future[Array]]] = {}
         self._repeats, self.background = Repeats(), Background(clip.size[0])
         self._times: list[Seconds] = []
 
@@ -126,22 +134,23 @@ class _Log:
         self, stills: Iterable[tuple[Still, Array]], subject: Callable[[], Region]
     ) -> Iterator[tuple[Still, bool]]:
         """Say of each still whether it starts a new shot. The background is followed one picture ahead."""
-        with ThreadPoolExecutor(1) as pool:
-            steps: deque[tuple[Still, Future[bool]]] = deque()
-            for still, grey in stills:
-                steps.append((still, pool.submit(self.background.step, grey, still.time, subject())))
-                if len(steps) > 1:
-                    before, step = steps.popleft()
-                    yield before, step.result()
-            yield from ((last, step.result()) for last, step in steps)
+        steps: deque[tuple[Still, Future[bool]]] = deque()
+        for still, grey in stills:
+            steps.append((still, self._aside.submit(self.background.step, grey, still.time, subject())))
+            if len(steps) > 1:
+                before, step = steps.popleft()
+                yield before, step.result()
+        yield from ((last, step.result()) for last, step in steps)
 
     def record(self, still: Still, sighting: Sighting) -> None:
         self._readings[still.row] = reading_of(sighting)
         if (shot := bisect_right(self.background.cuts, still.time)) not in self._edges_by_shot:
-            edges = uprights(still.image, self.scale, sighting.region)
-            self._edges_by_shot[shot] = np.insert(edges, 0, still.time, axis=1)
+            self._edges_by_shot[shot] = (
+                still.time,
+                self._aside.submit(uprights, still.image, self.scale, sighting.region),
+            )
         if still.row % self._clarity_every == 0:
-            self._clarities[still.row] = clarity(still.image, self.scale, sighting)
+            self._clarities[still.row] = self._aside.submit(clarity, still.image, self.scale, sighting)
         heavy_is_due = (still.row * self._heavy_share) % 1 < self._heavy_share
         if heavy_is_due:
             self._opinions.ask(still.row, crop(still.image, self.scale, sighting.region), sighting.region)
@@ -152,6 +161,10 @@ class _Log:
         points = readings[..., PIXELS]
         outside = ((points < 0) | (points > self._clip.size)).any(-1)
         believed = np.where(outside, OUTSIDE_VISIBILITY, 1).astype(np.float32)
+        clarities = np.full((len(times), CLARITY_COLUMNS), np.nan, np.float32)
+        for row, measured in self._clarities.items():
+            clarities[row] = measured.result()
+        edges = (np.insert(found.result(), 0, time, axis=1) for time, found in self._edges_by_shot.values())
         return Track(
             times=times,
             points=points,
@@ -160,8 +173,8 @@ class _Log:
             size=self._clip.size,
             fps=self._repeats.fps(self._clip.fps),
             background=self.background.result(),
-            clarity=self._clarities[: len(times)],
-            uprights=np.concatenate([np.zeros((0, 5)), *self._edges_by_shot.values()]),
+            clarity=clarities,
+            uprights=np.concatenate([np.zeros((0, 5)), *edges]),
             cuts=tuple(self.background.cuts),
             people=people,
             subject=subject,
@@ -184,8 +197,14 @@ def track(
     person = cast.people[subject - 1]
     others = [other for other in cast.people if other is not person]
     heavy_share = 0 if use_mediapipe else effort.heavy(len(indices))
-    with workers() as pool, _pose_reader(finder, models, effort, use_mediapipe) as reader:
-        log = _Log(clip, _working_size(clip, person), len(indices), SecondOpinions(models, pool), heavy_share)
+    with (
+        workers() as pool,
+        ThreadPoolExecutor(1) as aside,
+        _pose_reader(finder, models, effort, use_mediapipe) as reader,
+    ):
+        log = _Log(
+            clip, _working_size(clip, person), len(indices), SecondOpinions(models, pool), heavy_share, aside
+        )
         follower = Follower(person, others, finder, reader, log.scale, log.record)
         for still, is_cut in log.with_cuts(ahead(log.stills(read(indices))), follower.last_region):
             if is_cut:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -36,7 +37,7 @@ class Clip:
         height = self.stored_size[1] - 2 * self.bars[1]
         return (height, width) if self.turns % 2 else (width, height)
 
-    @property
+    @cached_property
     def fps(self) -> float:
         """Frames in a second of real time. A rare long pause does not count."""
         steps = np.diff(self.times)

@@ -74,15 +74,15 @@ class Frame:
         return cv2.flip(image, 1) if clip.mirrored else np.ascontiguousarray(image)
 
 
-def pictures(clip: Clip, indices: Iterable[int], threads: int = 0) -> Iterator[Frame]:
-    """Yield the frames with these rising indices. One that is damaged is left out. 0 `threads` is all."""
+def pictures(clip: Clip, indices: Iterable[int]) -> Iterator[Frame]:
+    """Yield the frames with these rising indices. One that is damaged is left out."""
     wanted, scalers = np.fromiter(indices, int), (VideoReformatter(), VideoReformatter())
     if clip.images:
         frames: Iterable[tuple[int, av.VideoFrame]] = (
             (i, av.VideoFrame.from_ndarray(read_image(clip.images[i]), "rgb24")) for i in wanted
         )
     else:
-        frames = _decoded(clip, wanted, threads)
+        frames = _decoded(clip, wanted)
     for index, frame in frames:
         whole = _first_field(frame) if frame.interlaced_frame else frame
         yield Frame(int(index), float(clip.times[index]), clip, whole, scalers)
@@ -151,10 +151,10 @@ def _by_stamp(
             return
 
 
-def _decoded(clip: Clip, wanted: Array, threads: int) -> Iterator[tuple[int, av.VideoFrame]]:
+def _decoded(clip: Clip, wanted: Array) -> Iterator[tuple[int, av.VideoFrame]]:
     with open_video(clip.path) as container:
         stream = video_stream(container, clip.stream)
-        stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads
+        stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", 0
         if clip.stamps is None or clip.keyframes is None:
             yield from _by_count(container, stream, wanted)
         else:

@@ -57,10 +57,10 @@ def movie(
         container.mux(stream.encode())
 
 
-def conformed(clip: Clip, times: Array, size: tuple[int, int], threads: int = 0) -> Iterator[Array]:
+def conformed(clip: Clip, times: Array, size: tuple[int, int]) -> Iterator[Array]:
     """Yield the picture nearest to each of these rising times."""
     indices = clip.nearest(times)
-    frames = pictures(clip, np.unique(indices), threads)
+    frames = pictures(clip, np.unique(indices))
     coming, image = next(frames, None), np.zeros((size[1], size[0], 3), np.uint8)
     for index in indices:
         while coming is not None and coming.index <= index:

@@ -4,23 +4,27 @@ A movie at any rate is only a choice of them, so writing one needs no decoding a
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from fractions import Fraction
+from itertools import count
 from pathlib import Path
-from typing import IO
+from typing import IO, Final
 
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from refpipe.core.arrays import Array
 from refpipe.core.clip import Clip
 from refpipe.footage.colour import BT601
-from refpipe.footage.decode import open_video
+from refpipe.footage.decode import Frame, open_video
 from refpipe.footage.encode import conformed
 
 # MPEG-4 is quick to write and to scrub. Every frame is a key frame, of one fixed quality.
-CODEC, OPTIONS = "mpeg4", {"g": "1", "qmin": "4", "qmax": "4"}
+CODEC: Final = "mpeg4"
+OPTIONS = {"g": "1", "qmin": "4", "qmax": "4"}
 # Each frame holds a time too, which players ignore for the movie's own. This is its unit, in every reel.
 TICK = Fraction(1, 25)
 
@@ -44,6 +48,9 @@ class Reel:
     def __init__(self, clip: Clip, size: tuple[int, int], scratch: IO[bytes]) -> None:
         self._clip, self._size, self._scratch = clip, size, scratch
         self._places: dict[int, tuple[int, int]] = {}
+        self._scalers = VideoReformatter(), VideoReformatter()  # each is slow to change to another size
+        self._encoder, self._encoded = av.VideoCodecContext.create(CODEC, "w"), count()
+        _set_up(self._encoder, size)
 
     @property
     def indices(self) -> list[int]:
@@ -57,24 +64,28 @@ class Reel:
         self._scratch.seek(start)
         return self._scratch.read(length)
 
-    def filling(self, indices: Array, threads: int = 0) -> Iterator[float]:
-        """Take from the clip those of these frames that the reel lacks. Yield the share done after each."""
-        missing, encoder = np.setdiff1d(indices, self.indices), av.VideoCodecContext.create(CODEC, "w")
-        assert isinstance(encoder, av.VideoCodecContext)
-        _set_up(encoder, self._size)
-        images = conformed(self._clip, self._clip.times[missing], self._size, threads)
+    def _encode(self, index: int, image: Array) -> None:
+        planes: Array = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
+        frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
+        frame.pts = next(self._encoded)
+        (packet,) = self._encoder.encode(frame)
+        self.put(index, bytes(packet))
+
+    def take(self, frame: Frame) -> None:
+        """Keep a frame that has been decoded for another use."""
+        self._encode(frame.index, replace(frame, scalers=self._scalers).rgb(self._size))
+
+    def fill(self, indices: Array, advance: Callable[[float], None]) -> None:
+        """Take from the clip those of these frames that the reel lacks."""
+        missing = np.setdiff1d(indices, self.indices)
+        images = conformed(self._clip, self._clip.times[missing], self._size)
         for done, (index, image) in enumerate(zip(missing.tolist(), images, strict=False)):
-            planes: Array = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
-            frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
-            frame.pts = index
-            (packet,) = encoder.encode(frame)
-            self.put(index, bytes(packet))
-            yield done / len(missing)
+            advance(done / len(missing))
+            self._encode(index, image)
 
     def images(self, indices: Iterable[int]) -> Iterator[Array]:
         """Yield these frames as RGB."""
         decoder = av.VideoCodecContext.create(CODEC, "r")
-        assert isinstance(decoder, av.VideoCodecContext)
         decoder.thread_count = 1
         for index in indices:
             (frame,) = decoder.decode(av.Packet(self.get(index)))
@@ -83,7 +94,6 @@ class Reel:
     def write_movie(self, path: Path, indices: Iterable[int], fps: Fraction) -> None:
         with av.open(f"file:{path}", "w", format="mp4") as container:
             stream = container.add_stream(CODEC, fps)
-            assert isinstance(stream, av.VideoStream)
             _set_up(stream.cctx, self._size)
             stream.time_base = 1 / fps
             for number, index in enumerate(indices):

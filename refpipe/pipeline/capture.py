@@ -1,5 +1,6 @@
 """From a clip to one person's track."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from refpipe.core.arrays import Array
 from refpipe.core.clip import Clip
 from refpipe.core.errors import FootageError, UsageError
 from refpipe.core.track import Track
-from refpipe.footage.decode import pictures
+from refpipe.footage.decode import Frame, pictures
 from refpipe.footage.probe import probe
 from refpipe.pipeline.recipe import recipe
 from refpipe.runtime.progress import Progress
@@ -19,6 +20,8 @@ from refpipe.settings.model import Settings
 
 # The settings that change what is tracked. Any other can change without tracking again.
 TRACKED_BY = ("start", "end", "subject", "slowmo", "mirror", "rotate", "quality", "runtime")
+
+type FrameListener = Callable[[Frame], None]
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,20 @@ def open_clip(path: Path, settings: Settings, fps: float) -> Clip:
     return clip.turned((settings.rotate or 0) // 90)
 
 
-def follow(clip: Clip, settings: Settings, progress: Progress, sampled: bool = False) -> Capture:
+def _shared(clip: Clip, on_frame: FrameListener | None, indices: Iterable[int]) -> Iterator[Frame]:
+    for frame in pictures(clip, indices):
+        if on_frame:
+            on_frame(frame)
+        yield frame
+
+
+def follow(
+    clip: Clip,
+    settings: Settings,
+    progress: Progress,
+    sampled: bool = False,
+    on_frame: FrameListener | None = None,
+) -> Capture:
     """Find the people in a clip and track the subject: throughout, or only on sampled frames."""
     from refpipe.pipeline.casting import find_people, numbered_people
     from refpipe.solving.orientation import Turning, find_turning
@@ -66,7 +82,7 @@ def follow(clip: Clip, settings: Settings, progress: Progress, sampled: bool = F
     with progress.stage("Tracking") as advance:
         track = tracking.track(
             turned,
-            partial(pictures, turned),
+            partial(_shared, turned, on_frame),
             indices,
             cast,
             settings.subject,

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import zip_longest
@@ -14,7 +14,7 @@ from refpipe.core.errors import FootageError, RefpipeError
 from refpipe.core.motion import Motion
 from refpipe.core.view import Match, View
 from refpipe.footage.files import source_files
-from refpipe.pipeline.capture import Capture, follow, open_clip, tracking_key
+from refpipe.pipeline.capture import Capture, FrameListener, follow, open_clip, tracking_key
 from refpipe.results import result as files
 from refpipe.results.files import digest
 from refpipe.results.receipt import is_changed
@@ -90,6 +90,7 @@ class Archive:
     earlier: Sequence[Path]
     workshop: Path
     progress: Progress
+    on_frame: FrameListener | None = None  # given each frame of the first view that tracking decodes
 
     def _recalled(self, clip: Clip, key: list[Any], number: int) -> Capture | None:
         for folder, source in _records(self.earlier):
@@ -107,7 +108,7 @@ class Archive:
         """Track one view, unless an earlier result has."""
         if recalled := self._recalled(clip, key, number):
             return recalled
-        followed = follow(clip, settings, self.progress)
+        followed = follow(clip, settings, self.progress, on_frame=None if number else self.on_frame)
         save_track(self.workshop / _track_file(number), followed.track)
         if followed.people is not None and not number:
             (self.workshop / files.PEOPLE).write_bytes(png(followed.people))
@@ -155,13 +156,8 @@ def _view(first: Capture, other: Capture, offset: float | None) -> View:
     return View(other.track, offset, heard)
 
 
-def filmed_take(
-    clip: Clip, settings: Settings, key: list[Any], archive: Archive, on_tracked: Callable[[Clip], None]
-) -> Filmed:
-    """Track every view and solve them together. The tracks and the motion are stored in the workshop.
-
-    `on_tracked` is given the clip, upright, before the solve, which leaves a core free.
-    """
+def filmed_take(clip: Clip, settings: Settings, key: list[Any], archive: Archive) -> Filmed:
+    """Track every view and solve them together. The tracks and the motion are stored in the workshop."""
     # What is said of the first clip's picture, such as --mirror or --start, is not true of another phone's.
     plain = settings.model_copy(update=AS_FILMED)
     clips = [open_clip(path, plain, clip.fps) for path in settings.view]  # so that a faulty one fails now
@@ -171,5 +167,4 @@ def filmed_take(
         with suppress(FootageError):  # nobody is in it, which the result warns of
             followed = archive.tracked(other, plain, own_key, number)
         further.append(Further(other.path.name, own_key, offset, followed))
-    on_tracked(first.clip)
     return archive.solved(first, key, further)

@@ -1,7 +1,8 @@
 """`refpipe block`, for one clip."""
 
-from contextlib import nullcontext
+import tempfile
 from dataclasses import replace
+from typing import IO
 
 import numpy as np
 
@@ -14,11 +15,11 @@ from refpipe.pipeline.capture import open_clip, tracking_key
 from refpipe.pipeline.clip_notes import clip_notes
 from refpipe.pipeline.corrections import Corrector
 from refpipe.pipeline.deliver import Draft, deliver
-from refpipe.pipeline.filmed import Archive, Filmed, filmed_take
+from refpipe.pipeline.filmed import Archive, filmed_take
 from refpipe.pipeline.footage_job import FootageJob
 from refpipe.pipeline.kept_edits import Kept, edited_result, kept_edits
 from refpipe.pipeline.media import copy_sound
-from refpipe.pipeline.pictures import REVIEW_PX, Pictures, review_pictures
+from refpipe.pipeline.pictures import REVIEW_PX, Pictures
 from refpipe.pipeline.project import Project
 from refpipe.pipeline.styled_keys import cycle_span, filmed_cycle, recorded, shaped_shot
 from refpipe.pipeline.views import view_cautions
@@ -54,24 +55,20 @@ def _shot_span(blocking: Blocking, clip: Clip, settings: Settings) -> ReviewSpan
     )
 
 
-def _filmed(job: FootageJob, clip: Clip, archive: Archive, pictures: Pictures | None) -> Filmed:
-    settings = job.settings
-    key = tracking_key(job.content, clip, settings)
-
-    def begin_pictures(upright: Clip) -> None:
-        if pictures:
-            pictures.begin(upright, key, settings.start or 0.0, settings.end or np.inf)
-
-    return filmed_take(clip, settings, key, archive, begin_pictures)
-
-
 def _draft(
-    job: FootageJob, workshop: Workshop, project: Project, archive: Archive, pictures: Pictures | None
+    job: FootageJob, workshop: Workshop, project: Project, progress: Progress, scratch: IO[bytes]
 ) -> Draft:
-    settings, fps, earlier, progress = job.settings, project.fps, archive.earlier, archive.progress
+    settings, fps = job.settings, project.fps
     clip = open_clip(job.clip, settings, fps)
+    earlier = [
+        *reversed(existing_versions(workshop.home)),
+        job.beside_clip(),
+        *filter(None, [settings.again]),
+    ]
     edited = edited_result(earlier, job.clip, settings) if settings.keep_edits else None
-    filmed = _filmed(job, clip, archive, pictures)
+    pictures = None if settings.cycle else Pictures(earlier, scratch)
+    archive = Archive(earlier, workshop.folder, progress, pictures.take if pictures else None)
+    filmed = filmed_take(clip, settings, tracking_key(job.content, clip, settings), archive)
     acting = acted(filmed, settings, archive)
     filmed = replace(filmed, solved=acting.motion)
     corrector = Corrector(settings, _timeline(settings, fps), earlier, job.flagged)
@@ -122,11 +119,5 @@ def _draft(
 
 def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress: Progress) -> Result:
     """Build a clip's result in the workshop."""
-    earlier = [
-        *reversed(existing_versions(workshop.home)),
-        job.beside_clip(),
-        *filter(None, [job.settings.again]),
-    ]
-    archive = Archive(earlier, workshop.folder, progress)
-    with nullcontext() if job.settings.cycle else review_pictures(earlier) as pictures:
-        return deliver(_draft(job, workshop, project, archive, pictures), project, progress)
+    with tempfile.TemporaryFile() as scratch:
+        return deliver(_draft(job, workshop, project, progress, scratch), project, progress)

@@ -113,8 +113,7 @@ def write_media(
 ) -> list[Array]:
     """Write every movie, and return each key's crop of the footage, from the picture at its own time."""
     _write_overlays(plan, motion, filmed)
-    if pictures is None:
+    if not (filmed and pictures):
         return []
-    times, fps = np.array([key.time for key in plan.keys]), plan.blocking.timeline.fps
-    stills = pictures.write(plan.folder, review_times(plan), fps, times, advance)
+    stills = pictures.write(plan, filmed, review_times(plan), advance)
     return [framing.cut(number, image) for number, image in enumerate(stills)]

@@ -34,6 +34,7 @@ SMALLEST_BODY_PX = 8
 # Cells are this much wider, in their heights, than this percentile of the poses, within these aspects.
 SPARE_WIDTH, WIDE_POSES, ASPECTS = 0.12, 95, (0.5, 1.3)
 MANY_KEYS = 200  # with more, the sheet grows wider too, and not only longer
+WORTH_THREADS = 10_000  # triangles. With fewer, two threads mostly wait for each other
 PANELS_ACROSS = 3  # of people.png
 
 
@@ -133,7 +134,7 @@ def pose_sheet(
         column = np.vstack([_caption(result, number, width, height), *cells, silhouette, side.draw(number)])
         return cv2.copyMakeBorder(column, 0, 8, 2, 2, cv2.BORDER_CONSTANT, value=PAPER)
 
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(2 if len(figures.triangles) > WORTH_THREADS else 1) as pool:
         columns = list(pool.map(column_of, range(len(result.keys))))
     return _tiled(columns, _keys_across(len(columns), columns[0].shape[1]), PAPER)
 

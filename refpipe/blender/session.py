@@ -25,6 +25,7 @@ from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
 from refpipe.core.rotations import UP
+from refpipe.core.skeleton import Body
 from refpipe.results.bone_map import with_own_bone_map
 from refpipe.results.plan import Character, HandEdits, Keying, Plan
 from refpipe.results.result import BLEND, Result
@@ -40,6 +41,8 @@ class Session:
 
     armature: bpy.types.Object
     on_mannequin: bool  # or else on the user's character, whose scene and picture are theirs
+    has_mannequin: bool = False
+    made_for: Body | None = None  # the mannequin's proportions, once it is whole
     scene: bpy.types.Scene
     camera: bpy.types.Object
     keyed: apply.Keyed
@@ -65,10 +68,17 @@ class Session:
         message = f"'{self.armature.name}' has no mesh, so a stand-in was added to show its poses."
         return [Caution("stand-in-added", message, "")]
 
+    def expect(self, body: Body) -> None:
+        """Make the mannequin. Rigify is slow, so this may be asked for before the poses are known."""
+        self.has_mannequin = True
+        self.armature, self.made_for = mannequin(body), body
+
     def key(self, plan: Plan, figures: Path) -> Keying:
         """Key the rig, and write its skin at each key to `figures`."""
-        if self.on_mannequin:
-            self.armature = mannequin(plan.motion().body)
+        if self.on_mannequin and (body := plan.motion().body) != self.made_for:
+            if self.has_mannequin:  # for another body, or half made
+                self.start(None, None, plan.options.bone_map)
+            self.expect(body)
         self.keyed = keyed = apply.key_rig(self.armature, plan)
         notes = (*([] if self.on_mannequin else keyed.notes), *self._add_stand_in())
         shot.set_timing(self.scene, plan)

@@ -7,6 +7,8 @@ from refpipe.core.arrays import Array, across, dot, norm, unit
 X, Y, Z = np.eye(3)
 # A figure at rest faces -Y with its left at +X, as Rigify's does.
 LEFT, FORWARD, UP = X, -Y, Z
+# Takes a vector to the matrix that crosses it with another.
+_CROSSING = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9)
 
 
 def apply(rotation: Array, vectors: Array) -> Array:
@@ -20,7 +22,7 @@ def inverse(rotation: Array) -> Array:
 def from_vector(vector: Array) -> Array:
     """Turn about a vector by its length in radians."""
     angle = norm(vector)[..., None, None]
-    cross = np.cross(np.eye(3), unit(vector)[..., None, :])
+    cross = (unit(vector) @ _CROSSING).reshape(*angle.shape[:-2], 3, 3)
     return np.asarray(np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross)
 
 

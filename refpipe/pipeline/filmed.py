@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import zip_longest
@@ -12,6 +12,7 @@ from typing import Any
 from refpipe.core.clip import Clip
 from refpipe.core.errors import FootageError, RefpipeError
 from refpipe.core.motion import Motion
+from refpipe.core.skeleton import Body
 from refpipe.core.view import Match, View
 from refpipe.footage.files import source_files
 from refpipe.pipeline.capture import Capture, FrameListener, follow, open_clip, tracking_key
@@ -91,6 +92,7 @@ class Archive:
     workshop: Path
     progress: Progress
     on_frame: FrameListener | None = None  # given each frame of the first view that tracking decodes
+    on_body: Callable[[Body], None] = lambda _: None  # given the performer's proportions, during a solve
 
     def _recalled(self, clip: Clip, key: list[Any], number: int) -> Capture | None:
         for folder, source in _records(self.earlier):
@@ -134,7 +136,7 @@ class Archive:
 
         with self.progress.stage("Solving in 3D"):
             views = [_view(first, view.capture, view.asked_offset) for view in further if view.capture]
-            motion, found = solve_views([View(first.track), *views])
+            motion, found = solve_views([View(first.track), *views], self.on_body)
             save_motion(self.workshop / files.SOLVED, motion)
         matches = [found.pop(0) if view.capture else None for view in further]
         return Filmed(

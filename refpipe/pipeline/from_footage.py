@@ -67,7 +67,7 @@ def _draft(
     ]
     edited = edited_result(earlier, job.clip, settings) if settings.keep_edits else None
     pictures = None if settings.cycle else Pictures(earlier, scratch)
-    archive = Archive(earlier, workshop.folder, progress, pictures.take if pictures else None)
+    archive = Archive(earlier, workshop.folder, progress, pictures.take if pictures else None, project.expect)
     filmed = filmed_take(clip, settings, tracking_key(job.content, clip, settings), archive)
     acting = acted(filmed, settings, archive)
     filmed = replace(filmed, solved=acting.motion)

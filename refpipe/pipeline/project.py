@@ -5,6 +5,7 @@ starts first.
 from functools import cached_property
 
 from refpipe.core.blocking import exact_rate
+from refpipe.core.skeleton import Body
 from refpipe.results.plan import Character
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.settings.model import Common
@@ -23,6 +24,11 @@ class Project:
             armature=armature,
             bone_map=str(settings.bone_map) if settings.bone_map else None,
         )
+
+    def expect(self, body: Body) -> None:
+        """Have the mannequin made now, if there is to be one, while there is other work to do."""
+        if not self._has_character:
+            self.blender.tell("expect", body=body)
 
     @cached_property
     def character(self) -> Character:

@@ -32,7 +32,11 @@ class BlenderProcess:
         return self._child.is_alive
 
     def send(self, job: str, **arguments: Any) -> None:
-        self._child.send((job, arguments))
+        self._child.send((job, arguments, True))
+
+    def tell(self, job: str, **arguments: Any) -> None:
+        """Send a job that has no answer. It only gets ahead with a later one, which reports any failure."""
+        self._child.send((job, arguments, False))
 
     def answer(self) -> Any:
         try:

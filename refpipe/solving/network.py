@@ -1,6 +1,7 @@
 """The lifter's temporal network, in numpy, and the layout of its output. Lengths are in legs."""
 
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 
 import numpy as np
 
@@ -45,16 +46,19 @@ def _normalised(values: Array) -> Array:
     return np.asarray(values / np.sqrt((values * values).mean(-1, keepdims=True) + 1e-6))
 
 
-def forward(weights: Weights, inputs: Array) -> Array:
-    """Run the network on (batch, moments, features)."""
-
+def _forward_one(weights: Weights, inputs: Array) -> Array:
     def layer(name: str, values: Array) -> Array:
-        out = values.reshape(-1, values.shape[-1]) @ weights[name] + weights[f"{name}.bias"]
-        return np.asarray(out.reshape(*values.shape[:-1], -1))
+        return np.asarray(values @ weights[name] + weights[f"{name}.bias"])
 
     state = layer("stem", inputs.astype(np.float32))
     for block, gap in enumerate(DILATIONS):
-        padded = np.pad(_normalised(state), ((0, 0), (gap, gap), (0, 0)))
-        taps = np.concatenate([padded[:, : -2 * gap], padded[:, gap:-gap], padded[:, 2 * gap :]], -1)
+        padded = np.pad(_normalised(state), ((gap, gap), (0, 0)))
+        taps = np.concatenate([padded[: -2 * gap], padded[gap:-gap], padded[2 * gap :]], -1)
         state = state + layer(f"out{block}", np.maximum(layer(f"in{block}", taps), 0))
     return layer("head", _normalised(state))
+
+
+def forward(weights: Weights, inputs: Array) -> Array:
+    """Run the network on (batch, moments, features). A stretch and its mirror image take a core each."""
+    with ThreadPoolExecutor(2) as pool:
+        return np.stack(list(pool.map(partial(_forward_one, weights), inputs)))

@@ -26,6 +26,7 @@ SAME_LINE = np.radians(0.5)
 HORIZON_BAND, HORIZON_STEP, BUNDLES = np.radians(12), np.radians(0.4), 2
 # The log odds that chance alone gives the best vanishing point among a few dozen edges.
 CHANCE = 9.0
+NO_FIT = 10.0**2  # errors squared, past which the odds would only underflow, slowly
 NEGLIGIBLE = 4.0  # log odds under chance: a direction that never does better is not worth looking up
 
 
@@ -61,11 +62,17 @@ class Edges:
 
     def odds(self, points: Array, stray: float) -> Array:
         """Return (points, edges): the log odds, against chance, that an edge runs to a vanishing point."""
-        away = np.sqrt(np.maximum(1 - (points @ self.middles.T) ** 2, 1e-9))
-        error = EDGE_ERROR + EDGE_END_ERROR / self.lengths
-        fits = np.exp(-0.5 * (points @ self.normals.T / away / error) ** 2) * stray / error
+        # Single precision is plenty, and there are millions of pairs.
+        points, middles, normals, lengths = (
+            values.astype(np.float32) for values in (points, self.middles, self.normals, self.lengths)
+        )
+        away = np.sqrt(np.maximum(1 - (points @ middles.T) ** 2, 1e-9))
+        error = float(EDGE_ERROR) + float(EDGE_END_ERROR) / lengths
+        fits = np.exp(-0.5 * np.minimum((points @ normals.T / away / error) ** 2, NO_FIT)) * (
+            float(stray) / error
+        )
         # Lines that merely cross each other do not vanish there.
-        return np.asarray(np.log1p(fits * (away > self.lengths)))
+        return np.asarray(np.log1p(fits * (away > lengths)))
 
 
 def _horizon_support(edges: Edges, ups: Array) -> Array:

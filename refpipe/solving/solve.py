@@ -1,6 +1,6 @@
 """From the views of a take to one motion on a floor."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -174,8 +174,13 @@ def _overlap(first: Solo, alignment: Alignment) -> Match:
     return Match(alignment.offset, float(start), float(end))
 
 
-def solve_views(views: Sequence[View]) -> tuple[Motion, list[Match | None]]:
-    """Lift a take to 3D. Also say how each further view lines up: None, if it was left out."""
+def solve_views(
+    views: Sequence[View], on_body: Callable[[Body], None] = lambda _: None
+) -> tuple[Motion, list[Match | None]]:
+    """Lift a take to 3D. Also say how each further view lines up: None, if it was left out.
+
+    `on_body` is told the performer's proportions as soon as they are known, well before the motion is.
+    """
     track = views[0].track
     readings = [read_observation(track, observed) for observed in observations(track)]
     if not readings:
@@ -191,6 +196,7 @@ def solve_views(views: Sequence[View]) -> tuple[Motion, list[Match | None]]:
         shots[longest] = fuse(first, list(filter(None, alignments)))
         matches = [_overlap(first, alignment) if alignment else None for alignment in alignments]
     lengths = bone_lengths([shot.reading.guess for shot in shots])
+    on_body(_body(lengths).scaled(LEG_METRES))
     motions, used = [_motion_of(shot, lengths) for shot in shots], sum(map(bool, matches))
     # In a shot that the further views do not show, their cameras wait where the first one is.
     motions = [replace(m, other_cameras=m.other_cameras or (m.camera,) * used) for m in motions if m.camera]

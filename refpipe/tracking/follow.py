@@ -2,12 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, norm
 from refpipe.tracking.appearance import OTHER_OUTFIT, outfit, unlikeness
+from refpipe.tracking.bridging import LONGEST_SPAN, bridged
 from refpipe.tracking.networks import PRESENT, PoseReader, Region, Sighting
 from refpipe.tracking.search import Finder, apart, in_view, tiles
 from refpipe.tracking.survey import Person
@@ -72,6 +73,10 @@ class Lock:
         growth = abs(np.log(region.side / expected.side))
         return bool(norm(region.centre - expected.centre) <= reach and growth <= SIZE_JUMP + elapsed)
 
+    def heading_for(self, later: "Lock") -> "Lock":
+        way = later.sighting.region.centre - self.sighting.region.centre
+        return replace(self, velocity=way / (later.time - self.time))
+
     def updated(self, time: Seconds, sighting: Sighting, worn: Array) -> "Lock":
         elapsed = time - self.time
         velocity = (sighting.region.centre - self.sighting.region.centre) / elapsed
@@ -99,6 +104,9 @@ class Follower:
         self._outfit, self._rivals = subject.outfit, [person.outfit for person in others]
         self._recent: deque[tuple[Still, bool]] = deque()
         self._searched = -np.inf
+        self._mirrored = True
+        self._read: deque[Lock] = deque(maxlen=2)  # the last that were carried on from each other
+        self._passed: Still | None = None  # a picture that waits for the next to say if it must be read
         self.lock: Lock | None = None
 
     def _unlike_subject(self, worn: Array, lately: Array) -> float:
@@ -117,7 +125,7 @@ class Follower:
         return any(apart(sighting, other) < min(THEIR_PLACE, apart(sighting, last)) for other in theirs)
 
     def _look(self, still: Still, expected: Region) -> Sighting:
-        mirrored = still.row % 2 == 1  # every other reading, so that their faults cancel
+        mirrored = self._mirrored = not self._mirrored  # every other reading, so that their faults cancel
         sighting = self._reader.look(still.image, self._scale, expected, mirrored)
         off_centre = norm(sighting.region.centre - expected.centre) > OFF_CENTRE * expected.side
         if off_centre or sighting.presence < PRESENT:
@@ -186,12 +194,53 @@ class Follower:
         return (self.lock or self._subject.glimpses[0]).sighting.region
 
     def after_a_cut(self) -> None:
+        self.finish()
         self.lock, self._searched = None, -np.inf
         self._recent.clear()
+        self._read.clear()
 
-    def step(self, still: Still) -> None:
-        lock = self.lock
+    def finish(self) -> None:
+        """Read the picture that was passed over, if there is one."""
+        if passed := self._passed:
+            self._passed = None
+            self.step(passed)
+
+    def _can_pass(self, still: Still) -> bool:
+        """A picture is never passed over in company, where the track may slip, or if the survey saw it."""
+        is_anchor = bool(self._anchors) and self._anchors[0].index <= still.index
+        is_soon = (
+            len(self._read) > 1 and 2 * still.time - self._read[-1].time - self._read[-2].time <= LONGEST_SPAN
+        )
+        return is_soon and not (self._passed or self._others or is_anchor)
+
+    def _catch_up(self, passed: Still, after: Lock) -> None:
+        """Fill in the picture that was passed over, or read it after all."""
+        locks = [self._read[-2], self._read[-1], after]
+        sighting = bridged([lock.time for lock in locks], [lock.sighting for lock in locks], passed.time)
+        if sighting is None and (read := self._carry(locks[1].heading_for(after), passed)):
+            self._read.append(read)
+            sighting = read.sighting
+        if sighting:
+            self._record(passed, sighting)
+        self._remember(passed, sighting is not None)
+
+    def _carried_to(self, still: Still) -> Lock | None:
+        lock, passed = self.lock, self._passed
         carried = self._carry(lock, still) if lock and still.time - lock.time < COAST else None
+        if passed and not carried:  # the step was too long
+            self.finish()
+            return self._carried_to(still)
+        if passed and carried:
+            self._passed = None
+            self._catch_up(passed, carried)
+        return carried
+
+    def step(self, still: Still, may_pass: bool = False) -> None:
+        """Take the next picture. One that `may_pass` is read only if the motion turns out to be sharp."""
+        if may_pass and self._can_pass(still):
+            self._passed = still
+            return
+        carried = self._carried_to(still)
         sure = self._anchor(still)
         if sure and carried and apart(sure, carried.sighting) > SLIPPED:
             # The track has slipped onto someone else: the recent past must be traced again.
@@ -200,7 +249,10 @@ class Follower:
             self._searched, sure = still.time, self._search(still)
         if carried:
             self.lock = carried
-        elif sure:
+            self._read.append(carried)
+        else:
+            self._read.clear()
+        if sure and not carried:
             self._seize(still, sure)
         seen = self.lock is not None and self.lock.time == still.time
         if seen and self.lock:

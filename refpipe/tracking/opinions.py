@@ -17,7 +17,7 @@ WAITING_CROPS = 200  # 40 MB; tracking waits for the heavy model beyond that
 # The two models disagree on which leg is which if crossing them leaves under this share of their gap.
 CROSSED_FITS_BETTER = 0.7
 # A difference of more body heights than this is a slip in one reading, and says nothing of the rows around.
-SLIP_HEIGHTS = 0.05
+SLIP_HEIGHTS = 0.1
 HEAVY_WEIGHT = 0.8  # the heavy model is the better, but the two err differently
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from math import floor
 
 import numpy as np
 
@@ -49,7 +50,6 @@ class Effort:
         return min(1.0, max(self.heavy_share, self.least_work / pictures - FULL_COST))
 
 
-# Every other picture is read in a mirror, so the heavy model's share is odd: it then corrects both kinds.
 EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 1 / 5, 198), "best": Effort(60, 1, 0)}
 
 
@@ -142,6 +142,9 @@ class _Log:
                 yield before, step.result()
         yield from ((last, step.result()) for last, step in steps)
 
+    def heavy_is_due(self, still: Still) -> bool:
+        return floor(still.row * self._heavy_share) > floor((still.row - 1) * self._heavy_share)
+
     def record(self, still: Still, sighting: Sighting) -> None:
         self._readings[still.row] = reading_of(sighting)
         if (shot := bisect_right(self.background.cuts, still.time)) not in self._edges_by_shot:
@@ -151,8 +154,7 @@ class _Log:
             )
         if still.row % self._clarity_every == 0:
             self._clarities[still.row] = self._aside.submit(clarity, still.image, self.scale, sighting)
-        heavy_is_due = (still.row * self._heavy_share) % 1 < self._heavy_share
-        if heavy_is_due:
+        if self.heavy_is_due(still):
             self._opinions.ask(still.row, crop(still.image, self.scale, sighting.region), sighting.region)
 
     def track(self, people: int, subject: int) -> Track:
@@ -209,9 +211,10 @@ def track(
         for still, is_cut in log.with_cuts(ahead(log.stills(read(indices))), follower.last_region):
             if is_cut:
                 follower.after_a_cut()
-            follower.step(still)
+            follower.step(still, not (use_mediapipe or log.heavy_is_due(still)))
             done = (still.index - indices[0] + 1) / (indices[-1] - indices[0] + 1)
             progress(FOLLOWING_SHARE * done)
+        follower.finish()
         followed = log.track(len(cast.people), subject)
     check_seen(clip, indices, followed)
     return followed

@@ -15,11 +15,13 @@ from refpipe.footage.colour import BT2020_TO_BT709, HLG, PQ, WHITE_NITS
 from refpipe.footage.decode import pictures
 from refpipe.footage.encode import movie
 from refpipe.footage.probe import probe
+from refpipe.footage.reel import Reel
 from tests.camcorder import write_fields
 from tests.clips import sample_frames, write
 from tests.support import SAMPLE, needs_shared
 
 CLEAN = slice(10, 34, 2)
+PROJECT_RATES = [1, 12.5, 23.976, 71.928, 99.999, 119.88, 239.76, 240]
 
 
 def frames():
@@ -134,14 +136,32 @@ def test_colours_follow_the_tag_or_else_the_size(tmp_path, size, matrix, tagged)
     assert got[32, 32].tolist() == pytest.approx([200, 40, 40], abs=4)
 
 
-@pytest.mark.parametrize("fps", [1, 12.5, 23.976, 71.928, 99.999, 119.88, 239.76, 240])
-@pytest.mark.parametrize("kind", [{}, {"for_sharing": True}, {"alpha": True}])
-def test_movies_are_written_at_any_project_rate(tmp_path, fps, kind):
-    with movie(tmp_path / "a.mov", (32, 32), exact_rate(fps), **kind) as add:
+@pytest.mark.parametrize("fps", PROJECT_RATES)
+@pytest.mark.parametrize("alpha", [False, True])
+def test_movies_are_written_at_any_project_rate(tmp_path, fps, alpha):
+    with movie(tmp_path / "a.mov", (32, 32), exact_rate(fps), alpha) as add:
         for level in range(20):
-            add(np.full((32, 32, 4 if "alpha" in kind else 3), 10 * level, np.uint8))
+            add(np.full((32, 32, 3 + alpha), 10 * level, np.uint8))
     times = probe(tmp_path / "a.mov", 24, bars=False).times
     assert times == pytest.approx(np.arange(20) / float(exact_rate(fps)), rel=1e-5)
+
+
+@pytest.mark.parametrize("fps", PROJECT_RATES)
+def test_a_reel_plays_any_choice_of_its_frames_at_any_rate(tmp_path, fps):
+    colours = [(200 - 10 * number, 40, 10 * number) for number in range(20)]
+    clip = probe(
+        write(tmp_path / "a.mp4", [np.full((32, 32, 3), c, np.uint8) for c in colours], 30), 24, bars=False
+    )
+    shown = [0, 0, 0, 3, 4, 4, 9, 19]
+    with (tmp_path / "scratch").open("w+b") as scratch:
+        reel = Reel(clip, clip.size, scratch)
+        for some in (shown[4:], shown[:4]):
+            reel.fill(np.array(some), lambda _: None)
+        reel.write_movie(tmp_path / "b.mp4", shown, exact_rate(fps))
+    played = probe(tmp_path / "b.mp4", 24, bars=False)
+    assert played.times == pytest.approx(np.arange(len(shown)) / float(exact_rate(fps)), rel=1e-5)
+    middles = [frame.rgb(clip.size)[16, 16] for frame in pictures(played, range(len(shown)))]
+    assert abs(np.array(middles) - np.array(colours)[shown]).max() <= 4
 
 
 @needs_shared

@@ -11,8 +11,10 @@ import numpy as np
 import pytest
 
 import refpipe
+from benchmarks.footage import read
 from benchmarks.rig import heads, open_rig, soles
 from refpipe.blender.keying.curves import curves_of
+from refpipe.footage import encode
 from tests.clips import empty_room, short_clip, write
 from tests.support import SAMPLE, degrees_apart, made, run, stored
 
@@ -189,11 +191,17 @@ def test_a_later_run_keeps_exports_and_the_files_that_were_there_first(clip, tmp
     assert (tmp_path / "out/blocking.bvh").exists() and "is a result" in run("block", "out").stderr
 
 
-def test_media_are_reused_only_while_the_keys_are_the_same(clip, sample):
-    same, moved = refpipe.block(clip, arms="ik", out="same"), refpipe.block(clip, in_place=True, out="moved")
-    arcs = [(folder / "media/arcs.mov").read_bytes() for folder in (sample, same.folder)]
-    assert (
-        arcs[0] == arcs[1]
-        and (same.folder / "data/crops.npz").read_bytes() == (sample / "data/crops.npz").read_bytes()
+def test_another_rate_or_key_needs_no_decoding_and_gives_the_same_pictures(clip, monkeypatch):
+    changes, names = {"fps": 25, "add_key": [30]}, ("media/footage.mp4", "poses.png")
+    decoded, pictures = [], encode.pictures
+    monkeypatch.setattr(
+        encode, "pictures", lambda clip, wanted: decoded.extend(wanted) or pictures(clip, wanted)
     )
-    assert (moved.folder / "data/crops.npz").read_bytes() != (sample / "data/crops.npz").read_bytes()
+    recalled = refpipe.block(clip, **changes, out="recalled").folder
+    assert not decoded
+    (clip.with_suffix(".refpipe") / "data/spare-frames.zip").unlink()
+    afresh = refpipe.block(clip, **changes, out="afresh").folder
+    assert len(decoded) > 90
+    for one, other in zip(*(read(folder / names[0]) for folder in (recalled, afresh)), strict=True):
+        assert (one == other).all()
+    assert (recalled / names[1]).read_bytes() == (afresh / names[1]).read_bytes()

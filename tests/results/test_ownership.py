@@ -203,7 +203,7 @@ def test_out_dot_in_a_project_loses_nothing(clip, tmp_path):
     assert {path.read_text() for path in theirs} == {"theirs"}
 
 
-@pytest.mark.parametrize("names", [("media/footage.mp4", "media/arcs.mov"), ("data/crops.npz",)])
+@pytest.mark.parametrize("names", [("media/footage.mp4", "media/arcs.mov"), ("data/spare-frames.zip",)])
 def test_damaged_media_are_made_again(clip, tmp_path, names):
     for name in names:
         path = tmp_path / "walk-side.refpipe" / name

@@ -1,6 +1,8 @@
 """Ctrl-C stops a job at once, however long its review is."""
 
+import _thread
 import shutil
+import threading
 import time
 from dataclasses import replace
 
@@ -16,18 +18,15 @@ from refpipe.results.storage import load_track
 from tests.support import SAMPLE
 
 
-def test_an_interrupt_does_not_wait_for_the_overlays(sample, tmp_path, monkeypatch):
-    def interrupt(_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(media, "EASY_PIXELS", 0)  # so that the footage is written beside the overlays
+def test_an_interrupt_does_not_wait_for_the_overlays(sample, tmp_path):
     result = refpipe.load_result(shutil.copytree(sample, tmp_path / "out"))
     result, motion = replace(result, stage=replace(result.stage, last=25 * 60 * 24)), result.motion()
     filmed, plan = (
         Filmed(Capture(probe(SAMPLE, 24), load_track(sample / files.TRACK), 0), motion, []),
         result.plan,
     )
-    began = time.monotonic()
+    framing, began = media.framing_of(plan, [motion]), time.monotonic()
     with pytest.raises(KeyboardInterrupt):
-        media.write_media(plan, motion, filmed, media.framing_of(plan, [motion]), [], interrupt)
+        threading.Timer(1, _thread.interrupt_main).start()
+        media.write_media(plan, motion, filmed, None, framing, lambda _: None)
     assert time.monotonic() - began < 10

@@ -29,6 +29,7 @@ from refpipe.core.skeleton import Body
 from refpipe.results.bone_map import with_own_bone_map
 from refpipe.results.plan import Character, HandEdits, Keying, Plan
 from refpipe.results.result import BLEND, Result
+from refpipe.results.storage import save_motion
 
 # The 3D views look at a point this many legs above the hips, which leaves room for the reference plane.
 VIEW_HEIGHT = 1.2
@@ -73,8 +74,8 @@ class Session:
         self.has_mannequin = True
         self.armature, self.made_for = mannequin(body), body
 
-    def key(self, plan: Plan, figures: Path) -> Keying:
-        """Key the rig, and write its skin at each key to `figures`."""
+    def key(self, plan: Plan, figures: Path, performed: Path) -> Keying:
+        """Key the rig. Write its skin at each key, and the first take as the rig does it, in metres."""
         if self.on_mannequin and (body := plan.motion().body) != self.made_for:
             if self.has_mannequin:  # for another body, or half made
                 self.start(None, None, plan.options.bone_map)
@@ -89,10 +90,10 @@ class Session:
             soles[frame] = soles_now(keyed.rig)
 
         write_figures(figures, self.armature, self.camera, [key.frame for key in plan.keys], read_soles)
+        save_motion(performed, keyed.performance.motion.placed(scale=keyed.rig.rest.metres))
         return Keying(
             self.armature.name,
             tuple(action.name for action in keyed.actions),
-            keyed.performance.motion.placed(scale=keyed.rig.rest.metres),
             keyed.performance.floor,
             inspect_rig(keyed.rig, keyed.performance, soles),
             notes,

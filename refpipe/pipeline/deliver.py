@@ -27,11 +27,11 @@ from refpipe.results import result as files
 from refpipe.results.figures import Figures, load_figures
 from refpipe.results.plan import Character, Keying, Plan
 from refpipe.results.result import Result
-from refpipe.results.storage import save_motion
-from refpipe.review.raster import png
+from refpipe.results.storage import load_motion, save_motion
 from refpipe.review.report import report
-from refpipe.review.sheet import Framing, pose_sheet, previews
+from refpipe.review.sheet import Framing, encoded, pose_sheet, previews
 from refpipe.review.side_view import SideView
+from refpipe.runtime.machine import return_freed_memory
 from refpipe.runtime.progress import Progress
 
 
@@ -51,10 +51,9 @@ class Draft:
     pictures: Pictures | None = None  # its frames
 
 
-def _judged(draft: Draft, keying: Keying, character: Character) -> tuple[Result, Carry]:
+def _judged(draft: Draft, keying: Keying, performed: Motion, character: Character) -> tuple[Result, Carry]:
     """Measure what the rig does, and return the answer."""
-    plan, performed = draft.plan, keying.performed
-    blocking = plan.blocking
+    plan, blocking = draft.plan, draft.plan.blocking
     carry, pace = carry_of(performed, blocking, Load.of(plan.options)), pace_of(performed, blocking)
     checks = run_checks(performed, blocking, carry, pace, keying.measured)
     rows = [
@@ -98,11 +97,12 @@ def _sheet(
     result: Result,
     filmed: Filmed | None,
     keying: Keying,
+    performed: Motion,
     figures: Figures,
     framing: Framing,
     crops: list[Array],
 ) -> Array:
-    facing = np.cross(keying.performed.pose["pelvis"][..., 0].mean(0), UP)
+    facing = np.cross(performed.pose["pelvis"][..., 0].mean(0), UP)
     views = view_rows(filmed, result.plan, keying, figures, framing.cell) if filmed else []
     side = SideView(figures, keying.floor, facing, framing.cell, result.framing == "upper")
     return pose_sheet(result, figures, framing, crops, side, views)
@@ -114,23 +114,25 @@ def deliver(draft: Draft, project: Project, progress: Progress) -> Result:
     _store_inputs(draft, project)
     framing = media.framing_of(plan, [draft.motions[0], *([filmed.solved] if filmed else [])])
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as pool:
-        figures_file = Path(scratch) / "figures.npz"
-        blender.send("key", plan=plan, figures=figures_file)
+        figures_file, performed_file = Path(scratch) / "figures.npz", Path(scratch) / "performed.npz"
+        blender.send("key", plan=plan, figures=figures_file, performed=performed_file)
         with progress.stage("Writing the review") as advance:
             crops = media.write_media(plan, draft.motions[0], filmed, draft.pictures, framing, advance)
         with progress.stage("Keying the rig"):
             character = project.character  # answers come in order, and this is the first
             keying: Keying = blender.answer()
         with progress.stage("Saving"):
-            figures = load_figures(figures_file)
-            result, carry = _judged(draft, keying, character)
+            return_freed_memory()  # a long clip's sheet needs more than anything else
+            figures, performed = load_figures(figures_file), load_motion(performed_file)
+            result, carry = _judged(draft, keying, performed, character)
             thumbnails = previews(result, figures, framing) if plan.options.pose_assets else None
             blender.send("save", result=result, previews=thumbnails)
-            sheet = _sheet(result, filmed, keying, figures, framing, crops)
-            written = pool.submit(lambda: (plan.folder / files.SHEET).write_bytes(png(sheet)))
-            page = report(result, draft.title, carry, sheet)
+            as_png, as_jpeg = encoded(
+                _sheet(result, filmed, keying, performed, figures, framing, crops), pool
+            )
+            page = report(result, draft.title, carry, as_jpeg)
             (plan.folder / files.REPORT).write_text(page, "utf-8", "replace")
-            written.result()
+            (plan.folder / files.SHEET).write_bytes(as_png.result().data)
             blender.answer()
     if formats := plan.options.export:
         with progress.stage("Exporting"):

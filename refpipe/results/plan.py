@@ -103,7 +103,6 @@ class Keying:
 
     rig: str
     actions: tuple[str, ...]  # the name that each take got
-    performed: Motion  # the first take, as the rig does it, in metres
     floor: float  # its height in the scene
     measured: dict[str, float]  # on the evaluated rig
     notes: tuple[Caution, ...]

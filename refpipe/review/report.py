@@ -2,7 +2,6 @@
 
 import base64
 
-import cv2
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -11,7 +10,6 @@ from refpipe.core.arrays import Array
 from refpipe.results.result import Result
 from refpipe.review.charts import COLOURS, Chart, Charts
 
-SHEET_QUALITY = 85  # as JPEG: a fifth of the PNG's size, with the captions still sharp
 FIGURES = {
     "cadence_spm": "steps a minute",
     "stride_m": "m stride",
@@ -46,13 +44,7 @@ def _carry_charts(charts: Charts, carry: Carry) -> list[Chart]:
     return [charts.curves(title, carry.times, curves) for title, curves in drawn.items()]
 
 
-def _as_base64(sheet: Array) -> str:
-    bgr = cv2.cvtColor(sheet, cv2.COLOR_RGB2BGR)
-    _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, SHEET_QUALITY])
-    return base64.b64encode(jpeg.tobytes()).decode()
-
-
-def report(result: Result, title: str, carry: Carry, sheet: Array) -> str:
+def report(result: Result, title: str, carry: Carry, sheet_jpeg: Array) -> str:
     templates = Environment(
         loader=PackageLoader("refpipe.review", ""),
         autoescape=True,
@@ -67,7 +59,7 @@ def report(result: Result, title: str, carry: Carry, sheet: Array) -> str:
         last=result.stage.last,
         warnings=[(warning, result.frames_of(warning)) for warning in result.warnings],
         notes=result.notes,
-        sheet=_as_base64(sheet),
+        sheet=base64.b64encode(sheet_jpeg.data).decode(),
         timing=charts.timing(),
         figures=[(measured[name], unit) for name, unit in FIGURES.items() if name in measured],
         colours=COLOURS,

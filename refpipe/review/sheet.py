@@ -1,8 +1,8 @@
 """The pose sheet: for each key the footage, the rig over it, the silhouette, and the rig from the side."""
 
 import textwrap
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from math import ceil
 
@@ -19,7 +19,9 @@ from refpipe.review.side_view import SideView
 SHEET_PX = 1920
 SHEET_SPAN = 900  # the side of a square that holds one cell of every key
 PAPER = (30, 31, 34)
+JPEG_QUALITY = 85  # a fifth of the PNG's size, with the captions still sharp
 PREVIEW_PX = 128
+GUTTER_PX = 2  # at each side of a key
 LETTER_WIDTH = 0.56  # of its height
 FEWEST_LETTERS = 6  # on a line
 LINES_A_CELL, TEXT_PX = 15, (8, 15)  # a caption's letters grow with the cell, within these heights
@@ -99,9 +101,16 @@ def _caption(result: Result, number: int, width: int, height: int) -> Array:
     return strip
 
 
-def _tiled(pictures: list[Array], across: int, blank: tuple[int, int, int]) -> Array:
-    padded = pictures + [np.full(pictures[0].shape, blank, np.uint8)] * (-len(pictures) % across)
-    return np.vstack([np.hstack(padded[first : first + across]) for first in range(0, len(padded), across)])
+def _tiled(pictures: Iterable[Array], count: int, across: int, blank: tuple[int, int, int]) -> Array:
+    """Lay pictures of one size out in rows. Each is let go once it is placed: a long clip has thousands."""
+    page = None
+    for number, picture in enumerate(pictures):
+        (height, width, _), (row, column) = picture.shape, divmod(number, across)
+        if page is None:
+            page = np.full((ceil(count / across) * height, across * width, 3), blank, np.uint8)
+        page[row * height : (row + 1) * height, column * width : (column + 1) * width] = picture
+    assert page is not None
+    return page
 
 
 def _keys_across(count: int, column_px: int) -> int:
@@ -132,11 +141,22 @@ def pose_sheet(
         cells += [row[number] for row in views]
         silhouette = cv2.cvtColor(255 - figure[..., 3], cv2.COLOR_GRAY2RGB)
         column = np.vstack([_caption(result, number, width, height), *cells, silhouette, side.draw(number)])
-        return cv2.copyMakeBorder(column, 0, 8, 2, 2, cv2.BORDER_CONSTANT, value=PAPER)
+        return cv2.copyMakeBorder(column, 0, 8, GUTTER_PX, GUTTER_PX, cv2.BORDER_CONSTANT, value=PAPER)
 
     with ThreadPoolExecutor(2 if len(figures.triangles) > WORTH_THREADS else 1) as pool:
-        columns = list(pool.map(column_of, range(len(result.keys))))
-    return _tiled(columns, _keys_across(len(columns), columns[0].shape[1]), PAPER)
+        count = len(result.keys)
+        return _tiled(
+            pool.map(column_of, range(count)), count, _keys_across(count, width + 2 * GUTTER_PX), PAPER
+        )
+
+
+def encoded(sheet: Array, pool: ThreadPoolExecutor) -> tuple[Future[Array], Array]:
+    """Return a sheet as a PNG, which is slow, and as a JPEG. It can be very large, so it is spoilt, not
+    copied.
+    """
+    bgr = cv2.cvtColor(sheet, cv2.COLOR_RGB2BGR, sheet)
+    as_png = pool.submit(lambda: np.asarray(cv2.imencode(".png", bgr)[1]))
+    return as_png, cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
 
 
 def previews(result: Result, figures: Figures, framing: Framing) -> Array:
@@ -166,4 +186,4 @@ def people_picture(
         cv2.rectangle(panel, corner, (corner[0] + 18 + 16 * len(str(number)), corner[1] + 34), TINTS["L"], -1)
         label(panel, str(number), (corner[0] + 8, corner[1] + 27), 28, (0, 0, 0))
         panels.append(panel)
-    return _tiled(panels, min(len(panels), PANELS_ACROSS), (0, 0, 0))
+    return _tiled(panels, len(panels), min(len(panels), PANELS_ACROSS), (0, 0, 0))

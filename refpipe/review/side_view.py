@@ -43,9 +43,9 @@ class SideView:
         sideways *= -1 if sideways @ facing > 0 else 1  # from the side that shows the face
         look = sideways * np.cos(LOOKS_DOWN) - UP * np.sin(LOOKS_DOWN)
         right = unit(np.cross(look, UP))
-        wide = np.ptp(framed @ right, axis=1).max() * cell[1] / cell[0]
+        wide = np.ptp(framed @ right.astype(framed.dtype), axis=1).max() * cell[1] / cell[0]
         tall = np.minimum(high[:, 2] - floor, FURTHEST_FLOOR * (high - low).max())
-        deep = np.ptp(framed @ sideways, axis=1) * np.sin(LOOKS_DOWN)
+        deep = np.ptp(framed @ sideways.astype(framed.dtype), axis=1) * np.sin(LOOKS_DOWN)
         self._height = MARGIN * max(float((tall + 2 * deep).max()), float(wide))
         self._floors = high[:, 2] - tall
         self._centres = middles * [1, 1, 0] + np.outer(self._floors + AIM * self._height - deep / 2, UP)

@@ -43,6 +43,12 @@ def missing_packages() -> list[str]:
     ]
 
 
+def return_freed_memory() -> None:
+    """Linux's C library keeps what each finished thread freed, 150 MB after tracking, unless it is asked."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def import_remedy() -> str:
     """Return what to do about a module that cannot be imported."""
     if packages := missing_packages():

@@ -314,4 +314,5 @@ def fit(evidence: Evidence, start: Array, rounds: int, resumed: Array | None = N
         ):
             add(problem, points)
         points = problem.solve()
+        del problem  # so that two are never held at once: one is 50 MB a minute
     return points

@@ -39,7 +39,10 @@ def planted_frames(performance: Performance, plant: Plant) -> Planted | None:
         round(performance.blocking.frame_of(plant.start)),
         round(performance.blocking.frame_of(plant.end)),
     )
-    inside = {key.frame: performance.motion.plant_at(plant.side, key.pose_time) is plant for key in keys}
+    at_the_ends = (key for key in keys if key.frame in (first, last))
+    inside = {
+        key.frame: performance.motion.plant_at(plant.side, key.pose_time) is plant for key in at_the_ends
+    }
     first, last = first + (not inside.get(first, True)), last - (not inside.get(last, True))
     first, last = max(first, keys[0].frame), min(last, keys[-1].frame)
     return Planted(plant, first, last) if first <= last else None

@@ -1,6 +1,6 @@
 """The posed character as plain arrays, for pictures that are drawn without Blender."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import bpy
@@ -72,7 +72,7 @@ def write_figures(
     path: Path,
     rig: bpy.types.Object,
     camera: bpy.types.Object,
-    frames: Iterable[int],
+    frames: Sequence[int],
     on_frame: Callable[[int], None] = lambda _: None,
 ) -> None:
     """Save the character's skin and the camera at these frames. `on_frame` may read each one too."""
@@ -87,27 +87,26 @@ def write_figures(
     ]
     for modifier in costly:
         modifier.show_viewport = False
-    was, poses, eyes, lenses = scene.frame_current, list[Array](), [], []
+    was, poses, eyes, lenses = scene.frame_current, np.zeros((0, 0, 3), np.float32), [], []
     triangles, colours = [np.zeros((0, 3), np.int32)], [np.zeros((0, 3), np.uint8)]
-    for frame in frames:
+    for number, frame in enumerate(frames):
         scene.frame_set(frame)
         on_frame(frame)
         graph = bpy.context.evaluated_depsgraph_get()
         posed = [mesh.evaluated_get(graph) for mesh in meshes]
         points = [_points(thing) for thing in posed]
-        if not poses:
+        if not number:
+            poses = np.empty((len(frames), sum(map(len, points)), 3), np.float32)
             for thing, before in zip(posed, np.cumsum([0, *map(len, points)]), strict=False):
                 corners, tints = _faces(thing)
                 triangles.append(corners + before)
                 colours.append(tints)
         whole = np.concatenate([np.zeros((0, 3), np.float32), *points])
-        poses.append(whole if not poses or whole.shape == poses[0].shape else poses[-1])
+        poses[number] = whole if whole.shape == poses.shape[1:] else poses[number - 1]
         eyes.append(np.array(camera.evaluated_get(graph).matrix_world))
         lenses.append(camera.evaluated_get(graph).data.lens / SENSOR_MM)
     scene.frame_set(was)
     for modifier in costly:
         modifier.show_viewport = True
     seen_from = Camera(np.array(eyes)[:, :3, 3], np.array(eyes)[:, :3, :3] @ TO_BLENDER, np.array(lenses))
-    save_figures(
-        path, Figures(np.array(poses), np.concatenate(triangles), np.concatenate(colours), seen_from)
-    )
+    save_figures(path, Figures(poses, np.concatenate(triangles), np.concatenate(colours), seen_from))

@@ -61,44 +61,62 @@ def _facing(xs: Array, ys: Array, depths: Array) -> Array:
     return facing[np.argsort(-depths.sum(0)[facing])]
 
 
-def _lit_colours(figures: Figures, frame: int, triangles: Array) -> Array:
-    """Return the RGBA of these triangles, each packed into one number."""
-    a, b, c = figures.points[frame].take(figures.triangles.take(triangles, 0).T, 0)
-    normals, light = np.cross(b - a, c - a), (figures.camera.rotation[frame] @ LIGHT).astype(np.float32)
-    direct = (unit(normals) @ light * (1 - WRAP) + WRAP).clip(0, 1)
-    rgba = np.full((len(triangles), 4), 255, np.uint8)
-    rgba[:, :3] = figures.colours.take(triangles, 0) * (AMBIENT + (1 - AMBIENT) * direct)[:, None]
+def _lit_colours(figures: Figures, frames: Array, drawn: Array) -> Array:
+    """Return the RGBA of triangles that are numbered through all these frames, each packed into one
+    number.
+    """
+    cell, triangle = np.divmod(drawn, len(figures.triangles))
+    corners = figures.triangles.T.take(triangle, 1) + cell * figures.points.shape[1]
+    a, b, c = figures.points[frames].reshape(-1, 3).take(corners, 0)
+    light = (figures.camera.rotation[frames] @ LIGHT).astype(np.float32).take(cell, 0)
+    direct = (np.einsum("ij,ij->i", unit(np.cross(b - a, c - a)), light) * (1 - WRAP) + WRAP).clip(0, 1)
+    rgba = np.full((len(drawn), 4), 255, np.uint8)
+    rgba[:, :3] = figures.colours.take(triangle, 0) * (AMBIENT + (1 - AMBIENT) * direct)[:, None]
     return rgba.view(np.uint32)[:, 0]
 
 
-def draw_figure(
+def draw_figures(
     figures: Figures,
-    frame: int,
+    frames: Array,
     picture: tuple[int, int],
-    window: Array,
+    windows: Array,
     size: tuple[int, int],
     flat: tuple[int, int, int] | None = None,
 ) -> Array:
-    """Return RGBA of one frame, showing the `window` (left, top, right, bottom) of a picture.
+    """Return RGBA of each frame, showing its window (left, top, right, bottom) of a picture.
 
-    In a `flat` colour, such as a shadow's, it is drawn more roughly, and without light.
+    Small ones are much quicker drawn together. In a `flat` colour, such as a shadow's, they are not smoothed.
     """
     fine = 2 if size[1] * size[0] < SMALL_PIXELS and not flat else 1
-    canvas = size[0] * fine, size[1] * fine
-    points = figures.camera.project(frame, figures.points[frame], picture)
-    points[:, :2] = (points[:, :2] - window[:2]) * canvas / (window[2:] - window[:2])
-    xs, ys, depths = points.T.astype(np.float32, order="C").take(figures.triangles.T, 1)
-    facing = _facing(xs, ys, depths)
-    triangle, starts, lengths = _spans(xs.take(facing, 1), ys.take(facing, 1), canvas)
-    image = np.zeros(canvas[0] * canvas[1], np.uint32)
+    width, height = size[0] * fine, size[1] * fine
+    points = np.empty((3, len(frames), figures.points.shape[1]), np.float32)
+    for cell, (frame, window) in enumerate(zip(frames, windows, strict=True)):
+        points[:, cell] = figures.camera.project(frame, figures.points[frame], picture).T
+        points[:2, cell] = (points[:2, cell] - window[:2, None]) * (
+            (width, height) / (window[2:] - window[:2])
+        )[:, None]
+    corners = figures.triangles.T[:, None] + figures.points.shape[1] * np.arange(len(frames))[:, None]
+    xs, ys, depths = points.reshape(3, -1).take(corners.reshape(3, -1), 1)
+    drawn = _facing(xs, ys, depths)
+    triangle, starts, lengths = _spans(xs.take(drawn, 1), ys.take(drawn, 1), (width, height))
+    starts += (drawn // max(len(figures.triangles), 1) * width * height).take(triangle)
+    image = np.zeros(len(frames) * width * height, np.uint32)
     # Where a pixel is given several colours the last one stays, which is that of the nearest triangle.
     image[_counted_from(starts, lengths)] = (
         np.array([*flat, 255], np.uint8).view(np.uint32)
         if flat
-        else np.repeat(_lit_colours(figures, frame, facing).take(triangle), lengths)
+        else np.repeat(_lit_colours(figures, frames, drawn).take(triangle), lengths)
     )
-    rgba = image.view(np.uint8).reshape(canvas[1], canvas[0], 4)
-    return cv2.resize(rgba, size, interpolation=cv2.INTER_AREA)
+    strip = image.view(np.uint8).reshape(-1, width, 4)
+    return cv2.resize(strip, (size[0], size[1] * len(frames)), interpolation=cv2.INTER_AREA).reshape(
+        -1, *size[::-1], 4
+    )
+
+
+def draw_figure(
+    figures: Figures, frame: int, picture: tuple[int, int], window: Array, size: tuple[int, int]
+) -> Array:
+    return np.asarray(draw_figures(figures, np.array([frame]), picture, window[None], size)[0])
 
 
 def over(backdrop: Array, layer: Array, opacity: float = 1.0) -> Array:

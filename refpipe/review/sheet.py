@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from math import ceil
 
 import cv2
@@ -13,7 +14,7 @@ from refpipe.core.arrays import Array
 from refpipe.results.figures import Figures
 from refpipe.results.palette import BACKDROP, TINTS, WARNING
 from refpipe.results.result import Result
-from refpipe.review.raster import draw_figure, label, over
+from refpipe.review.raster import draw_figure, draw_figures, label, over
 from refpipe.review.side_view import SideView
 
 SHEET_PX = 1920
@@ -36,7 +37,7 @@ SMALLEST_BODY_PX = 8
 # Cells are this much wider, in their heights, than this percentile of the poses, within these aspects.
 SPARE_WIDTH, WIDE_POSES, ASPECTS = 0.12, 95, (0.5, 1.3)
 MANY_KEYS = 200  # with more, the sheet grows wider too, and not only longer
-WORTH_THREADS = 10_000  # triangles. With fewer, two threads mostly wait for each other
+BATCH_TRIANGLES = 30_000  # drawn at once. With fewer, two threads mostly wait for each other
 PANELS_ACROSS = 3  # of people.png
 
 
@@ -132,22 +133,27 @@ def pose_sheet(
     """Lay the keys out. `footage` holds each key's crop, or nothing for a cycle; `views`, further rows."""
     width, height = framing.cell
 
-    def column_of(number: int) -> Array:
-        figure = draw_figure(figures, number, result.stage.size, framing.windows[number], framing.cell)
+    def column_of(number: int, figure: Array, from_the_side: Array) -> Array:
         if footage:
             cells = [footage[number], over(footage[number], figure, RIG_OPACITY)]
         else:
             cells = [over(np.full((height, width, 3), BACKDROP, np.uint8), figure)]
         cells += [row[number] for row in views]
         silhouette = cv2.cvtColor(255 - figure[..., 3], cv2.COLOR_GRAY2RGB)
-        column = np.vstack([_caption(result, number, width, height), *cells, silhouette, side.draw(number)])
+        column = np.vstack([_caption(result, number, width, height), *cells, silhouette, from_the_side])
         return cv2.copyMakeBorder(column, 0, 8, GUTTER_PX, GUTTER_PX, cv2.BORDER_CONSTANT, value=PAPER)
 
-    with ThreadPoolExecutor(2 if len(figures.triangles) > WORTH_THREADS else 1) as pool:
-        count = len(result.keys)
-        return _tiled(
-            pool.map(column_of, range(count)), count, _keys_across(count, width + 2 * GUTTER_PX), PAPER
-        )
+    def columns_of(numbers: Array) -> list[Array]:
+        drawn = draw_figures(figures, numbers, result.stage.size, framing.windows[numbers], framing.cell)
+        return list(map(column_of, numbers.tolist(), drawn, side.draw(numbers)))
+
+    count = len(result.keys)
+    batches = np.array_split(
+        np.arange(count), min(count, 2 + count * len(figures.triangles) // BATCH_TRIANGLES)
+    )
+    with ThreadPoolExecutor(2) as pool:
+        columns = chain.from_iterable(pool.map(columns_of, batches))
+        return _tiled(columns, count, _keys_across(count, width + 2 * GUTTER_PX), PAPER)
 
 
 def encoded(sheet: Array, pool: ThreadPoolExecutor) -> tuple[Future[Array], Array]:

@@ -10,7 +10,7 @@ from refpipe.core.motion import Camera
 from refpipe.core.rotations import UP
 from refpipe.results.figures import Figures
 from refpipe.results.palette import BACKDROP, GROUND
-from refpipe.review.raster import draw_figure, over
+from refpipe.review.raster import draw_figures, over
 
 # It looks down a little, so that the floor shows, and from far enough that sizes can be compared.
 LOOKS_DOWN = np.radians(9)
@@ -70,18 +70,20 @@ class SideView:
         cv2.polylines(image, [line.copy() for line in lines], False, BACKDROP, 1, cv2.LINE_AA, SUBPIXEL)
         return image
 
-    def draw(self, number: int) -> Array:
-        """Return one key, with its shadow straight under it to show what touches the floor."""
-        figures, window = self._figures, np.array([0, 0, *self._cell])
-        figure = draw_figure(figures, number, self._cell, window, self._cell)
+    def draw(self, numbers: Array) -> list[Array]:
+        """Return some keys, each with its shadow straight under it to show what touches the floor."""
+        figures, windows = self._figures, np.tile([0, 0, *self._cell], (len(numbers), 1))
+        drawn = draw_figures(figures, numbers, self._cell, windows, self._cell)
         if self._upper:
-            return over(np.full((self._cell[1], self._cell[0], 3), BACKDROP, np.uint8), figure)
-        flattened = figures.points[number] * [1, 1, 0] + UP * self._floors[number]
-        on_the_floor = replace(figures, points=flattened[None], camera=_one(figures.camera, number))
-        shadow = draw_figure(on_the_floor, 0, self._cell, window, self._cell, SHADOW)
-        image = over(self._ground(number), shadow, SHADOW_OPACITY)
-        return over(image, figure)
-
-
-def _one(camera: Camera, number: int) -> Camera:
-    return Camera(camera.position[number, None], camera.rotation[number, None], camera.focal[number, None])
+            return [
+                over(np.full((self._cell[1], self._cell[0], 3), BACKDROP, np.uint8), one) for one in drawn
+            ]
+        flattened, camera = figures.points[numbers], figures.camera
+        flattened[..., 2] = self._floors[numbers, None]
+        own_camera = Camera(camera.position[numbers], camera.rotation[numbers], camera.focal[numbers])
+        on_the_floor = replace(figures, points=flattened, camera=own_camera)
+        shadows = draw_figures(on_the_floor, np.arange(len(numbers)), self._cell, windows, self._cell, SHADOW)
+        return [
+            over(over(self._ground(number), shadow, SHADOW_OPACITY), figure)
+            for number, shadow, figure in zip(numbers, shadows, drawn, strict=True)
+        ]

@@ -13,11 +13,12 @@ from refpipe.blender.keying.edits import Edits
 from refpipe.blender.keying.respline import performance_on, respline
 from refpipe.blender.keying.soles import inspect_rig, soles_now
 from refpipe.blender.rigs.character_file import load_rig
-from refpipe.blender.rigs.kinds import mannequin, prepare_mannequin, rig_for
+from refpipe.blender.rigs.kinds import prepare_mannequin, rig_for
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene import edit, links, workspaces
 from refpipe.blender.scene import reference as shot
 from refpipe.blender.scene.figure import add_stand_in
+from refpipe.blender.scene.mannequins import scene_with_mannequin
 from refpipe.blender.scene.marks import MARK, home_scene
 from refpipe.blender.scene.meshes import write_figures
 from refpipe.blender.scene.skins import skinned_meshes
@@ -42,6 +43,7 @@ class Session:
 
     armature: bpy.types.Object
     on_mannequin: bool  # or else on the user's character, whose scene and picture are theirs
+    mannequins: Path  # where they are cached
     has_mannequin: bool = False
     made_for: Body | None = None  # the mannequin's proportions, once it is whole
     scene: bpy.types.Scene
@@ -49,10 +51,12 @@ class Session:
     keyed: apply.Keyed
     links_out: bool
 
-    def start(self, rig_file: Path | None, armature: str | None, bone_map: str | None) -> Character:
+    def start(
+        self, rig_file: Path | None, armature: str | None, bone_map: str | None, mannequins: Path
+    ) -> Character:
         """Start a file, with the user's character if there is one. Return what is known of it."""
         workspaces.start_file()
-        self.on_mannequin = rig_file is None
+        self.on_mannequin, self.mannequins = rig_file is None, mannequins
         if rig_file is None:
             self.scene = bpy.context.window.scene = bpy.data.scenes.new("Blocking")
             prepare_mannequin(bone_map)
@@ -72,13 +76,14 @@ class Session:
     def expect(self, body: Body) -> None:
         """Make the mannequin. Rigify is slow, so this may be asked for before the poses are known."""
         self.has_mannequin = True
-        self.armature, self.made_for = mannequin(body), body
+        self.armature = scene_with_mannequin(body, self.mannequins)
+        self.scene, self.made_for = bpy.context.window.scene, body
 
     def key(self, plan: Plan, figures: Path, performed: Path) -> Keying:
         """Key the rig. Write its skin at each key, and the first take as the rig does it, in metres."""
         if self.on_mannequin and (body := plan.motion().body) != self.made_for:
             if self.has_mannequin:  # for another body, or half made
-                self.start(None, None, plan.options.bone_map)
+                self.start(None, None, plan.options.bone_map, self.mannequins)
             self.expect(body)
         self.keyed = keyed = apply.key_rig(self.armature, plan)
         notes = (*([] if self.on_mannequin else keyed.notes), *self._add_stand_in())

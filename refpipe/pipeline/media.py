@@ -1,7 +1,10 @@
 """Write the movies that the review edit shows, one picture for each of its frames."""
 
-from collections.abc import Callable, Iterable
+import hashlib
+import shutil
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -19,12 +22,15 @@ from refpipe.footage.sound import has_sound, write_sound
 from refpipe.pipeline.filmed import Filmed
 from refpipe.pipeline.pictures import Pictures
 from refpipe.results import result as files
+from refpipe.results.files import digest
 from refpipe.results.plan import Plan
+from refpipe.results.receipt import is_as_written
 from refpipe.review.overlays import arc_frames, skeleton_frames
 from refpipe.review.sheet import Framing
 
 # Thin lines need no more, and a transparent movie is slow to write.
 OVERLAY_PX = 480
+OVERLAYS = files.SKELETON, files.ARCS
 BELOW_THE_HIPS = ("knee", "ankle", "heel", "ball", "tip")
 
 
@@ -85,6 +91,24 @@ def _write_overlays(plan: Plan, motion: Motion, filmed: Filmed | None) -> None:
         )
 
 
+def _provide_overlays(plan: Plan, motion: Motion, filmed: Filmed, earlier: Sequence[Path]) -> None:
+    """Copy the overlays of an earlier result that differs only in its rig or its keys, or else write them."""
+    timing = plan.blocking if plan.options.in_place else plan.blocking.timeline  # keys say how far it travels
+    drawn_from = repr((filmed.key, digest(plan.folder / files.MOTION), timing, plan.stage, plan.options.load))
+    name = hashlib.sha256(drawn_from.encode()).hexdigest()
+    (plan.folder / files.OVERLAID).write_text(name)
+    (plan.folder / files.ARCS).parent.mkdir(exist_ok=True)
+    for folder in earlier:
+        if (
+            is_as_written(folder, (files.OVERLAID, *OVERLAYS))
+            and (folder / files.OVERLAID).read_text() == name
+        ):
+            for overlay in OVERLAYS:
+                shutil.copyfile(folder / overlay, plan.folder / overlay)
+            return
+    _write_overlays(plan, motion, filmed)
+
+
 def copy_sound(plan: Plan, clip: Clip) -> list[Caution]:
     """Cut the clip's sound to the review's frames. Return a note if it has to be left out."""
     if not has_sound(clip):
@@ -112,8 +136,9 @@ def write_media(
     advance: Callable[[float], None],
 ) -> list[Array]:
     """Write every movie, and return each key's crop of the footage, from the picture at its own time."""
-    _write_overlays(plan, motion, filmed)
     if not (filmed and pictures):
+        _write_overlays(plan, motion, filmed)
         return []
+    _provide_overlays(plan, motion, filmed, pictures.earlier)
     stills = pictures.write(plan, filmed, review_times(plan), advance)
     return [framing.cut(number, image) for number, image in enumerate(stills)]

@@ -27,7 +27,7 @@ CONTENTS = "contents.json"
 class Pictures:
     def __init__(self, earlier: Sequence[Path], scratch: IO[bytes]) -> None:
         """`earlier` are results whose frames may serve again."""
-        self._earlier, self._scratch = earlier, scratch
+        self.earlier, self._scratch = earlier, scratch
         self._by_turns: dict[int, Reel] = {}  # tracking may find that the clip is on its side
 
     def _reel(self, clip: Clip) -> Reel:
@@ -42,7 +42,7 @@ class Pictures:
 
     def _recall(self, reel: Reel, made_from: str) -> None:
         """Take an earlier result's frames. What is missing, damaged or changed is simply made again."""
-        for folder in self._earlier:
+        for folder in self.earlier:
             if not is_as_written(folder, (files.FOOTAGE, files.SPARE_FRAMES)):
                 continue
             with ZipFile(folder / files.SPARE_FRAMES) as spare:

@@ -8,6 +8,7 @@ from refpipe.core.blocking import exact_rate
 from refpipe.core.skeleton import Body
 from refpipe.results.plan import Character
 from refpipe.runtime.blender import BlenderProcess
+from refpipe.runtime.cache import cache_for
 from refpipe.settings.model import Common
 
 DEFAULT_FPS = 24.0
@@ -23,6 +24,7 @@ class Project:
             rig_file=rig_file,
             armature=armature,
             bone_map=str(settings.bone_map) if settings.bone_map else None,
+            mannequins=cache_for("mannequins"),
         )
 
     def expect(self, body: Body) -> None:

@@ -23,6 +23,7 @@ TRACK, SOLVED, MOTION = "data/track.npz", "data/solved.npz", plan.MOTION
 SOUND = "media/sound.flac"  # from the review's first frame
 CLOSEUPS = "data/closeups.npz"  # what was read of the hands and the face
 SPARE_FRAMES = "data/spare-frames.zip"  # those that FOOTAGE leaves out, and another rate or key may need
+OVERLAID = "data/overlays.txt"  # names all that SKELETON and ARCS were drawn from
 VIEW_TRACK = "data/track-view{}.npz"
 SPLINED = "splined.blend"
 LOOP = "data/loop.npz"  # the stride that a cycle from words started from

@@ -7,6 +7,7 @@ Pebble and multiprocessing would import the caller's script again, and cannot ti
 
 import _thread
 import base64
+import gc
 import os
 import pickle
 import queue
@@ -37,6 +38,11 @@ def _line(message: object) -> str:
 
 def _message(line: str) -> Any:
     return pickle.loads(base64.b64decode(line.partition(MARK)[2]))
+
+
+def collect_rarely() -> None:
+    """Loading libraries makes many objects and no garbage, and Python would stop to look every 2,000."""
+    gc.set_threshold(100_000)
 
 
 class Died(Exception):
@@ -144,6 +150,7 @@ def _interrupt_once(*_: object) -> None:
 @contextmanager
 def serving(grace_seconds: float = 0.0) -> Iterator[Parent]:
     """Be a child. Being stopped, or orphaned, raises KeyboardInterrupt."""
+    collect_rarely()
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, _interrupt_once)
     threading.Thread(target=_end_with, args=(int(sys.argv[1]), grace_seconds), daemon=True).start()

@@ -1,6 +1,5 @@
 """Find the model files of configs/models.toml, or fetch them once. This is refpipe's only download."""
 
-import os
 import shutil
 import subprocess
 import tarfile
@@ -10,11 +9,11 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-import platformdirs
 import pooch
 
 from refpipe.core.errors import SetupError
 from refpipe.core.shipped import read_toml, shipped
+from refpipe.runtime.cache import cache_for
 
 ADDRESS = "https://cdn.jsdelivr.net/npm"  # serves the files of any npm package
 NPM_SECONDS, SILENCE_SECONDS = 600, 60  # the longest wait for a whole package, and for a server's next byte
@@ -65,7 +64,7 @@ def model_sets() -> dict[str, ModelSet]:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("REFPIPE_CACHE") or platformdirs.user_cache_dir("refpipe")) / "models"
+    return cache_for("models")
 
 
 def faulty(folder: Path, models: ModelSet) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from refpipe.core.shipped import shipped
 from refpipe.results.files import digest, replacing
-from refpipe.tracking.models import cache_folder
+from refpipe.runtime.cache import cache_for
 
 MADE_BY = [Path(__file__).with_name(name) for name in ("quantising.py", "graph.py")] + [
     shipped("configs/models.toml")
@@ -23,7 +23,7 @@ def _checksum(model: bytes) -> bytes:
 def quick_model(path: Path) -> bytes:
     """Return a landmark model as it is run. The cache changes only how long that takes."""
     # Google's file has been checked against configs/models.toml, so its name says which it is.
-    kept = cache_folder().with_name("quantised") / f"{path.stem}-{digest(*MADE_BY)}"
+    kept = cache_for("quantised") / f"{path.stem}-{digest(*MADE_BY)}"
     with suppress(OSError):
         stored = kept.read_bytes()
         if _checksum(model := stored[:-CHECKSUM_BYTES]) == stored[-CHECKSUM_BYTES:] and model:

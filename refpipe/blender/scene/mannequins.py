@@ -1,0 +1,53 @@
+"""Keep the last few mannequins in the cache. Generating one is the slowest step of a correction."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+import bpy
+
+import refpipe
+from refpipe.blender.rigs.kinds import mannequin
+from refpipe.blender.rigs.rigify.generate import is_generated
+from refpipe.core.skeleton import Body
+from refpipe.results.files import DIGEST_LENGTH, digest, replacing
+
+KEPT = 30  # of about 300 kB each
+PREFIX = "mannequin-"
+
+
+def _file_for(body: Body, folder: Path) -> Path:
+    code = digest(*sorted(Path(refpipe.__file__).parent.rglob("*.py")))
+    made_from = repr((code, bpy.app.version, [float(size) for size in vars(body).values()]))
+    return folder / f"{PREFIX}{hashlib.sha256(made_from.encode()).hexdigest()[:DIGEST_LENGTH]}.blend"
+
+
+def _recalled(path: Path) -> bpy.types.Object:
+    """Put a stored scene in place of the window's empty one, and return its rig."""
+    empty, name = bpy.context.window.scene, bpy.context.window.scene.name
+    with bpy.data.libraries.load(str(path)) as (stored, wanted):
+        wanted.scenes = stored.scenes
+    (scene,) = wanted.scenes
+    bpy.context.window.scene = scene
+    bpy.data.batch_remove([empty, *bpy.data.libraries])
+    scene.name = name
+    return next(thing for thing in scene.objects if is_generated(thing))
+
+
+def _keep(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial:
+        bpy.data.libraries.write(str(partial), {bpy.context.window.scene}, compress=True)
+    for old in sorted(path.parent.glob(f"{PREFIX}*.blend"), key=lambda file: file.stat().st_mtime)[:-KEPT]:
+        old.unlink()
+
+
+def scene_with_mannequin(body: Body, folder: Path) -> bpy.types.Object:
+    """Give the window's empty scene a mannequin, and return its rig. The cache changes only how soon."""
+    path = _file_for(body, folder)
+    with suppress(OSError):
+        return _recalled(path)
+    armature = mannequin(body)
+    with suppress(OSError):  # a cache that is read-only, or full
+        _keep(path)
+    return armature

@@ -132,7 +132,7 @@ class Bench:
     def _short_round(self) -> tuple[list[tuple[float, float]], Cost]:
         baseline, first = self.plain(RUN), self.block(RUN)
         rig = shutil.copyfile(self.scratch / "out/blocking.blend", self.scratch / "rig.blend")
-        changes = (("--rig", rig), ("--add-key", 100), ("--fps", 25))
+        changes = (("--rig", rig), ("--drop-key", first.printed["keys"][9]["frame"]), ("--fps", 25))
         return [
             (first.seconds, baseline),
             *((self.block(RUN, *flags).seconds, first.seconds) for flags in changes),

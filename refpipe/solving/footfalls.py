@@ -42,7 +42,8 @@ DOWN_ANYWAY = 0.3  # added to the odds of such a foot, which the lifter has seld
 # A foot was shifted if the lifter's odds dip under these, and its place differs by this many legs either
 # side.
 WAVERS, SHIFTED = 0.8, 0.09
-BOBS = 0.12  # a brief footfall that rises or falls this far in the picture is in the air, as on a pedal
+# A brief footfall is in the air, as on a pedal, if the heights of its thirds differ by this many legs.
+BOBS = 0.085
 SHIFT_TAKES: Seconds = 0.3
 PACE_BLUR: Seconds = 0.2
 STOOD_BLUR = 1.5  # moments
@@ -112,11 +113,16 @@ def with_true_landing(footfall: Plant, observed: Observation, guess: Guess) -> P
     return replace(footfall, start=min(start, footfall.end))
 
 
+def _bobs(heights: Array) -> bool:
+    """Medians are compared, since the landmarks of a small or hidden foot jump about while it stands."""
+    is_brief = 3 <= len(heights) < RATE
+    return bool(is_brief and np.ptp([np.median(third) for third in np.array_split(heights, 3)]) > BOBS)
+
+
 def on_pedals(footfalls: list[Plant], observed: Observation, balls: Array) -> bool:
     """Say whether many footfalls bob up and down in the picture, so that none of them is on the ground."""
     paths = [balls[one.covers(observed.times), SIDES.index(one.side), 2][1:-1] for one in footfalls]
-    bobbing = sum(0 < len(path) < RATE and np.ptp(path) > BOBS for path in paths)
-    return bool(bobbing >= max(3, len(footfalls) / 3))
+    return sum(map(_bobs, paths)) >= max(3, len(footfalls) / 3)
 
 
 def with_shifts(footfall: Plant, observed: Observation, guess: Guess, balls: Array) -> list[Plant]:

@@ -18,8 +18,8 @@ LEVEL_ROLL, ROLLED = np.radians(0.8), 0.05
 # In legs: how far a footfall is placed from the floor, and the distance past which it is on something else.
 FOOTFALL_ERROR, OFF_THE_FLOOR = 0.025, 0.04
 SAMPLES_A_FOOTFALL = 12  # they share one error, so each counts for a part of one
-# Footfalls that climb more steeply than this, along the view or across it, and by this many legs, really
-# climb.
+# Footfalls that tilt more than this, along the view or across it, show no error of the lifter's. If they
+# also rise by this many legs, they really climb.
 REAL_SLOPE, REAL_RISE = np.radians([10, 6]), 0.15
 # Other parts that bear weight are on the floor, to within this many legs, with these odds against a support.
 BEARING_ERROR, ON_THE_FLOOR = 0.05, 20.0
@@ -57,10 +57,9 @@ def _footfall_plane(feet: Array, firmness: Array) -> tuple[Array, Array]:
     return plane[:2], (weighted @ design + prior)[:2, :2]
 
 
-def _really_climbs(feet: Array, slope: Array, axes: Array) -> bool:
-    """A tilt that is too large for an error of the lifter's is a real slope, or stairs."""
-    rise = np.ptp(np.percentile(feet[:, :2] @ slope, (3, 97)))
-    return bool(norm(axes @ slope / REAL_SLOPE) > 1 and rise > REAL_RISE)
+def _really_climbs(feet: Array, slope: Array) -> bool:
+    """Steep footfalls are on a slope or stairs, unless they hardly rise: then a foot has been misplaced."""
+    return bool(np.ptp(np.percentile(feet[:, :2] @ slope, (3, 97))) > REAL_RISE)
 
 
 def _bearing_support(bearings: Bearings, ups: Array) -> Array:
@@ -82,8 +81,10 @@ def find_up(view: Viewpoint, guess: Guess, bearings: Bearings, edges: Edges) -> 
     slope, firmness, level = np.zeros(2), axes.T / doubt**2 @ axes, True
     if len(bearings.feet) >= SAMPLES_A_FOOTFALL / 2:
         plane = _footfall_plane(bearings.feet, firmness)
-        level = not _really_climbs(bearings.feet, plane[0], axes)
-        slope, firmness = plane if level else (slope, firmness)
+        if norm(axes @ plane[0] / REAL_SLOPE) <= 1:
+            slope, firmness = plane
+        else:
+            level = not _really_climbs(bearings.feet, plane[0])
     steps = np.linspace(-SEARCH, SEARCH, 2 * STEPS + 1)
     offsets = (np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2) * doubt) @ axes
     ups = unit(UP - np.pad(slope + offsets, ((0, 0), (0, 1))))

@@ -69,6 +69,15 @@ def _cues(points: Array) -> dict[str, Array]:
     }
 
 
+def _without_lone_misreadings(times: Array, curls: Array) -> Array:
+    """Take the median of each reading and those just before and after it. No shape is kept for only one."""
+    beside = np.diff(times) <= LONGEST_READING
+    between = np.flatnonzero(beside[:-1] & beside[1:]) + 1
+    steadier = curls.copy()
+    steadier[between] = np.median([curls[between - 1], curls[between], curls[between + 1]], 0)
+    return steadier
+
+
 def _readings(closeups: Closeups, rows: Array, side: Side) -> _Readings:
     """The model answers twice: in the picture it opens a hand too far, and in 3D it curls it."""
     column = SIDES.index(side)
@@ -85,7 +94,7 @@ def _readings(closeups: Closeups, rows: Array, side: Side) -> _Readings:
     return _Readings(
         closeups.times[rows],
         step * np.sqrt(closeups.hand_trust[rows, column]) * legible,
-        curls,
+        _without_lone_misreadings(closeups.times[rows], curls),
         _cues(points),
     )
 

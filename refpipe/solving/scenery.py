@@ -22,8 +22,9 @@ STRAY_UPRIGHT, STRAY_LEVEL = np.radians([3, 8])
 UPRIGHT_WEIGHT = 0.5
 # Pieces whose lines are this close are one line, which alone points at nothing in particular.
 SAME_LINE = np.radians(0.5)
-# Vanishing points are sought this far from the horizon, in steps this fine. A room or a tiled floor has two.
-HORIZON_BAND, HORIZON_STEP, BUNDLES = np.radians(12), np.radians(0.4), 2
+# Vanishing points are sought this far from the horizon, in steps this fine. A room or a tiled floor has two,
+# and a third is sought because a chance bundle can outscore one of them.
+HORIZON_BAND, HORIZON_STEP, BUNDLES = np.radians(12), np.radians(0.4), 3
 # The log odds that chance alone gives the best vanishing point among a few dozen edges.
 CHANCE = 9.0
 NO_FIT = 10.0**2  # errors squared, past which the odds would only underflow, slowly

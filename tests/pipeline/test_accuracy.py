@@ -67,8 +67,9 @@ def test_a_crawl_keeps_its_figures_and_its_contacts_stay_through_the_spline(tmp_
         assert np.linalg.norm(np.ptp(path, axis=0)) < 0.01
 
 
-def test_push_ups_lie_prone_on_hands_and_toes_in_an_upright_picture():
-    solved = Solved(ACTION / "push-ups.mp4")
+@pytest.mark.parametrize("mirror", [False, True])
+def test_push_ups_lie_prone_on_hands_and_toes_in_an_upright_picture(mirror):
+    solved = Solved(ACTION / "push-ups.mp4", mirror=mirror)
     motion, at = solved.motion, solved.motion.joints()
     assert solved.track.size == (1280, 720) and "picture-turned" not in solved.warnings
     assert (motion.pose["chest"][:, 2, 1] > 0.8).all()  # the back faces the sky

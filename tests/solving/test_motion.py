@@ -13,7 +13,7 @@ from refpipe.core.blocking import Timeline
 from refpipe.core.manner import Manner
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, heading
 from refpipe.core.skeleton import OUTWARD, SIDES, bend_angle, joints
-from refpipe.core.track import MIRRORED, pairs
+from refpipe.core.track import MIRRORED, body_height, pairs
 from refpipe.cycles.generate import standard_loop
 from refpipe.pipeline.gaits import standing
 from refpipe.quality.motion import self_intersections, unreadable_keys
@@ -105,6 +105,14 @@ def test_walking_backwards():
     sides = [key.side for key in contacts(motion)]
     assert len(sides) >= 6 and all(a != b for a, b in pairwise(sides))
     assert (motion.pose.hips[-1] - motion.pose.hips[0]) @ FORWARD < -2
+
+
+def test_a_walk_whose_feet_jump_about_in_the_picture_keeps_its_plants():
+    truth = walker()
+    track, _ = filmed(truth.times, truth.joints())
+    points = track.points.copy()
+    points[::7, pairs("ankle", "heel", "toe"), 1] -= 0.09 * np.median(body_height(points))
+    assert len(contacts(solve(replace(track, points=points)))) >= 6
 
 
 def test_feet_that_dangle_are_not_put_on_the_floor():

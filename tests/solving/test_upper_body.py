@@ -110,3 +110,16 @@ def test_noisy_readings_snap_to_one_designed_shape_after_another(name):
     shaped = with_fingers(motion, Closeups(times, hands * 1000, hands, trust, np.zeros(0), (1920, 1080)))
     assert [(shape.side, shape.name) for shape in shaped.hand_shapes] == [("L", "relaxed"), ("L", name)]
     assert shaped.hand_shapes[1].start == pytest.approx(0.95, abs=0.03)
+
+
+def test_one_wild_reading_does_not_delay_a_fist():
+    _, motion = walk_without_feet()
+    times = np.arange(0, motion.times[-1], 0.1)
+    hands = np.array(
+        [[left_hand("flat" if row < 10 or row == 11 else "fist")] * 2 for row in range(len(times))]
+    )
+    trust = np.tile([1.0, 0.0], (len(times), 1))
+    trust[10] = 0.9, 0
+    shaped = with_fingers(motion, Closeups(times, hands * 1000, hands, trust, np.zeros(0), (1920, 1080)))
+    assert [shape.name for shape in shaped.hand_shapes] == ["flat", "fist"]
+    assert shaped.hand_shapes[1].start < 1.1

@@ -5,12 +5,15 @@ import json
 import os
 import shutil
 import time
+import zipfile
 from pathlib import Path
 
 import bpy
+import numpy as np
 import pytest
 
 import refpipe
+from benchmarks.footage import read
 from refpipe.batch.failures import note_on, remove_notes, write_note
 from refpipe.batch.isolation import Outcome
 from refpipe.core.errors import RefpipeError
@@ -204,13 +207,15 @@ def test_out_dot_in_a_project_loses_nothing(clip, tmp_path):
 
 
 @pytest.mark.parametrize("names", [("media/footage.mp4", "media/arcs.mov"), ("data/spare-frames.zip",)])
-def test_damaged_media_are_made_again(clip, tmp_path, names):
+def test_damaged_media_are_made_again(clip, sample, tmp_path, names):
     for name in names:
         path = tmp_path / "walk-side.refpipe" / name
-        whole = path.read_bytes()
-        path.write_bytes(whole[: len(whole) // 2])
-    result = refpipe.block(clip)
-    assert (result.folder / names[-1]).stat().st_size == pytest.approx(len(whole), rel=0.05)
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    folder = refpipe.block(clip).folder
+    assert zipfile.is_zipfile(folder / "data/spare-frames.zip")
+    assert np.array_equal(*(read(one / "media/footage.mp4") for one in (folder, sample)))
+    for name in ("media/arcs.mov", "poses.png"):
+        assert (folder / name).read_bytes() == (sample / name).read_bytes()
 
 
 def test_a_result_carries_its_own_bone_map(tmp_path):

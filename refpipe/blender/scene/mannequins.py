@@ -16,17 +16,24 @@ KEPT = 30  # of about 300 kB each
 PREFIX = "mannequin-"
 
 
-def _file_for(body: Body, folder: Path) -> Path:
+def _stem_for(body: Body) -> str:
     code = digest(*sorted(Path(refpipe.__file__).parent.rglob("*.py")))
     made_from = repr((code, bpy.app.version, [float(size) for size in vars(body).values()]))
-    return folder / f"{PREFIX}{hashlib.sha256(made_from.encode()).hexdigest()[:DIGEST_LENGTH]}.blend"
+    return f"{PREFIX}{hashlib.sha256(made_from.encode()).hexdigest()[:DIGEST_LENGTH]}"
+
+
+def _named_for_contents(stem: str, file: Path) -> Path:
+    """A damaged file can crash Blender, so the name says what a whole one holds."""
+    return file.with_name(f"{stem}-{digest(file)}.blend")
 
 
 def _recalled(path: Path) -> bpy.types.Object:
     """Put a stored scene in place of the window's empty one, and return its rig."""
     empty, name = bpy.context.window.scene, bpy.context.window.scene.name
-    with bpy.data.libraries.load(str(path)) as (stored, wanted):
+    # Whatever is appended remembers the file that it came from. Linked and made local, it does not.
+    with bpy.data.libraries.load(str(path), link=True) as (stored, wanted):
         wanted.scenes = stored.scenes
+    bpy.ops.object.make_local(type="ALL")
     (scene,) = wanted.scenes
     bpy.context.window.scene = scene
     bpy.data.batch_remove([empty, *bpy.data.libraries])
@@ -34,20 +41,23 @@ def _recalled(path: Path) -> bpy.types.Object:
     return next(thing for thing in scene.objects if is_generated(thing))
 
 
-def _keep(path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as partial:
+def _keep(stem: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with replacing(written := folder / f"{stem}.blend") as partial:
         bpy.data.libraries.write(str(partial), {bpy.context.window.scene}, compress=True)
-    for old in sorted(path.parent.glob(f"{PREFIX}*.blend"), key=lambda file: file.stat().st_mtime)[:-KEPT]:
+    written.replace(_named_for_contents(stem, written))
+    for old in sorted(folder.glob(f"{PREFIX}*.blend"), key=lambda file: file.stat().st_mtime)[:-KEPT]:
         old.unlink()
 
 
 def scene_with_mannequin(body: Body, folder: Path) -> bpy.types.Object:
     """Give the window's empty scene a mannequin, and return its rig. The cache changes only how soon."""
-    path = _file_for(body, folder)
-    with suppress(OSError):
-        return _recalled(path)
+    stem = _stem_for(body)
+    with suppress(OSError):  # another run has just cleared it out
+        for file in folder.glob(f"{stem}-*.blend"):
+            if file == _named_for_contents(stem, file):
+                return _recalled(file)
     armature = mannequin(body)
     with suppress(OSError):  # a cache that is read-only, or full
-        _keep(path)
+        _keep(stem, folder)
     return armature

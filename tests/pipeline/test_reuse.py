@@ -1,0 +1,65 @@
+"""What is kept from run to run changes only how soon a result comes."""
+
+from pathlib import Path
+
+import bpy
+import numpy as np
+import pytest
+
+import refpipe
+from benchmarks.rig import open_rig
+from refpipe.pipeline import media
+from tests.support import made
+
+KINDS = ("scenes", "objects", "collections", "armatures", "meshes", "materials", "texts", "libraries")
+
+
+def saved(data):
+    """The names of everything in a result's .blend, and its bones at the last key."""
+    rig = open_rig(Path(data["out"]))
+    rig.users_scene[0].frame_set(data["keys"][-1]["frame"])
+    things = [thing for kind in KINDS for thing in getattr(bpy.data, kind)]
+    assert not any(thing.library_weak_reference for thing in things)
+    return [thing.name for thing in things], np.array([bone.matrix for bone in rig.pose.bones])
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("REFPIPE_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache/mannequins"
+
+
+def test_a_cached_mannequin_is_the_same_as_a_new_one_and_a_damaged_one_is_made_again(clip, cache):
+    names, bones = saved(made("block", clip))
+    (kept,) = cache.iterdir()
+    for damaged in (False, True):
+        if damaged:
+            kept.write_bytes(kept.read_bytes()[:1000] + bytes(1000) + kept.read_bytes()[2000:])
+        before = {file: file.stat().st_mtime_ns for file in cache.iterdir()}
+        names_again, bones_again = saved(made("block", clip))
+        assert names_again == names and bones_again == pytest.approx(bones, abs=1e-5)
+        assert (before != {file: file.stat().st_mtime_ns for file in cache.iterdir()}) == damaged
+
+
+def test_a_cache_that_cannot_be_written_costs_nothing_else(clip, cache):
+    cache.parent.mkdir()
+    cache.write_text("theirs")
+    assert made("block", clip)["keys"] and cache.read_text() == "theirs"
+
+
+@pytest.mark.parametrize(
+    ("change", "is_drawn"),
+    [
+        ({"add_key": [30]}, False),
+        ({"fps": 25}, True),
+        ({"in_place": True}, True),
+        ({"exaggerate": 1.5}, True),
+    ],
+)
+def test_overlays_are_drawn_again_only_if_they_would_differ(clip, sample, monkeypatch, change, is_drawn):
+    drawn, write = [], media._write_overlays
+    monkeypatch.setattr(media, "_write_overlays", lambda *given: drawn.append(write(*given)))
+    arcs = [
+        (folder / "media/arcs.mov").read_bytes() for folder in (sample, refpipe.block(clip, **change).folder)
+    ]
+    assert bool(drawn) == is_drawn == (arcs[0] != arcs[1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, runs, smooth
-from refpipe.core.caution import Caution
+from refpipe.core.caution import Caution, listed
 from refpipe.core.contacts import covered
 from refpipe.core.motion import DOUBT_LIMIT, SOLVED_PARTS, Motion
 from refpipe.core.skeleton import SIDES
@@ -46,7 +46,7 @@ def unsolved_stretches(motion: Motion) -> list[Caution]:
                 Caution(
                     "pose-unsolved",
                     f"For {end - start:.1f} s the footage does not show where the "
-                    f"{' and '.join(WORDS[part] for part in parts)} {'is' if len(parts) == 1 else 'are'}, "
+                    f"{listed([WORDS[part] for part in parts])} {'is' if len(parts) == 1 else 'are'}, "
                     "so those keys are guesses.",
                     "Check them from the side. Film from an angle that keeps the limbs apart, in clothes "
                     "that show them.",

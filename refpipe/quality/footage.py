@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from refpipe.core.arrays import Seconds, norm, runs
-from refpipe.core.caution import Caution
+from refpipe.core.caution import Caution, listed
 from refpipe.core.clip import Clip
 from refpipe.core.framing import Framing, framing_of
 from refpipe.core.track import NOSE, Track, body_height, pairs
@@ -78,7 +78,7 @@ def _cropping(track: Track, framing: Framing) -> Iterator[Caution]:
     cut = np.any(list(parts.values()), 0)
     longest = max((np.ptp(track.times[seen[first:stop]]) for first, stop in runs(cut)), default=0)
     if cut.mean() > CROPPED_SHARE or longest > NOTICEABLE_CROP:
-        names = " and ".join(name for name, out in parts.items() if out.sum() > NAMED_SHARE * cut.sum())
+        names = listed([name for name, out in parts.items() if out.sum() > NAMED_SHARE * cut.sum()])
         yield Caution(
             "subject-cropped",
             f"The frame cuts off the subject's {names} for {cut.mean():.0%} of the action, so those parts "

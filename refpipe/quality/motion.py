@@ -44,6 +44,7 @@ class Check:
     unit: str
     effect: str
     advice: str
+    span: tuple[Seconds, Seconds] | None = None  # where it is worst, unless it is of the whole action
 
     @property
     def passed(self) -> bool:
@@ -51,14 +52,9 @@ class Check:
 
     def caution(self, blocking: Blocking) -> Caution:
         message = f"{self.title} is {self.value:.2g} {self.unit}, over {self.limit:g}, so {self.effect}."
-        return Caution(
-            self.code,
-            message,
-            self.advice,
-            round(self.value, 2),
-            blocking.keys[0].time,
-            blocking.keys[-1].time,
-        )
+        whole = blocking.keys[0].time, blocking.keys[-1].time
+        start, end = np.clip(self.span or whole, *whole).tolist()
+        return Caution(self.code, message, self.advice, round(self.value, 2), start, end)
 
 
 def _arms_with_legs(motion: Motion, carry: Carry) -> float:
@@ -117,16 +113,40 @@ def _gait_checks(motion: Motion, blocking: Blocking, carry: Carry, pace: dict[st
         )
 
 
-def _foot_spike(motion: Motion) -> float:
-    """Return the sharpest change in a foot's speed within a twentieth of a second, in legs a second."""
-    worst, at = 0.0, motion.joints()
+def _foot_slide(motion: Motion, rig: dict[str, float]) -> Check:
+    plant = motion.plants[int(rig["worst_plant"])] if "worst_plant" in rig else None
+    foot = f"foot.{plant.side}" if plant else "that foot"
+    return Check(
+        "foot-slide",
+        "The furthest that a planted foot moves",
+        rig["slide_cm"],
+        MOST_SLIDE_CM,
+        "cm",
+        f"{foot} will be seen to skate",
+        "Watch it over these frames, and --pin it if it should stay.",
+        (plant.start, plant.end) if plant else None,
+    )
+
+
+def _foot_spike(motion: Motion) -> Check:
+    """Check the sharpest change in a foot's speed within a twentieth of a second."""
+    at, spikes = motion.joints(), np.zeros((len(motion.times), len(SIDES)))
+    ankles = np.stack([at[f"ankle.{side}"] for side in SIDES], 1)
     for stretch in motion.stretches:
-        for side in SIDES:
-            speed: Array = (
-                norm(np.gradient(at[f"ankle.{side}"][stretch], axis=0)) / motion.step / motion.body.leg
-            )
-            worst = max(worst, float(abs(speed - smooth(speed, SPIKE / motion.step)).max()))
-    return worst
+        speeds = norm(np.gradient(ankles[stretch], axis=0)) / motion.step / motion.body.leg
+        spikes[stretch] = abs(speeds - smooth(speeds, SPIKE / motion.step))
+    sample, column = np.unravel_index(spikes.argmax(), spikes.shape)
+    time = float(motion.times[sample])
+    return Check(
+        "foot-speed-spike",
+        "The sharpest spike in a foot's speed",
+        float(spikes.max()),
+        MOST_SPIKE_LEGS_A_SECOND,
+        "legs a second",
+        f"foot.{SIDES[column]} may pop",
+        "Look for swapped legs or a missed contact, and drop the key.",
+        (time - SPIKE, time + SPIKE),
+    )
 
 
 def run_checks(
@@ -134,26 +154,7 @@ def run_checks(
 ) -> list[Check]:
     """Check a motion. `rig` holds what was measured on the keyed rig: slide, and a cycle's seam."""
     checks = list(_gait_checks(motion, blocking, carry, pace)) if blocking.action != "other" else []
-    checks += [
-        Check(
-            "foot-slide",
-            "The furthest that a planted foot moves",
-            rig["slide_cm"],
-            MOST_SLIDE_CM,
-            "cm",
-            "it will be seen to skate",
-            "Watch the feet over the contacts in report.html, and --pin the one that slips.",
-        ),
-        Check(
-            "foot-speed-spike",
-            "The sharpest spike in a foot's speed",
-            _foot_spike(motion),
-            MOST_SPIKE_LEGS_A_SECOND,
-            "legs a second",
-            "that foot may pop",
-            "Look for swapped legs or a missed contact, and drop the key.",
-        ),
-    ]
+    checks += [_foot_slide(motion, rig), _foot_spike(motion)]
     if "seam_mm" in rig:
         checks.append(
             Check(

@@ -178,7 +178,9 @@ def test_a_foot_that_slides_late_in_a_shot_is_measured(sample):
     for frame in (late, last):
         root.location.x = 0.05 * (frame - late)
         root.keyframe_insert("location", frame=frame)
-    assert inspect_rig(made.rig, made.performance)["slide_cm"] > 3
+    measured = inspect_rig(made.rig, made.performance)
+    assert measured["slide_cm"] > 3
+    assert made.performance.motion.plants[measured["worst_plant"]].end > result.keys[-9].time
 
 
 def test_a_pose_is_read_back_and_its_controls_know_their_parts(sample):

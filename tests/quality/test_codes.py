@@ -16,6 +16,7 @@ from refpipe.addon.loading import load
 from refpipe.blocking.segment import segment
 from refpipe.body.carry import carry_of, pace_of
 from refpipe.core.blocking import Timeline
+from refpipe.core.caution import listed
 from refpipe.core.manner import Manner
 from refpipe.core.rotations import FORWARD
 from refpipe.core.skeleton import PARTS
@@ -126,6 +127,23 @@ def test_a_body_that_jumps_for_a_moment_spikes_its_feet():
     jolt = np.zeros_like(walk.pose.hips)
     jolt[len(jolt) // 2] = 0.3 * FORWARD
     assert "foot-speed-spike" in failed_checks(replace(walk, pose=walk.pose.moved(jolt)))
+
+
+def test_a_warning_about_a_foot_says_which_and_when():
+    walk = walker()
+    jolt, blocking, plant = np.zeros_like(walk.pose.hips), segment(walk, Timeline(24))[0], walk.plants[3]
+    jolt[90] = 0.3 * FORWARD
+    motion, on_rig = replace(walk, pose=walk.pose.moved(jolt)), {"slide_cm": 2, "worst_plant": 3}
+    checks = run_checks(motion, blocking, carry_of(motion, blocking, None), {}, on_rig)
+    slide, spike = (check.caution(blocking) for check in checks if check.code.startswith("foot"))
+    assert f"foot.{plant.side}" in slide.message and (slide.start, slide.end) == (plant.start, plant.end)
+    assert spike.start < walk.times[90] + 0.02 and spike.end > walk.times[90] - 0.02
+    assert spike.end - spike.start < 0.1
+
+
+def test_names_are_listed_as_in_a_sentence():
+    lists = [listed(["feet", "head", "hands"][:count]) for count in (1, 2, 3)]
+    assert lists == ["feet", "feet and head", "feet, head and hands"]
 
 
 def test_what_is_measured_on_the_rig_is_checked():

@@ -40,7 +40,7 @@ def _soles_at(rig: Rig, frames: list[int], known: dict[int, Array]) -> dict[int,
 def inspect_rig(
     rig: Rig, performance: Performance, known: dict[int, Array] | None = None
 ) -> dict[str, float]:
-    """Return how far a planted foot moves, and for a cycle how far its two ends differ.
+    """Return how far a planted foot moves and in which plant, and for a cycle how far its two ends differ.
 
     A frame is slow to evaluate, so the soles that are `known` at some frames are not read again.
     """
@@ -50,15 +50,17 @@ def inspect_rig(
     )
     shown = _soles_at(rig, frames, known or {})
     soles = {frame: shown[frame] + performance.removed(frame) for frame in frames}
-    slide = 0.0
-    for plant in performance.motion.plants:
+    slides = np.zeros(max(len(performance.motion.plants), 1))
+    for number, plant in enumerate(performance.motion.plants):
         if span := planted_frames(performance, plant):
             track = np.array(
                 [soles[frame][SIDES.index(plant.side)] for frame in frames if span.covers(frame)]
             )
             if len(track) > 1:  # the foot rolls, so whichever point stays is the planted one
-                slide = max(slide, float(norm(np.diff(track, axis=0)).min(1).max()))
-    figures = {"slide_cm": round(100 * slide * scale, 2)}
+                slides[number] = norm(np.diff(track, axis=0)).min(1).max()
+    figures = {"slide_cm": round(100 * float(slides.max()) * scale, 2)}
+    if slides.any():
+        figures["worst_plant"] = int(slides.argmax())
     if performance.blocking.cycle_frames:
         seam = soles[keys[-1]] - performance.carried(keys[-1]) - soles[keys[0]] + performance.carried(keys[0])
         figures["seam_mm"] = round(1000 * float(norm(seam).max()) * scale, 2)

@@ -5,6 +5,7 @@ usage: python -m benchmarks.speed [--rounds N] [--only short|long|large] [--keep
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -22,6 +23,7 @@ import psutil
 
 from benchmarks.common import ACTION, REAL, REFPIPE, TOOLS, TRUTH, heavy_task, print_table, require_shared
 from benchmarks.footage import read, to_and_fro, write
+from refpipe.runtime.cache import cache_for
 from refpipe.tracking.models import find_models
 from refpipe.tracking.networks import Landmarker, Region
 from refpipe.tracking.quick_models import quick_model
@@ -87,7 +89,7 @@ def made_clip(folder: Path, name: str) -> Path:
 
 
 def floor_seconds(clip: Path) -> tuple[float, float]:
-    """Return what one core needs to decode a clip, and to run the models as often as `standard` does."""
+    """Return what one core needs to decode a clip, and to run the models as often as `standard` may."""
     began = time.process_time()
     with av.open(str(clip)) as container:
         count = sum(1 for _ in container.decode(video=0))
@@ -101,6 +103,21 @@ def floor_seconds(clip: Path) -> tuple[float, float]:
             landmarker.read(np.zeros((256, 256, 3), np.uint8), Region(np.zeros(2), 256))
         inference += (time.process_time() - began) / 20 * count * share
     return decoding, inference
+
+
+def use_own_cache(folder: Path) -> None:
+    """Copy the models into a cache that the benchmark may clear."""
+    models = find_models()
+    for model in (models.full, models.heavy):
+        quick_model(model)
+    for name in ("models", "quantised"):
+        shutil.copytree(cache_for(name), folder / name)
+    os.environ["REFPIPE_CACHE"] = str(folder)
+
+
+def forget_mannequins() -> None:
+    """A new clip has a new body, so a first run must not find the last round's."""
+    shutil.rmtree(cache_for("mannequins"), ignore_errors=True)
 
 
 @dataclass(frozen=True)
@@ -117,10 +134,12 @@ class Bench:
         """With flags, block again over the last result."""
         if not flags:
             shutil.rmtree(self.scratch / "out", ignore_errors=True)
+            forget_mannequins()
         return timed(*REFPIPE, "block", clip, "--json", "--out", self.scratch / "out", *flags, weigh=weigh)
 
     def second_of_a_watch(self, clip: Path) -> float:
         """Return the time from the end of a short clip's job to the end of this one's."""
+        forget_mannequins()
         with tempfile.TemporaryDirectory() as name:
             for copy, source in (("a.mp4", TRUTH / "run-jog.mp4"), ("b.mp4", clip)):
                 shutil.copyfile(source, Path(name) / copy)
@@ -179,6 +198,7 @@ def main() -> None:
     args = parser.parse_args()
     require_shared()
     with tempfile.TemporaryDirectory() as name:
+        use_own_cache(Path(name) / "cache")
         bench = Bench(Path(name), args.keep or Path(name))
         rows = [
             row for part in ([args.only] if args.only else PARTS) for row in getattr(bench, part)(args.rounds)

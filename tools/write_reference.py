@@ -25,7 +25,7 @@ the version, and `refpipe --install-completion` sets up shell completion.
 
 | Environment variable | Meaning |
 |---|---|
-| `REFPIPE_CACHE` | Where the models are kept. Default: your user's cache folder |
+| `REFPIPE_CACHE` | Where models and mannequins are kept. Default: your user's cache folder |
 | `BLENDER` | The Blender that `refpipe review` opens |
 """
 SETTINGS = """## Settings

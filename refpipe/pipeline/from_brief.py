@@ -19,7 +19,7 @@ from refpipe.pipeline.brief_job import BriefJob
 from refpipe.pipeline.deliver import Draft, deliver
 from refpipe.pipeline.gaits import standing, stepping
 from refpipe.pipeline.project import Project
-from refpipe.pipeline.styled_keys import Shaped, cycle_span, exaggeration, recorded, shaped_cycle
+from refpipe.pipeline.styled_keys import Shaped, cycle_review, exaggeration, recorded, shaped_cycle
 from refpipe.results import result as files
 from refpipe.results.plan import Plan, Take
 from refpipe.results.result import Result
@@ -137,7 +137,7 @@ def from_brief(job: BriefJob, workshop: Path, project: Project, progress: Progre
     stored = recorded(settings, True, "textbook")
     draft = Draft(
         job.text or gait,
-        Plan(workshop, (Take(gait, blocking), *others), cycle_span(blocking), Options.read(stored)),
+        Plan(workshop, (Take(gait, blocking), *others), cycle_review(blocking), Options.read(stored)),
         [one.motion for one in shaped],
         stored,
         {"brief": job.text, "gait": gait, "style": asdict(job.manner), "seconds": job.seconds},

@@ -21,7 +21,7 @@ from refpipe.pipeline.kept_edits import Kept, edited_result, kept_edits
 from refpipe.pipeline.media import copy_sound
 from refpipe.pipeline.pictures import REVIEW_PX, Pictures
 from refpipe.pipeline.project import Project
-from refpipe.pipeline.styled_keys import cycle_span, filmed_cycle, recorded, shaped_shot
+from refpipe.pipeline.styled_keys import cycle_review, filmed_cycle, recorded, shaped_shot
 from refpipe.pipeline.views import view_cautions
 from refpipe.quality.doubt import unsolved_stretches
 from refpipe.quality.footage import describe, judge_footage
@@ -90,7 +90,7 @@ def _draft(
     blocking = kept.blocking
     stored = recorded(settings, bool(settings.cycle), "filmed") | corrector.lasting
     take = Take(job.clip.stem.encode(errors="replace").decode(), blocking)
-    span = cycle_span(blocking) if settings.cycle else _shot_span(blocking, clip, settings)
+    span = cycle_review(blocking) if settings.cycle else _shot_span(blocking, clip, settings)
     source = {
         "name": job.clip.name,
         "path": job.path_from(workshop.home),

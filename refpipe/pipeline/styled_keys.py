@@ -32,7 +32,7 @@ class Shaped:
     notes: list[Caution] = field(default_factory=list)
 
 
-def cycle_span(blocking: Blocking) -> ReviewSpan:
+def cycle_review(blocking: Blocking) -> ReviewSpan:
     """A cycle's last key repeats its first, so the review stops a frame short of it."""
     return ReviewSpan(blocking.keys[0].frame, blocking.keys[-1].frame - 1, CYCLE_PICTURE)
 

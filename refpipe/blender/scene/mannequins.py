@@ -14,6 +14,7 @@ from refpipe.results.files import DIGEST_LENGTH, digest, replacing
 
 KEPT = 30  # of about 300 kB each
 PREFIX = "mannequin-"
+A_DIGEST = "[0-9a-f]" * DIGEST_LENGTH  # as a glob, which keeps the pruning off anybody else's files
 
 
 def _stem_for(body: Body) -> str:
@@ -46,7 +47,8 @@ def _keep(stem: str, folder: Path) -> None:
     with replacing(written := folder / f"{stem}.blend") as partial:
         bpy.data.libraries.write(str(partial), {bpy.context.window.scene}, compress=True)
     written.replace(_named_for_contents(stem, written))
-    for old in sorted(folder.glob(f"{PREFIX}*.blend"), key=lambda file: file.stat().st_mtime)[:-KEPT]:
+    ours = folder.glob(f"{PREFIX}{A_DIGEST}*.blend")
+    for old in sorted(ours, key=lambda file: file.stat().st_mtime)[:-KEPT]:
         old.unlink()
 
 

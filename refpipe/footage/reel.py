@@ -4,6 +4,7 @@ A movie at any rate is only a choice of them, so writing one needs no decoding a
 """
 
 import os
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -18,9 +19,9 @@ from av.video.reformatter import VideoReformatter
 
 from refpipe.core.arrays import Array
 from refpipe.core.clip import Clip
+from refpipe.core.errors import FootageError
 from refpipe.footage.colour import BT601
-from refpipe.footage.decode import Frame, open_video
-from refpipe.footage.encode import conformed
+from refpipe.footage.decode import Frame, open_video, pictures
 
 # MPEG-4 is quick to write and to scrub. Every frame is a key frame, of one fixed quality.
 CODEC: Final = "mpeg4"
@@ -64,24 +65,27 @@ class Reel:
         self._scratch.seek(start)
         return self._scratch.read(length)
 
-    def _encode(self, index: int, image: Array) -> None:
-        planes: Array = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
-        frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
-        frame.pts = next(self._encoded)
-        (packet,) = self._encoder.encode(frame)
-        self.put(index, bytes(packet))
-
     def take(self, frame: Frame) -> None:
-        """Keep a frame that has been decoded for another use."""
-        self._encode(frame.index, replace(frame, scalers=self._scalers).rgb(self._size))
+        """Keep a frame that has been decoded, perhaps for another use."""
+        image = replace(frame, scalers=self._scalers).rgb(self._size)
+        planes: Array = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
+        small = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
+        small.pts = next(self._encoded)
+        (packet,) = self._encoder.encode(small)
+        self.put(frame.index, bytes(packet))
 
     def fill(self, indices: Array, advance: Callable[[float], None]) -> None:
-        """Take from the clip those of these frames that the reel lacks."""
+        """Take from the clip those of these frames that the reel lacks, and that are not damaged."""
         missing = np.setdiff1d(indices, self.indices)
-        images = conformed(self._clip, self._clip.times[missing], self._size)
-        for done, (index, image) in enumerate(zip(missing.tolist(), images, strict=False)):
+        for done, frame in enumerate(pictures(self._clip, missing) if len(missing) else ()):
             advance(done / len(missing))
-            self._encode(index, image)
+            self.take(frame)
+
+    def held(self, indices: Array) -> list[int]:
+        """Return these indices, with the frame before standing in for one that the reel lacks."""
+        if not (whole := self.indices):
+            raise FootageError(f"No frame of {self._clip.path} can be read now.", "Copy the clip again.")
+        return [whole[max(bisect_right(whole, index) - 1, 0)] for index in indices]
 
     def images(self, indices: Iterable[int]) -> Iterator[Array]:
         """Yield these frames as RGB."""

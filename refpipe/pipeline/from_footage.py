@@ -119,5 +119,5 @@ def _draft(
 
 def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress: Progress) -> Result:
     """Build a clip's result in the workshop."""
-    with tempfile.TemporaryFile() as scratch:
+    with tempfile.TemporaryFile(dir=workshop.folder) as scratch:
         return deliver(_draft(job, workshop, project, progress, scratch), project, progress)

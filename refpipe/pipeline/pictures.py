@@ -62,16 +62,14 @@ class Pictures:
         own time.
         """
         clip, made_from = filmed.capture.clip, repr((filmed.key, plan.stage.size))
-        reel, shown, keyed = (
-            self._reel(clip),
-            clip.nearest(times),
-            clip.nearest(np.array([k.time for k in plan.keys])),
-        )
+        reel, wanted = self._reel(clip), clip.nearest(times)
+        keyed = clip.nearest(np.array([key.time for key in plan.keys]))
         self._recall(reel, made_from)
-        reel.fill(np.union1d(shown, keyed), advance)
-        reel.write_movie(plan.folder / files.FOOTAGE, shown.tolist(), exact_rate(plan.blocking.timeline.fps))
-        _store_spares(plan.folder / files.SPARE_FRAMES, reel, shown.tolist(), made_from)
-        return reel.images(keyed.tolist())
+        reel.fill(np.union1d(wanted, keyed), advance)
+        shown = reel.held(wanted)
+        reel.write_movie(plan.folder / files.FOOTAGE, shown, exact_rate(plan.blocking.timeline.fps))
+        _store_spares(plan.folder / files.SPARE_FRAMES, reel, shown, made_from)
+        return reel.images(reel.held(keyed))
 
 
 def _store_spares(path: Path, reel: Reel, shown: list[int], made_from: str) -> None:

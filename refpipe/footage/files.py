@@ -82,9 +82,14 @@ def is_sequence(folder: Path) -> bool:
     return len(images) >= FEWEST_IMAGES and not _are_photos(images)
 
 
+def is_images(path: Path) -> bool:
+    """Say whether a clip is read as numbered images, which have no rate of their own."""
+    return path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES
+
+
 def source_files(clip: Path) -> list[Path]:
     """Return every file that a clip is read from."""
-    if clip.is_dir() or clip.suffix.lower() in IMAGE_SUFFIXES:
+    if is_images(clip):
         return [image for _, image in numbered_images(clip)]
     return [clip]
 

@@ -13,7 +13,7 @@ from refpipe.core.clip import Clip, fitted
 from refpipe.core.errors import FootageError
 from refpipe.footage.colour import HLG, PQ, peak_whites
 from refpipe.footage.decode import frames_from, open_video, pictures, video_stream
-from refpipe.footage.files import IMAGE_SUFFIXES, numbered_images
+from refpipe.footage.files import is_images, numbered_images
 from refpipe.footage.limits import MAX_FRAMES, MAX_IMAGES, check_count, check_length, check_size
 from refpipe.footage.packets import Packet, read_packets, without_second_fields
 from refpipe.footage.stills import are_frames, check_header, read_image
@@ -44,7 +44,7 @@ def probe(
     if not path.exists():
         raise FootageError(f"{path} does not exist.", "Check the path.")
     try:
-        if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
+        if is_images(path):
             clip, capture_fps = _probe_images(path, image_fps), None
         elif path.stat().st_size == 0:
             raise FootageError(f"{path} is empty.", RESEND)

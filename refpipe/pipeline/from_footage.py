@@ -10,6 +10,7 @@ from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.clip import Clip, fitted
 from refpipe.core.errors import FootageError
 from refpipe.core.options import Options
+from refpipe.footage.files import is_images
 from refpipe.pipeline.acting import acted
 from refpipe.pipeline.capture import open_clip, tracking_key
 from refpipe.pipeline.clip_notes import clip_notes
@@ -20,7 +21,7 @@ from refpipe.pipeline.footage_job import FootageJob
 from refpipe.pipeline.kept_edits import Kept, edited_result, kept_edits
 from refpipe.pipeline.media import copy_sound
 from refpipe.pipeline.pictures import REVIEW_PX, Pictures
-from refpipe.pipeline.project import Project
+from refpipe.pipeline.project import DEFAULT_FPS, Project
 from refpipe.pipeline.styled_keys import cycle_review, filmed_cycle, recorded, shaped_shot
 from refpipe.pipeline.views import view_cautions
 from refpipe.quality.doubt import unsolved_stretches
@@ -58,8 +59,10 @@ def _shot_span(blocking: Blocking, clip: Clip, settings: Settings) -> ReviewSpan
 def _draft(
     job: FootageJob, workshop: Workshop, project: Project, progress: Progress, scratch: IO[bytes]
 ) -> Draft:
-    settings, fps = job.settings, project.fps
-    clip = open_clip(job.clip, settings, fps)
+    settings = job.settings
+    # Only images need the project's rate, which Blender may still be reading from the rig.
+    clip = open_clip(job.clip, settings, project.fps if is_images(job.clip) else DEFAULT_FPS)
+    key, fps = tracking_key(job.content, clip, settings), project.fps
     earlier = [
         *reversed(existing_versions(workshop.home)),
         job.beside_clip(),
@@ -68,7 +71,7 @@ def _draft(
     edited = edited_result(earlier, job.clip, settings) if settings.keep_edits else None
     pictures = None if settings.cycle else Pictures(earlier, scratch)
     archive = Archive(earlier, workshop.folder, progress, pictures.take if pictures else None, project.expect)
-    filmed = filmed_take(clip, settings, tracking_key(job.content, clip, settings), archive)
+    filmed = filmed_take(clip, settings, key, archive)
     acting = acted(filmed, settings, archive)
     filmed = replace(filmed, solved=acting.motion)
     corrector = Corrector(settings, _timeline(settings, fps), earlier, job.flagged)

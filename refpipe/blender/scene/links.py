@@ -14,10 +14,15 @@ def _leads_out(path: str) -> bool:
     return path.startswith(f"{RELATIVE}..")
 
 
+def _was_only_appended_from(owner: bpy.types.ID) -> bool:
+    """Such a library is listed until the file is closed, but is not saved."""
+    return isinstance(owner, bpy.types.Library) and not owner.users_id
+
+
 def has_outside_links() -> bool:
-    paths: list[str] = []
-    bpy.data.file_path_foreach(lambda _owner, path, _meta: paths.append(path), flags=OWN_PATHS)
-    return any(map(_leads_out, paths))
+    paths: list[tuple[bpy.types.ID, str]] = []
+    bpy.data.file_path_foreach(lambda owner, path, _meta: paths.append((owner, path)), flags=OWN_PATHS)
+    return any(_leads_out(path) and not _was_only_appended_from(owner) for owner, path in paths)
 
 
 def aim_links(destination: Path) -> None:

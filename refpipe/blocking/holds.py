@@ -46,12 +46,15 @@ def noticed(motion: Motion, outline: Array) -> Array:
     return np.asarray(outline - (1 - DEPTH_COUNTS) * sight * dot(outline, sight)[..., None])
 
 
-def _stills(outline: Array, shortest: int, same_pose: float) -> list[tuple[int, int]]:
-    """Return the spans, ends included, in which no joint leaves its place."""
+def _stills(outline: Array, shortest: int, at_first: float, same_pose: float) -> list[tuple[int, int]]:
+    """Return the spans, ends included, in which no joint leaves its place.
+
+    Over its `shortest` first samples, a joint may wander only by `at_first`.
+    """
     found, first = list[tuple[int, int]](), 0
     while first + shortest < len(outline):
         last = first + shortest
-        if norm(outline[first : last + 1] - outline[(first + last) // 2]).max() > STILL / 2:
+        if norm(outline[first : last + 1] - outline[(first + last) // 2]).max() > at_first:
             first += 1
             continue
         centre = outline[first : last + 1].mean(0)
@@ -63,6 +66,16 @@ def _stills(outline: Array, shortest: int, same_pose: float) -> list[tuple[int, 
         found.append((first, last))
         first = last + 1
     return found
+
+
+def _every_still(outline: Array, shortest: int, same_pose: float) -> list[tuple[int, int]]:
+    """Also find the pauses that a shaky solve hides: as slow as any other, but judged over twice as long."""
+    plain = _stills(outline, shortest, STILL / 2, same_pose)
+    return plain + [
+        (first, last)
+        for first, last in _stills(outline, 2 * shortest, STILL, same_pose)
+        if all(last < start or first > end for start, end in plain)
+    ]
 
 
 def _peaks(motion: Motion, at: Joints, outline: Array, moments: Sequence[Moment]) -> list[tuple[int, int]]:
@@ -86,7 +99,7 @@ def find_holds(
     weights = [[ARMS_COUNT if name.startswith(("elbow", "wrist")) else 1] for name in OUTLINE]
     watched = np.concatenate([noticed(motion, outline) * weights, gesture_outline(motion, at)], 1)
     calm = smooth(watched, TREMOR / motion.step) / (1 + settling)
-    stills = _stills(calm, round(SHORTEST_STILL / motion.step), SAME_POSE[motion.framing])
+    stills = _every_still(calm, round(SHORTEST_STILL / motion.step), SAME_POSE[motion.framing])
     holds = [Held(first, last, "still") for first, last in stills]
     for first, last in _peaks(motion, at, outline, moments):
         clashes = [hold for hold in holds if first <= hold.last and last >= hold.first]

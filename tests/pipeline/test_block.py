@@ -14,7 +14,7 @@ import refpipe
 from benchmarks.footage import read
 from benchmarks.rig import heads, open_rig, soles
 from refpipe.blender.keying.curves import curves_of
-from refpipe.footage import encode
+from refpipe.footage import reel
 from tests.clips import empty_room, short_clip, write
 from tests.support import SAMPLE, degrees_apart, made, run, stored
 
@@ -193,9 +193,9 @@ def test_a_later_run_keeps_exports_and_the_files_that_were_there_first(clip, tmp
 
 def test_another_rate_or_key_needs_no_decoding_and_gives_the_same_pictures(clip, monkeypatch):
     changes, names = {"fps": 25, "add_key": [30]}, ("media/footage.mp4", "poses.png")
-    decoded, pictures = [], encode.pictures
+    decoded, pictures = [], reel.pictures
     monkeypatch.setattr(
-        encode, "pictures", lambda clip, wanted: decoded.extend(wanted) or pictures(clip, wanted)
+        reel, "pictures", lambda clip, wanted: decoded.extend(wanted) or pictures(clip, wanted)
     )
     recalled = refpipe.block(clip, **changes, out="recalled").folder
     assert not decoded

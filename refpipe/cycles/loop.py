@@ -11,7 +11,7 @@ from refpipe.body.feet import plant_feet, settle_plants
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.contacts import Plant
-from refpipe.core.motion import Motion
+from refpipe.core.motion import SOLVED_PARTS, Motion
 from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import SIDES, Body, Pose
 from refpipe.cycles.lengths import STEP_POSES
@@ -34,6 +34,7 @@ class Loop:
     footfalls: tuple[float, float, float]
     seconds: Seconds
     stride: float  # metres
+    doubts: tuple[str, ...] = ()  # the parts that the footage did not show well
 
     @property
     def action(self) -> Literal["walk", "run"]:
@@ -106,6 +107,7 @@ def load_loop(path: Path) -> Loop:
     values = load_values(path)
     pose = Pose(values.pop("hips"), values.pop("rotations"))
     values.update(body=Body(**values["body"]), pose=pose, footfalls=tuple(values["footfalls"]))
+    values["doubts"] = tuple(values.get("doubts", ()))
     return Loop(**values)
 
 
@@ -142,7 +144,9 @@ def mean_of(loops: list[Loop]) -> Loop:
 
 
 def symmetric(loop: Loop) -> Loop:
-    return mean_of([loop, loop.mirrored()])
+    limbs = {part.partition(".")[0] for part in loop.doubts}  # each is now half its twin
+    doubts = tuple(part for part in SOLVED_PARTS if part.partition(".")[0] in limbs)
+    return replace(mean_of([loop, loop.mirrored()]), doubts=doubts)
 
 
 def on_frames(loop: Loop, frames: int) -> Loop:

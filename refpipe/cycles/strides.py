@@ -1,6 +1,7 @@
 """Find the clean strides of a motion, and close them into a loop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds, interpolate, norm
 from refpipe.core.blocking import Blocking
 from refpipe.core.errors import FootageError, UsageError
-from refpipe.core.motion import Motion
+from refpipe.core.motion import SOLVED_PARTS, Motion
 from refpipe.core.rotations import UP, about, apply, heading, wrapped
 from refpipe.core.skeleton import OTHER, Pose, Side
 from refpipe.cycles.loop import PHASES, Loop, mean_of
@@ -19,6 +20,7 @@ LENGTH_SPREAD, TIME_SPREAD, WIDEST_TURN = 0.2, 0.12, np.radians(22)
 LESS_SURE = 0.15  # nor is its confidence this far below the usual
 MOSTLY_SEEN = 0.9  # of a stride's samples
 STANCES, SECOND_CONTACT = (0.1, 0.9), (0.25, 0.75)  # shares of a stride, outside which it is a stumble
+MOSTLY_DOUBTED = 0.5  # of the strides' time. Briefer faults are evened out in their mean
 CLIMBS = 0.05  # metres in a stride; less is noise on level ground
 
 
@@ -30,6 +32,7 @@ class Stride:
     turn: float
     confidence: float
     backwards: bool
+    doubted: Array  # for each of SOLVED_PARTS, the share of the stride for which it is in doubt
 
 
 def _closed(values: Array) -> Array:
@@ -80,6 +83,7 @@ def _stride(
         turned,
         float(motion.confidence[inside].mean()),
         backwards,
+        np.array([motion.doubted(part)[inside].mean() for part in SOLVED_PARTS]),
     )
 
 
@@ -95,10 +99,10 @@ def find_strides(motion: Motion, blocking: Blocking) -> list[Stride]:
     return [stride for stride in found if stride]
 
 
-def loop_from(
+def strides_to_loop(
     motion: Motion, blocking: Blocking, number: int | None, lead: Side | None
-) -> tuple[Loop, Side, int]:
-    """Return a loop, the foot that leads it, and how many strides went into it."""
+) -> tuple[list[Stride], Side]:
+    """Return the clean strides, or the one with this number, and the foot that is to lead their loop."""
     strides = find_strides(motion, blocking)
     if not strides:
         contacts = sum(key.kind == "contact" for key in blocking.keys)
@@ -116,16 +120,22 @@ def loop_from(
                 "foot.",
                 "Choose a lower number, or the other --lead.",
             )
-        return led[number - 1].loop, lead, 1
+        return [led[number - 1]], lead
     strides = [stride for stride in strides if not stride.backwards] or strides
     typical = sorted(strides, key=lambda stride: stride.loop.seconds)[len(strides) // 2].loop
     trust = np.median([stride.confidence for stride in strides]) - LESS_SURE
     clean = [
-        stride.loop
+        stride
         for stride in strides
         if abs(stride.loop.seconds / typical.seconds - 1) < TIME_SPREAD
         and abs(stride.loop.stride / typical.stride - 1) < LENGTH_SPREAD
         and stride.turn < WIDEST_TURN
         and stride.confidence >= trust
-    ] or [min(strides, key=lambda stride: stride.turn).loop]
-    return mean_of(clean), lead, len(clean)
+    ] or [min(strides, key=lambda stride: stride.turn)]
+    return clean, lead
+
+
+def loop_of(strides: list[Stride]) -> Loop:
+    loop = mean_of([stride.loop for stride in strides]) if strides[1:] else strides[0].loop
+    mostly = np.mean([stride.doubted for stride in strides], 0) >= MOSTLY_DOUBTED
+    return replace(loop, doubts=tuple(compress(SOLVED_PARTS, mostly)))

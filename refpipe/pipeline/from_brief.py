@@ -14,7 +14,7 @@ from refpipe.cycles.generate import SECONDS, standard_loop, usual_frames
 from refpipe.cycles.lengths import check_length
 from refpipe.cycles.loop import Loop, load_loop, save_loop, symmetric
 from refpipe.cycles.pace import is_running_speed
-from refpipe.cycles.strides import loop_from
+from refpipe.cycles.strides import loop_of, strides_to_loop
 from refpipe.pipeline.brief_job import BriefJob
 from refpipe.pipeline.deliver import Draft, deliver
 from refpipe.pipeline.gaits import standing, stepping
@@ -40,9 +40,10 @@ def _earlier_loop(earlier: Result) -> Loop:
             "Make that result again.",
         )
     solved, settings = load_motion(earlier.folder / files.SOLVED), earlier.settings
-    loop = loop_from(
+    strides, _ = strides_to_loop(
         solved, segment(solved, Timeline(1000), settings["action"])[0], settings["stride"], settings["lead"]
-    )[0]
+    )
+    loop = loop_of(strides)
     return replace(loop, seconds=loop.seconds * settings["retime"])
 
 
@@ -84,7 +85,9 @@ def make_take(
     loop = symmetric(loop) if settings.symmetric or settings.set else loop
     speed = settings.speed if is_main else None
     motion, frames = stepping(loop, manner, frames, fps, lead, speed, rig_leg, on)
-    return shaped_cycle(motion, frames, fps, loop.action, settings, "textbook", False, on)
+    return shaped_cycle(motion, frames, fps, loop.action, settings, "textbook", False, on).doubting(
+        loop.doubts
+    )
 
 
 def _reading(job: BriefJob, gait: str, frames: int, fps: float) -> Caution:

@@ -31,6 +31,11 @@ class Shaped:
     warnings: list[Caution] = field(default_factory=list)
     notes: list[Caution] = field(default_factory=list)
 
+    def doubting(self, parts: tuple[str, ...]) -> "Shaped":
+        """Name these parts on every key."""
+        keys = tuple(replace(key, doubts=parts) for key in self.blocking.keys)
+        return replace(self, blocking=replace(self.blocking, keys=keys))
+
 
 def cycle_review(blocking: Blocking) -> ReviewSpan:
     """A cycle's last key repeats its first, so the review stops a frame short of it."""
@@ -159,12 +164,13 @@ def shaped_cycle(
 def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float | None) -> Shaped:
     from refpipe.cycles.loop import lay_out, symmetric
     from refpipe.cycles.pace import fitted_pace
-    from refpipe.cycles.strides import loop_from
+    from refpipe.cycles.strides import loop_of, strides_to_loop
     from refpipe.styling.restyle import restyled
 
-    loop, lead, strides = loop_from(
+    strides, lead = strides_to_loop(
         motion, segment(motion, Timeline(1000), settings.action)[0], settings.stride, settings.lead
     )
+    loop = loop_of(strides)
     manner, warnings = exaggeration(settings)
     filmed_frames = loop.seconds * settings.retime * fps
     frames = (
@@ -176,10 +182,8 @@ def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float 
     _, stride = fitted_pace(loop, loop.stride * manner.step_length, frames, fps, settings.speed, rig_leg)
     laid = restyled(lay_out(loop.stretched(stride), frames, fps, lead), replace(manner, step_length=1))
     shaped = shaped_cycle(laid, frames, fps, loop.action, settings, "filmed", settings.load_shown)
+    source = f"{len(strides)} overlapping strides of either foot" if strides[1:] else "1 stride"
     made = Caution(
-        "cycle-strides",
-        f"The loop is made from {strides} stride{'s' * (strides > 1)}, and starts on contact.{lead}.",
-        "",
-        strides,
+        "cycle-strides", f"The loop is made from {source}, and starts on contact.{lead}.", "", len(strides)
     )
-    return replace(shaped, warnings=warnings, notes=[made, *shaped.notes])
+    return replace(shaped.doubting(loop.doubts), warnings=warnings, notes=[made, *shaped.notes])

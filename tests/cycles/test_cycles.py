@@ -14,9 +14,12 @@ from refpipe.core.errors import UsageError
 from refpipe.core.manner import Manner
 from refpipe.cycles.generate import standard_loop
 from refpipe.pipeline.gaits import stepping
+from refpipe.pipeline.styled_keys import filmed_cycle
+from refpipe.settings.model import Settings
+from refpipe.settings.sources import resolve
 from refpipe.styling.restyle import overlapped, restyled
 from refpipe.styling.weight import loaded, shows_load
-from tests.support import run, stored
+from tests.support import SHARED, needs_shared, run, stored
 from tests.synthetic import walker
 
 
@@ -113,6 +116,29 @@ def test_a_loop_from_footage_and_the_same_walk_heavier(clip):
     assert heavier.motion().body == loop.motion().body and not heavier.warnings
     assert heavier.measurements["bounce_cm"] > 1.2 * loop.measurements["bounce_cm"]
     assert_clean(heavier.folder)
+
+
+@pytest.mark.parametrize(
+    ("flags", "hidden_share", "doubts"),
+    [
+        ({}, 1, ("arm.R",)),
+        ({"stride": 1, "lead": "R"}, 1, ("arm.R",)),
+        ({"symmetric": True}, 1, ("arm.L", "arm.R")),
+        ({}, 0.2, ()),
+    ],
+)
+def test_a_loop_doubts_a_limb_that_was_mostly_in_doubt(flags, hidden_share, doubts):
+    walk = walker()
+    walk = walk.doubting("arm.R", np.linspace(0, 1, len(walk.times)) <= hidden_share)
+    shaped = filmed_cycle(walk, resolve(Settings, None, {"cycle": True} | flags), 24, None)
+    assert {key.doubts for key in shaped.blocking.keys} == {doubts}
+
+
+@needs_shared
+def test_a_hidden_arm_stays_in_doubt_in_the_cycles_that_are_made_from_it(tmp_path):
+    loop = refpipe.block(SHARED / "footage/real/run-treadmill.mp4", end=4, cycle=True, out=tmp_path / "loop")
+    heavier = refpipe.cycle("heavier", like=loop.folder, out=tmp_path / "heavier")
+    assert all("arm.R" in key.doubts for key in (*loop.keys, *heavier.keys))
 
 
 def test_a_symmetric_textbook_loop_of_a_given_length(clip):

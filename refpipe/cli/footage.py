@@ -54,7 +54,9 @@ class _Tally:
         if outcome.status == "done":
             self.terminal.say(f"done: {outcome.clip.name} -> {outcome.folder}", "green")
             if outcome.doubtful_keys:
-                self.terminal.say(f"      {outcome.doubtful_keys} of its keys are doubtful, marked with ?")
+                self.terminal.say(
+                    f"      {outcome.doubtful_keys} of its keys are doubtful, with ? on their markers"
+                )
             self.terminal.cautions(outcome.warnings, outcome.notes)
         elif outcome.status == "failed":
             self.terminal.say(f"failed: {outcome.clip.name}: {outcome.cause} {outcome.remedy}", "red")

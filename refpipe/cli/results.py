@@ -22,7 +22,7 @@ Out = Annotated[Path, typer.Argument(metavar="OUT", help="A folder that refpipe 
 def conclude(terminal: Terminal, result: "Result") -> None:
     """Report a new result, and exit."""
     terminal.end_progress()
-    terminal.cautions(result.warnings, result.notes)
+    terminal.cautions(result.warnings, result.notes, result.frames_of)
     blocking, found = result.blocking, result.measurements
     facts = [
         f"{len(blocking.keys)} keys on frames {blocking.keys[0].frame}-{blocking.keys[-1].frame} at "
@@ -34,7 +34,7 @@ def conclude(terminal: Terminal, result: "Result") -> None:
             "m/s)"
         )
     if doubtful := sum(key.doubtful for key in blocking.keys):
-        facts.append(f"{doubtful} doubtful, marked with ?")
+        facts.append(f"{doubtful} doubtful, with ? on their markers")
     action = {"other": "Action"}.get(blocking.action, blocking.action.capitalize()) + " cycle" * bool(
         blocking.cycle_frames
     )

@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -81,15 +81,22 @@ class Terminal:
         if self._bars and job in self._tasks:
             self._bars.remove_task(self._tasks.pop(job))
 
-    def cautions(self, warnings: Iterable[Caution], notes: Iterable[Caution] = ()) -> None:
+    def cautions(
+        self,
+        warnings: Iterable[Caution],
+        notes: Iterable[Caution] = (),
+        frames_of: Callable[[Caution], tuple[int, int]] | None = None,
+    ) -> None:
         for note in notes:
-            self.say(f"note: {note.message} {note.advice}".strip())
+            self.say(f"note: {note.message} ({note.code}) {note.advice}".strip())
         for warning in warnings:
             span = (
                 ""
                 if warning.start is None or warning.end is None
                 else f", {warning.start:.2f}-{warning.end:.2f} s"
             )
+            if span and frames_of:  # which is what a correction takes
+                span += ", frames {}-{}".format(*frames_of(warning))
             self.say(f"warning: {warning.message} ({warning.code}{span})", "yellow")
             self.say(f"         {warning.advice}")
 

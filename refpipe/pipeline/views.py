@@ -21,7 +21,7 @@ def view_cautions(filmed: Filmed) -> tuple[list[Caution], list[Caution]]:
     for view in filmed.further:
         if match := view.match:
             message = (
-                f"{view.name} starts at {match.offset:+.3f} s, and helps from {match.start:.2f} to "
+                f"The view {view.name} starts at {match.offset:+.3f} s, and helps from {match.start:.2f} to "
                 f"{match.end:.2f} s."
             )
             notes.append(Caution("view-used", message, "", round(match.offset, 3)))

@@ -277,7 +277,10 @@ class Settings(Common):
         "Corrections", "This part points the other way in depth. May be repeated", "PART:FRAME", ()
     )
     pin: Annotated[tuple[str, ...], BeforeValidator(corrections_like("hand.R:40:62", rising=True))] = _option(
-        "Corrections", "This hand, foot or knee stays where it is. May be repeated", "PART:START:END", ()
+        "Corrections",
+        "A hand, foot or knee, the hips or the trunk stays where it is. May be repeated",
+        "PART:START:END",
+        (),
     )
     move_key: Annotated[tuple[str, ...], BeforeValidator(corrections_like("40:43"))] = _option(
         "Corrections", "Move a key, with its pose. May be repeated", "FROM:TO", ()

@@ -93,6 +93,8 @@ def cycle_keys(
     for number, event in zip(numbers, events[:-1], strict=True):
         frame = first + number * on
         time = float(timeline.time(frame))
-        keys.append(Key(frame, time, event.kind, event.side, time, role=event.role))
+        keys.append(
+            Key(frame, time, event.kind, event.side, time, role=event.role, doubts=motion.doubts_at(time))
+        )
     keys.append(replace(keys[0], frame=first + frames, time=seconds, pose_time=seconds))
     return Blocking(timeline, action, tuple(keys), holds_of(pauses, [], timeline), frames)

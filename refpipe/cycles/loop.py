@@ -190,5 +190,7 @@ def lay_out(loop: Loop, frames: int, fps: float, lead: str, on: int = 1) -> Moti
         if lap + lifts - start > phases[0] and lap + lands - start < phases[-1]
     ]
     draft = Motion(loop.body, phases * seconds, laid.pose.moved(travel), tuple(plants), np.ones(len(phases)))
+    for part in loop.doubts:
+        draft = draft.doubting(part, np.ones(len(phases), bool))
     ankles = laid.ankles + travel[:, None]
     return plant_feet(replace(draft, plants=settle_plants(draft, ankles)), ankles)

@@ -85,9 +85,7 @@ def make_take(
     loop = symmetric(loop) if settings.symmetric or settings.set else loop
     speed = settings.speed if is_main else None
     motion, frames = stepping(loop, manner, frames, fps, lead, speed, rig_leg, on)
-    return shaped_cycle(motion, frames, fps, loop.action, settings, "textbook", False, on).doubting(
-        loop.doubts
-    )
+    return shaped_cycle(motion, frames, fps, loop.action, settings, "textbook", False, on)
 
 
 def _reading(job: BriefJob, gait: str, frames: int, fps: float) -> Caution:

@@ -31,11 +31,6 @@ class Shaped:
     warnings: list[Caution] = field(default_factory=list)
     notes: list[Caution] = field(default_factory=list)
 
-    def doubting(self, parts: tuple[str, ...]) -> "Shaped":
-        """Name these parts on every key."""
-        keys = tuple(replace(key, doubts=parts) for key in self.blocking.keys)
-        return replace(self, blocking=replace(self.blocking, keys=keys))
-
 
 def cycle_review(blocking: Blocking) -> ReviewSpan:
     """A cycle's last key repeats its first, so the review stops a frame short of it."""
@@ -186,4 +181,4 @@ def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float 
     made = Caution(
         "cycle-strides", f"The loop is made from {source}, and starts on contact.{lead}.", "", len(strides)
     )
-    return replace(shaped.doubting(loop.doubts), warnings=warnings, notes=[made, *shaped.notes])
+    return replace(shaped, warnings=warnings, notes=[made, *shaped.notes])

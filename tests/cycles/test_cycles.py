@@ -124,6 +124,11 @@ def test_a_loop_from_footage_and_the_same_walk_heavier(clip):
         ({}, 1, ("arm.R",)),
         ({"stride": 1, "lead": "R"}, 1, ("arm.R",)),
         ({"symmetric": True}, 1, ("arm.L", "arm.R")),
+        (
+            {"style": "textbook", "exaggerate": 1.3, "overlap": True, "incline": 5, "load": "10kg:left"},
+            1,
+            ("arm.R",),
+        ),
         ({}, 0.2, ()),
     ],
 )
@@ -137,7 +142,8 @@ def test_a_loop_doubts_a_limb_that_was_mostly_in_doubt(flags, hidden_share, doub
 @needs_shared
 def test_a_hidden_arm_stays_in_doubt_in_the_cycles_that_are_made_from_it(tmp_path):
     loop = refpipe.block(SHARED / "footage/real/run-treadmill.mp4", end=4, cycle=True, out=tmp_path / "loop")
-    heavier = refpipe.cycle("heavier", like=loop.folder, out=tmp_path / "heavier")
+    heavier = refpipe.cycle("heavier", like=loop.folder, detail=0.5, add_key=[3], out=tmp_path / "heavier")
+    assert 3 in [key.frame for key in heavier.keys if key.kind == "extreme"]
     assert all("arm.R" in key.doubts for key in (*loop.keys, *heavier.keys))
 
 

@@ -1,4 +1,4 @@
-"""Words for the user to paste into their shell. A name from a file must arrive as that name, and never run."""
+"""Words for the user to paste into their shell. A name from a file must arrive as it is, and never run."""
 
 import os
 import re
@@ -13,8 +13,8 @@ LIVE_IN_POWERSHELL = re.compile("[`$\u201c\u201d\u201e]")
 def quoted(word: str | os.PathLike[str], platform: str = sys.platform) -> str:
     """Return the word as the shell must be given it.
 
-    Windows does not say which shell is in use, so there it gets double quotes, which both know. The rare word that
-    they would read differently is right in PowerShell, and harmless in the Command Prompt.
+    Windows does not say which shell is in use, so there it gets double quotes, which both know. The rare
+    word that they would read differently is right in PowerShell, and harmless in the Command Prompt.
     """
     text = os.fspath(word)
     if platform != "win32":

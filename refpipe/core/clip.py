@@ -4,11 +4,27 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds
+
+
+class Ramp(NamedTuple):
+    """A stretch that plays slower than life. Its times are the file's own, as a player shows them."""
+
+    factor: float
+    start: Seconds
+    end: Seconds
+
+    def __str__(self) -> str:
+        return ":".join(f"{number:.10g}" for number in self)
+
+
+def real_times(played: Array, ramps: Iterable[Ramp]) -> Array:
+    """Return how long these times of a file's own took in life."""
+    return played - sum((played.clip(start, end) - start) * (1 - 1 / factor) for factor, start, end in ramps)
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,7 @@ class Clip:
     turns: int = 0  # quarter turns clockwise that stand the picture upright
     mirrored: bool = False  # after turning
     slowmo: float = 1.0  # how many times slower than life the file plays
+    ramps: tuple[Ramp, ...] = ()  # in order. A clip that has these plays the rest in real time
     missing_seconds: Seconds = 0.0  # declared by the file, but not in it
     hdr: bool = False
     hdr_peak: float = 1.0  # how many times brighter than ordinary white its highlights are
@@ -39,13 +56,21 @@ class Clip:
 
     @cached_property
     def fps(self) -> float:
-        """Frames in a second of real time. A rare long pause does not count."""
-        steps = np.diff(self.times)
+        """Frames in a second of real time, outside any ramp. A rare long pause does not count."""
+        steps = np.diff(self.played(self.times))
         return float(1 / steps[steps <= 4 * np.median(steps)].mean())
 
     @property
     def duration(self) -> Seconds:
         return float(self.times[-1]) + 1 / self.fps
+
+    def played(self, times: Array) -> Array:
+        """Return real times with the ramps put back in."""
+        spans = (real_times(np.array([ramp.start, ramp.end]), self.ramps) for ramp in self.ramps)
+        return times + sum(
+            (times.clip(start, end) - start) * (ramp.factor - 1)
+            for ramp, (start, end) in zip(self.ramps, spans, strict=True)
+        )
 
     def turned(self, quarters: int) -> "Clip":
         """Turn the picture clockwise, as it is now seen."""

@@ -9,8 +9,8 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from refpipe.core.arrays import Array, Seconds
-from refpipe.core.clip import Clip, fitted
-from refpipe.core.errors import FootageError
+from refpipe.core.clip import Clip, Ramp, fitted, real_times
+from refpipe.core.errors import FootageError, UsageError
 from refpipe.footage.colour import HLG, PQ, peak_whites
 from refpipe.footage.decode import frames_from, open_video, pictures, video_stream
 from refpipe.footage.files import is_images, numbered_images
@@ -38,7 +38,11 @@ RESEND = "Check that it plays, and copy it from the phone again."
 
 
 def probe(
-    path: Path, image_fps: float, slowmo: float | None = None, mirror: bool = False, bars: bool = True
+    path: Path,
+    image_fps: float,
+    slowmo: float | list[Ramp] | None = None,
+    mirror: bool = False,
+    bars: bool = True,
 ) -> Clip:
     """Describe a video, or the numbered images that `path` holds or is one of. `bars` crops black bars."""
     if not path.exists():
@@ -56,11 +60,11 @@ def probe(
         raise FootageError(
             f"{path} is not a video that can be read, or was cut off while it was copied.", RESEND
         ) from error
-    if slowmo is None:
-        slowmo = _tagged_slowmo(clip, capture_fps)
-    elif slowmo >= LOWEST_CAPTURE_FPS:
-        slowmo = max(1.0, slowmo / clip.fps)
-    clip = replace(clip, times=clip.times / slowmo, slowmo=float(slowmo))
+    if isinstance(slowmo, list):
+        clip = _with_ramps(clip, slowmo)
+    else:
+        slowmo = _tagged_slowmo(clip, capture_fps) if slowmo is None else _factor(clip, slowmo)
+        clip = replace(clip, times=clip.times / slowmo, slowmo=float(slowmo))
     clip = replace(clip, hdr_peak=_hdr_peak(clip) if clip.hdr else 1.0)
     return replace(clip, bars=_black_bars(clip) if bars else (0, 0), mirrored=clip.mirrored != mirror)
 
@@ -71,6 +75,20 @@ def looks_whole(path: Path) -> bool:
         return path.is_dir() or not _probe_video(path)[0].missing_seconds
     except (FootageError, OSError, av.FFmpegError):
         return False
+
+
+def _factor(clip: Clip, slowmo: float) -> float:
+    return max(1.0, slowmo / clip.fps) if slowmo >= LOWEST_CAPTURE_FPS else slowmo
+
+
+def _with_ramps(clip: Clip, asked: list[Ramp]) -> Clip:
+    if asked[-1].start >= clip.times[-1]:
+        raise UsageError(
+            f"--slowmo {asked[-1]} starts too late: {clip.path.name} is only {clip.duration:.2f} s long.",
+            "START and END are seconds as the file plays, not frames.",
+        )
+    ramps = tuple(ramp._replace(factor=_factor(clip, ramp.factor)) for ramp in asked)
+    return replace(clip, times=real_times(clip.times, ramps), ramps=ramps)
 
 
 def _tagged_slowmo(clip: Clip, capture_fps: float | None) -> int:

@@ -17,6 +17,7 @@ from refpipe.footage.probe import probe
 from refpipe.pipeline.recipe import recipe
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings
+from refpipe.settings.slowmo import read_ramp, read_slowmo
 
 # The settings that change what is tracked. Any other can change without tracking again.
 TRACKED_BY = ("start", "end", "subject", "slowmo", "mirror", "rotate", "quality", "runtime")
@@ -34,7 +35,9 @@ class Capture:
 
 
 def open_clip(path: Path, settings: Settings, fps: float) -> Clip:
-    clip = probe(path, settings.image_fps or fps, settings.slowmo, settings.mirror)
+    asked = read_slowmo(settings.slowmo)
+    slowmo = list(map(read_ramp, asked)) if isinstance(asked, tuple) else asked
+    clip = probe(path, settings.image_fps or fps, slowmo, settings.mirror)
     if (settings.start or 0) >= clip.times[-1]:
         raise UsageError(
             f"--start is {settings.start:g} s, but {path.name} is only {clip.duration:.2f} s long.",
@@ -110,5 +113,5 @@ def tracking_key(content: str, clip: Clip, settings: Settings) -> list[Any]:
         content,
         recipe(),
         round(clip.fps, 4),
-        *(getattr(settings, name) for name in TRACKED_BY),
+        *settings.model_dump(mode="json", include=set(TRACKED_BY)).values(),
     ]

@@ -56,7 +56,7 @@ EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 1 / 5, 198), "best"
 def _evenly(clip: Clip, start: Seconds, end: Seconds, most_fps: float) -> Array:
     inside = clip.between(start, end)
     stride = max(1, int(clip.fps / most_fps + RATE_SLACK))
-    if stride == 1 or not len(inside):
+    if (stride == 1 and not clip.ramps) or not len(inside):
         return inside
     first, last = clip.times[inside[[0, -1]]]
     return np.unique(clip.nearest(np.arange(first, last + 1e-6, stride / clip.fps)))

@@ -87,16 +87,37 @@ def _stride(
     )
 
 
-def find_strides(motion: Motion, blocking: Blocking) -> list[Stride]:
-    contacts, ankles = [key for key in blocking.keys if key.kind == "contact"], ankles_of(motion)
-    found = (
-        _stride(motion, ankles, a.side, a.time, b.time, c.time)
+def _alternating(blocking: Blocking) -> list[tuple[Side, Seconds, Seconds, Seconds]]:
+    """Return every three contacts in a row that change feet: the first's side, and their times."""
+    contacts = [key for key in blocking.keys if key.kind == "contact"]
+    return [
+        (a.side, a.time, b.time, c.time)
         for a, b, c in zip(contacts, contacts[1:], contacts[2:], strict=False)
-        if a.side
-        and a.side == c.side != b.side
-        and SECOND_CONTACT[0] < (b.time - a.time) / (c.time - a.time) < SECOND_CONTACT[1]
+        if a.side and a.side == c.side != b.side
+    ]
+
+
+def find_strides(motion: Motion, blocking: Blocking) -> list[Stride]:
+    ankles = ankles_of(motion)
+    found = (
+        _stride(motion, ankles, lead, start, middle, end)
+        for lead, start, middle, end in _alternating(blocking)
+        if SECOND_CONTACT[0] < (middle - start) / (end - start) < SECOND_CONTACT[1]
     )
     return [stride for stride in found if stride]
+
+
+def _why_no_stride(blocking: Blocking) -> str:
+    contacts = [f"{key.side} at {key.time:.2f} s" for key in blocking.keys if key.kind == "contact"]
+    if len(contacts) < 3:
+        found = ("none was", "only one was", "only two were")[len(contacts)]
+        return f"that takes three contacts in a row, and {found} found"
+    if not _alternating(blocking):
+        return f"the feet do not take turns for three contacts in a row ({', '.join(contacts)})"
+    return (
+        f"between the contacts ({', '.join(contacts)}) the steps are too uneven, a foot stays down too long "
+        "or too briefly, or the subject is out of sight"
+    )
 
 
 def strides_to_loop(
@@ -105,11 +126,9 @@ def strides_to_loop(
     """Return the clean strides, or the one with this number, and the foot that is to lead their loop."""
     strides = find_strides(motion, blocking)
     if not strides:
-        contacts = sum(key.kind == "contact" for key in blocking.keys)
         raise FootageError(
-            f"There is no whole stride to loop: that takes three contacts in a row, and {contacts} were "
-            "found.",
-            "Film at least four steps of a walk or a run, with the feet in view.",
+            f"There is no whole stride to loop: {_why_no_stride(blocking)}.",
+            "Film at least four even steps of a walk or a run, in one shot, with the feet in view.",
         )
     lead = lead or strides[0].lead
     if number is not None:

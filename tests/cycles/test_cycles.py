@@ -1,5 +1,7 @@
 """Cycles from words and from footage, measured on the evaluated rig."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 import pytest
@@ -10,9 +12,10 @@ from refpipe.blocking.segment import segment
 from refpipe.body.carry import twist_of
 from refpipe.body.load import Load, loaded_centre
 from refpipe.core.blocking import Timeline
-from refpipe.core.errors import UsageError
+from refpipe.core.errors import FootageError, UsageError
 from refpipe.core.manner import Manner
 from refpipe.cycles.generate import standard_loop
+from refpipe.cycles.strides import strides_to_loop
 from refpipe.pipeline.gaits import stepping
 from refpipe.pipeline.styled_keys import filmed_cycle
 from refpipe.settings.model import Settings
@@ -204,3 +207,15 @@ def test_overlap_makes_the_arms_trail_and_leaves_the_legs():
 def test_any_length_keeps_its_gait_and_its_feet(gait, frames):
     motion = stepping(standard_loop(gait), Manner(), frames, 1.5 * frames, "R", None, None)[0]
     assert segment(motion, Timeline(240))[0].action == gait and drift_of_planted_feet(motion) < 0.005
+
+
+@pytest.mark.parametrize(
+    ("chosen", "words"), [((0,), "only one was found"), ((0, 2, 3), "take turns"), ((0, 1, 4), "too uneven")]
+)
+def test_a_clip_with_no_stride_says_what_is_lacking(chosen, words):
+    walk = walker()
+    blocking = segment(walk, Timeline(24))[0]
+    contacts = [key for key in blocking.keys if key.kind == "contact"]
+    keys = [contacts[n] if n < 4 else replace(contacts[0], time=contacts[1].time + 0.1) for n in chosen]
+    with pytest.raises(FootageError, match=words):
+        strides_to_loop(walk, replace(blocking, keys=tuple(keys)), None, None)

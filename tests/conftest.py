@@ -10,6 +10,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from benchmarks.common import ROOT
+from tests.fired import pytest_configure  # noqa: F401
 from tests.support import SAMPLE, made
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)

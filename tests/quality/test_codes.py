@@ -1,8 +1,9 @@
 """Every warning and note in the manual has a test that fires it. Those with no other home are here."""
 
-import ast
-import re
+import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import bpy
@@ -33,53 +34,39 @@ from refpipe.settings.sources import resolve
 from refpipe.solving.solve import solve
 from tests import rigs
 from tests.clips import sample_frames, write
+from tests.fired import codes_in_manual, expected_by_tests
 from tests.synthetic import filmed, walker
 
 
-def codes_in_manual():
-    """The first column of each table of codes, and whatever else the program gives that the manual names."""
-    manual = "\n".join(path.read_text("utf-8") for path in ROOT.glob("docs/*.md"))
-    tables = "".join(re.findall(r"^\| Code \|.*\n((?:\|.*\n)+)", manual, re.MULTILINE))
-    source = "".join(path.read_text("utf-8") for path in ROOT.glob("refpipe/**/*.py"))
-    given = re.findall(r'(?:Caution|Check)\(\s*"([a-z-]+)"', source)
-    return {*re.findall(r"^\| `([a-z-]+)`", tables, re.MULTILINE), *(c for c in given if f"`{c}`" in manual)}
-
-
-def _expected_texts(node):
-    """Yield the strings under a node, but for those that it only denies."""
-    is_not = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
-    is_unequal = isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.NotIn | ast.NotEq)
-    if isinstance(node, ast.Constant):
-        yield node.value
-    elif not (is_not or is_unequal):
-        for child in ast.iter_child_nodes(node):
-            yield from _expected_texts(child)
-
-
-def expected_by_tests(source):
-    """Return the strings that a file's tests assert, look up or take as parameters."""
-    functions = (node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
-    tests = [function for function in functions if function.name.startswith("test")]
-    claims = [
-        claim
-        for test in tests
-        for claim in (*test.decorator_list, *(n for n in ast.walk(test) if isinstance(n, ast.Assert)))
-    ]
-    return {text for claim in claims for text in _expected_texts(claim)}
-
-
-def test_every_code_in_the_manual_is_fired_by_a_test():
-    expected = set().union(
-        *(expected_by_tests(path.read_text("utf-8")) for path in ROOT.glob("tests/**/*.py"))
-    )
+def test_every_code_in_the_manual_is_expected_by_a_test():
+    """tests/fired.py then sees to it that the product gives each to those tests."""
     assert len(codes_in_manual()) > 35
-    unfired = sorted(codes_in_manual() - expected)
+    unfired = sorted(codes_in_manual() - expected_by_tests(ROOT).keys())
     assert not unfired, f"write tests that assert that these are given: {unfired}"
 
 
-def test_the_guard_is_not_met_by_a_mention_or_a_denial():
-    source = 'def test_it():\n  "a"\n  # "b"\n  assert "c" not in x and not y["d"] and "e" in x'
-    assert expected_by_tests(source) == {"e"}
+PRETENCES = """
+from refpipe.core.caution import Caution
+from refpipe.pipeline.brief_job import understand
+
+def test_it():
+    "foot-slide"
+    assert "scene-cut" in ["scene-cut"] and "motion-blur" not in []
+    assert Caution("no-steps", "", "").code == "no-steps"
+    assert understand("xyzzy walk", {}).warnings[0].code == "words-unused"
+"""
+
+
+def test_the_guard_is_not_met_by_a_mention_a_denial_or_a_pretence(tmp_path):
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests/test_it.py").write_text(PRETENCES)
+    assert not {"foot-slide", "motion-blur"} & expected_by_tests(tmp_path).keys()
+    options = ["-p", "tests.fired", "--rootdir", tmp_path, "-c", os.devnull, "-p", "no:cacheprovider"]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", tmp_path, *options], cwd=ROOT, capture_output=True, text=True
+    )
+    assert done.returncode == 1 and "1 passed" in done.stdout
+    assert "never gave them: ['no-steps', 'scene-cut']" in done.stdout
 
 
 def codes(cautions):

@@ -147,6 +147,7 @@ class Session:
             bpy.ops.wm.open_mainfile(filepath=str(folder / BLEND), use_scripts=False, load_ui=True)
             links.aim_links(destination)
             bpy.ops.wm.save_mainfile(compress=True, relative_remap=False)
+        workspaces.close_file()
 
     def open(self, result: Result, blend: Path | None = None, with_workspaces: bool = False) -> None:
         """Open a result as the animator last saved it, without running its scripts."""
@@ -181,7 +182,9 @@ class Session:
         """Return what the animator has changed in the saved file."""
         rig, plan, _ = self._saved_rig(result)
         performance = performance_on(rig, plan)
-        return Edits.of(rig, performance).by_hand(rig, performance.blocking)
+        edits = Edits.of(rig, performance).by_hand(rig, performance.blocking)
+        workspaces.close_file()
+        return edits
 
     def spline(self, result: Result, to: Path) -> list[Caution]:
         """Save a splined copy of the saved file. Its links hold once it is moved beside that."""
@@ -190,6 +193,7 @@ class Session:
         notes += respline(rig, plan)[1]
         self.scene.frame_set(frame)
         bpy.ops.wm.save_as_mainfile(filepath=str(to), compress=True, relative_remap=False, copy=True)
+        workspaces.close_file()
         return notes
 
     def export(
@@ -205,4 +209,5 @@ class Session:
         self.open(result, blend)
         plan, moved = with_own_bone_map(result.plan)
         files, notes = export(self.armature, plan, to, list(formats), fps, in_place)
+        workspaces.close_file()
         return files, [*moved, *notes]

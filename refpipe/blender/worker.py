@@ -10,13 +10,12 @@ from refpipe.runtime.machine import as_error
 
 
 def _refusal(failure: Exception) -> RefpipeError:
-    if isinstance(failure, RefpipeError | ImportError | OSError):
-        error = as_error(failure)
-    elif quoted := os_error_in(str(failure)):
-        error = explained(quoted, "Blender could not use a file")
-    else:
-        error = RefpipeError(f"Blender failed: {_last_words(str(failure))}.", UNKNOWN_REMEDY)
-    return error
+    """Blender's operators fail with a plain RuntimeError, in words. Any other surprise is refpipe's own."""
+    if type(failure) is not RuntimeError or not str(failure).strip():
+        return as_error(failure)
+    if quoted := os_error_in(str(failure)):
+        return explained(quoted, "Blender could not use a file")
+    return RefpipeError(f"Blender failed: {_last_words(str(failure)).rstrip('.')}.", UNKNOWN_REMEDY)
 
 
 def _last_words(text: str) -> str:

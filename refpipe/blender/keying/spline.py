@@ -132,7 +132,8 @@ def _planted_slopes(
     heel = rig.armature.pose.bones[feet.heel(span.side)]
     points = channels[bone_path(heel.name, f".{rotation_path(heel)}")].points
     before = max((frame for frame in points if span.first <= frame < span.last), default=None)
-    if before is not None and span.last < performance.blocking.keys[-1].frame:
+    # A foot that leaves during a hold has no key there, and stays as it is held.
+    if before is not None and span.last in points and span.last < performance.blocking.keys[-1].frame:
         rate = (points[span.last].values - points[before].values) / (span.last - before)
         points[span.last] = replace(points[span.last], slope=rate)
 

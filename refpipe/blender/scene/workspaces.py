@@ -43,6 +43,11 @@ def start_file() -> None:
     )
 
 
+def close_file() -> None:
+    """Blender keeps movies and sounds open, and Windows moves neither an open file nor its folder."""
+    bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
+
+
 def _frame_view(view: bpy.types.SpaceView3D, centre: Array, distance: float, towards: Array) -> None:
     view.shading.type, view.shading.color_type = "SOLID", "MATERIAL"
     view.overlay.show_relationship_lines = view.overlay.show_cursor = view.show_region_toolbar = False

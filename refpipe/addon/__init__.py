@@ -1,4 +1,4 @@
-"""The Blender add-on. `make addon` packs it with the code that keys a rig for the command."""
+"""The Blender add-on. `refpipe addon` packs it with the code that keys a rig for the command."""
 
 import bpy
 

@@ -5,14 +5,15 @@ import subprocess
 import sys
 
 from benchmarks.common import ROOT
-from tools.build_addon import build
+from refpipe.runtime.addon_package import packed
 
 
 def test_the_installed_addon(sample, walk, tmp_path):
     (tmp_path / "blender").mkdir()
+    (tmp_path / "addon.zip").write_bytes(packed())
     given = {
         "BLENDER_USER_RESOURCES": tmp_path / "blender",
-        "ADDON": build(tmp_path),
+        "ADDON": tmp_path / "addon.zip",
         "SAMPLE": sample,
         "WALK": walk,
     }

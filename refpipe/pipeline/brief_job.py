@@ -38,6 +38,10 @@ INHERITED = (
 )
 
 
+def _left_out(brief: Brief) -> str:
+    return ", ".join(f'"{part}"' if " " in part else part for part in brief.unused)
+
+
 @dataclass(frozen=True)
 class BriefJob:
     text: str
@@ -58,12 +62,13 @@ class BriefJob:
         if not self.brief.unused:
             return []
         hint = f"Did you mean {' or '.join(self.brief.hints)}? " * bool(self.brief.hints)
-        message = f"These words of the brief were not used: {', '.join(self.brief.unused)}."
+        message = f"These words of the brief were not used: {_left_out(self.brief)}."
         return [
             Caution(
                 "words-unused",
                 message,
-                f"{hint}docs/reference.md lists the words, and --presets adds your own.",
+                f"{hint}A clause is used whole or not at all, so part what you ask for with commas. "
+                "docs/reference.md lists the words, and --presets adds your own.",
                 len(self.brief.unused),
             )
         ]
@@ -134,7 +139,7 @@ def understand(text: str, flags: dict[str, Any]) -> BriefJob:
     ):
         hint = f"Did you mean {' or '.join(brief.hints)}? " * bool(brief.hints)
         raise UsageError(
-            f"No word of the brief could be used: {', '.join(brief.unused)}.",
+            f"No word of the brief could be used: {_left_out(brief)}.",
             f'{hint}refpipe makes a walk, a run or an idle, as in "40-frame heavy walk".',
         )
     if settings.gait == "idle" and settings.speed and not settings.set:

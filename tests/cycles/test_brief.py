@@ -90,4 +90,4 @@ def test_any_text_is_read_or_refused_clearly(text):
 def test_up_and_down_mean_a_slope_only_beside_one():
     assert understand("walk down a steep hill", {}).settings.incline == -16
     hands_up = understand("walk with hands up", {})
-    assert hands_up.settings.incline is None and hands_up.brief.unused == ["up"]
+    assert hands_up.settings.incline is None and hands_up.brief.unused == ["with hands up"]

@@ -26,8 +26,8 @@ def _described(terms: Terms, word: Term) -> Term | None:
     following = terms.after(word, "degree", "side", "angle", "percent", "way")
     if _has_degrees(following):
         return following
-    if following.kind in ("unknown", "person", "thing") and following is terms.beside(word, 1):
-        return None  # "a very old man"
+    if following.kind in ("person", "thing") and following is terms.beside(word, 1):
+        return None  # "a little girl"
     earlier = terms.before(word, "degree", "limb", "side")
     if terms.is_alone(word) and word.place:
         earlier = terms[word.place - 1]

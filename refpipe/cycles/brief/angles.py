@@ -4,7 +4,6 @@ import math
 
 from refpipe.cycles.brief.meaning import Brief, contradiction
 from refpipe.cycles.brief.terms import Term, Terms
-from refpipe.cycles.brief.vocabulary import PLACES
 
 USUAL_SLOPE = 10.0  # degrees
 ANGLE_DIALS = {"lean", "hunch", "head_down", "arms_out", "arms_forward", "elbow_bend", "toe_out"}
@@ -30,9 +29,6 @@ def _owner(terms: Terms, number: Term) -> Term | None:
 
 def _read_posture(terms: Terms, posture: Term, angle: Term, brief: Brief) -> None:
     ((dial, usual),), way = posture.dials.items(), terms.after(angle)
-    if way.kind == "side" and terms.after(way).kind != "limb":  # no dial leans sideways
-        posture.set_aside()
-        return
     sign = math.copysign(1, usual)
     if dial == "lean" and way.text in (*BACKWARD, *FORWARD):
         sign = -1 if way.text in BACKWARD else 1
@@ -46,11 +42,9 @@ def _read_posture(terms: Terms, posture: Term, angle: Term, brief: Brief) -> Non
 
 def _is_of_the_ground(terms: Terms, number: Term) -> bool:
     """A bare angle is a slope, unless something near it may have one. A percentage needs a slope."""
-    before, after = terms.before(number), terms.after(number)
     has_slope = terms.is_alone(number) and any(term.is_ground for term in terms)
     parts = [term for term in terms.phrase_of(number) if term.kind in ("limb", "side") and not term.used]
-    follows_unknown = "unknown" in (before.kind, after.kind) or terms.before(number, "way").kind == "unknown"
-    return not (follows_unknown or parts) and (number.kind == "angle" or has_slope)
+    return not parts and (number.kind == "angle" or has_slope)
 
 
 def _ways(terms: Terms, ground: list[Term]) -> list[tuple[Term, float]]:
@@ -61,7 +55,7 @@ def _ways(terms: Terms, ground: list[Term]) -> list[tuple[Term, float]]:
     ways += [(term, -1.0) for term in ground if term.kind in ("angle", "percent") and term.value < 0]
     for way in terms.of("way"):
         near = (
-            terms.after(way, "degree", "unknown", "preset"),
+            terms.after(way, "degree", "preset"),
             terms.after(way, "degree"),
             terms.before(way),
         )
@@ -104,30 +98,14 @@ def _read_slope(terms: Terms, ground: list[Term], brief: Brief) -> None:
 def _give_degrees(terms: Terms) -> None:
     """Read "slope -8" in degrees, as the flag is. A grade might be a percentage, so it is not read."""
     for number in [term for term in terms if term.is_bare_number]:
-        owner, following = terms.before(number), terms.after(number)
-        is_closed = following.kind not in ("unknown", "person", "limb")  # which it might count
+        owner = terms.before(number)
         is_in_degrees = _is_posture(owner) or (owner.is_ground and owner.text not in ("grade", "gradient"))
-        if is_closed and is_in_degrees:
+        if is_in_degrees and terms.after(number).kind not in ("person", "limb"):  # which it might count
             number.kind = "angle"
-        elif is_closed and owner.is_ground:
-            owner.set_aside()
-
-
-def _is_stray_slope(terms: Terms, slope: Term) -> bool:
-    """Among unknown words, a slope needs a way, a number or an "on": "a sixth grade student" has none."""
-    before, after = terms.before(slope, "degree", "unknown", "preset"), terms.after(slope)
-    if {before.kind, after.kind} & {"way", "angle", "percent"} or terms.before(slope).is_ground:
-        return False
-    leading = {term.text for term in terms.phrase_of(slope) if term.place < slope.place}
-    is_named = terms.before(slope, "degree").kind == "unknown" or after.kind in ("unknown", "person")
-    return (is_named or bool(leading & PLACES - {"like"})) and not leading & {"on", "with"}
 
 
 def read_angles(terms: Terms, brief: Brief) -> None:
     _give_degrees(terms)
-    for slope in terms.of("slope"):
-        if not slope.negator and _is_stray_slope(terms, slope):
-            slope.set_aside()
     ground = [term for term in terms if term.is_ground]
     for number in [term for term in terms.of("angle", "percent") if not term.used]:
         owner = _owner(terms, number)

@@ -1,16 +1,13 @@
 """What is carried, how heavy it is, and how it is held."""
 
-from itertools import takewhile
-
 from refpipe.core.errors import UsageError
 from refpipe.cycles.brief.meaning import Brief, contradiction
 from refpipe.cycles.brief.sides import side_of
 from refpipe.cycles.brief.terms import Term, Terms
-from refpipe.cycles.brief.vocabulary import ARTICLES, BACKPACKS, PLACES, POSSESSIVES, VAGUE_THINGS, words
+from refpipe.cycles.brief.vocabulary import BACKPACKS, PLACES, PREPOSITIONS, VAGUE_THINGS, words
 
 USUAL_KILOGRAMS = 10.0
 HEFTS = {"heavy": 20.0, "light": 3.0}  # kilograms
-HAVING = words("wearing weighing")
 LIGHTEST_BODY = 30.0  # kilograms: a weight below this is more likely a load than the character
 BODIES = words("person character")
 
@@ -18,47 +15,13 @@ BODIES = words("person character")
 def _is_scenery(terms: Terms, thing: Term) -> bool:
     if thing.text in VAGUE_THINGS:
         return terms.before(thing, "preset", "degree").kind not in ("carry", "kilograms")
-    if thing.negator:
-        return False
-    leading = _leading(terms, thing)
-    if _follows_unknown_verb(leading) or any(term.text in PLACES for term in leading):
-        return True
-    opening = terms.beside(leading[-1] if leading else thing, -1)
-    if opening.kind == "carry" or opening.text in HAVING or any(term.kind == "kilograms" for term in leading):
-        return False
-    if opening.kind == "link":
-        return terms.is_before_a_noun(thing)  # "with a barrel chest"
-    rest = [term for term in terms.phrase_of(thing) if term.place > thing.place]
-    return any(term.kind == "unknown" and term.text not in HAVING for term in leading + rest)
-
-
-def _leading(terms: Terms, thing: Term) -> list[Term]:
-    """Return the words before a thing, nearest first, back to a gait, a link or a word for carrying."""
-
-    def is_inside(term: Term) -> bool:
-        return not (term.kind in ("carry", "link") or term.text in HAVING or term.gait)
-
-    return list(takewhile(is_inside, terms.onward(thing, -1)))
-
-
-def _follows_unknown_verb(leading: list[Term]) -> bool:
-    """An unknown word is an adjective in "a wooden box", and a verb in "push a box"."""
-    is_past_article = False
-    for term in leading:
-        is_participle = term.text.endswith("ing") and term is not leading[0]
-        if term.kind == "unknown" and (is_past_article or is_participle):
-            return True
-        is_past_article = is_past_article or term.text in ARTICLES | POSSESSIVES
-    return False
-
-
-def _things(terms: Terms) -> list[Term]:
-    for thing in terms.of("thing"):
-        if _is_scenery(terms, thing):
-            thing.set_aside()
-            if thing.text not in VAGUE_THINGS and (heft := _heft(terms, thing)):
-                heft.set_aside()
-    return terms.of("thing")
+    opening = terms.phrase_of(thing)[0]
+    return (
+        opening.text in PLACES | PREPOSITIONS
+        and not any(  # "onto a box"
+            term.kind not in ("filler", "preset", "degree") for term in terms[opening.place : thing.place]
+        )
+    )
 
 
 def _is_body(term: Term) -> bool:
@@ -68,28 +31,23 @@ def _is_body(term: Term) -> bool:
 def _is_carried(terms: Terms, weight: Term) -> bool:
     """Tell a load's weight from the character's own."""
     before, after = terms.before(weight, "preset", "degree"), terms.after(weight, "preset", "degree")
-    if before.text == "weighing":
-        before = terms.before(before)
     if before.kind in ("carry", "thing"):
         return True
     if terms.is_alone(weight) and weight.place:
         before = terms[weight.place - 1]
     if _is_body(after) or _is_body(terms.beside(weight, 1)):
         return False
-    if terms.after(weight, "unknown", "preset").kind == "thing" or after.kind in ("side", "grip"):
+    if terms.after(weight, "preset").kind == "thing" or after.kind in ("side", "grip"):
         return True
-    if _is_body(before) or before.kind == "unknown":
+    if _is_body(before) or before.kind == "left out":
         return False
     if terms.is_alone(weight) and any(thing.place < weight.place for thing in terms.of("thing")):
         return True
-    is_light = bool(weight.value < LIGHTEST_BODY)
-    if after.kind == "unknown":  # "with a 5 kg melon", but not "a 20 kg robot"
-        return is_light and before.text == "with"
-    return is_light or before.text == "with"
+    return weight.value < LIGHTEST_BODY or before.text == "with"
 
 
 def _has_object(terms: Terms, carry: Term, carried: list[Term]) -> bool:
-    """Say whether a verb is about the load. "Holding hands" and "carrying an umbrella" are not."""
+    """Say whether a verb is about the load. "Holding hands" is not."""
     if any(term.phrase == carry.phrase and term.place > carry.place for term in carried):
         return True
     following = terms.after(carry, "link")
@@ -98,8 +56,8 @@ def _has_object(terms: Terms, carry: Term, carried: list[Term]) -> bool:
 
 
 def _heft(terms: Terms, thing: Term) -> Term | None:
-    """Return the "heavy" of "a heavy wooden box" or "something heavy"."""
-    word = terms.before(thing, "kilograms", "unknown")
+    """Return the "heavy" of "a heavy box" or "something heavy"."""
+    word = terms.before(thing, "kilograms")
     if thing.text == "something":
         word = terms.after(thing, "degree")
     is_heft = word.kind == "preset" and word.value.name in HEFTS
@@ -122,7 +80,7 @@ def _grip(terms: Terms, carried: list[Term]) -> str | None:
         is_before = grip.text != "back" and terms.after(grip) in carried  # "a two-handed carry"
         is_near = is_before or terms.before(grip, "link") in carried
         is_placed = grip.text != "back" or "on" in [term.text for term in terms.onward(grip, -1)][:2]
-        if not grip.negator and (is_near or terms.is_alone(grip) or (is_placed and terms.is_plain(grip))):
+        if not grip.negator and (is_near or terms.is_alone(grip) or is_placed):
             grips.add("back" if grip.text == "back" else "both")
             grip.claim()
     if len(grips) > 1:
@@ -136,17 +94,14 @@ def _claim(terms: Terms, things: list[Term]) -> None:
     for term in terms.of("thing", "kilograms", "carry"):
         if term not in things[1:] or terms.before(term) in things:
             term.claim()
-    for term in terms.of("unknown"):
-        if term.text in HAVING and "thing" in (terms.before(term).kind, terms.after(term, "heft").kind):
-            term.claim()
 
 
 def read_load(terms: Terms, brief: Brief) -> None:
-    things = _things(terms)
+    things = [thing for thing in terms.of("thing") if not _is_scenery(terms, thing)]
     weights = [weight for weight in terms.of("kilograms") if _is_carried(terms, weight)]
     verbs = [carry for carry in terms.of("carry") if _has_object(terms, carry, things + weights)]
-    for term in terms.of("kilograms", "carry"):
-        if term not in (*weights, *verbs):
+    for term in terms.of("thing", "kilograms", "carry"):
+        if term not in (*things, *weights, *verbs):
             term.set_aside()
     usual_kilograms = {thing: _usual_kilograms(terms, thing) for thing in things}
     if any(term.negator for term in (*things, *weights, *verbs)):

@@ -79,7 +79,7 @@ def _head(terms: Terms, negator: Term) -> Term:
 def _last_of_phrase(terms: Terms, head: Term) -> Term:
     """Return the noun that a word describes, or else the word."""
     if head.kind in ("angle", "kilograms") or head.text in ("heavy", "light"):
-        noun = terms.after(head, "kilograms", "angle", "degree", "unknown")
+        noun = terms.after(head, "kilograms", "angle", "degree")
         if noun.kind in NOUNS or (noun.kind == "preset" and (head.kind == "angle" or "limp" in noun.dials)):
             return noun
     return head
@@ -93,22 +93,8 @@ def _moved_past_the_gait(terms: Terms, head: Term) -> Term:
     return further if further.kind in ("preset", *NOUNS) else head
 
 
-def _doubt(terms: Terms, start: Term) -> None:
-    """Set aside the next thing with a meaning: "never BREAKS INTO a run", "slower THAN a run"."""
-    doubted = terms.after(start, *LEADING, "unknown", "person")
-    is_only_gait = doubted.gait and all(other.gait in (None, doubted.gait) for other in terms)
-    if doubted.kind not in ("end", "link") and not (is_only_gait and start.kind != "than"):
-        doubted.set_aside()
-
-
 def _negate_from(terms: Terms, negator: Term, start: Term) -> None:
     head = _head(terms, start)
-    if head.kind in ("unknown", "person"):
-        _doubt(terms, head)
-        for term in terms[start.place + 1 : head.place]:
-            if term.kind in ("carry", "way", "side"):
-                term.set_aside()
-        _go_on(terms, negator, terms.after(head, "unknown", "person", "limb"))
     if head.kind in ("unknown", "person", "end", "link"):
         return
     moved = _moved_past_the_gait(terms, head)
@@ -144,8 +130,6 @@ def _negate_before(terms: Terms, off: Term) -> None:
 
 
 def mark_negations(terms: Terms) -> None:
-    for term in terms.of("than"):
-        _doubt(terms, term)
     for term in terms.of("negator", "off"):
         if term.kind == "off" or (term.text == "no" and terms.beside(term, 1).kind == "end"):
             _negate_before(terms, term)

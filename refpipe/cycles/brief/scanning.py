@@ -4,11 +4,12 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
 
 from refpipe.cycles.brief.negation import join_negated_lists
 from refpipe.cycles.brief.numbers import RULES, WORD_ENDS
 from refpipe.cycles.brief.terms import Term, Terms
-from refpipe.cycles.brief.vocabulary import KIND_OF_WORD, PHRASES
+from refpipe.cycles.brief.vocabulary import KIND_OF_WORD, PHRASES, PLACES, RESTFUL
 from refpipe.cycles.presets import Preset
 
 # What word processors and phones put for plain characters.
@@ -22,10 +23,10 @@ WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
 BETWEEN_WORDS = r"(?:[^\w,;]|_)+"
 
 
-def _plain(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text.translate(TYPOGRAPHY)).lower()
+def plain(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text.translate(TYPOGRAPHY))
     # A comma is a decimal one only between digits.
-    return re.sub(r"[^\S\n]+", " ", re.sub(r"(?<!\d),|(?<=[a-z])\.(?=\d)", ", ", text))
+    return re.sub(r"[^\S\n]+", " ", re.sub(r"(?<!\d),|(?<=[a-zA-Z])\.(?=\d)", ", ", text))
 
 
 class _Scanner:
@@ -61,17 +62,26 @@ class _Scanner:
         start = 0
         while start < len(text):
             term = max(self._readings(text, start), key=lambda term: len(term.text), default=None)
-            start += len(term.text) if term else 1
             if term:
-                yield term
+                yield replace(term, start=start)
+            start += len(term.text) if term else 1
+
+
+def _opens_a_phrase(terms: Terms, term: Term) -> bool:
+    """A phrase ends with a gait, or before a link, a word for carrying or a place."""
+    said = next((earlier for earlier in reversed(terms) if earlier.kind != "filler"), term)
+    is_opener = term.kind in ("link", "carry") or term.text in (*PLACES, "wearing")
+    return bool(terms and terms[-1].gait and terms[-1].text not in RESTFUL) or (
+        is_opener and said.kind not in ("negator", "link")
+    )
 
 
 def scan(text: str, presets: dict[str, Preset]) -> Terms:
+    """`text` is plain, and in lower case."""
     terms, clause, phrase = Terms(), 0, 0
-    for term in join_negated_lists(list(_Scanner(presets).terms(_plain(text)))):
+    for term in join_negated_lists(list(_Scanner(presets).terms(text))):
         clause += term.kind == "break"
-        phrase += term.kind in ("break", "link")
+        phrase += term.kind == "break" or _opens_a_phrase(terms, term)
         if term.kind != "break":
-            term.place, term.clause, term.phrase = len(terms), clause, phrase
-            terms.append(term)
+            terms.append(replace(term, clause=clause, phrase=phrase))
     return terms

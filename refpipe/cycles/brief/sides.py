@@ -8,9 +8,7 @@ from refpipe.cycles.brief.terms import Term, Terms, nearest
 from refpipe.cycles.brief.vocabulary import ARMS, LEGS, words
 
 # After one of these, a side is a direction.
-BEFORE_A_DIRECTION = words(
-    "to toward towards turn turns turning veering facing looking screen camera stage frame moving going"
-)
+BEFORE_A_DIRECTION = words("to from going")
 OTHER = {"left": "right", "right": "left"}
 
 
@@ -25,11 +23,12 @@ def _topic(terms: Terms, side: Term) -> Term | None:
     if limb in LEGS:
         return nearest(side, legs)
     before = [term for term in terms.onward(side, -1) if term.text != "the"][:1]
-    if limb not in ARMS and any(term.text in BEFORE_A_DIRECTION or term.gait for term in before):
+    is_direction = any(
+        term.text in BEFORE_A_DIRECTION or term.gait or "lean" in term.dials for term in before
+    )
+    if is_direction and limb not in ARMS:
         return terms.beside(side, 1) if terms.beside(side, 1) in legs else None
-    topic = nearest(side, loads if limb in ARMS else loads + legs)
-    # In "left hand in pocket" the hand is doing something else.
-    return topic if topic and (topic.phrase == side.phrase or terms.is_plain(side)) else None
+    return nearest(side, loads if limb in ARMS else loads + legs)
 
 
 def side_of(terms: Terms, topics: list[Term], name: str) -> str | None:

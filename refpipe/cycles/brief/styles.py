@@ -3,22 +3,13 @@
 from typing import Any
 
 from refpipe.core.manner import DIALS
-from refpipe.cycles.brief.meaning import Brief, contradiction
+from refpipe.cycles.brief.meaning import Brief, contradiction, same_way
 from refpipe.cycles.brief.terms import Term, Terms
-from refpipe.cycles.brief.vocabulary import ARMS, ARTICLES, POSSESSIVES, words
+from refpipe.cycles.brief.vocabulary import LEGS, RESTFUL
+from refpipe.cycles.presets import Preset
 
-# These ask for an idle only where nothing asks for steps.
-RESTFUL = words("breathing stand standing")
-# An adjective before one of these is not about the gait, nor is one before any unknown noun after "with".
-NOT_THE_GAIT = words(
-    "breathing breath breaths panting face expression smile eyes blink blinking glance coat boots rain wind "
-    "music"
-)
-PREPOSITIONS = words("with in on under through against wearing holding carrying")
-# A hurt one of these makes no limp.
-ABOVE_THE_LEGS = ARMS | words(
-    "wrist wrists shoulder shoulders elbow elbows finger fingers neck head hair tail"
-)
+# A style cannot be taken from another that pushes this share of its dials the same way: "tired, not slow".
+OVERLAPPING = 0.75
 # What "not" leaves of a setting that is no switch.
 OTHERWISE: dict[tuple[str, Any], Any] = {
     ("interpolation", "stepped"): "spline",
@@ -32,44 +23,13 @@ OTHERWISE: dict[tuple[str, Any], Any] = {
 
 
 def _describes_something_else(terms: Terms, word: Term) -> bool:
-    """As in "with heavy breathing", or "in a light jacket"."""
-    noun = terms.beside(word, 1)
-    if noun.text in NOT_THE_GAIT or (
-        word.text.endswith("ly") and terms.beside(word, -1).text in NOT_THE_GAIT
-    ):
-        return True
-    is_adjective = not (
-        word.gait or "limp" in word.dials or word.text.endswith(("ly", "ing")) or " " in word.text
-    )
-    opening = (
-        t.text for t in terms.onward(word, -1) if t.kind != "degree" and t.text not in ARTICLES | POSSESSIVES
-    )
-    is_of_load = terms.after(word, "unknown", "kilograms").kind == "thing"
-    return is_adjective and noun.kind == "unknown" and next(opening, "") in PREPOSITIONS and not is_of_load
-
-
-def _is_another_lean(terms: Terms, word: Term) -> bool:
-    """As in "a lean man", "leaning on a cane" or "leaning to the left"."""
-    beside, after = terms.beside(word, 1), terms.after(word)
-    is_sideways = after.text == "sideways" or (after.kind == "side" and terms.after(after).kind != "limb")
-    is_propped = beside.text == "against" or (beside.text == "on" and after.kind == "unknown")
-    return set(word.dials) == {"lean"} and (beside.kind == "person" or is_sideways or is_propped)
-
-
-def _is_another_limp(terms: Terms, word: Term) -> bool:
-    """As in "limp arms", "an injured left wrist" or "hide the limp"."""
-    if "limp" not in word.dials or word.negator:
-        return False
-    before, preceding = terms.before(word, "degree"), terms.beside(word, -1)
-    follows_unknown_verb = before.kind == "unknown" and preceding.text in {"the", "to"} | POSSESSIVES
-    if word.text.endswith("ing"):
-        return follows_unknown_verb
-    named = (terms.after(word, "side"), before)
-    is_of_upper_body = any(part.text in ABOVE_THE_LEGS for part in named)
-    is_of_walker = any(
-        term.gait or term.kind == "person" for term in terms.onward(word)
-    )  # "injured zombie walk"
-    return follows_unknown_verb or is_of_upper_body or (terms.is_before_a_noun(word) and not is_of_walker)
+    """As in "loose hands", "arms are stiff" or "a lean man". A hurt leg does make a limp."""
+    before, after = terms.before(word, "degree", "negator"), terms.beside(word, 1)
+    after = terms.beside(after, 1) if after.kind == "side" else after
+    is_grip = any(term.text in ("in", "on") for term in terms[max(before.place - 3, 0) : before.place])
+    limbs = [term.text for term in ([after] if is_grip else [before, after]) if term.kind == "limb"]
+    is_thin = word.text == "lean" and after.kind == "person"
+    return is_thin or any(not (limb in LEGS and ("limp" in word.dials or word.gait)) for limb in limbs)
 
 
 def _is_playback(terms: Terms, word: Term) -> bool:
@@ -88,10 +48,9 @@ def set_aside_strays(terms: Terms) -> None:
     """Set aside each word of a preset that has another sense here."""
     has_steps = any(term.gait in ("walk", "run") and not term.negator for term in terms)
     for word in terms.of("preset"):
-        is_stray = word.dials and (_describes_something_else(terms, word) or _is_another_lean(terms, word))
         if _is_playback(terms, word):
             word.kind = "filler"
-        elif is_stray or _is_another_limp(terms, word) or (has_steps and word.text in RESTFUL):
+        elif (word.dials and _describes_something_else(terms, word)) or (has_steps and word.text in RESTFUL):
             word.set_aside()
 
 
@@ -101,8 +60,7 @@ def _check_agreement(wanted: list[Term], unwanted: list[Term]) -> None:
             if other.value.name in word.value.opposite and min(word.amount, other.amount) > 0:
                 raise contradiction(word.text, other.text)
         for other in unwanted:
-            # "Tired, not exhausted" is a matter of degree.
-            if other.negator and other.value.name == word.value.name and other.text == word.text:
+            if other.negator and other.text == word.text:
                 raise contradiction(word.text, f"{other.negator.text} {other.text}")
 
 
@@ -118,14 +76,23 @@ def _want(word: Term, brief: Brief) -> None:
     word.claim()
 
 
+def _overlaps(unwanted: Preset, wanted: Preset) -> bool:
+    shared = [dial for dial, value in unwanted.dials.items() if same_way(dial, value, wanted.dials.get(dial))]
+    return len(shared) >= OVERLAPPING * len(unwanted.dials)
+
+
 def _refuse(word: Term, brief: Brief) -> None:
     if word.dials:
-        brief.unwanted.append(word.value)
-        word.claim()
+        is_given = any(amount > 0 and _overlaps(word.value, style) for style, amount in brief.styles)
+        if not is_given or _named_dials(word) & brief.zeroed:
+            brief.unwanted.append(word.value)
+            word.claim()
         return
     for name, value in word.settings.items():
         if isinstance(value, bool) and word.negator:
             brief.state(name, not value, f"{word.negator.text} {word.text}")
+        elif brief.stated(name) == value:
+            return  # another word asks for it
         elif (name, str(value)) in OTHERWISE:
             brief.imply(name, OTHERWISE[name, value])
         elif brief.settings.get(name, value) == value:
@@ -162,8 +129,9 @@ def read_styles(terms: Terms, brief: Brief) -> None:
     _check_agreement([word for word in terms.of("preset") if not word.negator], unwanted)
     for word in wanted:
         _want(word, brief)
+    brief.zeroed = _zeroed(terms, brief)
     for word in unwanted:
         _refuse(word, brief)
     if brief.settings.get("interpolation") == "spline":  # poses that are held would still look stepped
         brief.imply("on", 1)
-    brief.dials, brief.zeroed = _dials(brief), _zeroed(terms, brief)
+    brief.dials = _dials(brief)

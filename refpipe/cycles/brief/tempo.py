@@ -4,13 +4,9 @@ from itertools import takewhile
 
 from refpipe.cycles.brief.meaning import Brief
 from refpipe.cycles.brief.terms import Term, Terms
-from refpipe.cycles.brief.vocabulary import ARTICLES, words
+from refpipe.cycles.brief.vocabulary import ARTICLES, DIRECTIONS, PACES
 
-PACES = words("speed sped pace tempo cadence")
 SLOWING = {"slow", "slowed", "slow down"}
-DIRECTIONS = dict.fromkeys(words("up more increase increased boost raise"), 1) | dict.fromkeys(
-    words("down less decrease decreased reduce reduced reduction lower cut drop") | {"slow down"}, -1
-)
 
 
 def multiple(number: Term, direction: int) -> float:
@@ -50,13 +46,7 @@ def _read_share(terms: Terms, number: Term, brief: Brief) -> None:
     before, following = terms.beside(number, -1), terms.beside(number, 1)
     if following.text == "the":
         following = terms.beside(following, 1)
-    pace = next((word for word in (before, following) if word.text in PACES), None)
-    if not pace:
-        return
-    first, last = (pace, number) if pace is before else (number, pace)
-    # An unknown word may make a change of it: "a 30% speed penalty".
-    is_doubtful = "unknown" in (terms.before(first).kind, terms.beside(last, 1).kind)
-    if before.text == "at" or not is_doubtful:
+    if pace := next((word for word in (before, following) if word.text in PACES), None):
         brief.tempo *= multiple(number, 1) if number.text[0] in "+-" else number.value
         number.claim()
         pace.claim()
@@ -72,7 +62,7 @@ def _is_of_ground(terms: Terms, number: Term) -> bool:
 
 def read_tempo(terms: Terms, brief: Brief) -> None:
     for number in terms.of("percent", "times"):
-        is_negated = number.negator or terms.before(number, "way", "degree", "unknown").kind == "negator"
+        is_negated = number.negator or terms.before(number, "way", "degree", "qualifier").kind == "negator"
         for read in (_read_change, _read_share):
             if not (number.used or is_negated or _is_of_ground(terms, number)):
                 read(terms, number, brief)

@@ -1,13 +1,11 @@
 """The pieces of a brief, and how to look around one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from refpipe.cycles.brief.vocabulary import AFTER_A_NOUN, PLACES
-
-# These kinds say nothing on their own, so they are never quoted back.
-SILENT = ("filler", "limb", "link")
+# These kinds say nothing on their own, so they need no claim.
+SILENT = ("filler", "limb", "link", "left out")
 
 
 @dataclass(eq=False)
@@ -17,9 +15,10 @@ class Term:
     kind: str
     text: str
     value: Any = None  # a number in the settings' units, or a preset
-    place: int = -1
+    start: int = -1  # in the text
+    place: int = -1  # among the terms
     clause: int = -1  # between commas
-    phrase: int = -1  # a clause is cut again before each "with", "and" and "or"
+    phrase: int = -1  # a clause is cut again after a gait, and before "with", "and", "carrying" and such
     negator: "Term | None" = None
     amount: float = 1.0  # 1.6 after "very"
     used: bool = False
@@ -42,6 +41,11 @@ class Term:
         return self.kind == "unknown" and self.value is not None
 
     @property
+    def is_harmless(self) -> bool:
+        """Say whether its phrase means the same without it."""
+        return self.kind == "person" or self.text in ("forward", "forwards")
+
+    @property
     def is_ground(self) -> bool:
         return self.kind == "slope" or "incline" in self.settings
 
@@ -56,6 +60,15 @@ class Term:
 
 class Terms(list[Term]):
     """A brief's terms in order. Looking past the end of a clause finds a term of the kind `end`."""
+
+    def without(self, words: set[int], phrases: set[int]) -> "Terms":
+        """Return fresh terms, less those that start here. What stood around a phrase does not meet."""
+        kept = (
+            Term("left out", "", phrase=term.phrase) if term.start in phrases else term
+            for term in self
+            if term.start not in words
+        )
+        return Terms(replace(term, place=place) for place, term in enumerate(kept))
 
     def of(self, *kinds: str) -> list[Term]:
         return [term for term in self if term.kind in kinds]
@@ -81,27 +94,11 @@ class Terms(list[Term]):
     def phrase_of(self, term: Term) -> list[Term]:
         return [other for other in self if other.phrase == term.phrase]
 
-    def is_plain(self, term: Term) -> bool:
-        """Say whether a term's phrase is free of unknown words, which the term might be about."""
-        return not any(other.kind == "unknown" for other in self.phrase_of(term))
-
-    def is_before_a_noun(self, term: Term) -> bool:
-        """Say whether an unknown word follows that the term may describe: "barrel chest"."""
-        following = self.beside(term, 1)
-        goes_on = following.text in PLACES | AFTER_A_NOUN or following.text.endswith(("ing", "ly"))
-        return following.kind == "unknown" and not (goes_on or following.is_bare_number)
-
     def is_alone(self, term: Term) -> bool:
         return self.before(term, "link").kind == self.after(term, "link").kind == "end"
 
-    def unclaimed(self) -> list[str]:
-        """Quote each term that nothing claimed, with the limb that it is about: "holding hands"."""
-        return [
-            f"{term.text} {following.text}" if following.kind == "limb" else term.text
-            for term in self
-            if not term.used and term.kind not in SILENT
-            for following in [self.beside(term, 1)]
-        ]
+    def unclaimed(self) -> list[Term]:
+        return [term for term in self if not (term.used or term.is_harmless or term.kind in SILENT)]
 
 
 def nearest(term: Term, others: list[Term]) -> Term | None:

@@ -17,13 +17,26 @@ POSSESSIVES = words("his her their its my your")
 BACKPACKS = words("backpack rucksack knapsack")
 # These are a load only when they are carried or weighed: "with weight" is a way of moving.
 VAGUE_THINGS = words("something anything weight weights")
-# After one of these, a box or a hill is scenery.
-PLACES = words("past over around onto into to toward towards under behind beside near between through like")
-AFTER_A_NOUN = words(
-    "held carried slung strapped worn full filled across along which who because due then when"
+# Each of these opens a phrase, which is about the scenery or a likeness.
+PLACES = words(
+    "past over around onto into toward towards under behind beside near between through across along like"
+)
+# These ask for an idle only where nothing asks for steps.
+RESTFUL = words("breathing stand standing")
+PREPOSITIONS = words("in on at of to for from by as")
+PACES = words("speed sped pace tempo cadence")
+DIRECTIONS = dict.fromkeys(words("up more increase increased boost raise"), 1) | dict.fromkeys(
+    words("down less decrease decreased reduce reduced reduction lower cut drop") | {"slow down"}, -1
 )
 
 KINDS = {
+    # These count only beside a number. A later kind takes those that it also has.
+    "qualifier": PACES | set(DIRECTIONS) | words("slowed backward backwards forward forwards"),
+    # An adjective beside one of these is about that, and not about the gait.
+    "part": words(
+        "wrist wrists shoulder shoulders elbow elbows finger fingers neck head hair tail chest hip hips "
+        "knees breath breaths face expression smile eyes coat boots rain wind music"
+    ),
     "negator": words(
         "not no non without never neither sans avoid avoiding except disable remove zero dont doesnt isnt"
     ),
@@ -47,8 +60,8 @@ KINDS = {
         "man woman male female guy girl boy lady child kid adult teenager body build someone soldier giant "
         "he she dog"
     ),
-    "filler": ARTICLES | POSSESSIVES | words(
-        "in on at of to for from by as it him them is be that same make me i want need give please should "
+    "filler": ARTICLES | POSSESSIVES | PREPOSITIONS | words(
+        "wearing weighing it him them is be that same make me i want need give please should "
         "do does go going keep stay have has use using any all just about around roughly approx "
         "approximately exactly long total length duration lasting cycle cycles loop looping seamless "
         "animation anim stride strides step steps footsteps footfalls gait pace speed matched match "
@@ -75,13 +88,14 @@ PHRASES = {
         r"|(?:(?:is|are)(?:\snot|n't)|not)\s(?:wanted|needed|required|allowed)"
     ),
     "smooth": r"smooth\s(?:keys|curves|interpolation|motion|playback)",
-    "grip": r"(?:two|2|both|each)[\s-](?:hand(?:s|ed)?|arms)",
+    "grip": r"(?:two|2|both)[\s-](?:hand(?:s|ed)?|arms)",
+    "qualifier": r"slow[\s-]down",
     "break": r"[,;!?()\[\]\n|—]|\.(?!\d)|\s[-/]+\s|(?:but|while|whilst)(?![a-z])",
     "unknown": (
-        r"slow[\s-](?:motion|mo|down|ins?(?=\s(?:and\s)?(?:slow|out))|outs?)|non[\s-]stop|speed\sramp|ramp(?:ing)?\sup"
+        r"slow[\s-](?:motion|mo|ins?(?=\s(?:and\s)?(?:slow|out))|outs?)|non[\s-]stop|speed\sramp|ramp\sup"
         r"|(?:running|walking|jogging)\s(?:shoes|boots|stick|cane|frame|late|pace|speed)|easy\sto|in\scase|loads?\sof"
         rf"|(?:climbing|descending)\s{_STAIRS}|(?:left|right)[\s-]to[\s-](?:left|right)"
         r"|hand[\s-]in[\s-]hand|arm[\s-]in[\s-]arm|on\s(?:(?:his|her|their|the)\s)?hands|carrying\son(?!\s\w)"
-        r"|(?:palms?|eyes|hands|arms|toes|facing|pointing|gazing|staring)\s(?:up|down)wards?"
+        r"|(?:hands|arms)\s(?:up|down)wards?"
     ),
 }

@@ -58,15 +58,13 @@ def export(
     bvh.
     """
     asked = resolve_flags(Common, {"export": formats, "fps": fps}, {"export": "format"})
-    given = Path(os.path.abspath(out))
-    result = load_result(given)
-    blend = given if given.suffix == ".blend" and given.is_file() else result.blend
+    result = load_result(os.path.abspath(out))
     with BlenderProcess(verbose) as blender:
-        return export_result(result, blend, asked.export, asked.fps, in_place, blender)
+        return export_result(result, asked.export, asked.fps, in_place, blender)
 
 
 def spline(out: str | Path, *, verbose: bool = False) -> Splined:
-    """Spline a result's blocking as it was last saved, into `splined.blend` beside it."""
+    """Spline a result's blocking, or another .blend in it, as last saved, into a file beside it."""
     result = load_result(os.path.abspath(out))
     with BlenderProcess(verbose) as blender:
         return spline_result(result, blender)

@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,10 +11,6 @@ from refpipe.results.files import is_plain_file, is_taken, numbered, replacing
 AGAIN_IF_CHANGED = "It is tried again when the clip or its settings change, or when this note is deleted."
 AGAIN = "It will be tried again."
 SEAL = "\nchecksum "
-# Release 0.1.0 wrote no checksum, so its notes are known by their shape.
-UNSEALED = re.compile(
-    rf"refpipe could not block .*\.\n\n.*\.\n(.*\.)?\n\n({AGAIN_IF_CHANGED}\n\njob [0-9a-f]+|{AGAIN})\n"
-)
 
 
 def _first_name(clip: Path) -> Path:
@@ -37,11 +32,7 @@ def _sealed(text: str) -> str:
 
 
 def _own_notes(clip: Path) -> list[Path]:
-    return [
-        path
-        for path, text in _notes(clip).items()
-        if text == _sealed(text.rpartition(SEAL)[0]) or UNSEALED.fullmatch(text)
-    ]
+    return [path for path, text in _notes(clip).items() if text == _sealed(text.rpartition(SEAL)[0])]
 
 
 def write_note(outcome: Outcome, signature: str | None) -> Path | None:
@@ -59,10 +50,10 @@ def write_note(outcome: Outcome, signature: str | None) -> Path | None:
     return path
 
 
-def note_on(clip: Path, signatures: list[str]) -> Path | None:
+def note_on(clip: Path, signature: str) -> Path | None:
     """Return the note which says that this very job has failed before."""
     notes = _notes(clip).items()
-    return next((path for path, text in notes if any(f"job {name}" in text for name in signatures)), None)
+    return next((path for path, text in notes if f"job {signature}" in text), None)
 
 
 def remove_notes(clip: Path) -> None:

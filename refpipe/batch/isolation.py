@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from refpipe.core.caution import Caution
+from refpipe.core.errors import RefpipeError
 from refpipe.pipeline.footage_job import Request
+from refpipe.results.workshop import tidy
 from refpipe.runtime.children import Child, Died
 
 type ClipListener = Callable[[Path, str, float], None]
@@ -56,7 +58,7 @@ class Runner:
     stopping: bool = field(default=False, init=False)
 
     def _follow(self, request: Request, child: Child, listener: ClipListener | None) -> Outcome:
-        heard = time.monotonic()
+        heard, stage = time.monotonic(), None
         while not self.stopping and time.monotonic() - heard < self.stall_seconds:
             try:
                 message = child.poll()
@@ -72,6 +74,9 @@ class Runner:
             heard = time.monotonic()
             if isinstance(message, Outcome):
                 return message
+            if message[0] != stage:
+                stage = message[0]
+                child.note_helpers()
             if listener:
                 listener(request.clip, *message)
         return Outcome(
@@ -99,6 +104,8 @@ class Runner:
                 self._idle.append((child, clips + 1))
             else:
                 child.stop(GRACE)
+                with suppress(RefpipeError):  # a child that was killed has not tidied up
+                    tidy(request.job().home())
 
     def _child(self) -> tuple[Child, int]:
         with suppress(IndexError):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from refpipe.batch.isolation import ClipListener, Outcome, Runner
 from refpipe.core.errors import FootageError, SetupError, UsageError
 from refpipe.footage.files import find_clips, further_views, is_result, is_sequence
 from refpipe.pipeline.footage_job import Request
+from refpipe.runtime.children import POLL_SECONDS
 from refpipe.settings.sources import anchored, check_flags
 
 CONNECT_SECONDS = 10
@@ -47,8 +48,10 @@ def requests_for(paths: list[Path], flags: dict[str, Any]) -> list[Request]:
 def here(requests: list[Request], runner: Runner, at_once: int, listener: ClipListener) -> Iterator[Outcome]:
     pool = ThreadPoolExecutor(at_once)
     try:
-        for finished in as_completed([pool.submit(runner.run, request, listener) for request in requests]):
-            yield finished.result()
+        running = {pool.submit(runner.run, request, listener) for request in requests}
+        while running:  # Windows hears Ctrl-C only between waits
+            finished, running = wait(running, POLL_SECONDS, FIRST_COMPLETED)
+            yield from (one.result() for one in finished)
     finally:
         runner.stopping = True
         pool.shutdown(cancel_futures=True)

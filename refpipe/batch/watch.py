@@ -110,7 +110,7 @@ class Watcher:
             signature = job.signature()
             if folder := job.finished():
                 return Outcome(clip, "skipped", folder, cause="already blocked.")
-            if note := note_on(clip, job.signatures()):
+            if note := note_on(clip, signature):
                 cause = f"it failed before; see {note.name}."
                 return Outcome(clip, "skipped", cause=cause, lasting=True, note=note)
         except (RefpipeError, OSError):

@@ -14,6 +14,7 @@ REPEATABLE = {
     "drop_key",
     "export",
     "exaggerate",
+    "slowmo",
     "view",
     "view_offset",
     "flip",

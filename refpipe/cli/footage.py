@@ -97,8 +97,9 @@ def block(
     """Turn footage into key poses on a rig."""
     with session(as_json, verbose, json_progress) as terminal:
         from refpipe import api
-        from refpipe.footage.files import is_sequence
+        from refpipe.footage.files import is_sequence, matching
 
+        clips = [clip for path in clips for clip in matching(path)]
         if len(clips) == 1 and not scheduler and (not clips[0].is_dir() or is_sequence(clips[0])):
             conclude(
                 terminal, api.block(clips[0], on_progress=terminal.progress, verbose=verbose, **given(flags))
@@ -131,7 +132,11 @@ def check(
     """Say in seconds whether footage is good enough."""
     with session(as_json, verbose) as terminal:
         from refpipe import api
+        from refpipe.footage.files import matching
 
+        clip, *others = matching(clip)
+        if others:
+            raise UsageError(f"That is {len(others) + 1} clips.", "Check one at a time.")
         verdict, picture = api.check(clip, on_progress=terminal.progress, **given(flags)), None
         terminal.cautions(verdict.warnings, verdict.notes)
         if verdict.people_png:

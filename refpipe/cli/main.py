@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from refpipe import __version__
-from refpipe.cli import doctor, footage, results
+from refpipe.cli import addon, doctor, footage, results
 
 # Flags whose value may be left out: what a value looks like, and what stands in for it.
 OPTIONAL_VALUES = {"--cycle": (r"-?[\d.]+", "true"), "--overlap": (r"[\d.]+([/,;][\d.]+)*", "true")}
@@ -27,6 +27,7 @@ for command in (
     results.review,
     results.cycle,
     results.export,
+    addon.addon,
     doctor.doctor,
 ):
     app.command()(command)

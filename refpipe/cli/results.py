@@ -10,7 +10,7 @@ import typer
 from refpipe.cli.flags import Json, Verbose, given, with_settings
 from refpipe.cli.terminal import STRICT_STATUS, Terminal, session
 from refpipe.core.errors import RefpipeError, SetupError
-from refpipe.runtime.machine import find_blender
+from refpipe.runtime.installed_blender import find_blender
 from refpipe.settings.model import CycleSettings
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def review(
             terminal.finish({"files": [movie], "notes": [vars(note) for note in notes]})
         if not result.blend.is_file():
             raise RefpipeError(f"{result.blend} is missing.", "Block the clip again.")
-        program, log = find_blender(blender), None if verbose else subprocess.DEVNULL
+        program, log = find_blender(blender).program, None if verbose else subprocess.DEVNULL
         try:
             started = subprocess.Popen(
                 [program, os.path.abspath(result.blend)],

@@ -128,10 +128,8 @@ def session(as_json: bool, verbose: bool, json_progress: bool = False) -> Iterat
     """Run a command, turning whatever goes wrong into one message and an exit status."""
     if not verbose:
         _hide_library_logs()
-    for stop in (
-        signal.SIGINT,
-        signal.SIGTERM,
-    ):  # a job that a script put in the background ignores the first
+    # A job that a script put in the background ignores the first. The last is Ctrl-Break, on Windows.
+    for stop in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGINT)):
         signal.signal(stop, signal.default_int_handler)
     terminal = Terminal(as_json, json_progress)
     try:

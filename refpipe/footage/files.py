@@ -1,6 +1,7 @@
 """Which files are clips."""
 
 import glob
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,9 +34,13 @@ def _holds_result(folder: Path) -> bool:
     )
 
 
+def _is_own(folder: Path) -> bool:
+    return bool(_OWN_FOLDER.fullmatch(folder.name))
+
+
 def is_result(folder: Path) -> bool:
     """Say whether a folder is a result and holds no footage of the user's."""
-    if _OWN_FOLDER.fullmatch(folder.name):
+    if _is_own(folder):
         return True
     return _holds_result(folder) and not is_sequence(folder) and not any(find_clips(folder))
 
@@ -113,6 +118,21 @@ def further_views(clip: Path) -> list[Path]:
     ]
 
 
+def matching(path: Path) -> list[Path]:
+    """Return what a wildcard stands for, since Windows' shells expand none. Any other path is itself."""
+    if os.path.lexists(path) or not re.search(r"[*?]", str(path)):
+        return [path]
+    # Brackets are common in the names of folders, and are no wildcard on Windows.
+    pattern = str(path.relative_to(path.anchor)).replace("[", "[[]")
+    found = sorted(Path(path.anchor).glob(pattern, case_sensitive=False))
+    clips = [one for one in found if not is_hidden(one) and not any(map(_is_own, (one, *one.parents)))]
+    # Numbered images are one clip, which any of them names.
+    images = [one for one in clips if one.suffix.lower() in IMAGE_SUFFIXES]
+    if not (clips := [one for one in clips if one.is_dir() or _is_users_video(one)] or images[:1]):
+        raise FootageError(f"No clip matches {path}.", "Check the path.")
+    return clips
+
+
 def find_clips(folder: Path) -> Iterator[Path]:
     """Yield the clips in and below a folder. Hidden files and refpipe's results are left out."""
     try:
@@ -125,7 +145,7 @@ def find_clips(folder: Path) -> Iterator[Path]:
         if not path.is_dir():
             if _is_users_video(path) and path.is_file():
                 yield path
-        elif not (path.is_symlink() or _OWN_FOLDER.fullmatch(path.name)):
+        elif not (path.is_symlink() or _is_own(path)):
             try:
                 yield from [path] if is_sequence(path) else find_clips(path)
             except OSError:

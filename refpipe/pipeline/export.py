@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from refpipe.core.caution import Caution
+from refpipe.results.files import patiently
 from refpipe.results.publish import hand_out
-from refpipe.results.result import Result
+from refpipe.results.result import BLEND, Result
 from refpipe.results.workshop import claim
 from refpipe.runtime.blender import BlenderProcess
 
@@ -18,7 +19,6 @@ class Exported:
 
 def export_result(
     result: Result,
-    blend: Path,
     formats: tuple[str, ...],
     fps: float | None,
     in_place: bool,
@@ -32,11 +32,10 @@ def export_result(
             formats=formats,
             fps=fps,
             in_place=in_place,
-            blend=blend,
         )
         # They are named after the file that they come from, so a spline pass does not replace a blocking.
-        renamed = [blend.stem + name.removeprefix(result.blend.stem) for name in names]
+        renamed = [result.blend.stem + name.removeprefix(Path(BLEND).stem) for name in names]
         for name, new in zip(names, renamed, strict=True):
-            (workshop.folder / name).replace(workshop.folder / new)
+            patiently((workshop.folder / name).replace, workshop.folder / new)
         files, notes = hand_out(workshop, renamed)
     return Exported(files, [*baking_notes, *notes])

@@ -152,7 +152,7 @@ def _view(first: Capture, other: Capture, offset: float | None) -> View:
     from refpipe.footage.listening import heard_offset
 
     in_real_time = first.clip.slowmo == other.clip.slowmo == 1 and not (
-        first.clip.images or other.clip.images
+        first.clip.images or other.clip.images or first.clip.ramps
     )
     heard = heard_offset(first.clip.path, other.clip.path) if offset is None and in_real_time else None
     return View(other.track, offset, heard)

@@ -10,7 +10,7 @@ from typing import Any
 
 from refpipe.core.errors import FootageError, explained
 from refpipe.footage.files import further_views, source_files
-from refpipe.pipeline.signatures import FILES, released_signature, signature
+from refpipe.pipeline.signatures import signature
 from refpipe.results.files import digest
 from refpipe.results.places import existing_versions, home_for
 from refpipe.results.result import JSON, load_result
@@ -77,17 +77,11 @@ class FootageJob:
         """Return a name for all that goes into the result."""
         return signature(self.content, self.settings)
 
-    def signatures(self, recorded: dict[str, Any] | None = None) -> list[str]:
-        """Return every name that this job may be stored under. `recorded` are a result's settings."""
-        paths = {name: recorded[name] for name in FILES if recorded and recorded.get(name)}
-        return [self.signature(), released_signature(self.content, self.settings, paths)]
-
     def finished(self) -> Path | None:
         """Return the result that this very footage and these settings have made, if there is one."""
         for folder in existing_versions(self.home()):
             with suppress(*_NOT_WHOLE):
-                stored = _stored(folder)
-                if stored["source"]["job"] in self.signatures(stored["settings"]):
+                if _stored(folder)["source"]["job"] == self.signature():
                     return folder
         return None
 

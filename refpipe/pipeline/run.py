@@ -3,7 +3,10 @@
 The stages are slow to import, so each is imported once Blender has been started.
 """
 
-from collections.abc import Sequence
+import filecmp
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,8 +15,9 @@ from refpipe.core.errors import FootageError
 from refpipe.footage.files import fingerprint, source_files
 from refpipe.pipeline.footage_job import FootageJob
 from refpipe.pipeline.project import Project
+from refpipe.results.files import patiently
 from refpipe.results.publish import publish
-from refpipe.results.result import Result
+from refpipe.results.result import BLEND, Result
 from refpipe.results.workshop import Workshop, claim
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.progress import Progress
@@ -22,10 +26,25 @@ if TYPE_CHECKING:
     from refpipe.pipeline.brief_job import BriefJob
 
 
+@contextmanager
+def _workshop(home: Path, blender: BlenderProcess, wait: bool = True) -> Iterator[Workshop]:
+    with claim(home, wait) as workshop:
+        try:
+            yield workshop
+        except BaseException:
+            blender.stop()  # or it would go on writing there, and Windows would not delete what it holds
+            raise
+
+
 def _published(
     result: Result, workshop: Workshop, blender: BlenderProcess, source: str, inputs: Sequence[Path]
 ) -> Result:
+    as_saved = shutil.copyfile(result.blend, workshop.folder.with_name(BLEND))
+
     def aim(destination: Path) -> None:
+        """Make the paths that lead out of the result right for that folder, and have Blender let go."""
+        if not filecmp.cmp(as_saved, result.blend, shallow=False):  # it was aimed at one that was held
+            patiently(shutil.copyfile, as_saved, result.blend)
         blender.ask("aim", folder=workshop.folder, destination=destination)
 
     result.save()
@@ -52,14 +71,14 @@ def run_footage(
     if not job.clip.exists():
         raise FootageError(f"{job.clip} does not exist.", "Check the path.")
     while True:
-        with claim(job.home(), wait=not only_if_new) as workshop:
+        with _workshop(job.home(), blender, wait=not only_if_new) as workshop:
             if job.home() != workshop.home:  # a clip with the same stem took the name while we waited
                 continue
             return None if only_if_new and job.finished() else _block(job, workshop, blender, progress)
 
 
 def run_brief(job: "BriefJob", blender: BlenderProcess, progress: Progress) -> Result:
-    with claim(job.home()) as workshop:
+    with _workshop(job.home(), blender) as workshop:
         project = Project(blender, job.settings)
         from refpipe.pipeline.from_brief import from_brief
 

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from refpipe.results.receipt import owner_of
 
@@ -44,3 +44,28 @@ def versions(home: Path, inputs: Sequence[Path]) -> Iterator[Path]:
 def existing_versions(home: Path) -> list[Path]:
     beside, inside = (itertools.takewhile(Path.exists, later_versions(f)) for f in (home, home / INNER_NAME))
     return [home, *beside, *inside]
+
+
+def way_to(path: Path, folder: Path) -> str:
+    """Return the way to a file from a folder, which still holds when the project has moved."""
+    return (Path(os.path.relpath(path, folder)) if folder.anchor == path.anchor else path).as_posix()
+
+
+def relocated(recorded: str, folder: Path, way: str | None = None) -> Path:
+    """Return where a file that a result was made from is now, in a project that was moved or copied.
+
+    A result that holds no `way` to it has only its old path. The nearest file whose path ends like that is
+    taken if the old one has gone, or if the old place has this result too, and so is the original of a copy.
+    """
+    if way is not None:
+        near = Path(os.path.normpath(folder / way))
+        return near if near.exists() else Path(recorded)
+    parts = PureWindowsPath(recorded).parts[1:]  # which reads either kind of slash
+    for above in (folder, *folder.parents):
+        for start in range(len(parts)):
+            if (near := above.joinpath(*parts[start:])).is_file() and (
+                not Path(recorded).exists()
+                or (Path(recorded).parents[len(parts) - start - 1] / folder.relative_to(above)).is_dir()
+            ):
+                return near
+    return Path(recorded)

@@ -95,6 +95,7 @@ class Character:
     fps: float | None = None
     leg: float | None = None  # metres
     notes: tuple[Caution, ...] = ()
+    warnings: tuple[Caution, ...] = ()
 
 
 @dataclass(frozen=True)

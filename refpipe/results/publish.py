@@ -1,18 +1,15 @@
 """Move finished files into a result's folder: all or none, and over nothing but refpipe's own."""
 
-import itertools
-import shutil
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
 from refpipe.core.caution import Caution
-from refpipe.core.errors import RefpipeError
 from refpipe.results import result as files
-from refpipe.results.files import digest, is_taken, numbered
-from refpipe.results.places import SUFFIX, later_versions, versions
+from refpipe.results.files import Held, digest, is_taken, numbered, patiently
+from refpipe.results.places import versions
 from refpipe.results.receipt import RECEIPT, Receipt
 from refpipe.results.workshop import Workshop, claim
 
@@ -28,8 +25,6 @@ RESERVED = (
 )
 # Made on request, and perhaps linked to since, so a later run never removes them.
 HANDED_OUT = ("*.glb", "*.fbx", "*.bvh", "review*.mp4", "splined*.blend")
-# Where a replaced file is kept, if it is only presumed to be refpipe's.
-SET_ASIDE = f"data/replaced{SUFFIX}"
 
 
 def _is_handed_out(name: str) -> bool:
@@ -54,42 +49,41 @@ def _rename_all(moves: list[tuple[Path, Path]]) -> None:
     except BaseException:
         for source, target in reversed(moves):
             if not is_taken(source):
-                target.rename(source)
+                patiently(target.rename, source)
         raise
 
 
-def _exchange(
-    workshop: Workshop, receipt: Receipt, made: dict[str, str], removed: list[str]
-) -> list[Caution]:
-    """Put the workshop's files in place of the old ones. Only the receipt needs room, and it goes first."""
-    folder = workshop.home
-    places = itertools.chain([folder / SET_ASIDE], later_versions(folder / SET_ASIDE))
-    aside = next(itertools.filterfalse(is_taken, places))
+def _exchange(workshop: Workshop, receipt: Receipt, made: dict[str, str], removed: list[str]) -> None:
+    """Put the workshop's files in place of the old ones. Only the receipt needs room, and it goes first.
+
+    A file that would be replaced by its like stays, since the animator's Blender may have it open.
+    """
+    folder, before = workshop.home, Receipt.read(workshop.home)
+    now = Receipt("", {name: [made[name]] for name in made})
+    changed = [name for name in made if name == files.JSON or not now.owns(folder, name)]
     # blocking.json leaves first and arrives last, so that a folder which has one is whole.
-    leaving = sorted((n for n in (*made, *removed) if is_taken(folder / n)), key=lambda n: n != files.JSON)
-    arriving = sorted(made, key=lambda name: name == files.JSON)
-    doubtful = [name for name in leaving if name in receipt.presumed]
-    receipt.also(made).write(folder)
-    _rename_all(
-        [(folder / name, (aside if name in doubtful else workshop.discard) / name) for name in leaving]
-        + [(workshop.folder / name, folder / name) for name in arriving]
-    )
-    with suppress(OSError):  # the one that is there is true too
-        receipt.after(made, removed).write(folder)
-    if not doubtful:
-        return []
-    message = f"An older refpipe kept no record of what it wrote, so what this replaces was moved to {aside}."
-    return [Caution("files-set-aside", message, "Delete that folder, unless you had changed a file in it.")]
+    leaving = sorted((n for n in (*changed, *removed) if is_taken(folder / n)), key=lambda n: n != files.JSON)
+    arriving = sorted(changed, key=lambda name: name == files.JSON)
+    moves = [(folder / name, workshop.discard / name) for name in leaving]
+    moves += [(workshop.folder / name, folder / name) for name in arriving]
+    patiently(receipt.also(made).write, folder)
+    try:
+        patiently(_rename_all, moves)  # so the earlier result is whole during each wait
+    except Held:
+        if before:
+            with suppress(OSError):  # the one that is there is true too
+                before.write(folder)
+        raise
+    with suppress(OSError):
+        patiently(receipt.after(made, removed).write, folder)
 
 
-def _has_room_for_receipt(folder: Path) -> bool:
-    return Receipt("").may_write(folder, RECEIPT)
-
-
-def obstacle_in(folder: Path, made: list[str], inputs: Sequence[Path] = ()) -> str | None:
-    """Return the name of something that a result of these files would cost the animator, or that it reads."""
+def _obstacle_in(
+    folder: Path, made: list[str], inputs: Sequence[Path], carried_on: Collection[str]
+) -> Path | None:
+    """Return something that a result of these files would cost the animator, or that it reads."""
     if not folder.is_dir():
-        return folder.name if is_taken(folder) else None
+        return folder if is_taken(folder) else None
     receipt = Receipt.read(folder)
     if receipt is None:
         receipt, names = Receipt(""), [*made, *RESERVED, RECEIPT]
@@ -98,21 +92,24 @@ def obstacle_in(folder: Path, made: list[str], inputs: Sequence[Path] = ()) -> s
         copies = [name for name in _files(folder, "*.blend") if name not in receipt.others]
         ours = (name for name in receipt.files if not _is_handed_out(name))
         names = list(dict.fromkeys([*copies, *made, *RESERVED, *ours]))
+    for known in carried_on:
+        receipt = receipt.also({files.CORRECTIONS: known})
     read = {path.resolve() for path in inputs}
     in_the_way = (n for n in names if not receipt.may_write(folder, n) or (folder / n).resolve() in read)
-    return next(in_the_way, None)
+    return next((folder / name for name in in_the_way), None)
 
 
-def _install(workshop: Workshop, made: dict[str, str], source: str) -> list[Caution]:
-    folder = workshop.home
+def _install(workshop: Workshop, source: str) -> list[Caution]:
+    folder, notes = workshop.home, []
+    made = {name: patiently(digest, workshop.folder / name) for name in _files(workshop.folder, "**/*")}
     if not folder.exists():
-        Receipt(source).after(made, []).write(workshop.folder)
-        workshop.folder.rename(folder)
+        patiently(Receipt(source).after(made, []).write, workshop.folder)
+        patiently(workshop.folder.rename, folder)
         return []
     old = Receipt.read(folder) or Receipt(source, others=_files(folder, "*.blend"))
     left_over = [name for name in old.files if name not in made]
     removed = [name for name in left_over if not _is_handed_out(name)]
-    notes = _exchange(workshop, replace(old, source=source), made, removed)
+    _exchange(workshop, replace(old, source=source), made, removed)
     if old.source != source:
         message = f"{folder} held the unedited result of {old.source}, which this replaces."
         notes.append(Caution("result-replaced", message, "Give each its own --out."))
@@ -128,53 +125,83 @@ def _kept(obstacle: Path, instead: Path) -> Caution:
     return Caution("edit-kept", message, "")
 
 
-def destination(workshop: Workshop, inputs: Sequence[Path] = ()) -> Path:
-    """Return the first version of a finished result's home that may be replaced."""
-    made = _files(workshop.folder, "**/*")
-    return next(
-        folder for folder in versions(workshop.home, inputs) if obstacle_in(folder, made, inputs) is None
-    )
+def _in_use(held: Path, instead: Path) -> Caution:
+    message = f"{held} is open in another program, or read-only, so this run went to {instead}."
+    return Caution("result-in-use", message, "")
+
+
+def _install_at_home(workshop: Workshop, source: str) -> list[Caution]:
+    try:
+        return _install(workshop, source)
+    except Held as held:
+        if not held.path.is_relative_to(workshop.folder):
+            raise
+    return _install(workshop.with_copy_of(workshop.folder), source)  # a scanner will not let go of our own
+
+
+def _install_at(folder: Path, workshop: Workshop, source: str) -> list[Caution] | Held:
+    """Return the notes on a result that is now in place, or else what kept it out of that folder."""
+    with ExitStack() as claims:
+        try:
+            if folder == workshop.home:
+                return _install_at_home(workshop, source)
+            nearer = claims.enter_context(claim(folder))  # it may be on another drive
+            return _install(nearer.with_copy_of(workshop.folder), source)
+        except Held as held:
+            if not folder.exists():  # then the next folder would do no better
+                raise
+            return held
 
 
 def publish(
     workshop: Workshop,
     source: str,
     inputs: Sequence[Path] = (),
-    prepare: Callable[[Path], object] | None = None,
+    prepare: Callable[[Path], object] = lambda _: None,
+    carried_on: Collection[str] = (),
 ) -> tuple[Path, list[Caution]]:
-    """Move a finished result to its destination. `prepare` is told where that is, and may change files."""
-    home, folder = workshop.home, destination(workshop, inputs)
-    if prepare:
-        prepare(folder)
-    made = {name: digest(workshop.folder / name) for name in _files(workshop.folder, "**/*")}
-    if folder != destination(workshop, inputs):  # the animator saved meanwhile
-        raise RefpipeError(f"{folder} changed while its new result was being saved.", "Run again.")
-    if folder == home:
-        return home, [*workshop.notes, *_install(workshop, made, source)]
-    obstacle = home / (obstacle_in(home, list(made), inputs) or "") if home.is_dir() else home
-    with claim(folder) as nearer:  # it may be on another drive
-        for path in workshop.folder.iterdir():
-            shutil.move(path, nearer.folder)
-        notes = _install(nearer, made, source)
-    return folder, [*workshop.notes, _kept(obstacle, folder), *notes]
+    """Move a finished result to the first version of its home that can be replaced, and return that.
+
+    `prepare` is told of each folder that is tried, and may change files. `carried_on` are the digests of
+    the files of corrections that this run has read, which therefore cost nothing to replace.
+    """
+    names, passed_over = _files(workshop.folder, "**/*"), list[tuple[Callable[..., Caution], Path]]()
+    for folder in versions(workshop.home, inputs):
+        if not (obstacle := _obstacle_in(folder, names, inputs, carried_on)):
+            prepare(folder)
+            obstacle = _obstacle_in(folder, names, inputs, carried_on)  # the animator may have saved since
+        if obstacle:
+            passed_over.append((_kept, obstacle))
+        elif isinstance(notes := _install_at(folder, workshop, source), Held):
+            passed_over.append((_in_use, notes.path))
+        else:
+            return folder, [*workshop.notes, *(why(path, folder) for why, path in passed_over[:1]), *notes]
+    raise AssertionError("versions are without end")
 
 
 def _source_of(result: files.Result) -> str:
     return str(result.source.get("name") or result.source.get("brief", ""))
 
 
-def hand_out(workshop: Workshop, names: list[str]) -> tuple[list[Path], list[Caution]]:
-    """Add exports or a review to a result. One whose name holds somebody's work gets a version number."""
-    folder, notes, made = workshop.home, list(workshop.notes), dict[str, str]()
+def _hand_out(workshop: Workshop, name: str) -> tuple[Path, list[Caution]]:
+    folder, built, held = workshop.home, workshop.folder / name, False
     stored = Receipt.read(folder)
     receipt = stored or Receipt(_source_of(files.load_result(folder)))
-    for name in names:
-        free = next(path.name for path in numbered(folder / name) if receipt.may_write(folder, path.name))
-        made[free] = digest((workshop.folder / name).replace(workshop.folder / free))
-        if free != name:
-            notes.append(_kept(folder / name, folder / free))
-    if stored or _has_room_for_receipt(folder):
-        notes += _exchange(workshop, receipt, made, [])
-    else:  # nothing can be recorded, so every name is a new one
-        _rename_all([(workshop.folder / name, folder / name) for name in made])
-    return [folder / name for name in made], notes
+    made = patiently(digest, built)
+    for path in (path for path in numbered(folder / name) if receipt.may_write(folder, path.name)):
+        built = patiently(built.replace, built.with_name(path.name))
+        with suppress(Held):
+            if stored or Receipt("").may_write(folder, RECEIPT):
+                _exchange(workshop, receipt, {path.name: made}, [])
+                break
+        if not is_taken(path):  # nothing can be recorded, so it counts as the user's
+            patiently(built.rename, path)
+            break
+        held = True
+    return path, [(_in_use if held else _kept)(folder / name, path)] * (path.name != name)
+
+
+def hand_out(workshop: Workshop, names: list[str]) -> tuple[list[Path], list[Caution]]:
+    """Add exports or a review to a result. One whose name is somebody's, or held, gets a version number."""
+    handed = [_hand_out(workshop, name) for name in names]
+    return [path for path, _ in handed], [*workshop.notes, *(note for _, notes in handed for note in notes)]

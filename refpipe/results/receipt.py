@@ -6,9 +6,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from refpipe.results.files import digest, is_plain_file, is_taken, replacing
+from refpipe.results.files import digest, is_plain_file, is_taken, patiently, replacing
 from refpipe.results.result import BLEND
-from refpipe.results.unlisted import presumed_ours
 
 RECEIPT = "data/receipt.json"
 
@@ -17,7 +16,7 @@ def _stored(folder: Path) -> dict[str, Any] | None:
     """Return a folder's receipt as it is stored, unless the file of that name is something else."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         if is_plain_file(folder / RECEIPT):
-            data = json.loads((folder / RECEIPT).read_text("utf-8"))
+            data = json.loads(patiently((folder / RECEIPT).read_bytes))
             if isinstance(data["source"], str) and isinstance(data["blends"], list):
                 return dict(data)
     return None
@@ -40,22 +39,18 @@ class Receipt:
     # Each file that refpipe wrote, and its digest: two, while it is being replaced.
     files: dict[str, list[str]] = field(default_factory=dict)
     others: list[str] = field(default_factory=list)  # .blend files that were there before refpipe was
-    presumed: list[str] = field(default_factory=list)  # files whose digest was taken later, on trust
 
     @classmethod
     def read(cls, folder: Path) -> "Receipt | None":
         if (data := _stored(folder)) is None:
             return None
         with suppress(TypeError, AttributeError):
-            if "files" in data:
-                files = {name: list(sums) for name, sums in data["files"].items() if _stays_inside(name)}
-                presumed = list(data.get("presumed", ()))
-            else:
-                presumed = presumed_ours(folder, folder / RECEIPT)
-                files = {name: [digest(folder / name)] for name in presumed}
-            return cls(
-                data["source"], files | {BLEND: data["blends"]}, list(data.get("others", ())), presumed
-            )
+            unchecked = data.get("presumed", ())  # digests that 0.2.0 took on trust
+            listed = data.get("files", {}).items()
+            files = {
+                name: list(sums) for name, sums in listed if _stays_inside(name) and name not in unchecked
+            }
+            return cls(data["source"], files | {BLEND: data["blends"]}, list(data.get("others", ())))
         return None
 
     def write(self, folder: Path) -> None:
@@ -71,7 +66,7 @@ class Receipt:
             return (
                 name in self.files
                 and is_plain_file(folder / name)
-                and digest(folder / name) in self.files[name]
+                and patiently(digest, folder / name) in self.files[name]
             )
         except OSError:
             return False
@@ -90,19 +85,13 @@ class Receipt:
 
     def after(self, written: dict[str, str], removed: list[str]) -> "Receipt":
         kept = {name: sums for name, sums in self.files.items() if name not in (*written, *removed)}
-        return replace(
-            self,
-            files=kept | {name: [new] for name, new in written.items()},
-            presumed=[name for name in self.presumed if name in kept],
-        )
+        return replace(self, files=kept | {name: [new] for name, new in written.items()})
 
 
 def is_as_written(folder: Path, names: tuple[str, ...]) -> bool:
     """Say whether all these files are known to be what refpipe wrote."""
     receipt = Receipt.read(folder)
-    return receipt is not None and all(
-        name not in receipt.presumed and receipt.owns(folder, name) for name in names
-    )
+    return receipt is not None and all(receipt.owns(folder, name) for name in names)
 
 
 def is_changed(folder: Path, names: tuple[str, ...]) -> bool:

@@ -12,6 +12,7 @@ from refpipe.core.framing import Framing
 from refpipe.core.manner import Manner
 from refpipe.core.options import Options
 from refpipe.results import plan
+from refpipe.results.files import patiently
 from refpipe.results.plan import Plan, ReviewSpan, Take, Takes
 
 FORMAT = 1
@@ -26,6 +27,7 @@ SPARE_FRAMES = "data/spare-frames.zip"  # those that FOOTAGE leaves out, and ano
 OVERLAID = "data/overlays.txt"  # names all that SKELETON and ARCS were drawn from
 VIEW_TRACK = "data/track-view{}.npz"
 SPLINED = "splined.blend"
+CORRECTIONS = "corrections.txt"  # the one file that the animator may change, and a run still replace
 LOOP = "data/loop.npz"  # the stride that a cycle from words started from
 BONE_MAP = "data/bone-map.toml"  # a copy of the user's, so that the result can be moved
 
@@ -43,6 +45,11 @@ class Result(Takes):
     source: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     framing: Framing = "full"
+    saved_as: str = BLEND  # the file to work from, if the animator named a copy that they saved beside it
+
+    @property
+    def blend(self) -> Path:
+        return self.folder / self.saved_as
 
     @property
     def options(self) -> Options:
@@ -145,15 +152,14 @@ def _take(data: dict[str, Any]) -> Take:
 
 
 def load_result(folder: str | Path) -> Result:
-    """Read an output folder."""
-    folder = Path(folder)
-    folder = (
-        folder.parent
-        if folder.name in (BLEND, JSON) or (folder.suffix == ".blend" and folder.is_file())
-        else folder
-    )
+    """Read an output folder. Given a .blend in one, the result's `blend` is that file."""
+    given = Path(folder)
+    is_blend = given.suffix.lower() == ".blend" and not given.is_dir()
+    folder = given.parent if is_blend or given.name == JSON else given
+    if is_blend and given.name != BLEND and not given.exists():
+        raise RefpipeError(f"{given} does not exist.", "Check the path.")
     try:
-        data = json.loads((folder / JSON).read_text("utf-8-sig"))
+        data = json.loads(patiently((folder / JSON).read_text, "utf-8-sig"))
         if data["format"] > FORMAT:
             raise RefpipeError(
                 f"{folder} was written by a newer refpipe (format {data['format']}).", "Upgrade refpipe."
@@ -175,6 +181,7 @@ def load_result(folder: str | Path) -> Result:
             _source(data["source"]),
             data["versions"],
             data.get("framing", "full"),
+            given.name if is_blend else BLEND,
         )
     except (FileNotFoundError, NotADirectoryError) as error:
         raise RefpipeError(

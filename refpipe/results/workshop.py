@@ -7,14 +7,15 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, SoftFileLease, Timeout
 
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError, explained
-from refpipe.results.files import HIDDEN
+from refpipe.results.files import HIDDEN, patiently
+from refpipe.results.result import JSON
 
 # How drives of various kinds say that they have no locks.
 NO_LOCKS = {errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL}
@@ -39,6 +40,10 @@ class Workshop:
     folder: Path  # empty, to build in
     discard: Path  # for the files that are replaced, until it is certain that they can go
     notes: tuple[Caution, ...]
+
+    def with_copy_of(self, built: Path) -> "Workshop":
+        copy = shutil.copytree(built, self.folder.with_name("copy"), copy_function=shutil.copyfile)
+        return replace(self, folder=copy)
 
 
 def _place(home: Path) -> Path:
@@ -92,6 +97,19 @@ def _failure(error: OSError, home: Path) -> RefpipeError:
     return explained(error, f"{path} cannot be used")
 
 
+def _workshops(home: Path) -> list[Path]:
+    return list(_place(home).glob(f"{_prefix(home)}-*.partial"))
+
+
+def _clear(scratch: Path, home: Path) -> None:
+    """Delete a workshop. If it was left midway through an exchange, the earlier result goes back first."""
+    old = scratch / "old"
+    if (old / JSON).exists() and not (home / JSON).exists():
+        for path in sorted(filter(Path.is_file, old.rglob("*")), key=lambda path: path == old / JSON):
+            patiently(path.replace, home / path.relative_to(old))
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
 @contextmanager
 def claim(home: Path, wait: bool = True) -> Iterator[Workshop]:
     """Keep other runs out of a result's folder, and give a workshop for it."""
@@ -100,14 +118,14 @@ def claim(home: Path, wait: bool = True) -> Iterator[Workshop]:
         created = [folder for folder in home.parents if not folder.exists()]
         home.parent.mkdir(parents=True, exist_ok=True)
         with _locked(home, wait) as (stem, notes):
-            for abandoned in stem.parent.glob(f"{stem.name}-*.partial"):  # by a run that was killed
-                shutil.rmtree(abandoned, ignore_errors=True)
+            for abandoned in _workshops(home):  # by a run that was killed
+                _clear(abandoned, home)
             scratch = Path(f"{stem}-{secrets.token_hex(4)}.partial")
             try:
                 (scratch / "new").mkdir(parents=True)
                 yield Workshop(home, scratch / "new", scratch / "old", notes)
             finally:
-                shutil.rmtree(scratch, ignore_errors=True)
+                _clear(scratch, home)
     except Timeout as error:
         raise Busy(f"Another refpipe is writing {home}.") from error
     except OSError as error:
@@ -116,3 +134,11 @@ def claim(home: Path, wait: bool = True) -> Iterator[Workshop]:
         for folder in created:
             with suppress(OSError):
                 folder.rmdir()
+
+
+def tidy(home: Path) -> None:
+    """Clear up after a run that was killed, unless another is at work there."""
+    with suppress(RefpipeError, OSError):
+        if _workshops(home):
+            with claim(home, wait=False):
+                pass

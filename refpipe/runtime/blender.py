@@ -59,5 +59,8 @@ class BlenderProcess:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def stop(self) -> None:
         self._child.stop()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()

@@ -58,6 +58,10 @@ def _environment() -> dict[str, str]:
     return environment
 
 
+def _runs(process: psutil.Process) -> bool:
+    return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+
+
 class Child:
     """The parent's end."""
 
@@ -70,7 +74,10 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if verbose else subprocess.DEVNULL,
+            # On Windows Ctrl-C would reach the child first, and its end would be taken for a crash.
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
+        self._helpers: set[psutil.Process] = set()
         self._lines: queue.Queue[str] = queue.Queue()
         threading.Thread(target=self._collect, args=(self._process.stdout,), daemon=True).start()
 
@@ -100,14 +107,26 @@ class Child:
             raise Died(f"exit status {self._process.wait()}")
         return _message(line)
 
+    def note_helpers(self) -> None:
+        """Learn which processes it has started: once it has died, nothing says so."""
+        with suppress(psutil.Error):
+            if self.is_alive:
+                self._helpers.update(psutil.Process(self._process.pid).children(recursive=True))
+
     def stop(self, grace_seconds: float = 0.0) -> None:
-        """End it, after this long to tidy up. Windows grants none, so the next run tidies instead."""
+        """End it and its own children, so that they hold no file. Windows grants no time to tidy up."""
         assert self._process.stdin
+        self.note_helpers()
         self._process.terminate()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(grace_seconds)
         self._process.kill()
         self._process.wait()
+        for helper in self._helpers:
+            with suppress(psutil.Error):
+                helper.kill()
+                while _runs(helper):
+                    time.sleep(POLL_SECONDS / 10)
         with suppress(OSError):
             self._process.stdin.close()
 
@@ -133,7 +152,7 @@ class Parent:
 def _end_with(parent: int, grace_seconds: float) -> None:
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(parent)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+        while _runs(process):
             time.sleep(POLL_SECONDS)
     _thread.interrupt_main()
     time.sleep(grace_seconds)

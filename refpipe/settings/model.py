@@ -20,6 +20,7 @@ from refpipe.core.manner import DIALS
 from refpipe.core.shipped import setting_name
 from refpipe.settings import quantities as units
 from refpipe.settings.corrections import corrections_like
+from refpipe.settings.slowmo import read_slowmo
 
 MANNEQUIN = "rigify"
 TRACKED_HANDS = ("auto", "tracked")
@@ -236,12 +237,11 @@ class Settings(Common):
         "Footage", "`upper` solves from the waist up, and leaves the legs quiet", default="auto"
     )
     subject: int = _option("Footage", "Whom to follow, as numbered in people.png", "N", ..., ge=1)
-    slowmo: float | None = _option(
+    slowmo: Annotated[float | tuple[str, ...] | None, BeforeValidator(read_slowmo)] = _option(
         "Footage",
-        "The clip plays N times slower than life. From 48 up, N is the rate it was filmed at",
-        "N",
-        ge=0.1,
-        le=2000,
+        "The clip plays N times slower than life. From 48 up, N is the rate it was filmed at. For a speed "
+        "ramp, give the slow part, in seconds as a player shows the file. May be repeated",
+        "N[:START:END]",
     )
     mirror: bool = _option("Footage", "Flip selfie footage back", default=False)
     rotate: Annotated[Literal[0, 90, 180, 270], BeforeValidator(_rotation)] | None = _option(

@@ -100,30 +100,19 @@ def test_a_result_renders_its_review(studio, command, folder):
         (SET, ["cycle", "8-frame idle", "--set", "--fps", "12", "--out", SET]),
     ],
 )
-def test_an_untouched_result_is_rerun_in_place(studio, command, folder, arguments):
+def test_a_rerun_goes_beside_a_result_whose_files_cannot_be_checked(studio, command, folder, arguments):
     rig = ["--rig", "rigs/hero.blend", "--bone-map", "rigs/hero-bones.toml"] * (folder == CYCLE)
-    before, after = stored(folder), command(*arguments, *rig, "--arms", "ik")
-    assert after["out"] == str(studio / folder) and stored(folder)["settings"]["arms"] == "ik"
+    files, before, after = contents(folder), stored(folder), command(*arguments, *rig, "--arms", "ik")
+    assert after["out"] == f"{studio / folder}.v2" and after["settings"]["arms"] == "ik"
+    assert contents(folder) == files
     assert set(before) <= set(after) and set(before["keys"][0]) - {"side"} <= set(after["keys"][0])
     assert all(after.get(name) == before.get(name) for name in ("format", "fps", "rig", "name", "cycle"))
     assert len(after["other_takes"]) == len(before["other_takes"])
     assert folder != SHOT or (after["settings"]["hands"], after["settings"]["export"]) == ("fist", ["bvh"])
 
 
-@pytest.mark.parametrize("changed", ["blocking.blend", "poses.png"])
-def test_a_result_that_was_worked_on_is_left_alone(studio, changed):
-    with Path(SET, changed).open("ab") as file:
-        file.write(b"the animator's")
-    before = contents(SET)
-    assert refpipe.cycle("idle", frames=8, out=SET).folder == studio / f"{SET}.v2"
-    assert contents(SET) == before
-
-
-def test_a_watched_folder_is_not_blocked_again_until_something_changes(studio, command):
+def test_a_watched_folder_is_blocked_once_more_beside_what_it_has(studio, command):
     before, once = contents(WATCHED), ("watch", "drop", "--once", "--settle", 0)
-    bad = Path("drop/bad.mp4").rename("bad.mp4")  # its note is tied to where the project was
-    assert statuses(command(*once)) == {"a.mp4": "skipped"} and contents(WATCHED) == before
-    Path("drop/day 1/a.toml").write_text("fps = 15")
-    Path("drop/bad.mp4").write_bytes(bad.read_bytes() * 2)
     assert statuses(command(*once, status=1)) == {"a.mp4": "done", "bad.mp4": "failed"}
-    assert stored(WATCHED)["fps"] == 15 and len(list(Path("drop").glob("*.txt"))) == 1
+    assert statuses(command(*once)) == {"a.mp4": "skipped", "bad.mp4": "skipped"}
+    assert contents(WATCHED) == before and stored(f"{WATCHED}.v2")["keys"]

@@ -2,9 +2,6 @@
 
 import errno
 import json
-import os
-import shutil
-import time
 import zipfile
 from pathlib import Path
 
@@ -53,16 +50,6 @@ def handed_out(home, name, text="new"):
         (path,), notes = hand_out(workshop, [name])
     assert path.read_text() == text
     return path.name, [note.code for note in notes]
-
-
-def as_released(home):
-    """Write a result as release 0.1.0 did, in its order, a minute ago."""
-    for name in RUN:
-        put(home / name, "old")
-    receipt = {"source": "a.mp4", "blends": [digest(home / "blocking.blend")], "others": []}
-    put(home / "data/receipt.json", json.dumps(receipt))
-    for order, name in enumerate((*RUN, "data/receipt.json")):
-        os.utime(home / name, (time.time() - 60 + order,) * 2)
 
 
 @pytest.fixture
@@ -147,11 +134,11 @@ def test_a_failure_midway_puts_the_earlier_result_back(home, monkeypatch, failin
 
     def flaky(source, target):
         if next(calls) == failing:
-            raise PermissionError(errno.EACCES, "The file is open in another program")
+            raise OSError(errno.EIO, "Input/output error")
         return rename(source, target)
 
     before = contents(home)
-    with monkeypatch.context() as patch, pytest.raises(RefpipeError, match="has it open"):
+    with monkeypatch.context() as patch, pytest.raises(RefpipeError, match="Check the drive"):
         patch.setattr(Path, "rename", flaky)
         published(home)
     assert {path for path, _ in contents(home).items() ^ before.items()} == {home / "data/receipt.json"}
@@ -168,33 +155,22 @@ def test_an_export_or_a_review_is_replaced_until_it_is_changed(home, name):
     assert published(home)[0] == home != published(home, name)[0] and (home / name).read_text() == "theirs"
 
 
-@pytest.mark.parametrize("copy", [shutil.copy2, shutil.copy])
-def test_what_a_released_result_cannot_vouch_for_is_set_aside(tmp_path, copy):
-    as_released(tmp_path / "first")
-    home = shutil.copytree(tmp_path / "first", tmp_path / "a.refpipe", copy_function=copy)
-    put(home / "blocking.bvh", "HIERARCHY")
-    theirs = [put(home / name) for name in ("blocking.glb", "data/motion-notes.npz")]
-    assert handed_out(home, "blocking.glb") == ("blocking.v2.glb", ["edit-kept"])
-    assert published(home, "blocking.bvh") == (home, ["files-set-aside", "exports-stale"])
-    aside = {path.name for path in contents(home / "data/replaced.refpipe")}
-    assert aside == {Path(name).name for name in RUN} ^ {"blocking.blend", "blocking.bvh"}
-    assert published(home, "blocking.bvh")[1] == ["exports-stale"]
-    assert {path.read_text() for path in theirs} == {"theirs"}
-
-
-def test_a_released_result_is_seen_to_be_changed_a_moment_after_its_run(tmp_path):
-    as_released(tmp_path / "a.refpipe")
-    os.utime(put("a.refpipe/poses.png"), (Path("a.refpipe/data/receipt.json").stat().st_mtime + 0.1,) * 2)
-    assert published(tmp_path / "a.refpipe")[0].name == "a.refpipe.v2"
+@pytest.mark.parametrize("presumed", [False, True])
+def test_a_file_whose_digest_was_not_taken_as_it_was_written_is_the_users(home, presumed):
+    receipt = json.loads((home / "data/receipt.json").read_text())
+    receipt["presumed"] = list(receipt["files"] if presumed else receipt.pop("files"))
+    put(home / "data/receipt.json", json.dumps(receipt))
+    before = contents(home)
+    assert published(home) == (home.with_name("a.refpipe.v2"), ["edit-kept"]) and contents(home) == before
 
 
 @pytest.mark.parametrize("edit", [lambda text: text + "Ask Sam.", lambda text: text.replace("Bad", "Fine")])
 def test_a_failure_note_that_was_written_in_is_kept(tmp_path, edit):
     failure = Outcome(tmp_path / "a.mp4", "failed", cause="Bad\r\nclip \udcff.", remedy="Film again.")
     first = write_note(failure, "11")
-    assert write_note(failure, "22") == first == note_on(failure.clip, ["22"])
+    assert write_note(failure, "22") == first == note_on(failure.clip, "22")
     first.write_text(edited := edit(first.read_text()))
-    assert write_note(failure, "33") == note_on(failure.clip, ["33"]) != first
+    assert write_note(failure, "33") == note_on(failure.clip, "33") != first
     remove_notes(failure.clip)
     assert contents(tmp_path) == {first: edited.encode()}
 

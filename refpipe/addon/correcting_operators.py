@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 
 from refpipe.addon.blocking_operators import Blocks, OnRig, block_command
-from refpipe.addon.loading import current_result, placed, plan_for, selected_rig
+from refpipe.addon.loading import absolute, current_result, placed, plan_for, selected_rig
 from refpipe.addon.review_operators import go_to
 from refpipe.addon.running import Run
 from refpipe.blender import apply
@@ -18,6 +18,7 @@ from refpipe.blender.scene.edit import relabel
 from refpipe.blender.scene.reference import rate_of
 from refpipe.blocking.amend import Amendments, amended, with_poses_on
 from refpipe.core.errors import RefpipeError, UsageError
+from refpipe.results.places import first_version
 from refpipe.results.plan import HandPose, Plan
 from refpipe.results.result import Result, load_result
 
@@ -47,6 +48,19 @@ def _selected_part(rig: Rig) -> str:
     )
 
 
+def _follow_media(old: Path, new: Path) -> None:
+    """Show the movies of a run that went beside its folder, as one does while this file holds them open."""
+
+    def followed(_owner: bpy.types.ID, path: str, _meta: object) -> str | None:
+        file = absolute(path)
+        if file.parent != (old / "media").resolve() or not (now := new / "media" / file.name).exists():
+            return None
+        return str(bpy.path.relpath(str(now)) if path.startswith("//") and now.drive == file.drive else now)
+
+    if old != new and first_version(old) == first_version(new):
+        bpy.data.file_path_foreach(followed, flags={"SKIP_PACKED", "SKIP_LINKED", "RELOAD_EDITED"})
+
+
 class _Correct(Blocks):
     """Blocks the clip again with one more correction, into a new action. Poses changed by hand are kept."""
 
@@ -55,11 +69,10 @@ class _Correct(Blocks):
 
     def start(self, context: bpy.types.Context) -> Run:
         rig, result, _ = _loaded(context)
-        if "path" not in result.source or result.blocking.cycle_frames:
+        if not result.clip or result.blocking.cycle_frames:
             raise UsageError("Only a shot from footage can be corrected.", "Block its clip again first.")
-        clip = Path(result.folder / result.source["path"]).resolve()
         correction = self.correction(rig, result, context.scene.frame_current)
-        return Run([*block_command(context, clip), f"--again={result.folder}", correction])
+        return Run([*block_command(context, result.clip.resolve()), f"--again={result.folder}", correction])
 
     def prepare(self, context: bpy.types.Context) -> None:
         """Find the hand's work now: the run replaces the motion that it is told from."""
@@ -88,7 +101,8 @@ class _Correct(Blocks):
         blocking = with_poses_on(result.blocking, result.motion(), kept, self._edits.removed)
         result = replace(result, takes=(replace(result.takes[0], blocking=blocking),))
         options = replace(result.options, bone_map=old.options.bone_map)
-        apply.key_rig(armature, replace(result.plan, options=options, kept=kept))
+        apply.key_rig(armature, replace(result.plan, options=options, kept=kept, curves=self._edits.curves))
+        _follow_media(old.folder, folder)
         for shown in bpy.data.scenes:
             relabel(shown, old, result)
         state.folder, state.fps, state.first_frame = str(folder), rate_of(scene), old.stage.first
@@ -96,7 +110,7 @@ class _Correct(Blocks):
         flips = [note for note in result.notes if note.code == "part-flipped"]
         for caution in (
             *flips[-1:] * isinstance(self, Flip),
-            *(w for w in result.warnings if w.code == "pin-not-held"),
+            *(w for w in result.warnings if w.code in ("pin-not-held", "correction-not-applied")),
         ):
             self.report({"INFO"}, caution.message)
         return {"FINISHED"}

@@ -14,9 +14,10 @@ import watchfiles
 from refpipe.batch.failures import note_on, remove_notes, write_note
 from refpipe.batch.isolation import Outcome, Runner
 from refpipe.core.errors import RefpipeError
-from refpipe.footage.files import find_clips, fingerprint, source_files, take_of
+from refpipe.footage.files import find_clips, fingerprint, further_views, source_files, take_of
 from refpipe.pipeline.footage_job import Request
-from refpipe.results.result import JSON
+from refpipe.results.places import existing_versions
+from refpipe.results.result import CORRECTIONS, JSON
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import FOLDER_FILE, anchored, check_flags, resolve, settings_files
 
@@ -45,8 +46,14 @@ class _Entry:
     quiet_since: float
     due: float | None  # when to try it; None once there is nothing to do
     evidence: Path | None = None  # the result or note whose removal makes it due again
+    corrections: object = None  # the state of its results' files of corrections, after its last run
     failures: int = 0
     running: "Future[Outcome] | None" = None
+
+
+def _waiting_for_first(view: Path) -> Outcome:
+    cause = f"it is a further view, and there is no clip called {take_of(view)} beside it."
+    return Outcome(view, "waiting", cause=f"{cause} Add that, or rename this one to block it alone.")
 
 
 class Watcher:
@@ -69,6 +76,7 @@ class Watcher:
         )
         self.at_once, self.settle = at_once, settle
         self._entries: dict[Path, _Entry] = {}
+        self._strays: list[Path] = []  # further views that have no first
         self._wake = threading.Event()
 
     def _request(self, clip: Path) -> Request:
@@ -80,9 +88,29 @@ class Watcher:
             files += self._request(clip).job().settings.files
         return fingerprint(files)
 
+    def _corrections(self, clip: Path) -> object:
+        """These are kept apart from the clip's state, since each run writes them."""
+        with suppress(RefpipeError, OSError):
+            files = (folder / CORRECTIONS for folder in existing_versions(self._request(clip).job().home()))
+            return fingerprint(list(filter(Path.exists, files)))
+        return None
+
+    def _is_undone(self, clip: Path, entry: _Entry) -> bool:
+        is_corrected = entry.due is None and entry.corrections != self._corrections(clip)
+        return is_corrected or bool(entry.evidence and not entry.evidence.exists())
+
+    def _mention(self, strays: list[Path]) -> None:
+        for view in strays:
+            if view not in self._strays:
+                self.display.outcome(_waiting_for_first(view))
+        self._strays = strays
+
     def _scan(self) -> None:
-        found = {}
-        for clip in filterfalse(take_of, find_clips(self.folder)):  # a further view waits for its first
+        found, clips = {}, list(find_clips(self.folder))
+        firsts = list(filterfalse(take_of, clips))
+        partnered = {view for clip in firsts for view in further_views(clip)}
+        self._mention([clip for clip in clips if take_of(clip) and clip not in partnered])
+        for clip in firsts:
             entry, now = self._entries.get(clip), time.monotonic()
             if not (entry and entry.running):
                 try:
@@ -92,7 +120,7 @@ class Watcher:
                     )
                 except OSError:  # gone since it was listed
                     continue
-                if entry is None or entry.state != state or (entry.evidence and not entry.evidence.exists()):
+                if entry is None or entry.state != state or self._is_undone(clip, entry):
                     # A file that was last written long ago need only be seen to stay as it is.
                     quiet_since = now - max(age, 0) * (entry is None)
                     entry = _Entry(
@@ -107,9 +135,9 @@ class Watcher:
         request, signature = self._request(clip), None
         try:
             job = request.job()
-            signature = job.signature()
             if folder := job.finished():
                 return Outcome(clip, "skipped", folder, cause="already blocked.")
+            signature = job.attempt()
             if note := note_on(clip, signature):
                 cause = f"it failed before; see {note.name}."
                 return Outcome(clip, "skipped", cause=cause, lasting=True, note=note)
@@ -127,7 +155,7 @@ class Watcher:
         return outcome
 
     def _conclude(self, entry: _Entry, outcome: Outcome, once: bool) -> None:
-        entry.running, entry.due = None, None
+        entry.running, entry.due, entry.corrections = None, None, self._corrections(outcome.clip)
         if outcome.status == "busy":
             entry.due = time.monotonic() + BUSY_RETRY
         elif outcome.status == "waiting":

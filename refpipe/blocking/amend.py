@@ -10,6 +10,7 @@ from refpipe.core.motion import Motion
 
 # A key is the one that a time means if it is this many seconds from it. Rounding to frames moves it less.
 SAME_KEY = 0.05
+VERY_KEY = 0.001  # seconds: times are written no more finely
 
 type Keys = dict[int, Key]
 
@@ -105,10 +106,20 @@ def frame_of(blocking: Blocking, moment: int | float) -> int:
     """Return the frame of a moment: itself, or for seconds, that of their key if they have one."""
     if isinstance(moment, int):
         return moment
-    nearest = min(blocking.keys, key=lambda key: abs(key.time - moment))
-    return (
-        nearest.frame if abs(nearest.time - moment) <= SAME_KEY else blocking.timeline.nearest_frame(moment)
+    nearest, frame = (
+        min(blocking.keys, key=lambda key: abs(key.time - moment)),
+        blocking.timeline.nearest_frame(moment),
     )
+    # A key that sits on the moment's frame, perhaps having been moved there, gives way only to its very own.
+    within = VERY_KEY if any(key.frame == frame for key in blocking.keys) else SAME_KEY
+    return nearest.frame if abs(nearest.time - moment) <= within else frame
+
+
+def time_on(blocking: Blocking, frame: int) -> float:
+    """Return the moment of a frame: for a key that was not moved there, its own, which holds at any rate."""
+    timeline = blocking.timeline
+    own = (key.time for key in blocking.keys if key.frame == frame == timeline.nearest_frame(key.time))
+    return next(own, float(timeline.time(frame)))
 
 
 def amended(blocking: Blocking, motion: Motion, asked: Amendments) -> Blocking:

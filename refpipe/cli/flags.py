@@ -7,21 +7,10 @@ from typing import Annotated, Any
 import typer
 from pydantic.fields import FieldInfo
 
+from refpipe.settings.corrections import KINDS
 from refpipe.settings.model import Common, choices
 
-REPEATABLE = {
-    "add_key",
-    "drop_key",
-    "export",
-    "exaggerate",
-    "slowmo",
-    "view",
-    "view_offset",
-    "flip",
-    "pin",
-    "move_key",
-    "hold",
-}
+REPEATABLE = {"export", "exaggerate", "slowmo", "view", "view_offset", *KINDS}
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout")]
 JsonProgress = Annotated[

@@ -1,8 +1,8 @@
 """Which files are clips."""
 
-import glob
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -110,11 +110,23 @@ def take_of(clip: Path) -> str | None:
     return named[1] if named else None
 
 
+def _as_seen(name: str) -> str:
+    """Return a name as Windows and macOS compare it."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def further_views(clip: Path) -> list[Path]:
-    """Return the clips beside this one that are named as its further views."""
-    beside = sorted(clip.parent.glob(f"{glob.escape(clip.stem)}.*"))
+    """Return the clips beside this one that are named as its further views, in whatever case."""
+    beside = sorted(clip.parent.glob("*.view*", case_sensitive=False))
+    views = [path for path in beside if _as_seen(take_of(path) or "") == _as_seen(clip.stem)]
+
+    def is_anothers(take: str) -> bool:  # where a drive tells the two apart, and has both
+        return take != clip.stem and any(p.stem == take and _is_users_video(p) for p in clip.parent.iterdir())
+
     return [
-        path for path in beside if take_of(path) == clip.stem and _is_users_video(path) and path.is_file()
+        path
+        for path in views
+        if _is_users_video(path) and path.is_file() and not is_anothers(take_of(path) or "")
     ]
 
 

@@ -1,7 +1,8 @@
 """`refpipe block`, for one clip."""
 
 import tempfile
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -14,23 +15,28 @@ from refpipe.footage.files import is_images
 from refpipe.pipeline.acting import acted
 from refpipe.pipeline.capture import open_clip, tracking_key
 from refpipe.pipeline.clip_notes import clip_notes
-from refpipe.pipeline.corrections import Corrector
+from refpipe.pipeline.corrections import OnKeys, OnMotion
 from refpipe.pipeline.deliver import Draft, deliver
 from refpipe.pipeline.filmed import Archive, filmed_take
 from refpipe.pipeline.footage_job import FootageJob
-from refpipe.pipeline.kept_edits import Kept, edited_result, kept_edits
+from refpipe.pipeline.gathered import Gathered, clock_of
+from refpipe.pipeline.gathered_views import merged_views, views_of, with_views
+from refpipe.pipeline.kept_edits import Kept, edited_results, kept_edits
+from refpipe.pipeline.ledger import Ledger
+from refpipe.pipeline.lineage import Lineage
 from refpipe.pipeline.media import copy_sound
 from refpipe.pipeline.pictures import REVIEW_PX, Pictures
 from refpipe.pipeline.project import DEFAULT_FPS, Project
 from refpipe.pipeline.styled_keys import cycle_review, filmed_cycle, recorded, shaped_shot
+from refpipe.pipeline.told import write_lines
 from refpipe.pipeline.views import view_cautions
 from refpipe.quality.doubt import unsolved_stretches
 from refpipe.quality.footage import describe, judge_footage
-from refpipe.results.places import existing_versions
 from refpipe.results.plan import Plan, ReviewSpan, Take
 from refpipe.results.result import Result
 from refpipe.results.workshop import Workshop
 from refpipe.runtime.progress import Progress
+from refpipe.settings.corrections import KINDS
 from refpipe.settings.model import Settings
 
 # A time this close below a frame, in frames, is on it: timestamps are rounded.
@@ -56,26 +62,42 @@ def _shot_span(blocking: Blocking, clip: Clip, settings: Settings) -> ReviewSpan
     )
 
 
+@dataclass(frozen=True)
+class Built:
+    """A result in its workshop, and what publishing it must know."""
+
+    result: Result
+    carried_on: list[str]  # the digests of the files of corrections that it has taken over from
+
+
+def _inherited(job: FootageJob, clip: Clip, lineage: Lineage, home: Path) -> tuple[Gathered, Settings]:
+    """Return what the result has gathered, with the views that are new, and settings that have every view."""
+    gathered = Gathered(clip, job.standing)
+    gathered.gather(lineage, job.content, home)
+    filed, flagged = views_of(job.standing), views_of(job.flagged)
+    gathered.lines, views = merged_views(gathered.lines, job.clip, filed, flagged, lineage)
+    return gathered, with_views(job.settings, views)
+
+
 def _draft(
     job: FootageJob, workshop: Workshop, project: Project, progress: Progress, scratch: IO[bytes]
-) -> Draft:
-    settings = job.settings
+) -> tuple[Draft, Gathered]:
     # Only images need the project's rate, which Blender may still be reading from the rig.
-    clip = open_clip(job.clip, settings, project.fps if is_images(job.clip) else DEFAULT_FPS)
+    clip = open_clip(job.clip, job.settings, project.fps if is_images(job.clip) else DEFAULT_FPS)
+    lineage = Lineage.of(job.content, workshop.home, job.beside_clip(), job.settings.again, bool(job.out))
+    gathered, settings = _inherited(job, clip, lineage, workshop.home)
     key, fps = tracking_key(job.content, clip, settings), project.fps
-    earlier = [
-        *reversed(existing_versions(workshop.home)),
-        job.beside_clip(),
-        *filter(None, [settings.again]),
-    ]
-    edited = edited_result(earlier, job.clip, settings) if settings.keep_edits else None
+    earlier = [result.folder for result in (*lineage.same_footage, *lineage.here)]
+    edited = edited_results(lineage.same_footage, settings) if settings.keep_edits else []
+    flags = {name: list(map(str, getattr(job.flagged, name))) for name in KINDS}
+    ledger = Ledger(gathered, flags, next(iter(lineage.same_footage), None))
     pictures = None if settings.cycle else Pictures(earlier, scratch)
     archive = Archive(earlier, workshop.folder, progress, pictures.take if pictures else None, project.expect)
     filmed = filmed_take(clip, settings, key, archive)
     acting = acted(filmed, settings, archive)
     filmed = replace(filmed, solved=acting.motion)
-    corrector = Corrector(settings, _timeline(settings, fps), earlier, job.flagged)
-    captured, solved = filmed.capture, corrector.solve_again(filmed.solved)
+    ledger.correct(moving := OnMotion(filmed.solved, _timeline(settings, fps)))
+    captured, solved = filmed.capture, moving.motion
     clip, track = captured.clip, captured.track
     warnings, notes = clip_notes(captured, settings)
     warnings += judge_footage(clip, track, None if settings.cycle else fps * settings.retime, solved.framing)
@@ -88,23 +110,31 @@ def _draft(
             shaped = shaped_shot(solved, settings, _timeline(settings, fps))
         if not shaped.blocking.keys:
             raise FootageError(f"No pose could be keyed in {clip.path}.", "Film a longer take.")
-        blocking = corrector.key_again(shaped.blocking, shaped.motion)
-        kept = kept_edits(edited, blocking, shaped.motion) if settings.keep_edits else Kept(blocking)
+        chosen = shaped.blocking.touching(shaped.motion)
+        ledger.correct(keying := OnKeys(shaped.motion, chosen.timeline, chosen))
+        kept = Kept(keying.blocking)
+        if settings.keep_edits:
+            kept = kept_edits(edited, kept.blocking, shaped.motion, lambda one: clock_of(one, clip, settings))
     blocking = kept.blocking
-    stored = recorded(settings, bool(settings.cycle), "filmed") | corrector.lasting
+    stored = recorded(settings, bool(settings.cycle), "filmed") | ledger.settings
     take = Take(job.clip.stem.encode(errors="replace").decode(), blocking)
     span = cycle_review(blocking) if settings.cycle else _shot_span(blocking, clip, settings)
     source = {
         "name": job.clip.name,
-        "path": job.path_from(workshop.home),
         "job": job.signature(),
+        "standing_job": job.standing_signature(settings.view),
+        "run": lineage.next_run,
         **filmed.record(),
-        "corrections": corrector.in_clip_time,
+        "corrections": ledger.filed,
+        "gathered": ledger.lines,
+        "heeded": gathered.heeded,
         "removed_keys": list(kept.removed),
         "size": clip.size,
         "slowmo": clip.slowmo,
     }
-    plan = Plan(workshop.folder, (take,), span, Options.read(stored), kept.poses)
+    plan = Plan(workshop.folder, (take,), span, Options.read(stored), kept.poses, kept.curves)
+    write_lines(workshop.folder, ledger.lines)
+    notes += [*view_notes, *gathered.notes, *ledger.notes, *moving.notes, *kept.notes]
     notes += [] if settings.cycle else copy_sound(plan, clip)
     return Draft(
         job.clip.name,
@@ -112,15 +142,16 @@ def _draft(
         [shaped.motion],
         stored,
         source,
-        (*warnings, *acting.warnings, *corrector.warnings, *shaped.warnings),
-        (*notes, *view_notes, *corrector.notes, *kept.notes, *solved.cautions, *acting.notes, *shaped.notes),
+        (*warnings, *acting.warnings, *ledger.warnings, *moving.warnings, *keying.warnings, *shaped.warnings),
+        (*notes, *solved.cautions, *acting.notes, *shaped.notes),
         describe(clip, track),
         None if settings.cycle else filmed,
         pictures,
-    )
+    ), gathered
 
 
-def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress: Progress) -> Result:
+def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress: Progress) -> Built:
     """Build a clip's result in the workshop."""
     with tempfile.TemporaryFile(dir=workshop.folder) as scratch:
-        return deliver(_draft(job, workshop, project, progress, scratch), project, progress)
+        draft, gathered = _draft(job, workshop, project, progress, scratch)
+        return Built(deliver(draft, project, progress), gathered.carried_on)

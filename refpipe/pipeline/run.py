@@ -5,7 +5,7 @@ The stages are slow to import, so each is imported once Blender has been started
 
 import filecmp
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -37,31 +37,43 @@ def _workshop(home: Path, blender: BlenderProcess, wait: bool = True) -> Iterato
 
 
 def _published(
-    result: Result, workshop: Workshop, blender: BlenderProcess, source: str, inputs: Sequence[Path]
+    placed: Callable[[Path], Result],
+    workshop: Workshop,
+    blender: BlenderProcess,
+    source: str,
+    inputs: Sequence[Path],
+    carried_on: Sequence[str] = (),
 ) -> Result:
-    as_saved = shutil.copyfile(result.blend, workshop.folder.with_name(BLEND))
+    """`placed` gives the result as it is to be recorded in a folder."""
+    blend = workshop.folder / BLEND
+    as_saved = shutil.copyfile(blend, workshop.folder.with_name(BLEND))
 
     def aim(destination: Path) -> None:
         """Make the paths that lead out of the result right for that folder, and have Blender let go."""
-        if not filecmp.cmp(as_saved, result.blend, shallow=False):  # it was aimed at one that was held
-            patiently(shutil.copyfile, as_saved, result.blend)
+        if not filecmp.cmp(as_saved, blend, shallow=False):  # it was aimed at one that was held
+            patiently(shutil.copyfile, as_saved, blend)
         blender.ask("aim", folder=workshop.folder, destination=destination)
+        patiently(placed(destination).save)
 
-    result.save()
-    folder, notes = publish(workshop, source, inputs, aim)
-    return replace(result, folder=folder, notes=(*result.notes, *notes))
+    placed(workshop.home).save()
+    folder, notes = publish(workshop, source, inputs, aim, carried_on)
+    return replace(result := placed(folder), folder=folder, notes=(*result.notes, *notes))
 
 
 def _block(job: FootageJob, workshop: Workshop, blender: BlenderProcess, progress: Progress) -> Result:
     before, project = fingerprint(source_files(job.clip)), Project(blender, job.settings)
     from refpipe.pipeline.from_footage import from_footage
 
-    result = from_footage(job, workshop, project, progress)
+    built = from_footage(job, workshop, project, progress)
     if fingerprint(source_files(job.clip)) != before:
         raise FootageError(
             f"{job.clip} changed while it was being blocked.", "Let its copy finish, and run again."
         )
-    return _published(result, workshop, blender, job.clip.name, job.inputs)
+
+    def placed(folder: Path) -> Result:
+        return replace(built.result, source=built.result.source | job.ways_from(folder))
+
+    return _published(placed, workshop, blender, job.clip.name, job.inputs, built.carried_on)
 
 
 def run_footage(
@@ -83,4 +95,4 @@ def run_brief(job: "BriefJob", blender: BlenderProcess, progress: Progress) -> R
         from refpipe.pipeline.from_brief import from_brief
 
         result = from_brief(job, workshop.folder, project, progress)
-        return _published(result, workshop, blender, job.text, job.settings.files)
+        return _published(lambda _: result, workshop, blender, job.text, job.settings.files)

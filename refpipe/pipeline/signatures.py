@@ -12,7 +12,7 @@ from refpipe.results.files import DIGEST_LENGTH, digest
 from refpipe.settings.model import Settings
 
 # These change nothing in the result.
-INCIDENTAL = {"out", "strict", "model_dir", "again"}
+INCIDENTAL = {"out", "strict", "model_dir", "again", "fresh"}
 # These name files, which count by what they hold and not by where they are.
 FILES = ("rig", "bone_map", "view")
 

@@ -1,7 +1,9 @@
 """Where a result goes, and where its later versions do."""
 
+import glob
 import itertools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
@@ -25,6 +27,10 @@ def later_versions(folder: Path) -> Iterator[Path]:
     return (folder.parent / f"{folder.name}.v{number}" for number in itertools.count(2))
 
 
+def first_version(folder: Path) -> Path:
+    return folder.with_name(re.sub(r"\.v\d+$", "", folder.name))
+
+
 def _keeps_versions_inside(home: Path, inputs: Sequence[Path]) -> bool:
     """Nobody looks for a result beside their project or their drive, and it may not be writable there."""
     if not home.is_dir():
@@ -42,8 +48,15 @@ def versions(home: Path, inputs: Sequence[Path]) -> Iterator[Path]:
 
 
 def existing_versions(home: Path) -> list[Path]:
-    beside, inside = (itertools.takewhile(Path.exists, later_versions(f)) for f in (home, home / INNER_NAME))
-    return [home, *beside, *inside]
+    """Return a folder and its later versions, in order. The user may have deleted some between."""
+
+    def later(folder: Path) -> list[Path]:
+        found = (
+            one for one in folder.parent.glob(f"{glob.escape(folder.name)}.v*") if one.suffix[2:].isdecimal()
+        )
+        return sorted((one for one in found if one.stem == folder.name), key=lambda one: int(one.suffix[2:]))
+
+    return [home, *later(home), *later(home / INNER_NAME)]
 
 
 def way_to(path: Path, folder: Path) -> str:

@@ -1,5 +1,6 @@
 """The work order for Blender and the review, and what Blender answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -75,9 +76,27 @@ class HandPose:
 
 
 @dataclass(frozen=True)
+class HandCurve:
+    """A curve that refpipe does not key, as the animator left it."""
+
+    path: str
+    axis: int
+    group: str
+    points: Array  # for each key: it and its two handles, each a frame and a value
+    styles: list[dict[str, str]]  # of each key
+    settings: dict[str, str | bool]  # of the curve
+    rotation_mode: str | None  # of what it turns, if it is a rotation
+
+    @property
+    def owner(self) -> str:
+        return self.path.split('"')[1] if self.path.startswith("pose.bones") else "the rig's object"
+
+
+@dataclass(frozen=True)
 class HandEdits:
     poses: dict[int, HandPose]  # by frame: those that were changed, moved or added
     removed: tuple[int, ...]  # the frames of keys that were deleted, or moved away
+    curves: Sequence[HandCurve] = ()
 
 
 @dataclass(frozen=True)
@@ -86,6 +105,7 @@ class Plan(Takes):
 
     options: Options
     kept: dict[int, HandPose] = field(default_factory=dict)  # by frame, in place of the first take's poses
+    curves: Sequence[HandCurve] = ()  # to add to the first take
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """An output folder, and its `blocking.json`. docs/output.md describes the format."""
 
 import json
+import os
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,12 @@ class Result(Takes):
     @property
     def blend(self) -> Path:
         return self.folder / self.saved_as
+
+    @property
+    def clip(self) -> Path | None:
+        """Where its footage was, in the project as it now lies."""
+        way = self.source.get("path")
+        return Path(os.path.normpath(self.folder / way)) if way else None
 
     @property
     def options(self) -> Options:

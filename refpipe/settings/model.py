@@ -19,13 +19,15 @@ from pydantic import (
 from refpipe.core.manner import DIALS
 from refpipe.core.shipped import setting_name
 from refpipe.settings import quantities as units
-from refpipe.settings.corrections import corrections_like
+from refpipe.settings.corrections import KINDS
+from refpipe.settings.gltf import side_files
 from refpipe.settings.slowmo import read_slowmo
 
 MANNEQUIN = "rigify"
 TRACKED_HANDS = ("auto", "tracked")
 SHORTEST_CYCLE, LONGEST_CYCLE = 8, 600  # frames: the keys of two steps; half a minute or so
 MOST_VIEWS = 4
+ADD_KEY, DROP_KEY = "Also key this frame. May be repeated", "Leave out the key on this frame. May be repeated"
 SHORTEST_SPAN = 0.45  # seconds from --start to --end: half a second, less a frame
 EXAGGERATED = {
     "twist": "twist",
@@ -111,6 +113,7 @@ type Format = Literal["glb", "fbx", "bvh"]
 Seconds = Annotated[float, BeforeValidator(units.seconds)]
 Rate = Annotated[float, BeforeValidator(units.rate), Field(ge=1, le=240)]
 Frames = Annotated[tuple[int, ...], BeforeValidator(units.listed)]
+Corrections = tuple[int | str, ...]
 CycleFrames = Annotated[int, Field(ge=SHORTEST_CYCLE, le=LONGEST_CYCLE, strict=True)]
 Share = Annotated[float, Field(ge=0, le=100)]
 
@@ -172,8 +175,8 @@ class Common(BaseModel):
         "Keys", "Timing and hip height of a step. Default: filmed for footage, textbook for words"
     )
     detail: float = _option("Keys", "Below 1 for fewer keys, above 1 for more", "X", ..., ge=0.25, le=4)
-    add_key: Frames = _option("Keys", "Also key this frame. May be repeated", "FRAME", ())
-    drop_key: Frames = _option("Keys", "Leave out the key on this frame. May be repeated", "FRAME", ())
+    add_key: Frames = _option("Keys", ADD_KEY, "FRAME", ())
+    drop_key: Frames = _option("Keys", DROP_KEY, "FRAME", ())
     in_place: bool = _option("Keys", "Take the travel out", default=False)
 
     lead: Literal["L", "R"] | None = _option("Cycle", "The foot whose contact starts the cycle")
@@ -220,7 +223,8 @@ class Common(BaseModel):
     @property
     def files(self) -> list[Path]:
         """The user's files, other than the clip, that go into the result."""
-        return [path for path in (self.rig_file[0], self.bone_map) if path and path.is_file()]
+        rig = self.rig_file[0]
+        return [path for path in (rig, *side_files(rig), self.bone_map) if path and path.is_file()]
 
 
 class Settings(Common):
@@ -269,31 +273,42 @@ class Settings(Common):
     view: Annotated[tuple[Path, ...], Field(max_length=MOST_VIEWS - 1)] = _option(
         "Views", "Another phone's clip of the same take. May be repeated, for four views in all", "CLIP", ()
     )
-    view_offset: Annotated[tuple[float, ...], BeforeValidator(_offsets)] = _option(
+    view_offset: Annotated[tuple[float | None, ...], BeforeValidator(_offsets)] = _option(
         "Views", "When each --view starts, on the first clip's clock. Default: found", "SECONDS", ()
     )
 
-    flip: Annotated[tuple[str, ...], BeforeValidator(corrections_like("arm.L:40"))] = _option(
+    flip: Corrections = _option(
         "Corrections", "This part points the other way in depth. May be repeated", "PART:FRAME", ()
     )
-    pin: Annotated[tuple[str, ...], BeforeValidator(corrections_like("hand.R:40:62", rising=True))] = _option(
+    pin: Corrections = _option(
         "Corrections",
         "A hand, foot or knee, the hips or the trunk stays where it is. May be repeated",
         "PART:START:END",
         (),
     )
-    move_key: Annotated[tuple[str, ...], BeforeValidator(corrections_like("40:43"))] = _option(
+    move_key: Corrections = _option(
         "Corrections", "Move a key, with its pose. May be repeated", "FROM:TO", ()
     )
-    hold: Annotated[tuple[str, ...], BeforeValidator(corrections_like("40:48", rising=True))] = _option(
+    hold: Corrections = _option(
         "Corrections", "Keep the pose of one frame until another. May be repeated", "START:END", ()
+    )
+    # In a shot these two may also be in seconds.
+    add_key: Corrections = _option("Keys", ADD_KEY, "FRAME", ())  # type: ignore[assignment]
+    drop_key: Corrections = _option("Keys", DROP_KEY, "FRAME", ())  # type: ignore[assignment]
+    fresh: bool = _option(
+        "Corrections", "Forget the corrections and views that this result has gathered", default=False
     )
     again: Path | None = _option(
         "Corrections", "Start from the settings of this result. New corrections are added to its own", "OUT"
     )
     keep_edits: bool = _option(
-        "Corrections", "Carry the poses that you changed by hand into the new result", default=False
+        "Corrections", "Carry what you keyed by hand into the new result", default=False
     )
+
+    @field_validator(*KINDS, mode="before")
+    @classmethod
+    def _corrections(cls, value: Any, info: ValidationInfo) -> Any:
+        return KINDS[info.field_name or ""].read_all(value)
 
     @property
     def files(self) -> list[Path]:

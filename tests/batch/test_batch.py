@@ -13,7 +13,8 @@ import pytest
 
 import refpipe
 from benchmarks.common import REFPIPE
-from refpipe.footage.files import find_clips, is_result
+from refpipe.footage.files import find_clips, further_views, is_result, matching
+from refpipe.pipeline.footage_job import Request
 from tests.clips import short_clip
 from tests.support import made, run, stored, wait_for
 
@@ -61,6 +62,49 @@ def test_a_result_among_the_clips_hides_none_of_them_and_adds_none(drop, where):
         path.touch()
     assert list(find_clips(drop)) == theirs
     assert is_result(drop / "only a result") and not is_result(drop / where)
+
+
+def test_a_view_finds_its_first_in_any_case_and_one_with_none_is_mentioned(drop):
+    for name in ("Take.mp4", "TAKE.View2.MOV", "b.mp4", "B.mp4", "b.view2.mp4", "lone.view2.mp4"):
+        (drop / name).touch()
+    views = {name: [view.name for view in further_views(drop / f"{name}.mp4")] for name in ("Take", "b", "B")}
+    assert views == {"Take": ["TAKE.View2.MOV"], "b": ["b.view2.mp4"], "B": []}
+    for name in ("b.mp4", "B.mp4", "Take.mp4"):
+        (drop / name).unlink()
+    done = run("watch", drop, "--once", "--settle", 0, "--json")
+    assert statuses(done) == dict.fromkeys(("TAKE.View2.MOV", "b.view2.mp4", "lone.view2.mp4"), "waiting")
+    assert "no clip called lone" in done.stderr
+
+
+def test_a_wildcard_that_the_shell_left_alone_stands_for_its_clips(tmp_path):
+    for name in (
+        "day [1]/a.MP4",
+        "day [1]/b.mp4",
+        "day [1]/._b.mp4",
+        "day [1]/a.refpipe/review.mp4",
+        "c?.mp4",
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert statuses(run("block", "day [1]/*.mp4", "--json")) == {"a.MP4": "failed", "b.mp4": "failed"}
+    assert [path.name for path in matching(tmp_path / "day [1]/**/*")] == ["a.MP4", "b.mp4"]
+    assert matching(Path("c?.mp4")) == [Path("c?.mp4")] and "No clip matches" in run("block", "*.mov").stderr
+
+
+def test_a_gltf_counts_by_its_buffers_and_textures_too(drop, footage):
+    parts = {"buffers": [{"uri": "my%20hero.bin"}], "images": [{"uri": "skin.png"}, {"bufferView": 0}]}
+    (drop / "hero.gltf").write_text(json.dumps(parts))
+    (drop / "a.mp4").write_bytes(footage)
+    request, names = Request(drop / "a.mp4", {"rig": str(drop / "hero.gltf")}), set()
+    for name, text in (
+        ("my hero.bin", "one"),
+        ("my hero.bin", "two"),
+        ("skin.png", "one"),
+        ("skin.png", "two"),
+    ):
+        (drop / name).write_text(text)
+        names.add(request.job().signature())
+    assert len(names) == 4
 
 
 def test_a_folder_carries_on_past_a_failure_and_stems_do_not_collide(drop, footage):

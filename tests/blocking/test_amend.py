@@ -10,7 +10,7 @@ from refpipe.blender.keying.slopes import fitted_slopes
 from refpipe.blocking.amend import Amendments, amended
 from refpipe.core.blocking import Blocking, Hold, Key, Timeline
 from refpipe.core.errors import UsageError
-from refpipe.settings.corrections import PARTS, Correction, corrections_like, read_correction
+from refpipe.settings.corrections import KINDS, PARTS, Correction
 from tests.synthetic import walker
 
 MOTION, TIMELINE = walker(), Timeline(24)
@@ -64,12 +64,12 @@ def test_every_hold_repeats_the_key_before_it(drop, add, hold):
 @given(st.sampled_from(PARTS), st.integers(0, 9999) | st.integers(0, 99999).map(lambda ms: ms / 1000))
 def test_a_correction_reads_back_as_it_is_written(part, moment):
     written = str(Correction(part, (moment,)))
-    assert read_correction(written, True) == Correction(part, (moment,))
-    assert corrections_like("arm.L:40")(f" {written.upper()} , {written}") == (written,)
+    assert KINDS["flip"].read(written) == Correction(part, (moment,))
+    assert KINDS["flip"].read_all(f" {written.upper()} , {written}") == (written,)
 
 
 def test_corrections_as_people_type_them():
-    assert corrections_like("40:43")("1,5s:2s; f12:frame 14,20:22") == ("1.500s:2.000s", "12:14", "20:22")
+    assert KINDS["move_key"].read_all("1,5s:2s; f12:frame 14,20:22") == ("1.500s:2.000s", "12:14", "20:22")
 
 
 @given(st.floats(-1, 1), st.floats(-0.1, 0.1))

@@ -89,6 +89,38 @@ def test_a_rerun_keeps_the_poses_that_were_changed_by_hand(edited):
     )
 
 
+def test_nothing_that_was_keyed_by_hand_is_lost_in_a_copy_of_a_renamed_clip_at_a_lower_rate(clip):
+    out = clip.with_suffix(".refpipe")
+    refpipe.block(clip, add_key=[20, 21])
+    rig = open_rig(out)
+    for frame, amount in ((20, 0.3), (21, -0.3)):
+        for curve, key in keys_on(rig, frame, "upper_arm_fk.L"):
+            key.co.y += amount * (curve.array_index == 1)
+    arms = [
+        rig.users_scene[0].frame_set(frame) or rig.pose.bones["upper_arm_fk.L"].matrix_basis.to_quaternion()
+        for frame in (20, 21)
+    ]
+    for frame, size in ((25, 1.0), (49, 1.5)):
+        rig.location.z, rig.pose.bones["head"].scale = size - 1, (size,) * 3
+        rig.keyframe_insert("location", frame=frame)
+        rig.keyframe_insert('pose.bones["head"].scale', frame=frame)
+    bpy.ops.wm.save_as_mainfile(filepath=str(out / "blocking_v02.blend"))
+
+    assert refpipe.spline(out / "blocking_v02.blend").file == out / "splined.blocking_v02.blend"
+    assert curves_of(open_rig(out, "splined.blocking_v02.blend").animation_data.action).find("location")
+    result = refpipe.block(clip.rename(clip.with_name("renamed.mp4")), fps=12, keep_edits=True)
+    rig = open_rig(result.folder)
+    for frame, arm in zip((11, 12), arms, strict=True):
+        rig.users_scene[0].frame_set(frame)
+        assert (
+            rig.pose.bones["upper_arm_fk.L"].matrix_basis.to_quaternion().rotation_difference(arm).angle
+            < 0.01
+        )
+    for frame, size in ((1, 1.0), (19, 1.25), (30, 1.5)):
+        rig.users_scene[0].frame_set(frame)
+        assert (rig.location.z + 1, rig.pose.bones["head"].scale.x) == pytest.approx((size, size), abs=0.04)
+
+
 def test_corrections_in_the_clips_file_hold_at_another_rate_with_no_tracking(clip):
     keys = refpipe.load_result(clip.with_suffix(".refpipe")).keys
     moved = next(a for a, b in pairwise(keys[3:]) if b.frame - a.frame > 2)

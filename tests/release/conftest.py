@@ -8,10 +8,12 @@ from pathlib import Path
 import pytest
 
 
-@pytest.fixture(scope="session")
-def unpacked(tmp_path_factory):
+@pytest.fixture(scope="module")
+def unpacked(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(Path(__file__).with_name("studio.tar.xz")) as archive:
+    with tarfile.open(
+        Path(__file__).with_name(getattr(request.module, "STUDIO", "studio.tar.xz"))
+    ) as archive:
         archive.extractall(folder, filter="data")
     return folder
 

@@ -2,9 +2,9 @@
 
 import _thread
 import shutil
-import threading
-import time
+import signal
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -18,15 +18,27 @@ from refpipe.results.storage import load_track
 from tests.support import SAMPLE
 
 
-def test_an_interrupt_does_not_wait_for_the_overlays(sample, tmp_path):
+def test_an_interrupt_does_not_wait_for_the_overlays(sample, tmp_path, monkeypatch, request):
     result = refpipe.load_result(shutil.copytree(sample, tmp_path / "out"))
     result, motion = replace(result, stage=replace(result.stage, last=25 * 60 * 24)), result.motion()
     filmed, plan = (
         Filmed(Capture(probe(SAMPLE, 24), load_track(sample / files.TRACK), 0), motion, []),
         result.plan,
     )
-    framing, began = media.framing_of(plan, [motion]), time.monotonic()
+    framing, written = media.framing_of(plan, [motion]), []
+    frames = media.arc_frames
+
+    def interrupted(*given):
+        for frame in frames(*given):
+            written.append(1)
+            if len(written) == 3:
+                _thread.interrupt_main()
+            yield frame
+
+    monkeypatch.setattr(media, "arc_frames", interrupted)
+    # A shell's background job starts with SIGINT ignored, and then Python raises nothing.
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        threading.Timer(1, _thread.interrupt_main).start()
         media.write_media(plan, motion, filmed, None, framing, lambda _: None)
-    assert time.monotonic() - began < 10
+    assert len(written) < plan.stage.last / 10

@@ -6,10 +6,12 @@ from itertools import product
 
 import bpy
 import numpy as np
+from bpy_extras import anim_utils
 
 from refpipe.blender.keying.action import key_action
 from refpipe.blender.keying.channels import Channels, is_switch, read_channels, stepped_at, undisturbed
 from refpipe.blender.keying.curves import bone_path
+from refpipe.blender.keying.hand_curves import read_curve
 from refpipe.blender.keying.overlay import SAME
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.controls import rotation_path
@@ -25,6 +27,7 @@ WHOLE = 0.5
 # Costs of pairing a key with one of refpipe's, beside the share of its channels that differ. Left unpaired,
 # the two cost a little more than a key that was wholly reposed, and less than one that was moved as well.
 MOVED, UNPAIRED = 0.5, 0.55
+ROTATIONS = ("rotation_quaternion", "rotation_euler", "rotation_axis_angle")
 LATER = 1e-4  # seconds a frame: a key beyond the footage holds its nearest pose, and still comes after it
 
 
@@ -109,9 +112,15 @@ class Edits:
             keys.append(key)
         return original.with_keys(keys).touching(motion)
 
-    def _changed_frames(self) -> set[int]:
+    def _is_posed(self, path: str) -> bool:
+        """Say whether refpipe keys this too, if perhaps as another kind of rotation."""
+        owner, _, attribute = path.rpartition(".")
+        kinds = ROTATIONS if attribute in ROTATIONS else ()
+        return path in self.written or any(f"{owner}.{kind}" in self.written for kind in kinds)
+
+    def _changed_frames(self, posed: Channels) -> set[int]:
         changed = {frame for frame in self.frames if frame in self.pairs and self.pairs[frame].frame != frame}
-        for path, channel in self.own.items():
+        for path, channel in posed.items():
             written = self.written.get(path)
             for frame, point in channel.points.items():
                 was = written and written.points.get(frame)
@@ -120,21 +129,31 @@ class Edits:
         return changed
 
     def by_hand(self, rig: Rig, original: Blocking) -> HandEdits:
-        """Return every pose that differs from refpipe's, and the keys that are no longer where they were."""
-        scene, poses = bpy.context.scene, {}
-        now, bones = scene.frame_current, rig.armature.pose.bones
-        turned = [bone for bone in bones if bone_path(bone.name, f".{rotation_path(bone)}") in self.own]
-        moved = [bone for bone in bones if bone_path(bone.name, ".location") in self.own]
-        for frame in sorted(self._changed_frames()):
+        """Return the poses that differ from refpipe's, the keys that have gone, and all other curves."""
+        scene, armature, poses = bpy.context.scene, rig.armature, {}
+        now, bones, animation = scene.frame_current, armature.pose.bones, armature.animation_data
+        posed = {path: channel for path, channel in self.own.items() if self._is_posed(path)}
+        turned = [bone for bone in bones if bone_path(bone.name, f".{rotation_path(bone)}") in posed]
+        moved = [bone for bone in bones if bone_path(bone.name, ".location") in posed]
+        for frame in sorted(self._changed_frames(posed)):
             scene.frame_set(frame)
             poses[frame] = HandPose(
                 {bone.name: np.array(bone.matrix_basis.to_quaternion().to_matrix()) for bone in turned},
                 {bone.name: np.array(bone.location) for bone in moved},
                 {
                     path: (one.group, stepped_at(one, [frame])[0])
-                    for path, one in self.own.items()
+                    for path, one in posed.items()
                     if is_switch(path)
                 },
             )
         scene.frame_set(now)
-        return HandEdits(poses, tuple(key.frame for key in original.keys if key.frame not in self.frames))
+        curves = anim_utils.action_ensure_channelbag_for_slot(animation.action, animation.action_slot).fcurves
+        return HandEdits(
+            poses,
+            tuple(key.frame for key in original.keys if key.frame not in self.frames),
+            [
+                read_curve(armature, c)
+                for c in curves
+                if len(c.keyframe_points) and not self._is_posed(c.data_path)
+            ],
+        )

@@ -62,11 +62,11 @@ class Runner:
         while not self.stopping and time.monotonic() - heard < self.stall_seconds:
             try:
                 message = child.poll()
-            except Died:
+            except Died as death:
                 return Outcome(
                     request.clip,
                     "failed",
-                    cause="The process that was blocking it crashed or was killed.",
+                    cause=f"The process that was blocking it crashed or was killed ({death}).",
                     remedy="Run `refpipe block` on it with --verbose to see why.",
                 )
             if message is None:

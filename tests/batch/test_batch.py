@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -39,7 +38,10 @@ def start(tmp_path):
     def start_one(*command):
         log = tmp_path / f"log{len(started)}"
         with log.open("w") as errors:
-            started.append(psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=errors))
+            # In a session of its own: if the shell of a background job exits while a process of that job is
+            # stopped, the system hangs up on them all.
+            streams = {"stdout": subprocess.DEVNULL, "stderr": errors}
+            started.append(psutil.Popen(list(map(str, command)), start_new_session=True, **streams))
         return started[-1], log
 
     yield start_one
@@ -47,6 +49,10 @@ def start(tmp_path):
         if process.poll() is None:
             for one in (*process.children(recursive=True), process):
                 one.kill()
+
+
+def _workers(process):
+    return [child for child in process.children() if "refpipe.batch.child" in child.cmdline()]
 
 
 def statuses(done):
@@ -131,17 +137,17 @@ def test_once_drains_the_folder_and_redoes_only_what_changed(drop, footage, tmp_
 
 
 def test_two_watchers_wait_for_a_stalled_copy_and_block_it_once(drop, footage, start):
-    watchers = [start(*REFPIPE, "watch", drop, "--settle", 1, *more) for more in ([], ["--poll"])]
+    watchers = [start(*REFPIPE, "watch", drop, "--settle", 2, *more) for more in ([], ["--poll"])]
     wait_for(lambda: all("Watching" in log.read_text() for _, log in watchers))
     with (drop / "a.mp4").open("wb", buffering=0) as copy:
         copy.write(footage[: len(footage) // 2])
-        time.sleep(4)
+        wait_for(lambda: any("stalled" in log.read_text() for _, log in watchers))
         copy.write(footage[len(footage) // 2 :])
     wait_for(lambda: all("done:" in log.read_text() or "skipped:" in log.read_text() for _, log in watchers))
     assert sum(log.read_text().count("done:") for _, log in watchers) == 1 and not list(drop.glob("*.txt"))
     for process, _ in watchers:
         process.send_signal(signal.SIGINT)
-        assert process.wait(20) == 0
+        assert process.wait(120) == 0
 
 
 def test_a_restart_after_kill_9_loses_nothing(drop, footage, start):
@@ -155,14 +161,19 @@ def test_a_restart_after_kill_9_loses_nothing(drop, footage, start):
     assert refpipe.load_result(drop / "a.refpipe").keys and not list(drop.glob(".*"))
 
 
-@pytest.mark.parametrize(("harm", "words"), [("kill", "crashed"), ("suspend", "no progress")])
-def test_a_crash_or_a_hang_costs_only_that_clip(drop, footage, start, harm, words):
+@pytest.mark.parametrize(
+    ("harm", "timeout", "after", "words"),
+    # A busy machine can be silent for any time, so only the case that wants a timeout has a short one.
+    [("kill", 600, "Finding people", "crashed"), ("suspend", 5, "", "no progress")],
+)
+def test_a_crash_or_a_hang_costs_only_that_clip(drop, footage, start, harm, timeout, after, words):
     (drop / "a.mp4").write_bytes(footage)
-    process, log = start(*REFPIPE, "watch", drop, "--once", "--settle", 0, "--timeout", 8)
-    wait_for(lambda: "Finding people" in log.read_text())
-    getattr(process.children()[0], harm)()
-    assert process.wait(60) == 1 and words in (drop / "a.mp4.refpipe-error.txt").read_text()
+    process, log = start(*REFPIPE, "watch", drop, "--once", "--settle", 0, "--timeout", timeout)
+    worker = wait_for(lambda: after in log.read_text() and _workers(process))[0]
+    getattr(worker, harm)()
+    assert process.wait(120) == 1 and words in (drop / "a.mp4.refpipe-error.txt").read_text()
     assert "1 failed" in log.read_text() and not (drop / "a.refpipe").exists()
+    assert not list(drop.glob(".*")) and not worker.is_running()
 
 
 def test_a_cluster_finishes_though_a_worker_is_killed(drop, footage, start, tmp_path):

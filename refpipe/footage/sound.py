@@ -6,12 +6,13 @@ from itertools import chain
 from pathlib import Path
 
 import av
+import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer, OutputContainer
 from av.filter import Graph
 
 from refpipe.core.arrays import Seconds
-from refpipe.core.clip import Clip
+from refpipe.core.clip import Clip, real_times
 from refpipe.core.errors import FootageError
 from refpipe.footage.decode import open_video, video_stream
 
@@ -82,6 +83,23 @@ def _cut(frames: Iterator[av.AudioFrame], start: Seconds, seconds: Seconds) -> I
                     yield cut
 
 
+def _in_real_time(
+    frames: Iterator[av.AudioFrame], clip: Clip, start: Seconds, seconds: Seconds
+) -> Iterator[av.AudioFrame]:
+    """Speed cut sound up through a clip's ramps, as its pictures are. `start` is on the real clock."""
+    heard, written, total = clip.played(np.array(start)), 0, round(seconds * SAMPLE_RATE)
+    for frame in frames:
+        first, heard = heard, heard + frame.samples / SAMPLE_RATE
+        reached = float(real_times(heard, clip.ramps)) - start
+        numbers = np.arange(written, min(total, round(reached * SAMPLE_RATE)))
+        if len(numbers):
+            places = np.rint((clip.played(start + numbers / SAMPLE_RATE) - first) * SAMPLE_RATE).astype(int)
+            pairs = frame.to_ndarray().reshape(-1, 2)[places.clip(0, frame.samples - 1)]
+            quick = av.AudioFrame.from_ndarray(pairs.reshape(1, -1), "s16", "stereo")
+            quick.sample_rate, quick.pts, written = SAMPLE_RATE, written, written + len(numbers)
+            yield quick
+
+
 def _add_track(container: OutputContainer, codec: str, frames: Iterator[av.AudioFrame]) -> bool:
     """Encode sound into a file. Return whether there was any."""
     stream = container.add_stream(codec, SAMPLE_RATE, layout="stereo")
@@ -98,9 +116,13 @@ def write_sound(clip: Clip, path: Path, start: Seconds, seconds: Seconds) -> Non
     """Write a span of a clip's sound as FLAC, which Blender seeks to the sample. Frame 0 is time 0."""
     try:
         with open_video(clip.path) as source, av.open(f"file:{path}", "w", format="flac") as copy:
-            stream, start = _spoken(source), start + _first_picture(source, clip)
-            frames = iter(()) if stream is None else _decoded(source, stream, start, start + seconds)
-            if _add_track(copy, "flac", _cut(frames, start, seconds)):
+            stream = _spoken(source)
+            first, last = clip.played(np.array([start, start + seconds])) + _first_picture(source, clip)
+            frames = iter(()) if stream is None else _decoded(source, stream, first, last)
+            frames = _cut(frames, first, last - first)
+            if _add_track(
+                copy, "flac", _in_real_time(frames, clip, start, seconds) if clip.ramps else frames
+            ):
                 return
         reason = "none of it can be decoded there"
     except (av.FFmpegError, ValueError) as error:

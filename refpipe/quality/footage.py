@@ -8,10 +8,11 @@ from refpipe.core.arrays import Seconds, norm, runs
 from refpipe.core.caution import Caution, listed
 from refpipe.core.clip import Clip
 from refpipe.core.framing import Framing, framing_of
+from refpipe.core.shell import command
 from refpipe.core.track import NOSE, Track, body_height, pairs
 from refpipe.quality.limits import limits
 from refpipe.quality.picture import judge_picture
-from refpipe.quality.slow_motion import slow_motion_factor
+from refpipe.quality.slow_motion import slow_motion_factor, speed_ramps
 from refpipe.quality.speeds import needed_fps
 
 PADDED_SHARE = 0.9  # a clip whose different pictures come at under this share of its rate repeats them
@@ -105,8 +106,8 @@ def _presence(track: Track) -> Iterator[Caution]:
     for cut in track.cuts:
         yield Caution(
             "scene-cut",
-            f"The clip cuts to another shot at {cut:.2f} s. Each shot is solved alone, so the pose and the "
-            "camera jump there.",
+            f"The clip cuts, dissolves or fades at {cut:.2f} s. Each shot is solved alone, so the pose and "
+            "the camera jump there.",
             "Block one shot at a time, with --start and --end.",
             round(cut, 2),
             cut,
@@ -142,7 +143,7 @@ def _camera(track: Track) -> Iterator[Caution]:
         )
 
 
-def _file(clip: Clip, track: Track, framing: Framing) -> Iterator[Caution]:
+def _file(clip: Clip) -> Iterator[Caution]:
     if clip.missing_seconds:
         yield Caution(
             "file-truncated",
@@ -153,12 +154,25 @@ def _file(clip: Clip, track: Track, framing: Framing) -> Iterator[Caution]:
             float(clip.times[-1]),
             float(clip.times[-1]) + clip.missing_seconds,
         )
-    if clip.slowmo == 1 and framing == "full" and (factor := slow_motion_factor(track)):
+
+
+def _slow_motion(track: Track) -> Iterator[Caution]:
+    ramps = speed_ramps(track)
+    flags = command(*(word for ramp in ramps for word in ("--slowmo", str(ramp))))
+    for ramp in ramps:
+        yield Caution(
+            "slow-motion-suspected",
+            f"From {ramp.start:.2f} to {ramp.end:.2f} s the action looks about {ramp.factor} times slower "
+            "than life and the rest does not, as in a phone's shared slow motion. Timing there will be slow.",
+            f"If it is a speed ramp, pass {flags}",
+            *ramp,
+        )
+    if not ramps and (factor := slow_motion_factor(track)):
         yield Caution(
             "slow-motion-suspected",
             f"The action looks about {factor} times slower than life, and the file does not say so. Timing "
             "will be slow and contacts may be missed.",
-            f"If it is slow motion, pass --slowmo {factor}.",
+            f"If it is slow motion, pass --slowmo {factor}. If only a part is, add that part's :START:END.",
             factor,
             *track.span(track.seen),
         )
@@ -185,5 +199,6 @@ def judge_footage(
         *_presence(track),
         *judge_picture(track, framing),
         *_camera(track),
-        *_file(clip, track, framing),
+        *_file(clip),
+        *(_slow_motion(track) if clip.slowmo == 1 and not clip.ramps and framing == "full" else ()),
     ]

@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import binary_closing, median_filter
 
 from refpipe.core.arrays import Array, Seconds, dot, interpolate, norm, runs, smooth, unit
+from refpipe.core.clip import Ramp
 from refpipe.core.track import Track, body_height, middle, pairs
 
 WALK_STEP, RUN_STEP = 0.54, 0.36  # usual seconds
@@ -30,6 +32,14 @@ FLOOR_PERCENTILE, AIRBORNE, LEAST_RISE = 70, 0.04, 0.06
 SHORTEST_FLIGHT = 5  # samples: enough to tell a parabola from noise
 STEADY_SIZE = 0.2  # the most that the logarithm of a jumper's size may change; more is a move in depth
 OFF_PARABOLA = 0.06  # of the rise: the most that the hips may stray, as a root mean square
+
+# In a speed ramp the whole body is at least this many times slower than elsewhere, and so are its steps
+# against the usual.
+LEAST_RAMP = 1.6
+PACE_SPAN: Seconds = 0.1
+STEADY_SAMPLES = 13  # a pace holds for about a step
+BRIEF_SAMPLES = 20  # a shorter hurry within a ramp is a fault of the track
+NEAR_FACTOR = 0.18  # a factor this near a power of two, as a logarithm, is taken for that one
 
 
 class Step(NamedTuple):
@@ -70,14 +80,14 @@ def _is_running(world: Array) -> bool:
     return bool(np.percentile(bends, BENT_PERCENTILE) > RUNNING_KNEE)
 
 
-def step_seconds(track: Track) -> Step | None:
+def step_seconds(track: Track, fewest: int = 2) -> Step | None:
     """Return how long a step takes, if there are even steps."""
     times, world, clock = track.times[track.seen], track.world[track.seen], _clock(track)
     lead = _left_foot_lead(world, times, clock)
     # Its size is taken before it is smoothed, so that swapped legs don't matter.
     apart = smooth(np.interp(clock, times, abs(lead)), STRIDE_SMOOTHING)
     steps = _step_times(clock, apart, np.interp(clock, times, lead))
-    if len(steps) < 2:
+    if len(steps) < fewest:
         return None
     step = float(np.median(steps))
     uneven = np.median(abs(steps / step - 1)) > UNEVEN
@@ -125,3 +135,48 @@ def slow_motion_factor(track: Track) -> int | None:
     if slowing is None or slowing < SLOWEST:
         return None
     return int(np.clip(2 ** np.round(np.log2(slowing)), *FACTORS))
+
+
+def _swing(track: Track, places: Array, clock: Array, over: Seconds) -> Array:
+    """Return how far the limbs move in this time about each tick, whether or not their sides swap."""
+    joints = np.stack([places[track.seen][:, pairs(name)] for name in ("knee", "ankle", "elbow", "wrist")], 1)
+    before, after = (interpolate(clock + way * over / 2, track.times[track.seen], joints) for way in (-1, 1))
+    return np.minimum(*(norm(after[:, :, ::order] - before).sum(-1) for order in (1, -1))).sum(-1)
+
+
+def _pace(track: Track, clock: Array, over: Seconds) -> Array:
+    """The picture is steadier, and the 3D guess is the same from any side and under any pan: take both."""
+    height = np.interp(clock, track.times[track.seen], body_height(track.points[track.seen]))
+    return np.sqrt(
+        _swing(track, track.points, clock, over) / height * _swing(track, track.world, clock, over)
+    )
+
+
+def _phones_factor(slowing: float) -> int:
+    usual = 2 ** round(np.log2(slowing))
+    return int(usual if abs(np.log(slowing / usual)) < NEAR_FACTOR else round(slowing))
+
+
+def speed_ramps(track: Track) -> list[Ramp]:
+    """Return the stretches of a walk or a run that play slower than the rest, and than anybody steps."""
+    clock = _clock(track)
+    if len(clock) < CLOCK:
+        return []
+    pace = median_filter(_pace(track, clock, PACE_SPAN), STEADY_SAMPLES)
+    if not (is_slow := pace * LEAST_RAMP < pace.max()).any():
+        return []
+    slow = np.median(pace[is_slow])
+    usual = np.median(pace[pace > (slow + pace.max()) / 2])
+    ramps = []
+    is_slow = binary_closing(np.pad(pace < np.sqrt(slow * usual), BRIEF_SAMPLES), np.ones(BRIEF_SAMPLES))
+    for first, stop in runs(is_slow[BRIEF_SAMPLES:-BRIEF_SAMPLES]):
+        start, end = clock[first], clock[stop - 1]
+        part = track.part(slice(*np.searchsorted(track.times, [start, end])))
+        step = step_seconds(part, 1) if end - start > 1 and part.seen.sum() > STEADY_SAMPLES / 2 else None
+        if step and (by_steps := step.taken / step.usual) > LEAST_RAMP:
+            # Over a time that is as much longer, the tracker's jitter counts for as little.
+            by_pace = by_steps * usual / np.median(_pace(part, clock[first:stop], by_steps * PACE_SPAN))
+            span = start if first else track.times[0], end if stop < len(clock) else track.times[-1]
+            if by_pace > LEAST_RAMP:
+                ramps.append(Ramp(_phones_factor(np.sqrt(by_steps * by_pace)), *np.round(span, 2).tolist()))
+    return ramps

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from refpipe.core.blocking import Blocking, Timeline
+from refpipe.core.clip import Ramp
 from refpipe.core.options import Options
 from refpipe.footage.probe import probe
 from refpipe.footage.sound import write_sound
@@ -72,3 +73,11 @@ def test_sound_that_would_not_keep_time_is_left_out_with_a_note(tmp_path, slowmo
     take = Take("a", Blocking(Timeline(24, 1, retime), "other", (), ()))
     notes = copy_sound(Plan(tmp_path, (take,), ReviewSpan(1, 12, (64, 64)), Options()), clip)
     assert [note.code for note in notes] == ["sound-left-out"] and not (tmp_path / SOUND).exists()
+
+
+@pytest.mark.parametrize(("ramp", "beep"), [(Ramp(4, 0.2, 1), 0.6), (Ramp(2, 0.6, 1.8), 0.9)])
+def test_sound_is_sped_up_through_a_ramp(tmp_path, ramp, beep):
+    write_sound(probe(with_beep(tmp_path / "a.mp4").path, 25, [ramp]), tmp_path / "cut.flac", 0.1, 1.25)
+    samples, rate = samples_of(tmp_path / "cut.flac")
+    assert len(samples) == pytest.approx(1.25 * rate, abs=2)
+    assert np.argmax(abs(samples) > 0.1) / rate == pytest.approx(beep - 0.1, abs=0.01)

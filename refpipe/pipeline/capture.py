@@ -1,6 +1,6 @@
 """From a clip to one person's track."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -61,9 +61,11 @@ def follow(
     on_frame: FrameListener | None = None,
 ) -> Capture:
     """Find the people in a clip and track the subject: throughout, or only on sampled frames."""
-    from refpipe.pipeline.casting import find_people, numbered_people
+    from refpipe.pipeline.casting import find_people, numbered_people, people_of_shots
     from refpipe.solving.orientation import Turning, find_turning
     from refpipe.tracking import track as tracking
+    from refpipe.tracking.edits import Edit, shots_between
+    from refpipe.tracking.enough import check_seen
     from refpipe.tracking.models import find_models
     from refpipe.tracking.scenery import layering
     from refpipe.tracking.search import Finder
@@ -76,25 +78,34 @@ def follow(
         finder = Finder(models, clip.size)
         seen_under, cast = find_people(clip, indices, finder)
         turned = clip.turned(seen_under)
+
+    def followed(edits: Sequence[Edit] = ()) -> tuple[Track, list[Edit]]:
+        with progress.stage("Tracking each shot" if edits else "Tracking") as advance:
+            return tracking.track(
+                turned,
+                partial(_shared, turned, None if edits else on_frame),
+                indices,
+                cast,
+                min(settings.subject, len(cast.people)),  # an edit may yet part one person into two
+                finder.of_size(turned.size),
+                models,
+                effort,
+                settings.runtime == "mediapipe" and not sampled,
+                advance,
+                edits,
+            )
+
+    track, edits = followed()
+    if edits:
+        cast = people_of_shots(turned, shots_between(clip, indices, edits), finder, cast)
+        track, _ = followed(edits)
     if settings.subject > len(cast.people):
         found = "only one person was" if len(cast.people) == 1 else f"only {len(cast.people)} people were"
         raise UsageError(
             f"--subject is {settings.subject}, but {found} found in {clip.path.name}.",
             "Run without it to see them numbered in people.png.",
         )
-    with progress.stage("Tracking") as advance:
-        track = tracking.track(
-            turned,
-            partial(_shared, turned, on_frame),
-            indices,
-            cast,
-            settings.subject,
-            finder.of_size(turned.size),
-            models,
-            effort,
-            settings.runtime == "mediapipe" and not sampled,
-            advance,
-        )
+    check_seen(turned, indices, track)
     if track.seen.sum() < 2:
         raise FootageError(
             f"Nobody could be followed in {clip.path}.", "Film one person, whole in the frame and well lit."

@@ -7,11 +7,11 @@ import numpy as np
 from refpipe.core.arrays import Array
 from refpipe.core.clip import Clip
 from refpipe.core.errors import FootageError
-from refpipe.core.track import turned_pixels
+from refpipe.core.track import SHORTEST_STRETCH, turned_pixels
 from refpipe.footage.decode import pictures
 from refpipe.review.sheet import people_picture
 from refpipe.tracking.search import Finder, is_close_up
-from refpipe.tracking.survey import Survey, survey
+from refpipe.tracking.survey import Survey, joined, survey
 
 # A look costs as much as tracking several frames, so they are few: one this often, within these bounds.
 SECONDS_A_LOOK, FEWEST_LOOKS, MOST_LOOKS = 0.6, 4, 10
@@ -72,6 +72,16 @@ def find_people(clip: Clip, indices: Array, finder: Finder) -> tuple[int, Survey
         "Film one person, whole in the frame, well lit and at least a fifth of its height. If the picture is "
         "on its side, pass --rotate.",
     )
+
+
+def people_of_shots(clip: Clip, shots: list[Array], finder: Finder, known: Survey) -> Survey:
+    """Survey each shot alone, since the looks at a whole clip may take two people for one, or miss a shot."""
+    shortest = min(glimpse.sighting.height for person in known.people for glimpse in person.glimpses)
+    smallest, casts = min(USUAL_SMALLEST, shortest / min(clip.size) / 2), []
+    for shot in shots:
+        if len(shot) and (seconds := np.ptp(clip.times[shot])) >= SHORTEST_STRETCH:
+            casts.append(_look(clip, shot, finder, replace(_searches(seconds)[0], smallest=smallest)))
+    return cast if (cast := joined(casts, clip.size)).people else known
 
 
 def numbered_people(cast: Survey, size: tuple[int, int], quarters: int) -> Array | None:

@@ -45,6 +45,9 @@ UNMOVED_PX, AGREEING_PX = 0.3, 0.8  # how far a corner may be from its old place
 CUT_CORNERS, CUT_LEVELS, CUT_JUMP = 0.2, 14, 2.5
 # Someone whose crop is this many pictures wide changes much of the picture by moving, so a cut must do more.
 FILLING_WIDTHS, CLOSE_CUT_LEVELS = 2.5, 30
+# It is a pan instead if one shift, sought at this size, leaves under this share of that change.
+PAN_PX, LEFT_BY_A_PAN = 160, 0.6
+PAN_POINTS = np.mgrid[0.3:0.7:4j, 0.3:0.7:4j].reshape(2, -1).T  # as shares of the picture
 # A new anchor is taken once the view has shifted by this share of its width, or when few corners are left:
 # this many, or half, in one picture; this many in all.
 FAR_SHIFT, FEW_FOUND, FEW_LEFT = 0.04, 10, 16
@@ -150,6 +153,19 @@ class Repeats:
         return float(1 / waits[neighbours].mean()) if padded else declared
 
 
+def _pan(before: Array, after: Array) -> Array | None:
+    """Return the shift, in these pictures' pixels, that turns one into the other, if there is one."""
+    size = fitted((after.shape[1], after.shape[0]), PAN_PX)
+    one, other = (
+        cv2.resize(grey, size, interpolation=cv2.INTER_AREA).astype(float) for grey in (before, after)
+    )
+    change = abs(other - one).mean()
+    shift, _ = cv2.phaseCorrelate(one.copy(), other.copy(), cv2.createHanningWindow(size, cv2.CV_64F))
+    move = np.column_stack([np.eye(2), shift])
+    left = np.nanmean(abs(other - cv2.warpAffine(one, move, size, borderValue=np.nan)))
+    return np.multiply(shift, after.shape[1] / size[0]) if left < LEFT_BY_A_PAN * change else None
+
+
 class Background:
     """Follows corners of the background from an anchor frame, so that a still camera cannot drift."""
 
@@ -159,9 +175,9 @@ class Background:
         self._previous: Array | None = None
         self._corners: Array = np.zeros((0, 2), np.float32)
         self._now: Array = self._corners
-        self._change, self._strayed = 0.0, 0.0
+        self._change, self._strayed, self._panned = 0.0, 0.0, False
         self.rows: list[Array] = []
-        self.cuts: list[Seconds] = []
+        self.upheavals: list[Seconds] = []  # when it was lost at once, to a cut or a pan
 
     def _start_from(self, grey: Array, subject: Region | None) -> None:
         mask, scale = np.full(grey.shape, 255, np.uint8), grey.shape[1] / self._width
@@ -208,23 +224,29 @@ class Background:
         return steps, shift
 
     def step(self, grey: Array, time: Seconds, subject: Region | None) -> bool:
-        """Take the next picture. Return whether it starts a new shot."""
+        """Take the next picture. Return whether it shows another scene."""
         moved, good = self._flow(grey)
         change = 0.0 if self._previous is None else cv2.norm(grey, self._previous, cv2.NORM_L1) / grey.size
         corners_lost = good.sum() < max(FEWEST_CORNERS, CUT_CORNERS * len(good))
         fills_picture = subject is not None and subject.side > FILLING_WIDTHS * self._width
         least_change = CLOSE_CUT_LEVELS if fills_picture else CUT_LEVELS
-        cut = corners_lost and change > max(least_change, CUT_JUMP * self._change)
-        row, shift = np.full((KEPT_POINTS, 2, 2), np.nan, np.float32), 0.0
-        if cut:
-            self.cuts.append(time)
-        elif good.sum() >= FEWEST_CORNERS:
+        is_lost = corners_lost and change > least_change
+        may_pan = is_lost or (corners_lost and self._panned)  # the last step of one may be small
+        pan = _pan(self._previous, grey) if may_pan and self._previous is not None else None
+        is_upheaval = is_lost and change > CUT_JUMP * self._change
+        self.upheavals += [time] if is_upheaval else []
+        cut, row, shift = is_upheaval and pan is None, np.full((KEPT_POINTS, 2, 2), np.nan, np.float32), 0.0
+        if pan is not None:  # too fast for the corners, so points around the middle stand in for them
+            points = (PAN_POINTS * grey.shape[::-1])[:, None] + np.outer([-0.5, 0.5], pan)
+            row[: len(points)], shift = points * self._width / grey.shape[1], np.inf
+            self._strayed = np.inf
+        elif good.sum() >= FEWEST_CORNERS and not cut:
             steps, shift = self._advance(moved, good, grey.shape[1])
             row[: len(steps)] = steps
         running_out = good.sum() < max(FEW_FOUND, len(good) / 2) or len(self._corners) < FEW_LEFT
         if cut or shift > FAR_SHIFT or running_out:
             self._start_from(grey, subject)
-        self._previous, self._change = grey, change
+        self._previous, self._change, self._panned = grey, change, pan is not None
         self.rows.append(row)
         return bool(cut)
 

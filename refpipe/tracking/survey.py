@@ -33,6 +33,9 @@ STRANGER = 1.2  # the strangeness above which a glimpse is of someone else
 # Two people who took turns to be missed are less likely than two who came one after the other, so those must
 # dress more alike to be joined.
 SAME_OUTFIT_LATER = 0.6 * OTHER_OUTFIT
+# Across a cut there is no path to go by. Of the evaluation footage's people, one in two scenes differs by
+# up to 11 Lab units, and two in similar clothes by 12 or more.
+SAME_OUTFIT_ACROSS_A_CUT = 11.5
 SMALL_SHARE = 1 / 3  # of the picture's height. Imagined people are mostly smaller
 # Somebody with less than this share of the lead's presence in the clip is a passer-by.
 MINOR = 0.08
@@ -246,3 +249,18 @@ def survey(pictures: Iterable[Picture], finder: Finder, smallest: float) -> Surv
         _assign(people, glimpses)
         looks[picture.index] = picture.time
     return Survey(_cast(people, looks, finder), thumbnails)
+
+
+def joined(shots: list[Survey], size: tuple[int, int]) -> Survey:
+    """Make one survey of those of a clip's shots, taken in order."""
+    people: list[Person] = []
+    for shot in shots:
+        free = list(people)
+        for person in shot.people:
+            gaps = [unlikeness(person.outfit, earlier.outfit) for earlier in free]
+            if min(gaps, default=np.inf) < SAME_OUTFIT_ACROSS_A_CUT:
+                free.pop(int(np.argmin(gaps))).glimpses += person.glimpses
+            else:
+                people.append(person)
+    thumbnails = {index: image for shot in shots for index, image in shot.thumbnails.items()}
+    return Survey(sorted(people, key=lambda person: -person.prominence(size)), thumbnails)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -14,7 +14,8 @@ from refpipe.core.arrays import Array, Seconds
 from refpipe.core.clip import Clip, Picture, Reader, fitted
 from refpipe.core.track import LANDMARKS, Track
 from refpipe.tracking.appearance import CLARITY_COLUMNS, clarity
-from refpipe.tracking.enough import check_seen, check_span
+from refpipe.tracking.edits import Edit, Glances, find_edits, shots_between
+from refpipe.tracking.enough import check_span
 from refpipe.tracking.follow import Follower, Still
 from refpipe.tracking.models import Models
 from refpipe.tracking.networks import PoseReader, Region, Sighting, crop
@@ -109,9 +110,10 @@ class _Log:
         opinions: SecondOpinions,
         heavy_share: float,
         aside: ThreadPoolExecutor,
+        cuts: list[Seconds],
     ) -> None:
         """`aside` is one thread, for whatever the follower need not wait for."""
-        self._aside = aside
+        self._aside, self._cuts, self.glances = aside, cuts, Glances()
         self._clip, self._size, self.scale = clip, size, size[0] / clip.size[0]
         self._opinions, self._heavy_share = opinions, heavy_share
         self._readings = np.full((most_rows, LANDMARKS, COLUMNS), np.nan, np.float32)
@@ -128,12 +130,13 @@ class _Log:
             grey = small_grey(image)
             if not self._repeats.is_repeat(grey, picture.time):
                 self._times.append(picture.time)
+                self.glances.add(grey, picture.time)
                 yield Still(len(self._times) - 1, picture.index, picture.time, image), grey
 
     def with_cuts(
         self, stills: Iterable[tuple[Still, Array]], subject: Callable[[], Region]
     ) -> Iterator[tuple[Still, bool]]:
-        """Say of each still whether it starts a new shot. The background is followed one picture ahead."""
+        """Say of each still whether it shows another scene. The background is followed one picture ahead."""
         steps: deque[tuple[Still, Future[bool]]] = deque()
         for still, grey in stills:
             steps.append((still, self._aside.submit(self.background.step, grey, still.time, subject())))
@@ -147,7 +150,7 @@ class _Log:
 
     def record(self, still: Still, sighting: Sighting) -> None:
         self._readings[still.row] = reading_of(sighting)
-        if (shot := bisect_right(self.background.cuts, still.time)) not in self._edges_by_shot:
+        if (shot := bisect_right(self._cuts, still.time)) not in self._edges_by_shot:
             self._edges_by_shot[shot] = (
                 still.time,
                 self._aside.submit(uprights, still.image, self.scale, sighting.region),
@@ -177,7 +180,7 @@ class _Log:
             background=self.background.result(),
             clarity=clarities,
             uprights=np.concatenate([np.zeros((0, 5)), *edges]),
-            cuts=tuple(self.background.cuts),
+            cuts=tuple(self._cuts),
             people=people,
             subject=subject,
         )
@@ -194,27 +197,34 @@ def track(
     effort: Effort,
     use_mediapipe: bool = False,
     progress: Callable[[float], None] = lambda _: None,
-) -> Track:
-    """Follow person number `subject` of a survey through the frames with these indices."""
+    edits: Sequence[Edit] = (),
+) -> tuple[Track, list[Edit]]:
+    """Follow person number `subject` of a survey through the frames with these indices.
+
+    Given `edits`, they are followed only in the shots where the survey saw them. Else the edits are found.
+    """
     person = cast.people[subject - 1]
     others = [other for other in cast.people if other is not person]
     heavy_share = 0 if use_mediapipe else effort.heavy(len(indices))
+    glimpsed, cuts = [glimpse.index for glimpse in person.glimpses], [edit.time for edit in edits]
+    shots = [shot for shot in shots_between(clip, indices, edits) if np.isin(glimpsed, shot).any()]
+    theirs = {int(index) for shot in shots for index in shot}
     with (
         workers() as pool,
         ThreadPoolExecutor(1) as aside,
         _pose_reader(finder, models, effort, use_mediapipe) as reader,
     ):
-        log = _Log(
-            clip, _working_size(clip, person), len(indices), SecondOpinions(models, pool), heavy_share, aside
-        )
-        follower = Follower(person, others, finder, reader, log.scale, log.record)
+        opinions = SecondOpinions(models, pool)
+        log = _Log(clip, _working_size(clip, person), len(indices), opinions, heavy_share, aside, cuts)
+        follower, shot = Follower(person, others, finder, reader, log.scale, log.record), 0
         for still, is_cut in log.with_cuts(ahead(log.stills(read(indices))), follower.last_region):
-            if is_cut:
+            last_shot, shot = shot, bisect_right(cuts, still.time)
+            if is_cut or shot != last_shot:
                 follower.after_a_cut()
-            follower.step(still, not (use_mediapipe or log.heavy_is_due(still)))
+            if still.index in theirs:
+                follower.step(still, not (use_mediapipe or log.heavy_is_due(still)))
             done = (still.index - indices[0] + 1) / (indices[-1] - indices[0] + 1)
             progress(FOLLOWING_SHARE * done)
         follower.finish()
         followed = log.track(len(cast.people), subject)
-    check_seen(clip, indices, followed)
-    return followed
+    return followed, list(edits) or find_edits(log.glances, followed, log.background.upheavals)

@@ -2,7 +2,7 @@ BIN := .venv/bin
 # Footage with 3D truth and its scorer. Benchmarks need it, and tests that need it skip without it.
 export REFPIPE_SHARED ?= $(abspath ../shared)
 
-.PHONY: setup demo test lint wheel platforms addon bench docs
+.PHONY: setup demo test lint wheel platforms windows bench docs
 
 setup:
 	@sh tools/setup.sh
@@ -25,8 +25,8 @@ wheel: setup
 platforms: setup
 	sh tools/check_platforms.sh
 
-addon: setup
-	$(BIN)/python -m tools.build_addon dist
+windows: setup
+	sh tools/check_windows.sh
 
 bench: setup
 	$(BIN)/python -m benchmarks.accuracy

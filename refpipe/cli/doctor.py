@@ -13,7 +13,8 @@ import typer
 from refpipe.cli.flags import Json
 from refpipe.cli.terminal import Terminal
 from refpipe.core.errors import SetupError
-from refpipe.runtime.machine import as_error, check_python, find_blender, import_remedy, missing_packages
+from refpipe.runtime.installed_blender import find_blender
+from refpipe.runtime.machine import as_error, check_python, import_remedy, system_remedy
 
 # Each module, and the package that provides it.
 MODULES = {
@@ -42,8 +43,8 @@ def _python() -> str:
 
 
 def _libraries() -> str:
-    if missing_packages():
-        raise SetupError("Some are missing.", import_remedy())
+    if remedy := system_remedy():
+        raise SetupError("Some are missing.", remedy)
     return "all there"
 
 
@@ -109,7 +110,7 @@ def doctor(
     }
     optional: dict[str, Callable[[], str]] = {
         "Hand and face models": partial(_models, "hand and face", model_dir, fetch, terminal),
-        "Blender, to open results": find_blender,
+        "Blender, to open results": lambda: str(find_blender()),
         "Dask": _dask,
     }
     rows = []

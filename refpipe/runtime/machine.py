@@ -1,10 +1,7 @@
 """What refpipe needs from the machine that pip cannot give it."""
 
 import ctypes
-import os
-import shutil
 import sys
-from pathlib import Path
 
 from refpipe.core.errors import RefpipeError, SetupError, explained
 
@@ -16,6 +13,19 @@ LIBRARIES = {
     "libXi.so.6": "libxi6", "libXrender.so.1": "libxrender1", "libxkbcommon.so.0": "libxkbcommon0",
     "libSM.so.6": "libsm6", "libICE.so.6": "libice6", "libglib-2.0.so.0": "libglib2.0-0",
 }  # fmt: skip
+# What their Windows wheels load and do not carry. Only a recent runtime has the last two of its five.
+VISUAL_CPP = (
+    "Install Microsoft's latest Visual C++ runtime, with: winget install Microsoft.VCRedist.2015+.x64 "
+    "(or from https://aka.ms/vs/17/release/vc_redist.x64.exe)."
+)
+MEDIA_FOUNDATION = (
+    "Add Media Foundation, which the N editions of Windows lack: search Settings for Optional features, add "
+    "the Media Feature Pack, and restart. On a server, run: Install-WindowsFeature Server-Media-Foundation"
+)
+WINDOWS_LIBRARIES = {
+    VISUAL_CPP: ("msvcp140", "msvcp140_2", "vcruntime140_1", "msvcp140_atomic_wait", "vcruntime140_threads"),
+    MEDIA_FOUNDATION: ("mf", "mfplat", "mfreadwrite"),
+}
 
 
 def check_python() -> None:
@@ -49,19 +59,29 @@ def return_freed_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def import_remedy() -> str:
-    """Return what to do about a module that cannot be imported."""
+def system_remedy() -> str:
+    """Return how to get the system libraries that cannot be loaded, if there are any."""
     if packages := missing_packages():
         return f"Install the system libraries. On Debian or Ubuntu: sudo apt-get install {' '.join(packages)}"
-    return "Install refpipe again, with its dependencies; `refpipe doctor` shows what is missing."
+    wanted = WINDOWS_LIBRARIES if sys.platform == "win32" else {}
+    return " ".join(cure for cure, names in wanted.items() if not all(_loads(f"{n}.dll") for n in names))
+
+
+def import_remedy() -> str:
+    """Return what to do about a module that cannot be imported."""
+    again = "refpipe again, with its dependencies; `refpipe doctor` shows what is missing."
+    # A runtime that is there but too old fails only once it is used.
+    usual = f"{VISUAL_CPP} If that is no help, install" if sys.platform == "win32" else "Install"
+    return system_remedy() or f"{usual} {again}"
 
 
 def as_error(error: Exception) -> RefpipeError:
     """Give any failure a cause and a remedy."""
     if isinstance(error, RefpipeError):
         return error
-    if isinstance(error, ImportError):
-        return SetupError(f"A library cannot be loaded: {error}.", import_remedy())
+    # MediaPipe loads its library through ctypes, which says the second on Windows.
+    if isinstance(error, ImportError) or "or one of its dependencies" in str(error):
+        return SetupError(f"A library cannot be loaded: {str(error).rstrip('.')}.", import_remedy())
     if isinstance(error, OSError):
         return explained(
             error, f"{error.filename} cannot be used" if error.filename else "refpipe cannot go on"
@@ -69,39 +89,4 @@ def as_error(error: Exception) -> RefpipeError:
     return RefpipeError(
         f"refpipe failed unexpectedly ({type(error).__name__}: {error}).",
         "Run again with --verbose to see where, and report it.",
-    )
-
-
-def _usual_blenders() -> list[Path]:
-    places = {
-        Path("/Applications"): "Blender*.app/Contents/MacOS/Blender",
-        Path.home() / "Applications": "Blender*.app/Contents/MacOS/Blender",
-        Path(os.environ.get("PROGRAMFILES", "C:/Program Files")): "Blender Foundation/Blender*/blender.exe",
-        Path(
-            os.environ.get("PROGRAMFILES(X86)", "C:/Program Files (x86)")
-        ): "Steam/steamapps/common/Blender/blender.exe",
-        Path("/opt"): "blender*/blender",
-        Path.home(): "blender*/blender",
-        Path("/snap/bin"): "blender",
-        Path("/var/lib/flatpak/exports/bin"): "org.blender.Blender",
-    }
-    return [path for folder, pattern in places.items() for path in sorted(folder.glob(pattern), reverse=True)]
-
-
-def find_blender(given: str | None = None) -> str:
-    """Return Blender: the one given, else that on the PATH, else the newest in its usual place."""
-    if given := given or os.environ.get("BLENDER"):
-        inside = [Path(given) / name for name in ("Contents/MacOS/Blender", "blender.exe", "blender")]
-        if found := next(filter(None, map(shutil.which, [given, *map(str, inside)])), None):
-            return found
-        raise SetupError(
-            f"{given} is not a program that can be run.", "Give the path of Blender itself with --blender."
-        )
-    if found := shutil.which("blender") or next(
-        filter(None, map(shutil.which, map(str, _usual_blenders()))), None
-    ):
-        return found
-    raise SetupError(
-        "Blender was not found.",
-        "Install Blender 5.2 from blender.org, or give its path with --blender. `--render` needs no Blender.",
     )

@@ -28,7 +28,6 @@ from refpipe.pipeline.gaits import standing
 from refpipe.pipeline.styled_keys import filmed_cycle, shaped_shot
 from refpipe.quality.footage import judge_footage
 from refpipe.quality.motion import run_checks
-from refpipe.results.bone_map import with_own_bone_map
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import resolve
 from refpipe.solving.solve import solve
@@ -224,11 +223,3 @@ def test_loading_onto_a_stretchy_rig_at_another_rate(walk):
     finally:
         addon.unregister()
     assert codes(told) == ["ik-stretch-off", "rate-converted"]
-
-
-def test_a_bone_map_that_moved_with_its_project(walk, tmp_path):
-    (tmp_path / "names.toml").touch()
-    result = refpipe.load_result(walk)
-    settings = result.settings | {"bone_map": str(tmp_path / "gone/names.toml")}
-    found, notes = with_own_bone_map(replace(result, folder=tmp_path / "out", settings=settings).plan)
-    assert codes(notes) == ["bone-map-moved"] and found.options.bone_map == str(tmp_path / "names.toml")

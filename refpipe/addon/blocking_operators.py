@@ -8,6 +8,7 @@ import bpy
 from refpipe.addon.loading import absolute, current_result, load, plan_for, selected_rig
 from refpipe.addon.properties import EXTENSION
 from refpipe.addon.running import Run, find_program
+from refpipe.addon.versions import version_mismatch
 from refpipe.blender.keying.respline import performance_on
 from refpipe.blender.keying.single_pose import key_frame
 from refpipe.blender.rigs.kinds import rig_for
@@ -44,18 +45,22 @@ class OnRig(bpy.types.Operator):
         return {"FINISHED"}
 
 
+def program_of(context: bpy.types.Context) -> str:
+    return find_program(bpy.path.abspath(context.preferences.addons[EXTENSION].preferences.program))
+
+
 def block_command(context: bpy.types.Context, clip: Path) -> list[str]:
-    program = find_program(bpy.path.abspath(context.preferences.addons[EXTENSION].preferences.program))
     fps = rate_of(context.scene)
     # A folder for each rate: this file shows its media, which a run at another rate would replace.
     out = clip.with_name(f"{clip.name}.{fps:.5g}fps.refpipe")
-    return [program, "block", str(clip), "--rig=rigify", f"--fps={fps}", f"--out={out}"]
+    return [program_of(context), "block", str(clip), "--rig=rigify", f"--fps={fps}", f"--out={out}"]
 
 
 class Blocks(OnRig):
     """Runs `refpipe block` in the background, and then keys the rig."""
 
     running: ClassVar[Run | None] = None
+    mismatch: ClassVar[str] = ""  # of versions, at the last run
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -71,6 +76,9 @@ class Blocks(OnRig):
         scene, rig = context.scene, selected_rig(context)
         assert rig
         self._rig, self._scene, self._frame = rig.name, scene.name, scene.frame_current
+        Blocks.mismatch = version_mismatch(program_of(context))
+        if Blocks.mismatch:
+            self.report({"WARNING"}, Blocks.mismatch)
         self.prepare(context)
         scene.frame_set(self._frame)
         return self.start(context)

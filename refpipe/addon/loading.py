@@ -9,11 +9,12 @@ import bpy
 from refpipe.blender import apply
 from refpipe.blender.scene import edit
 from refpipe.blender.scene.reference import rate_of
+from refpipe.blender.scene.sound import add_sound
 from refpipe.blocking.segment import rescheduled
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
-from refpipe.results.bone_map import with_own_bone_map
+from refpipe.results.bone_map import with_bone_map
 from refpipe.results.plan import Plan, ReviewSpan
 from refpipe.results.result import JSON, Result, load_result
 
@@ -57,7 +58,7 @@ def plan_for(result: Result, scene: bpy.types.Scene) -> Plan:
     """The result's own bone map is for the rig that it was made on, which may not be this one."""
     plan, own = result.plan, scene.refpipe.bone_map
     if not own and result.folder == absolute("//"):
-        return with_own_bone_map(plan)[0]
+        return with_bone_map(plan)
     return replace(plan, options=replace(plan.options, bone_map=str(absolute(own)) if own else None))
 
 
@@ -82,6 +83,7 @@ def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_
     keyed = apply.key_rig(rig, plan)
     camera = apply.add_camera(scene, keyed, plan)
     apply.add_footage(camera, keyed, plan)
+    add_sound(scene, plan)
     scene.camera = scene.camera or camera
     scene.frame_end = max(scene.frame_end, result.stage.last)
     review = bpy.data.scenes.new("Review")

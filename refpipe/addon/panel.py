@@ -11,6 +11,12 @@ from refpipe.addon.review_operators import key_markers
 PIXELS_A_LETTER = 7.0
 
 
+def _paragraph(context: bpy.types.Context, layout: bpy.types.UILayout, text: str) -> None:
+    letters = max(20, int(context.region.width / context.preferences.system.ui_scale / PIXELS_A_LETTER) - 6)
+    for line in textwrap.wrap(text, letters):
+        layout.label(text=line, translate=False)
+
+
 class _Sidebar(bpy.types.Panel):
     bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", "refpipe"
 
@@ -32,6 +38,8 @@ class BlockPanel(_Sidebar):
         else:
             layout.operator("refpipe.block", icon="PLAY")
         layout.operator("refpipe.load", icon="FILE_FOLDER")
+        if Blocks.mismatch:
+            _paragraph(context, layout.box().column(align=True), Blocks.mismatch)
 
 
 class ReviewPanel(_Sidebar):
@@ -55,14 +63,10 @@ class ReviewPanel(_Sidebar):
         row.operator("refpipe.key_pose", text="Selected").only_selected = True
         if context.scene.refpipe.review:
             layout.operator("refpipe.show_review", icon="SEQUENCE")
-        letters = max(
-            20, int(context.region.width / context.preferences.system.ui_scale / PIXELS_A_LETTER) - 6
-        )
         for warning in result.warnings:
             box, (first, last) = layout.box().column(align=True), result.frames_of(warning)
             box.operator("refpipe.jump", text=f"{warning.code}  {first}-{last}", icon="ERROR").frame = first
-            for line in textwrap.wrap(f"{warning.message} {warning.advice}", letters):
-                box.label(text=line, translate=False)
+            _paragraph(context, box, f"{warning.message} {warning.advice}")
         if not result.warnings:
             layout.label(text="No warnings", icon="CHECKMARK")
 

@@ -1,20 +1,22 @@
 """Put a plan on a rig. The command and the add-on both go through here."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import bpy
 
 from refpipe.blender.keying.action import key_action, put_on_euler
 from refpipe.blender.keying.curves import assign
+from refpipe.blender.keying.hand_curves import put_curves
 from refpipe.blender.keying.overlay import kept_keys
 from refpipe.blender.keying.performance import Performance
+from refpipe.blender.keying.proof import prove, restored_if_refused
 from refpipe.blender.keying.tidy import drop_idle_curves
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene import reference as shot
 from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.prop import add_prop
-from refpipe.blender.scene.sound import add_sound
 from refpipe.body.load import Load
 from refpipe.core.caution import Caution
 from refpipe.results.plan import Plan
@@ -46,12 +48,33 @@ def _stash(armature: bpy.types.Object, action: bpy.types.Action, mute: bool) -> 
     strip.use_sync_length, strip.action_frame_end = False, first + (last - first) * REPEATS
 
 
-def key_rig(armature: bpy.types.Object, plan: Plan) -> Keyed:
-    """Key every take as a new action. The rig's other actions are kept."""
-    rig = rig_for(armature, plan.options.bone_map)
-    notes = rig.prepare()
+def _set_aside(animation: bpy.types.AnimData) -> list[Caution]:
+    """Keep the rig's present action within reach, on a muted NLA track, unless it is on a track already."""
+    action, tracks = animation.action, animation.nla_tracks
+    if action and not action.library:
+        action.use_fake_user = True
+    if not action or any(strip.action == action for track in tracks for strip in track.strips):
+        return []
+    track = tracks.new()
+    strip = track.strips.new(action.name, int(action.frame_range[0]), action)
+    strip.action_slot, strip.blend_type = animation.action_slot, animation.action_blend_type
+    track.name, track.mute = action.name, True
+    message = f"The rig's action '{action.name}' was put on a muted NLA track."
+    return [Caution("action-stashed", message, "To have it back, choose it in the Action editor.")]
+
+
+def key_rig(armature: bpy.types.Object, plan: Plan, source: Path | None = None) -> Keyed:
+    """Key every take as a new action. The rig's other actions are kept. `source` is the character's file."""
+    rig = rig_for(armature, plan.options.bone_map, source)
+    performances = [
+        Performance.of(plan.motion(n), take.blocking, rig.rest, plan.options)
+        for n, take in enumerate(plan.takes)
+    ]
     animation = armature.animation_data_create()
     animation.use_tweak_mode = False
+    with restored_if_refused(armature):
+        notes = rig.prepare()
+        prove(rig, performances[0])
     for track in animation.nla_tracks:
         if track.is_solo:
             track.is_solo = False
@@ -63,14 +86,9 @@ def key_rig(armature: bpy.types.Object, plan: Plan) -> Keyed:
                     "",
                 )
             )
-    if (old := animation.action) and not old.library:
-        old.use_fake_user = True
+    notes += _set_aside(animation)
     modes = [bone.rotation_mode for bone in armature.pose.bones]
-    has_other_actions = bool(old or animation.nla_tracks)
-    performances = [
-        Performance.of(plan.motion(n), take.blocking, rig.rest, plan.options)
-        for n, take in enumerate(plan.takes)
-    ]
+    has_other_actions = bool(animation.nla_tracks)
     if plan.options.rotation == "euler":
         put_on_euler(rig, performances[0])
     own = kept_keys(armature, plan.kept) if plan.kept else None
@@ -88,6 +106,7 @@ def key_rig(armature: bpy.types.Object, plan: Plan) -> Keyed:
     assign(armature, actions[0])
     if load := Load.of(plan.options):
         add_prop(rig, performances[0], load)
+    put_curves(armature, plan.curves)
     return Keyed(rig, performances[0], actions, notes)
 
 
@@ -104,4 +123,3 @@ def add_camera(scene: bpy.types.Scene, keyed: Keyed, plan: Plan) -> bpy.types.Ob
 def add_footage(camera: bpy.types.Object, keyed: Keyed, plan: Plan) -> None:
     if (plan.folder / FOOTAGE).exists():
         shot.add_reference(camera.users_collection[0], camera, keyed.performance, plan)
-        add_sound(camera.users_scene[0], plan)

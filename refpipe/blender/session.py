@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import bpy
-import numpy as np
 
 from refpipe.blender import apply
 from refpipe.blender.export.formats import export
@@ -13,25 +12,30 @@ from refpipe.blender.keying.edits import Edits
 from refpipe.blender.keying.respline import performance_on, respline
 from refpipe.blender.keying.soles import inspect_rig, soles_now
 from refpipe.blender.rigs.character_file import load_rig
+from refpipe.blender.rigs.importing import IMPORTED
 from refpipe.blender.rigs.kinds import prepare_mannequin, rig_for
 from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.rigs.rest import odd_size
+from refpipe.blender.rigs.textures import keep_pictures
 from refpipe.blender.scene import edit, links, workspaces
 from refpipe.blender.scene import reference as shot
 from refpipe.blender.scene.figure import add_stand_in
 from refpipe.blender.scene.mannequins import scene_with_mannequin
-from refpipe.blender.scene.marks import MARK, home_scene
+from refpipe.blender.scene.marks import KEEPS_TIME, MARK, home_scene
 from refpipe.blender.scene.meshes import write_figures
 from refpipe.blender.scene.skins import skinned_meshes
+from refpipe.blender.scene.sound import add_sound
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import Body
-from refpipe.results.bone_map import with_own_bone_map
+from refpipe.results.bone_map import with_bone_map
 from refpipe.results.plan import Character, HandEdits, Keying, Plan
 from refpipe.results.result import BLEND, Result
 from refpipe.results.storage import save_motion
 
+# A leg is here half of the character's height, whatever its build.
 # The 3D views look at a point this many legs above the hips, which leaves room for the reference plane.
 VIEW_HEIGHT = 1.2
 # They stand back by this many times the reach of the action, and by no fewer legs than this.
@@ -42,28 +46,39 @@ class Session:
     """One file, built in steps so that the caller can work between them."""
 
     armature: bpy.types.Object
-    on_mannequin: bool  # or else on the user's character, whose scene and picture are theirs
+    rig_file: Path | None  # with none, the mannequin is keyed
     mannequins: Path  # where they are cached
     has_mannequin: bool = False
     made_for: Body | None = None  # the mannequin's proportions, once it is whole
     scene: bpy.types.Scene
     camera: bpy.types.Object
     keyed: apply.Keyed
+    left_at: tuple[int, bpy.types.Object | None]  # the scene's frame and its camera, which markers may switch
     links_out: bool
+
+    @property
+    def on_mannequin(self) -> bool:
+        return self.rig_file is None
+
+    @property
+    def scene_is_theirs(self) -> bool:
+        """A scene from the user's .blend keeps all its settings. The review's scenes have the result's."""
+        return self.rig_file is not None and self.rig_file.suffix.lower() not in IMPORTED
 
     def start(
         self, rig_file: Path | None, armature: str | None, bone_map: str | None, mannequins: Path
     ) -> Character:
         """Start a file, with the user's character if there is one. Return what is known of it."""
         workspaces.start_file()
-        self.on_mannequin, self.mannequins = rig_file is None, mannequins
+        self.rig_file, self.mannequins = rig_file, mannequins
         if rig_file is None:
             self.scene = bpy.context.window.scene = bpy.data.scenes.new("Blocking")
             prepare_mannequin(bone_map)
             return Character()
         self.armature, self.scene, notes = load_rig(rig_file, armature)
         body = rig_for(self.armature, bone_map, rig_file).rest.real_body
-        return Character(shot.rate_of(self.scene), body.leg, tuple(notes))
+        warnings = *keep_pictures(), *odd_size(self.armature.name, body)
+        return Character(shot.rate_of(self.scene), body.leg, tuple(notes), warnings)
 
     def _add_stand_in(self) -> list[Caution]:
         """Give a rig that has no mesh of its own something to show its poses."""
@@ -85,9 +100,13 @@ class Session:
             if self.has_mannequin:  # for another body, or half made
                 self.start(None, None, plan.options.bone_map, self.mannequins)
             self.expect(body)
-        self.keyed = keyed = apply.key_rig(self.armature, plan)
+        self.left_at = self.scene.frame_current, self.scene.camera
+        self.keyed = keyed = apply.key_rig(self.armature, plan, self.rig_file)
         notes = (*([] if self.on_mannequin else keyed.notes), *self._add_stand_in())
-        shot.set_timing(self.scene, plan)
+        if self.scene_is_theirs:
+            notes += tuple(shot.unlike_timing(self.scene, plan))
+        else:
+            shot.set_timing(self.scene, plan)
         self.camera = apply.add_camera(self.scene, keyed, plan)
         soles: dict[int, Array] = {}
 
@@ -113,25 +132,36 @@ class Session:
 
     def _arrange_workspaces(self, review: bpy.types.Scene, plan: Plan) -> None:
         centre, radius = shot.action_bounds(self.keyed.performance, plan)
-        leg = self.keyed.performance.motion.body.leg
+        leg = self.keyed.rig.rest.height / 2
         distance = max(VIEW_DISTANCE * radius, NEAREST_VIEW * leg)
-        towards = centre - np.array(self.camera.location)
-        workspaces.arrange(review, self.scene, centre + UP * VIEW_HEIGHT * leg, distance, towards)
+        workspaces.arrange(review, self.scene, self.camera, centre + UP * VIEW_HEIGHT * leg, distance)
         workspaces.select_rig(self.armature, self.keyed.rig.centre)
+
+    def _set_scene(self, result: Result) -> None:
+        if self.scene_is_theirs:
+            self.scene.frame_set(self.left_at[0])
+            self.scene.camera = self.left_at[1] or self.camera
+            return
+        self.scene.camera = self.camera
+        self.scene.frame_set(result.keys[0].frame)
+        shot.add_markers(self.scene, result)
+        add_sound(self.scene, result.plan)
+        if self.on_mannequin:
+            shot.set_picture(self.scene, result)
+        else:
+            self.scene.render.resolution_x, self.scene.render.resolution_y = result.stage.size
 
     def save(self, result: Result, previews: Array | None) -> None:
         """Add the review, which needs the media to be written, and save."""
         plan = result.plan
+        self._set_scene(result)
         apply.add_footage(self.camera, self.keyed, plan)
-        self.scene.camera = self.camera
-        self.scene.frame_set(result.keys[0].frame)
-        shot.add_markers(self.scene, plan)
-        if self.on_mannequin:
-            shot.set_picture(self.scene, plan)
-        else:
-            self.scene.render.resolution_x, self.scene.render.resolution_y = result.stage.size
         review = bpy.data.scenes[workspaces.REVIEW]
-        edit.build_edit(review, self.armature, self.camera, result, self.scene if self.on_mannequin else None)
+        own = self.scene if self.on_mannequin else None
+        live = edit.build_edit(review, self.armature, self.camera, result, own)
+        if self.scene_is_theirs:
+            live[KEEPS_TIME] = True
+            add_sound(live, plan)
         edit.add_warning_text(result)
         if previews is not None:
             self._add_pose_assets(plan, previews)
@@ -149,9 +179,9 @@ class Session:
             bpy.ops.wm.save_mainfile(compress=True, relative_remap=False)
         workspaces.close_file()
 
-    def open(self, result: Result, blend: Path | None = None, with_workspaces: bool = False) -> None:
+    def open(self, result: Result, with_workspaces: bool = False) -> None:
         """Open a result as the animator last saved it, without running its scripts."""
-        blend = blend or result.blend
+        blend = result.blend
         try:
             bpy.ops.wm.open_mainfile(filepath=str(blend), use_scripts=False, load_ui=with_workspaces)
         except RuntimeError as error:
@@ -173,14 +203,14 @@ class Session:
             )
         write_figures(figures, self.armature, camera, frames)
 
-    def _saved_rig(self, result: Result) -> tuple[Rig, Plan, list[Caution]]:
+    def _saved_rig(self, result: Result) -> tuple[Rig, Plan]:
         self.open(result, with_workspaces=True)
-        plan, notes = with_own_bone_map(result.plan)
-        return rig_for(self.armature, plan.options.bone_map), plan, notes
+        plan = with_bone_map(result.plan)
+        return rig_for(self.armature, plan.options.bone_map), plan
 
     def edits(self, result: Result) -> HandEdits:
         """Return what the animator has changed in the saved file."""
-        rig, plan, _ = self._saved_rig(result)
+        rig, plan = self._saved_rig(result)
         performance = performance_on(rig, plan)
         edits = Edits.of(rig, performance).by_hand(rig, performance.blocking)
         workspaces.close_file()
@@ -188,26 +218,19 @@ class Session:
 
     def spline(self, result: Result, to: Path) -> list[Caution]:
         """Save a splined copy of the saved file. Its links hold once it is moved beside that."""
-        rig, plan, notes = self._saved_rig(result)
+        rig, plan = self._saved_rig(result)
         frame = self.scene.frame_current
-        notes += respline(rig, plan)[1]
+        notes = respline(rig, plan)[1]
         self.scene.frame_set(frame)
         bpy.ops.wm.save_as_mainfile(filepath=str(to), compress=True, relative_remap=False, copy=True)
         workspaces.close_file()
         return notes
 
     def export(
-        self,
-        result: Result,
-        to: Path,
-        formats: Sequence[str],
-        fps: float | None,
-        in_place: bool,
-        blend: Path | None = None,
+        self, result: Result, to: Path, formats: Sequence[str], fps: float | None, in_place: bool
     ) -> tuple[list[str], list[Caution]]:
         """Bake the saved file. Return the names of what was written, and notes."""
-        self.open(result, blend)
-        plan, moved = with_own_bone_map(result.plan)
-        files, notes = export(self.armature, plan, to, list(formats), fps, in_place)
+        self.open(result)
+        written = export(self.armature, with_bone_map(result.plan), to, list(formats), fps, in_place)
         workspaces.close_file()
-        return files, [*moved, *notes]
+        return written

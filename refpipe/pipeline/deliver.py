@@ -74,7 +74,7 @@ def _judged(draft: Draft, keying: Keying, performed: Motion, character: Characte
         plan.stage,
         draft.settings,
         keying.rig,
-        warnings=(*draft.warnings, *self_intersections(performed, blocking), *failed),
+        warnings=(*draft.warnings, *character.warnings, *self_intersections(performed, blocking), *failed),
         notes=(*draft.notes, *character.notes, *keying.notes),
         unreadable=unreadable_keys(performed, blocking),
         measurements=draft.measurements | pace | sizes_of(carry) | {"checks": rows},
@@ -104,7 +104,8 @@ def _sheet(
 ) -> Array:
     facing = np.cross(performed.pose["pelvis"][..., 0].mean(0), UP)
     views = view_rows(filmed, result.plan, keying, figures, framing.cell) if filmed else []
-    side = SideView(figures, keying.floor, facing, framing.cell, result.framing == "upper")
+    upper = performed.body if result.framing == "upper" else None
+    side = SideView(figures, keying.floor, facing, framing.cell, upper)
     return pose_sheet(result, figures, framing, crops, side, views)
 
 
@@ -112,12 +113,11 @@ def deliver(draft: Draft, project: Project, progress: Progress) -> Result:
     """Write everything but `blocking.json` into the plan's folder. Blender works while pictures are drawn."""
     blender, plan, filmed = project.blender, draft.plan, draft.filmed
     _store_inputs(draft, project)
-    framing = media.framing_of(plan, [draft.motions[0], *([filmed.solved] if filmed else [])])
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as pool:
         figures_file, performed_file = Path(scratch) / "figures.npz", Path(scratch) / "performed.npz"
         blender.send("key", plan=plan, figures=figures_file, performed=performed_file)
         with progress.stage("Writing the review") as advance:
-            crops = media.write_media(plan, draft.motions[0], filmed, draft.pictures, framing, advance)
+            stills = media.write_media(plan, draft.motions[0], filmed, draft.pictures, advance)
         with progress.stage("Keying the rig"):
             character = project.character  # answers come in order, and this is the first
             keying: Keying = blender.answer()
@@ -125,8 +125,12 @@ def deliver(draft: Draft, project: Project, progress: Progress) -> Result:
             return_freed_memory()  # a long clip's sheet needs more than anything else
             figures, performed = load_figures(figures_file), load_motion(performed_file)
             result, carry = _judged(draft, keying, performed, character)
+            framing = media.framing_of(
+                plan, [draft.motions[0], *([filmed.solved] if filmed else [])], figures
+            )
             thumbnails = previews(result, figures, framing) if plan.options.pose_assets else None
             blender.send("save", result=result, previews=thumbnails)
+            crops = [framing.cut(number, image) for number, image in enumerate(stills)]
             as_png, as_jpeg = encoded(
                 _sheet(result, filmed, keying, performed, figures, framing, crops), pool
             )

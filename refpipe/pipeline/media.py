@@ -22,6 +22,7 @@ from refpipe.footage.sound import has_sound, write_sound
 from refpipe.pipeline.filmed import Filmed
 from refpipe.pipeline.pictures import Pictures
 from refpipe.results import result as files
+from refpipe.results.figures import Figures
 from refpipe.results.files import digest
 from refpipe.results.plan import Plan
 from refpipe.results.receipt import is_as_written
@@ -55,9 +56,20 @@ def _outline(plan: Plan, motion: Motion) -> Array:
     return np.array([camera.project(n, points, plan.stage.size)[:, :2] for n, points in enumerate(at)])
 
 
-def framing_of(plan: Plan, motions: list[Motion]) -> Framing:
-    """Frame each key so that it shows all of these motions: the one that is keyed, and the one filmed."""
+def _skin_corners(plan: Plan, figures: Figures) -> Array:
+    """Return two corners of the box around the character in each key's picture."""
+    seen = (figures.camera.project(n, at, plan.stage.size)[:, :2] for n, at in enumerate(figures.points))
+    return np.array([(points.min(0), points.max(0)) for points in seen])
+
+
+def framing_of(plan: Plan, motions: list[Motion], figures: Figures) -> Framing:
+    """Frame each key so that it shows the character, and these motions: that keyed, and that filmed."""
     outline = np.concatenate([_outline(plan, motion) for motion in motions], 1)
+    if figures.points.size:
+        skin = _skin_corners(plan, figures)
+        if motions[0].framing == "upper":  # its legs are not in the shot
+            skin[..., 1] = np.minimum(skin[..., 1], outline[..., 1].max())
+        outline = np.concatenate([outline, skin], 1)
     if motions[0].framing == "upper":
         return Framing.within(outline, plan.stage.size)
     return Framing.around(outline)
@@ -132,13 +144,11 @@ def write_media(
     motion: Motion,
     filmed: Filmed | None,
     pictures: Pictures | None,
-    framing: Framing,
     advance: Callable[[float], None],
-) -> list[Array]:
-    """Write every movie, and return each key's crop of the footage, from the picture at its own time."""
+) -> Iterable[Array]:
+    """Write every movie, and return each key's picture of the footage, at its own time."""
     if not (filmed and pictures):
         _write_overlays(plan, motion, filmed)
         return []
     _provide_overlays(plan, motion, filmed, pictures.earlier)
-    stills = pictures.write(plan, filmed, review_times(plan), advance)
-    return [framing.cut(number, image) for number, image in enumerate(stills)]
+    return pictures.write(plan, filmed, review_times(plan), advance)

@@ -8,6 +8,7 @@ import numpy as np
 from refpipe.core.arrays import Array, unit
 from refpipe.core.motion import Camera
 from refpipe.core.rotations import UP
+from refpipe.core.skeleton import Body
 from refpipe.results.figures import Figures
 from refpipe.results.palette import BACKDROP, GROUND
 from refpipe.review.raster import draw_figures, over
@@ -16,7 +17,7 @@ from refpipe.review.raster import draw_figures, over
 LOOKS_DOWN = np.radians(9)
 AWAY = 12.0  # times the height of the view
 MARGIN = 1.15
-UPPER_SHARE = 0.56  # of the figure's height
+BELOW_THE_HIPS = 0.09  # of the figure's height, where an upper body is cut off
 TILES = 4  # from the middle of the floor to its edge
 SHADOW, SHADOW_OPACITY = (40, 42, 48), 0.7
 # A floor further below the head than this many of the body's sizes is left behind, as it is up a stair.
@@ -27,13 +28,15 @@ SUBPIXEL = 4  # bits
 
 class SideView:
     def __init__(
-        self, figures: Figures, floor: float, facing: Array, cell: tuple[int, int], upper: bool = False
+        self, figures: Figures, floor: float, facing: Array, cell: tuple[int, int], upper: Body | None = None
     ) -> None:
         """An `upper` body is shown from the hips up, with no floor."""
         framed, self._upper = figures.points, upper
         if upper:
             heights = framed[..., 2].mean(0)
-            floor = heights.max() - UPPER_SHARE * np.ptp(heights)
+            above = upper.belly + upper.ribs + upper.neck + upper.head
+            share = above / (upper.ankle_height + upper.leg + above) + BELOW_THE_HIPS
+            floor = heights.max() - min(share, 1) * np.ptp(heights)
             framed = framed[:, heights >= floor]
         low, high = framed.min(1), framed.max(1)
         middles = (low + high) / 2

@@ -17,7 +17,7 @@ from refpipe.runtime.installed_blender import TAKES_THE_ADDON, Blender, too_old
 
 PACKAGE = Path(__file__).resolve().parent.parent
 CARRIED = ("addon", "blender", "blocking", "body", "core", "results")
-ENTRY = f'from .addon import register, unregister\n\n__version__ = "{__version__}"\n'
+ENTRY = f'__version__ = "{__version__}"\n\nfrom .addon import register, unregister\n'
 INSTALLER = PACKAGE / "addon/installer.py"
 INSTALL_SECONDS = 300  # Blender loads all of the animator's add-ons first
 

@@ -133,6 +133,18 @@ def test_a_failure_is_reported_and_keys_nothing(rig, tmp_path):
     assert not bpy.data.actions
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the other refpipe is a shell script")
+def test_a_program_of_another_version_is_named(rig, tmp_path):
+    blocks, other = sys.modules[f"{MODULE}.addon.blocking_operators"].Blocks, tmp_path / "refpipe"
+    other.write_text("#!/bin/sh\necho refpipe 9.1.0")
+    other.chmod(0o755)
+    for program, said in ((other, f"is version {refpipe.__version__}, but {other} is 9.1.0"), (PROGRAM, "")):
+        bpy.context.preferences.addons[MODULE].preferences.program = str(program)
+        with pytest.raises(RuntimeError, match="No clip"):
+            bpy.ops.refpipe.block()
+        assert said in blocks.mismatch and bool(said) == bool(blocks.mismatch)
+
+
 def test_a_run_reports_progress_and_can_be_cancelled(rig, tmp_path):
     run = sys.modules[f"{MODULE}.addon.running"].Run([PROGRAM, "block", str(short_clip(tmp_path / "a.mp4"))])
     wait_for(lambda: run.stage == "Finding people")

@@ -157,7 +157,7 @@ def test_a_skeleton_that_cannot_be_told_gets_a_map_to_fill_in(sample, tmp_path):
     armature, theirs = figure.build(), tmp_path / "hero.bones.toml"
     theirs.write_text("# mine")
     for _ in range(2):
-        with pytest.raises(RigError, match=r"No human figure.*hero\.bones\.v2\.toml.*--bone-map"):
+        with pytest.raises(RigError, match=r"No human figure.*--bone-map .*hero\.bones\.v2\.toml"):
             rig_for(armature, None, tmp_path / "hero.glb")
     template = tmp_path / "hero.bones.v2.toml"
     assert theirs.read_text() == "# mine" and len(list(tmp_path.iterdir())) == 2
@@ -213,7 +213,9 @@ def test_what_cannot_work_is_refused_with_its_remedy(tmp_path):
     refusals = {statue: "no skeleton.*Rig the character", packed: "meshopt.*without compression"}
     for name in ("cut.glb", "cut.fbx", "hero.obj"):
         (tmp_path / name).write_bytes(statue.read_bytes()[:60])
-        refusals[tmp_path / name] = r"takes a \.blend" if name == "hero.obj" else "cannot be imported"
+        refusals[tmp_path / name] = {"cut.glb": "is damaged", "cut.fbx": "cannot be imported"}.get(
+            name, r"takes a \.blend"
+        )
     for path, words in refusals.items():
         with pytest.raises(RigError, match=words):
             loaded(path)

@@ -273,6 +273,8 @@ def test_a_library_override(clip, tmp_path):
     bpy.context.scene.collection.children.link(hero)
     for thing in (rig, rigs.add_body(rig)):
         hero.objects.link(thing)
+    for text in bpy.data.texts:  # with its panel's script, it would be made local
+        text.use_module = False
     rigs.save(tmp_path / "library.blend")
     bpy.ops.wm.read_homefile(use_empty=True)
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
@@ -298,7 +300,8 @@ def test_a_bare_rig_with_a_soloed_track_and_then_its_own_result(tmp_path):
     assert (cv2.imread(str(first.folder / "poses.png")).max(2) == 0).mean() > 0.03
     second = refpipe.cycle("run", rig=str(first.blend), fps=12, out="second")
     scenes = open_rig(second.folder).users_scene
-    assert {(scene.render.fps, scene.frame_start) for scene in scenes} == {(12, 1)} and len(scenes) == 3
+    rates = {scene.name: scene.render.fps for scene in scenes}
+    assert rates == {"Scene": 24, "Character": 12, "Silhouette": 12}
     assert "Load" not in bpy.data.objects and "walk" in bpy.data.actions
 
 

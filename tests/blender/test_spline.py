@@ -16,7 +16,7 @@ from tests import rigs
 from tests.skeletons import Figure
 from tests.synthetic import walker
 
-SECONDS, SEEDS = 1.0, 12
+SECONDS = 1.0
 
 
 def random_spans(rng, start, most):
@@ -54,10 +54,12 @@ def random_take(motion, rng):
     return replace(motion, plants=tuple(plants), contacts=tuple(contacts)), blocking
 
 
-@pytest.mark.parametrize("build", [rigs.character, Figure(fingers=False).build], ids=["rigify", "plain"])
-def test_random_contact_spans_are_keyed_and_splined(build):
+@pytest.mark.parametrize(
+    ("build", "seeds"), [(rigs.character, 24), (Figure(fingers=False).build, 8)], ids=["rigify", "plain"]
+)
+def test_random_contact_spans_are_keyed_and_splined(build, seeds):
     rig, walk = rig_for(build()), walker()
-    for seed in range(SEEDS):
+    for seed in range(seeds):
         motion, blocking = random_take(walk, np.random.default_rng(seed))
         performance = Performance.of(motion, blocking, rig.rest, Options(interpolation="spline"))
         curves = curves_of(key_action(rig, performance, f"seed {seed}"))

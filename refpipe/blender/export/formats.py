@@ -13,6 +13,8 @@ from refpipe.blender.export.skeletons import Skeleton, built_skeleton, own_skele
 from refpipe.blender.keying.curves import Channel, Point, new_action, write
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.rigs.textures import drop_false_pictures
+from refpipe.blender.scene.marks import timed_scene
 from refpipe.blender.scene.reference import rate_of, set_rate
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
@@ -41,7 +43,7 @@ def _key_takes(skeleton: Skeleton, takes: Sequence[Baked], interpolation: str) -
     }
     bpy.context.scene.frame_set(bpy.context.scene.frame_end + 1)
     for baked in takes:
-        channels = skeleton.channels(baked.matrices, interpolation)
+        channels = skeleton.channels(baked, interpolation)
         for shape, values in baked.shapes.items():
             if path := paths[shape]:
                 channels.append(
@@ -109,7 +111,7 @@ def _write_bvh(rig: Rig, takes: Sequence[Baked], to: Path) -> list[str]:
     """A BVH holds one action, and counts frames, so a cycle's last frame would repeat its first."""
     skeleton, names = built_skeleton(rig, Y_UP, skinned=False), list[str]()
     for baked in takes:
-        write(new_action(skeleton.thing, baked.name), skeleton.channels(baked.matrices, "LINEAR"))
+        write(new_action(skeleton.thing, baked.name), skeleton.channels(baked, "LINEAR"))
         gait = Path(baked.take.motion_file).stem.partition("-")[2]
         names.append(f"blocking.{gait}.bvh" if names else "blocking.bvh")
         last = len(baked.matrices) - 1 - bool(baked.take.blocking.cycle_frames)
@@ -137,8 +139,9 @@ def export(
     in_place: bool,
 ) -> tuple[list[str], list[Caution]]:
     """Return the names of the files that were written, and any notes."""
-    fps = float(exact_rate(fps or rate_of(bpy.context.scene)))
+    fps = float(exact_rate(fps or rate_of(timed_scene(armature))))
     rig = rig_for(armature, plan.options.bone_map)
+    drop_false_pictures()  # a library's are read afresh, and the FBX exporter embeds whatever they name
     takes, notes = bake(rig, plan, fps, in_place)
     if bpy.context.object and bpy.context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")

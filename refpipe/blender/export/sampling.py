@@ -10,6 +10,7 @@ from refpipe.blender.export.shapes import Shape, moving_shapes
 from refpipe.blender.keying.curves import assign
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.scene.marks import timed_scene
 from refpipe.blender.scene.reference import rate_of
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
@@ -30,11 +31,12 @@ class Baked:
     name: str
     matrices: Array  # (frames, bones of the deform tree, 4, 4) in the world and its units
     shapes: dict[Shape, Array]  # (frames,) for each shape key that is driven or animated
+    travel: Array  # (frames, 3) in the world: what was taken off the bones, for the armature object to carry
 
 
 def _frames(armature: bpy.types.Object, take: Take, fps: float) -> tuple[Array, list[Caution]]:
     """Return the scene's frames to sample, with both ends. A cycle is divided evenly, so that it closes."""
-    scene, action = bpy.context.scene, armature.animation_data and armature.animation_data.action
+    scene, action = timed_scene(armature), armature.animation_data and armature.animation_data.action
     keys = take.blocking.keys
     first, last = action.frame_range if action else (keys[0].frame, keys[-1].frame)
     step = rate_of(scene) / fps
@@ -64,28 +66,37 @@ def _sample(rig: Rig, frames: Array) -> tuple[Array, dict[Shape, Array]]:
     return np.array(matrices), dict(zip(shapes, np.array(values).T, strict=True))
 
 
-def _shot_travel(rig: Rig, plan: Plan, number: int, frames: Array) -> Array:
-    """Return how far a shot has travelled by these frames."""
+def _travel(rig: Rig, plan: Plan, number: int, frames: Array) -> Array:
+    """Return how far a take has travelled by these frames."""
     blocking = plan.takes[number].blocking
     performance = Performance.of(
         plan.motion(number), blocking, rig.rest, replace(plan.options, in_place=True)
     )
     keyed = np.array([key.frame for key in blocking.keys])
     if plan.options.splined:
-        return performance.carried(frames.clip(keyed[0], keyed[-1]))
+        shown = performance.shown(frames) if plan.options.on > 1 else frames
+        return performance.carried(shown.clip(keyed[0], keyed[-1]))
     # A stepped pose stands still until the next key, so the travel that is taken off it must too.
     return performance.carried(keyed[(np.searchsorted(keyed, frames + ROUNDING) - 1).clip(0)])
 
 
-def _keep_in_place(rig: Rig, plan: Plan, number: int, frames: Array, matrices: Array) -> None:
+def _travels(rig: Rig, name: str) -> bool:
+    """Say whether an exported bone goes with the body. A root does not, nor what only hangs from it."""
+    bone = rig.armature.data.bones[name]
+    carried = not rig.travelling().isdisjoint(above.name for above in (bone, *bone.parent_recursive))
+    return carried if rig.exported_as_it_is else name != rig.root
+
+
+def _take_travel_off(rig: Rig, plan: Plan, number: int, frames: Array, matrices: Array) -> Array:
+    """Keep the bones in place, and return the travel that was taken off them."""
     bones, places = list(rig.deform_tree()), matrices[..., :3, 3]
     if plan.takes[number].blocking.cycle_frames and rig.root:
-        root = places[:, bones.index(rig.root)]
-        places -= (root - root[0])[:, None]
-    elif not plan.options.in_place:
-        first_moved = bones.index(rig.root) + 1 if rig.root else 0
-        travel = _shot_travel(rig, plan, number, frames)
-        places[:, first_moved:] -= travel[:, None]
+        travel = places[:, bones.index(rig.root)] - places[0, bones.index(rig.root)]
+        places -= travel[:, None]
+    else:
+        travel = _travel(rig, plan, number, frames) * (not plan.options.in_place)
+        places[:, [_travels(rig, name) for name in bones]] -= travel[:, None]
+    return travel
 
 
 def bake(rig: Rig, plan: Plan, fps: float, in_place: bool) -> tuple[Sequence[Baked], list[Caution]]:
@@ -100,9 +111,12 @@ def bake(rig: Rig, plan: Plan, fps: float, in_place: bool) -> tuple[Sequence[Bak
             assign(armature, bpy.data.actions[take.name])
         frames, rounded = _frames(armature, take, fps)
         matrices, shapes = _sample(rig, frames)
+        travel = np.zeros((len(frames), 3))
         if in_place:
-            _keep_in_place(rig, plan, number, frames, matrices)
+            _take_travel_off(rig, plan, number, frames, matrices)
+        elif rig.object_is_root and take.blocking.cycle_frames:
+            travel = _take_travel_off(rig, plan, number, frames, matrices)
         action = armature.animation_data and armature.animation_data.action
-        baked.append(Baked(take, action.name if action else take.name, matrices, shapes))
+        baked.append(Baked(take, action.name if action else take.name, matrices, shapes, travel))
         notes += rounded
     return baked, notes

@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.keying.curves import switch_path
+from refpipe.blender.rigs.scripts import needs_python
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
@@ -41,8 +42,7 @@ def frozen_shapes(armature: bpy.types.Object) -> list[Caution]:
         f"'{block.name}' of '{mesh.name}'"
         for mesh in shown_meshes(armature)
         for block in _blocks(mesh)
-        if (curve := _driver(mesh, block)) and curve.driver.type == "SCRIPTED"
-        if not curve.driver.is_simple_expression
+        if (curve := _driver(mesh, block)) and needs_python(curve)
     ]
     message = (
         f"These shape keys do not move in the export, since their drivers need Python: {', '.join(frozen)}."

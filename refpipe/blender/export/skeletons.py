@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import bpy
 import numpy as np
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
+from refpipe.blender.export.sampling import Baked
 from refpipe.blender.export.shapes import shown_meshes
 from refpipe.blender.keying.curves import Channel, Point, bone_path
 from refpipe.blender.rigs.importing import NODE_POSE
@@ -15,6 +16,7 @@ from refpipe.core.arrays import Array, norm, unit
 from refpipe.core.rotations import continuous, from_up, to_quaternion
 
 SAME_SCALE = 1e-4  # a bone whose scale is this near 1 needs no curve for it
+ROOT_LENGTH = 0.3  # in legs
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,23 @@ class Skeleton:
     skins: dict[bpy.types.Object, bpy.types.Object]  # by the mesh that each is a copy of
     from_world: Array  # the matrix from the world of the rig to this armature's space
     keeps_scale: bool
+    root: str | None = None  # a bone that was added to stand for the armature object
+    # Where the object itself carries the travel: the matrix from a move in the rig's world to its location.
+    moves: Array | None = None
 
-    def channels(self, matrices: Array, interpolation: str) -> list[Channel]:
-        """Return curves, from frame 0, that bring the bones to matrices that were sampled from the rig."""
-        posed = self.from_world @ matrices
+    def channels(self, baked: Baked, interpolation: str) -> list[Channel]:
+        """Return curves, from frame 0, that bring the bones to where they were sampled on the rig."""
+        posed, channels = self.from_world @ baked.matrices, []
+        if self.root:
+            at_rest = np.tile(self.thing.data.bones[self.root].matrix_local, (len(posed), 1, 1, 1))
+            posed = np.concatenate([at_rest, posed], 1)
+            posed[..., :3, 3] += (baked.travel @ self.from_world[:3, :3].T)[:, None]
+        elif self.moves is not None:
+            places = np.array(self.thing.location) + baked.travel @ self.moves.T
+            channels.append(Channel("location", "", interpolation, dict(enumerate(map(Point, places)))))
         by_name = dict(
             zip(self.bones, (posed if self.keeps_scale else _rigid(posed)).swapaxes(0, 1), strict=True)
         )
-        channels = []
         for name, own in by_name.items():
             bone = self.thing.data.bones[name]
             carried = np.array(bone.matrix_local)
@@ -124,14 +135,19 @@ def built_skeleton(rig: Rig, space: Array, skinned: bool) -> Skeleton:
     sized = from_world @ Matrix.Scale(rig.rest.scale, 4) @ Matrix(rig.rest.standing.T.tolist()).to_4x4()
     tree = rig.deform_tree()
     bpy.ops.object.mode_set(mode="EDIT")
+    root = top = None
+    if rig.object_is_root and rig.armature.name not in tree:
+        top = thing.data.edit_bones.new(root := rig.armature.name)
+        top.tail = from_world.to_3x3() @ Vector((0, ROOT_LENGTH * rig.rest.body.leg, 0))
     for name, parent in tree.items():
         bone, original = thing.data.edit_bones.new(name), rig.armature.data.bones[name]
         bone.head, bone.tail = sized @ original.head_local, sized @ original.tail_local
         bone.align_roll(sized.to_3x3() @ original.matrix_local.col[2].xyz)
-        bone.parent = thing.data.edit_bones[parent] if parent else None
+        bone.parent = thing.data.edit_bones[parent] if parent else top
+        top = top or bone  # a BVH has one root, and its exporter would make one up
     bpy.ops.object.mode_set(mode="OBJECT")
     skins = {mesh: _built_skin(rig, mesh, thing, sized) for mesh in shown_meshes(rig.armature) if skinned}
-    return Skeleton(thing, list(tree), skins, np.array(from_world), keeps_scale=False)
+    return Skeleton(thing, [*filter(None, [root]), *tree], skins, np.array(from_world), False, root)
 
 
 def _family(armature: bpy.types.Object) -> list[bpy.types.Object]:
@@ -173,4 +189,6 @@ def own_skeleton(rig: Rig) -> Skeleton:
         top.matrix_basis = Matrix.Scale(unit_metres(armature), 4) @ top.matrix_basis
     bpy.context.view_layer.update()
     skins = {mesh: copies[mesh] for mesh in shown_meshes(armature)}
-    return Skeleton(thing, list(rig.deform_tree()), skins, from_world, keeps_scale=True)
+    holder = np.array((thing.matrix_world @ thing.matrix_basis.inverted()).to_3x3())
+    moves = np.linalg.inv(holder) * unit_metres(armature) if rig.object_is_root else None
+    return Skeleton(thing, list(rig.deform_tree()), skins, from_world, keeps_scale=True, moves=moves)

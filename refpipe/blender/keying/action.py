@@ -50,12 +50,14 @@ def key_type(key: Key) -> str:
 
 
 def travelled(rig: Rig, performance: Performance, controls: Controls, frame: int) -> Controls:
-    """Add the travel that the poses leave out: to the root, or to the hips of a rig that has none."""
+    """Add the travel that the poses leave out: to the root, or with none to whatever travels."""
     travel = performance.carried(frame) - performance.removed(frame)
     if rig.root:
         return controls | {rig.root: Setting(np.eye(3), rig.shift(rig.root, travel))}
-    centre = controls[rig.centre]
-    return controls | {rig.centre: Setting(centre.rotation, centre.location + rig.shift(rig.centre, travel))}
+    return controls | {
+        name: Setting(controls[name].rotation, controls[name].location + rig.shift(name, travel))
+        for name in rig.travelling()
+    }
 
 
 def _key_poses(rig: Rig, performance: Performance, nudges: Nudges) -> dict[int, Controls]:

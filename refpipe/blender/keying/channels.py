@@ -98,4 +98,6 @@ def undisturbed(armature: bpy.types.Object) -> Iterator[None]:
             bones[name].matrix_basis = basis
         for bone, name, value in switched:
             bone[name] = value
-        animation.action, animation.action_slot = action, slot
+        animation.action = action
+        if action:
+            animation.action_slot = slot

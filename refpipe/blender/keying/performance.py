@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from refpipe.blender.keying.cameras import cameras_fitted
 from refpipe.blender.rigs.rest import Rest
 from refpipe.body.floor import floor_of
 from refpipe.body.hands import shapes, shapes_at
@@ -63,7 +64,8 @@ class Performance:
             motion = replace(motion, camera=showcase_camera(motion, blocking))
         turn = float(rest.heading if options.heading is None else np.radians(options.heading))
         place = rest.ground if options.at is None else np.array(options.at) / rest.metres
-        motion = reproportioned(motion, rest.real_body)
+        performer = motion.body.scaled(rest.real_body.leg / motion.body.leg)
+        motion = cameras_fitted(reproportioned(motion, rest.real_body), performer, rest, blocking)
         lowest = float(place[2]) + floor_of(motion) / rest.metres
         return cls(motion.placed(turn, place, 1 / rest.metres), blocking, options, lowest)
 

@@ -4,12 +4,17 @@ from pathlib import Path
 
 import bpy
 
-from refpipe.blender.rigs.importing import IMPORTED, KINDS_OF_FILE, import_character
+from refpipe.blender.rigs.importing import IMPORTED, KINDS_OF_FILE, damaged, import_character, starts_as
 from refpipe.blender.rigs.rigify.generate import generate_skinned, is_generated, is_metarig
+from refpipe.blender.rigs.scripts import disarm
 from refpipe.blender.scene.marks import home_scene, remove_marked
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RigError
+from refpipe.core.shell import command
+
+# How a .blend starts: plain, or compressed with Zstandard or with gzip.
+BLEND_MARKS = b"BLENDER", b"\x28\xb5\x2f\xfd", b"\x1f\x8b"
 
 
 def _append(path: Path) -> None:
@@ -17,6 +22,8 @@ def _append(path: Path) -> None:
         with bpy.data.libraries.load(str(path), link=False) as (theirs, ours):
             ours.scenes, ours.actions = list(theirs.scenes), list(theirs.actions)
     except OSError as error:
+        if starts_as(path, *BLEND_MARKS):
+            raise damaged(path, "it is cut short or corrupt, or a much later Blender saved it") from error
         raise RigError(
             f"{path} is not a Blender file that can be read.", f"--rig takes {KINDS_OF_FILE}."
         ) from error
@@ -49,20 +56,9 @@ def _choose(path: Path, wanted: str | None) -> bpy.types.Object:
         names = [thing.name for thing in found or armatures]
         raise RigError(
             f"{path} {problem}: it holds {', '.join(names)}.",
-            f'Name one, as in --rig "{path.name}:{names[0]}".',
+            f"Name one, as in {command('--rig', f'{path}:{names[0]}')}",
         )
     return found[0]
-
-
-def _keep_pictures() -> None:
-    """Pack their textures, so that the result can be moved."""
-    for image in bpy.data.images:
-        if (
-            image.source == "FILE"
-            and not (image.packed_file or image.library)
-            and Path(bpy.path.abspath(image.filepath)).is_file()
-        ):
-            image.pack()
 
 
 def load_rig(path: Path, wanted: str | None) -> tuple[bpy.types.Object, bpy.types.Scene, list[Caution]]:
@@ -71,7 +67,7 @@ def load_rig(path: Path, wanted: str | None) -> tuple[bpy.types.Object, bpy.type
         import_character(path)
     else:
         _append(path)
-    rig, notes = _choose(path, wanted), []
+    notes, rig = disarm(), _choose(path, wanted)
     scene = home_scene(rig)
     bpy.context.window.scene = scene
     if rig.library:
@@ -86,9 +82,6 @@ def load_rig(path: Path, wanted: str | None) -> tuple[bpy.types.Object, bpy.type
                 "rig-generated", f"'{metarig.name}' is a metarig, so '{rig.name}' was generated from it.", ""
             )
         )
-    for text in bpy.data.texts:
-        if not text.library:
-            text.use_module = False
-    _keep_pictures()
+        notes += disarm()  # Rigify writes a script for the rig's panel
     bpy.context.view_layer.update()
     return rig, scene, notes

@@ -61,6 +61,16 @@ def rotation_values(bone: bpy.types.PoseBone, rotation: Array, before: Array | N
     return np.array(quaternion.to_euler(mode, Euler((0, 0, 0) if before is None else before, mode))[:])
 
 
+def drivers_on(bone: bpy.types.PoseBone) -> list[bpy.types.FCurve]:
+    """Return the live drivers that move a bone, or that could switch its constraints back on."""
+    animation = bone.id_data.animation_data
+    paths = tuple(
+        f"{bone.path_from_id()}.{name}" for name in ("location", "rotation", "scale", "constraints")
+    )
+    drivers = animation.drivers if animation else ()
+    return [curve for curve in drivers if curve.data_path.startswith(paths) and not curve.mute]
+
+
 def evaluated(armature: bpy.types.Object) -> bpy.types.Object:
     """Return the armature as it stands on the current frame, with its constraints and drivers applied."""
     return armature.evaluated_get(bpy.context.evaluated_depsgraph_get())

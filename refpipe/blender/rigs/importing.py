@@ -7,6 +7,7 @@ import json
 import struct
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import addon_utils
 import bpy
@@ -24,6 +25,18 @@ PACKINGS = {"EXT_meshopt_compression": "meshopt", "KHR_meshopt_compression": "me
 PACKINGS |= {"KHR_draco_mesh_compression": "Draco"}
 # A binary glTF starts with its mark, version and size, and then the size and type of its JSON.
 GLB_HEADER = struct.Struct("<4sIII4s")
+FBX_MARKS = b"Kaydara FBX Binary", b"; FBX"
+
+
+def damaged(path: Path, how: str = "it is cut short or corrupt") -> RigError:
+    return RigError(f"{path} is damaged: {how}.", "Copy or download it again, or export the character again.")
+
+
+def starts_as(path: Path, *marks: bytes) -> bool:
+    """Say whether a file starts with one of these marks, as far as it goes."""
+    with path.open("rb") as file:
+        start = file.read(max(map(len, marks)))
+    return any(start.startswith(mark) or mark.startswith(start) for mark in marks)
 
 
 def _unreadable(path: Path, cause: object) -> RigError:
@@ -37,11 +50,27 @@ def _unreadable(path: Path, cause: object) -> RigError:
 def _gltf_document(path: Path) -> dict[str, Any]:
     data = path.read_bytes()
     if data.startswith(b"glTF") and len(data) >= GLB_HEADER.size:
-        data = data[GLB_HEADER.size :][: GLB_HEADER.unpack_from(data)[3]]
+        _, _, whole, text, _ = GLB_HEADER.unpack_from(data)
+        if len(data) < whole:
+            raise damaged(path, f"it has {len(data)} of its {whole} bytes")
+        data = data[GLB_HEADER.size :][:text]
     try:
         return dict(json.loads(data))
     except (ValueError, TypeError) as error:
-        raise _unreadable(path, "it is not a whole glTF file") from error
+        if starts_as(path, b"glTF", b"{"):
+            raise damaged(path) from error
+        raise _unreadable(path, "it is not a glTF file") from error
+
+
+def _check_buffers(path: Path, document: dict[str, Any]) -> None:
+    """A .gltf keeps its meshes and its skin in other files."""
+    for buffer in document.get("buffers", []):
+        if (uri := buffer.get("uri")) and not uri.startswith("data:"):
+            file, whole = path.parent / unquote(uri), buffer.get("byteLength", 0)
+            if not file.is_file():
+                raise RigError(f"{path} needs {file}, which is missing.", "Copy that file along with it.")
+            if (size := file.stat().st_size) < whole:
+                raise damaged(file, f"it has {size} of its {whole} bytes")
 
 
 def _vrm_bones(document: dict[str, Any]) -> dict[str, str]:
@@ -59,6 +88,7 @@ def _vrm_bones(document: dict[str, Any]) -> dict[str, str]:
 
 def _import_gltf(path: Path) -> None:
     document = _gltf_document(path)
+    _check_buffers(path, document)
     addon_utils.enable("io_scene_gltf2")
     try:
         bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
@@ -80,7 +110,7 @@ def _import_fbx(path: Path) -> None:
     try:
         bpy.ops.wm.fbx_import(filepath=str(path))
     except RuntimeError as error:
-        raise _unreadable(path, error) from error
+        raise (damaged(path) if starts_as(path, *FBX_MARKS) else _unreadable(path, error)) from error
 
 
 def _set_animations_aside(scene: bpy.types.Scene) -> None:

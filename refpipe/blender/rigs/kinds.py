@@ -22,7 +22,7 @@ def rig_for(armature: bpy.types.Object, bone_map: str | None = None, source: Pat
     bpy.context.view_layer.update()
     if is_working_rig(armature):
         return RigifyRig(armature, BoneMap(armature, load_table(bone_map)))
-    return PlainRig(armature, find_humanoid(armature, bone_map, source))
+    return PlainRig(armature, find_humanoid(armature, bone_map, source), source)
 
 
 def prepare_mannequin(bone_map: str | None) -> None:

@@ -48,6 +48,8 @@ class Rig(Protocol):
     joints: dict[str, str]
     # The control that carries a cycle's travel. Where there is none, `centre` does.
     root: str | None
+    # Whether the armature object stands for a root bone, so that an export's travel belongs on it.
+    object_is_root: bool
     # The control that moves the whole body, at the hips.
     centre: str
     # None where a foot only follows the rotations of its leg.
@@ -57,6 +59,9 @@ class Rig(Protocol):
 
     def prepare(self) -> list[Caution]:
         """Change whatever would keep the rig from taking a pose exactly, and say what that was."""
+
+    def remedy(self, bone: str) -> str:
+        """Say what to do about a bone that does not go where a pose puts it."""
 
     def switches(self, arms: str, legs: str) -> Switches:
         """Return the value of each switch that poses are worked out for, with limbs on `ik` or `fk`."""
@@ -72,6 +77,9 @@ class Rig(Protocol):
 
     def solve(self, poses: Poses) -> Controls:
         """Return every control but the root, for many poses in the world. Call it while `posing`."""
+
+    def posed(self, controls: Controls, joints: tuple[str, ...]) -> Array:
+        """Set these controls, and return where Blender then has these joints, in the armature's space."""
 
     def read_pose(self) -> Pose:
         """Return the pose that the rig shows on the current frame, in the world, for `rest.body`."""

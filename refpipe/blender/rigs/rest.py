@@ -8,9 +8,10 @@ import numpy as np
 
 from refpipe.blender.scene.skins import skin_at_rest, unit_metres
 from refpipe.core.arrays import Array, across, norm, unit
+from refpipe.core.caution import Caution
 from refpipe.core.errors import RigError
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, from_up, heading
-from refpipe.core.skeleton import SIDES, Body, Joints, Side
+from refpipe.core.skeleton import LEG_METRES, SIDES, Body, Joints, Side
 
 # An object's scales may differ by this share, which rounding in a file explains.
 EVEN_SCALE = 0.01
@@ -24,6 +25,7 @@ ARMPIT, BEYOND_SHOULDER = 0.75, 1.1
 ARM_FLESH = 0.2  # of the upper arm's length: skin this near an arm's bones is the arm's
 # Percentiles leave out a stray strap or hilt, and an arm may press this far into what is left.
 GIRTH_PERCENTILES, YIELD = (2, 98), 0.95
+LIKELY_LEG_METRES = 0.12, 4.0  # from a doll's to a giant's. A mistake of units is tenfold or more
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Rest:
     body: Body
     parts: dict[str, Array]  # the rotation that each part of a `Pose` has when the rig is at rest
     ground: Array  # the point of the world on which the figure stands
+    height: float  # from there to the top of its head, or of its hat
     lean: float  # radians by which the shoulders are ahead of the hips
     scale: float  # of the object
     turn: Array  # the object's rotation
@@ -144,6 +147,18 @@ def _even_scale(name: str, placed: Array) -> Array:
     return scales
 
 
+def odd_size(name: str, body: Body) -> list[Caution]:
+    """Warn of a figure, in metres, that was more likely saved in the wrong units than meant to be so."""
+    if LIKELY_LEG_METRES[0] <= body.leg <= LIKELY_LEG_METRES[1]:
+        return []
+    message = (
+        f"The legs of '{name}' are {body.leg:.3g} m long, and a person's are about {LEG_METRES} m, so "
+        f"its speeds, strides and exports are {body.leg / LEG_METRES:.3g} times a person's."
+    )
+    advice = "Unless it is meant to be that size, scale it in Blender or correct the Unit Scale, and save."
+    return [Caution("odd-size", message, advice, round(body.leg, 4))]
+
+
 def quadruped(name: str) -> RigError:
     return RigError(
         f"'{name}' does not stand upright at rest: it looks like a quadruped.",
@@ -168,11 +183,13 @@ def measure(armature: bpy.types.Object, landmarks: Joints, stance: Stance, least
     parts = dict.fromkeys(("pelvis", "chest", "neck", "head"), np.eye(3))
     for side in SIDES:
         parts |= _side_parts(at, side, least_bend)
-    body = _body(at, skin_at_rest(armature) @ standing, parts["foot.L"] @ FORWARD)
+    skin = skin_at_rest(armature) @ standing
+    body = _body(at, skin, parts["foot.L"] @ FORWARD)
     return Rest(
         body=body.scaled(float(scales.mean())),
         parts={part: standing @ rotation for part, rotation in parts.items()},
         ground=placed[:3, 3] + UP * at["heel.L"][2] * scales.mean(),
+        height=float((skin[:, 2].max(initial=at["crown"][2]) - at["heel.L"][2]) * scales.mean()),
         lean=float(np.arctan2(-trunk[1], trunk[2])),
         scale=float(scales.mean()),
         turn=placed[:3, :3] / scales,

@@ -135,8 +135,8 @@ def build_edit(
     camera: bpy.types.Object,
     result: Result,
     live: bpy.types.Scene | None,
-) -> None:
-    """Fill a scene's sequencer. `live` is the scene to show, if it holds nothing but the character."""
+) -> bpy.types.Scene:
+    """Fill a scene's sequencer, and return the scene that it shows: `live`, or a new one of the character."""
     set_timing(scene, result)
     set_picture(scene, result)
     scene.render.film_transparent, scene.render.sequencer_gl_preview = False, "SOLID"
@@ -178,6 +178,7 @@ def build_edit(
     add_sound(scene, result.plan, _channel("Sound"))
     for strip in editor.strips_all:
         strip.select = False
+    return live
 
 
 def relabel(scene: bpy.types.Scene, old: Takes, result: Result) -> None:

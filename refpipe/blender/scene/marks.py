@@ -5,6 +5,8 @@ import bpy
 MARK = "refpipe_made"
 # A stand-in stays with its rig when a review is taken out, but is no skin to measure.
 STAND_IN = "refpipe_stand_in"
+# On the scene that has the action's rate and range, where the rig's own scene keeps the animator's.
+KEEPS_TIME = "refpipe_keeps_time"
 
 
 def marked(made: bpy.types.ID) -> bpy.types.ID:
@@ -17,6 +19,11 @@ def home_scene(rig: bpy.types.Object) -> bpy.types.Scene:
     return min(rig.users_scene, key=lambda scene: MARK in scene)
 
 
+def timed_scene(rig: bpy.types.Object) -> bpy.types.Scene:
+    """Return the scene whose rate and range are those of the action that refpipe keyed."""
+    return next((scene for scene in rig.users_scene if KEEPS_TIME in scene), home_scene(rig))
+
+
 def remove_marked() -> None:
     """Take an earlier review out of the file: its scenes, reference, load and markers."""
     made = [
@@ -26,8 +33,8 @@ def remove_marked() -> None:
         if MARK in thing
     ]
     if made:
-        names = {marker.name for action in bpy.data.actions for marker in action.pose_markers}
+        names = {(marker.frame, marker.name) for action in bpy.data.actions for marker in action.pose_markers}
         bpy.data.batch_remove([thing for thing in made if not thing.library])
         for markers in (scene.timeline_markers for scene in bpy.data.scenes if not scene.library):
-            for marker in [marker for marker in markers if marker.name in names]:
+            for marker in [marker for marker in markers if (marker.frame, marker.name) in names]:
                 markers.remove(marker)

@@ -9,6 +9,7 @@ from refpipe.blender.scene.marks import marked
 from refpipe.body.load import Load, loaded_centre
 from refpipe.core.arrays import Array, unit
 from refpipe.core.blocking import exact_rate
+from refpipe.core.caution import Caution
 from refpipe.core.motion import Camera
 from refpipe.core.rotations import UP, continuous, from_up, to_quaternion
 from refpipe.results.plan import Plan, Takes
@@ -39,6 +40,21 @@ def set_timing(scene: bpy.types.Scene, plan: Takes) -> None:
     set_rate(scene, plan.blocking.timeline.fps)
     scene.frame_start, scene.frame_end = plan.stage.first, plan.stage.last
     scene.frame_current = min(plan.keys[0].frame, plan.stage.last)
+
+
+def unlike_timing(scene: bpy.types.Scene, plan: Takes) -> list[Caution]:
+    """Say so if a scene that is left as it was does not play the whole action, at its speed."""
+    first, last, fps = plan.keys[0].frame, plan.keys[-1].frame, plan.blocking.timeline.fps
+    if scene.frame_start <= first and last <= scene.frame_end and np.isclose(rate_of(scene), fps):
+        return []
+    message = (
+        f"Your scene '{scene.name}' keeps its frames {scene.frame_start}-{scene.frame_end} at "
+        f"{rate_of(scene):.5g} fps, and the keys are on {first}-{last} at {fps:.5g}."
+    )
+    advice = (
+        "The scene 'Character' plays them. To fit yours, give --frame-start and --fps, or change its own."
+    )
+    return [Caution("scene-kept", message, advice)]
 
 
 def set_picture(scene: bpy.types.Scene, plan: Takes) -> None:
@@ -133,6 +149,9 @@ def add_reference(
     camera.data.show_background_images = True
     behind = camera.data.background_images.new()
     behind.image, behind.alpha, behind.display_depth = footage, 1.0, "BACK"
+    shape = camera.users_scene[0].render  # the camera is matched across, whatever the scene's own shape
+    wider = shape.resolution_x * plan.stage.size[1] > shape.resolution_y * plan.stage.size[0]
+    behind.frame_method = "CROP" if wider else "FIT"
     plane, leg = _add(collection, "Reference plane"), performance.motion.body.leg
     plane.empty_display_type, plane.data = "IMAGE", footage
     width, height = plan.stage.size

@@ -95,9 +95,9 @@ def _frame_timelines(review: bpy.types.WorkSpace, pose: bpy.types.WorkSpace, edi
 
 
 def arrange(
-    edit: bpy.types.Scene, shot: bpy.types.Scene, centre: Array, distance: float, towards: Array
+    edit: bpy.types.Scene, shot: bpy.types.Scene, camera: bpy.types.Object, centre: Array, distance: float
 ) -> None:
-    """Lay both workspaces out, with the 3D views looking at the action along `towards`."""
+    """Lay both workspaces out, with the 3D views looking at the action much as the matched camera does."""
     window, review, pose = bpy.context.window, bpy.data.workspaces[REVIEW], bpy.data.workspaces[POSE]
     window.scene = shot
     for workspace in (review, pose):
@@ -113,7 +113,8 @@ def arrange(
         area.type = "VIEW_3D"
     views = [area.spaces[0] for workspace in (pose, review) for area in _areas(workspace, "VIEW_3D")]
     for view in views:
-        _frame_view(view, centre, distance, towards)
+        _frame_view(view, centre, distance, centre - np.array(camera.location))
+    views[0].use_local_camera, views[0].camera = shot.camera != camera, camera
     views[0].region_3d.view_perspective, views[0].region_3d.view_camera_zoom = "CAMERA", 28
     overlay = views[0].overlay
     overlay.show_overlays = True  # the footage behind the camera is one

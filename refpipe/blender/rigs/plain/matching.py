@@ -2,7 +2,9 @@
 
 import json
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,14 +16,16 @@ from refpipe.blender.rigs.plain.names import by_name, by_vrm_table
 from refpipe.blender.rigs.plain.shape import by_shape, head_over, refuse_four_feet
 from refpipe.blender.rigs.plain.tree import ARM, LEG, Bone, Found, fork, is_under
 from refpipe.core.errors import RigError
+from refpipe.core.shell import command
 from refpipe.core.skeleton import SIDES
 from refpipe.results.files import is_taken, numbered
 
 LIMBS = [f"{joint}.{side}" for joint in (*LEG, *ARM) for side in SIDES]
 JOINTS = [*LIMBS, "toe.L", "toe.R", "head"]
-METHODS = {
+METHODS: dict[str, Callable[[bpy.types.Object], Found]] = {
     "by its VRM table": by_vrm_table,
     "by the names of its bones": by_name,
+    "by the plainest names of its bones": partial(by_name, plainest=True),
     "by the shape of its hierarchy": by_shape,
 }
 TEMPLATE = """\
@@ -96,13 +100,18 @@ def _write_template(text: str, source: Path) -> Path:
     return path
 
 
-def _unknown(armature: bpy.types.Object, found: Found, fault: str, source: Path | None) -> RigError:
-    refuse_four_feet(armature)
+def map_to_fill_in(armature: bpy.types.Object, found: Found, source: Path | None) -> str:
+    """Write a bone map with what was found, and return the words that tell the user to use it."""
     open_file = Path(bpy.data.filepath or Path(tempfile.gettempdir()) / "untitled.blend")
     template = _write_template(_template(armature, found), source or open_file)
+    return f"in the map that has been written, and run again with {command('--bone-map', template)}"
+
+
+def _unknown(armature: bpy.types.Object, found: Found, fault: str, source: Path | None) -> RigError:
+    refuse_four_feet(armature)
     return RigError(
         f"No human figure was found in '{armature.name}': {fault}.",
-        f"If it has two arms and two legs, fill in {template}, and pass that with --bone-map.",
+        f"If it has two arms and two legs, name their bones {map_to_fill_in(armature, found, source)}",
     )
 
 

@@ -21,30 +21,39 @@ def usual_names() -> dict[str, Any]:
     return read_toml(shipped("configs/rigs/plain.toml"))
 
 
-def words_of(bone: Bone) -> list[str]:
+def words_of(bone: Bone | bpy.types.Object) -> list[str]:
     """Return the words of a bone's name, in lower case, without its namespace or numbers."""
     name = re.split(r"[:|]", bone.name)[-1]
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
+def side_of(bone: Bone) -> str:
+    return next((SIDE_WORDS[word] for word in reversed(words_of(bone)) if word in SIDE_WORDS), "")
+
+
 def _meaning(bone: Bone) -> tuple[str, str]:
     """Return the longest usual name that a bone's ends with, and its side. Either may be empty."""
-    words = words_of(bone)
-    side = next((SIDE_WORDS[word] for word in reversed(words) if word in SIDE_WORDS), "")
-    words = [word for word in words if word not in (*SIDE_WORDS, "jnt", "joint", "bone", "bind", "def")]
+    words = [
+        word for word in words_of(bone) if word not in (*SIDE_WORDS, "jnt", "joint", "bone", "bind", "def")
+    ]
     known = {name for names in usual_names()["joints"].values() for name in names}
     endings = ("".join(words[first:]) for first in range(len(words)))
-    return next((ending for ending in endings if ending in known), ""), side
+    return next((ending for ending in endings if ending in known), ""), side_of(bone)
 
 
-def by_name(armature: bpy.types.Object) -> Found:
-    """Of several bones with one name, take one that moves the skin, and then the highest in the hierarchy."""
+def by_name(armature: bpy.types.Object, plainest: bool = False) -> Found:
+    """Of several bones with one name, take one that moves the skin, and then the highest in the hierarchy.
+
+    A control rig's skin is on scattered bones, which follow a skeleton that has the `plainest` names.
+    """
     weighted = {group.name for mesh in skinned_meshes(armature) for group in mesh.vertex_groups}
     helpers = set(usual_names()["helpers"])
     # A word that every bone has is the character's name, whatever else it means.
     helpers -= set.intersection(*(set(words_of(bone)) for bone in armature.data.bones))
     bones = [bone for bone in armature.data.bones if helpers.isdisjoint(words_of(bone))]
     bones.sort(key=lambda bone: (bone.name not in weighted, not bone.use_deform, len(bone.parent_recursive)))
+    if plainest:
+        bones.sort(key=lambda bone: len(words_of(bone)))
     named = {_meaning(bone): bone for bone in reversed(bones)}
     found: Found = {}
     for joint, names in usual_names()["joints"].items():

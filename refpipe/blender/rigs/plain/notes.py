@@ -2,15 +2,13 @@
 
 from refpipe.blender.rigs.plain.humanoid import Humanoid, jointed
 from refpipe.blender.rigs.plain.tree import ARM, LEG
+from refpipe.blender.rigs.scripts import some
 from refpipe.core.caution import Caution
 from refpipe.core.skeleton import SIDES
 
-MOST_NAMED = 6  # bones in one message
-
 
 def _some(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(f"'{name}'" for name in names[:MOST_NAMED]) + more
+    return some([f"'{name}'" for name in names])
 
 
 def matched(armature: str, humanoid: Humanoid) -> Caution:
@@ -31,8 +29,8 @@ def matched(armature: str, humanoid: Humanoid) -> Caution:
 def unconstrained(bones: list[str]) -> Caution:
     return Caution(
         "constraints-off",
-        f"The constraints on {_some(bones)} were switched off, since they would overrule the keys.",
-        "To have them back, switch them on under Bone Constraints.",
+        f"The constraints and drivers on {_some(bones)} would overrule the keys, so they are off.",
+        "To have them back, switch them on under Bone Constraints, or in the Drivers editor.",
     )
 
 

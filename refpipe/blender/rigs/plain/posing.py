@@ -26,7 +26,7 @@ def roll_about(turn: Array, axis: Array) -> Array:
 class Posing:
     """Many poses of one skeleton, built from the hips outwards, in the armature's space."""
 
-    def __init__(self, rig: Posable, humanoid: Humanoid, poses: Poses) -> None:
+    def __init__(self, rig: Posable, humanoid: Humanoid, markers: dict[Bone, str], poses: Poses) -> None:
         self._rig, self._humanoid, self._poses, self._rest = rig, humanoid, poses, rig.rest
         self._at = joints(rig.rest.body, poses.pose)
         self._parts = {part: self._turn_of(part, poses.pose[part]) for part in PARTS}
@@ -39,6 +39,11 @@ class Posing:
             self._leg(side)
             self._arm(side)
             self._fingers(side)
+        for marker, end in markers.items():
+            self.turns[marker], self.places[marker] = (
+                self.turns[humanoid.joints[end]],
+                self.place(humanoid.joints[end]),
+            )
 
     def turn(self, bone: Bone | None) -> Array:
         if bone is None:

@@ -1,15 +1,19 @@
 """A plain skeleton as a `Rig`. Its own bones are its controls, and all of them are FK."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import bpy
 import numpy as np
 from mathutils import Matrix
 
+from refpipe.blender.keying.curves import switch_path
 from refpipe.blender.keying.performance import Poses
-from refpipe.blender.rigs.controls import Controls, Switch, Switches
+from refpipe.blender.rigs.controls import Controls, Switch, Switches, drivers_on
+from refpipe.blender.rigs.plain.helpers import ik_markers, stands_for_the_root
 from refpipe.blender.rigs.plain.humanoid import Humanoid, jointed
 from refpipe.blender.rigs.plain.landmarks import measure_humanoid, size_of
+from refpipe.blender.rigs.plain.matching import map_to_fill_in
 from refpipe.blender.rigs.plain.notes import in_centimetres, left_behind, matched, unconstrained
 from refpipe.blender.rigs.plain.posing import Posing
 from refpipe.blender.rigs.plain.tree import ARM, LEG, Bone, is_under, lineage
@@ -17,7 +21,7 @@ from refpipe.blender.rigs.posable import Posable
 from refpipe.blender.rigs.protocol import IkFeet, Tree
 from refpipe.blender.scene.skins import unit_metres, weighted_bones
 from refpipe.core.arrays import Array
-from refpipe.core.caution import Caution
+from refpipe.core.caution import Caution, listed
 from refpipe.core.errors import RigError
 from refpipe.core.rotations import apply, inverse
 from refpipe.core.skeleton import SIDES, Side
@@ -46,21 +50,48 @@ def _without_driven_twists(armature: bpy.types.Object, humanoid: Humanoid) -> Hu
 class PlainRig(Posable):
     exported_as_it_is = True
 
-    def __init__(self, armature: bpy.types.Object, humanoid: Humanoid) -> None:
+    def __init__(self, armature: bpy.types.Object, humanoid: Humanoid, source: Path | None) -> None:
         super().__init__(armature, _part_bones(humanoid), measure_humanoid(armature, humanoid))
         self._humanoid = _without_driven_twists(armature, humanoid)
+        self._source, self._markers = source, ik_markers(armature, humanoid.joints)
         self.root: str | None = humanoid.root.name if humanoid.root else None
+        self.object_is_root = not humanoid.root and stands_for_the_root(armature)
         self.centre: str = humanoid.hips.name
         self.feet: IkFeet | None = None
 
     def _mute_constraints(self) -> list[Caution]:
-        """Constraints on the bones that are keyed, or on those that carry them, would overrule the keys."""
+        """Constraints and drivers on the keyed bones, or on those that carry them, would overrule keys."""
         bones = self.armature.pose.bones
         posed = {above.name for name in self.keyed() for above in lineage(bones[name].bone)}
         live = [(name, c) for name in sorted(posed) for c in bones[name].constraints if c.enabled]
         for _, constraint in live:
             constraint.enabled = False
-        return [unconstrained(list(dict.fromkeys(name for name, _ in live)))] if live else []
+        driven = [(name, curve) for name in sorted(posed) for curve in drivers_on(bones[name])]
+        for _, curve in driven:
+            curve.mute = True
+        names = list(dict.fromkeys(name for name, _ in live + driven))
+        return [unconstrained(names)] if names else []
+
+    def _ik_switches(self) -> list[str]:
+        """Return the properties, of a control rig, that are holding some of its joints on IK."""
+        animation, bones = self.armature.animation_data, self.armature.pose.bones
+        keyed = tuple(f"{bones[name].path_from_id()}.constraints" for name in self.joints.values())
+        drivers = (curve.driver for curve in animation.drivers if curve.data_path.startswith(keyed))
+        read = {one.targets[0].data_path for driver in drivers for one in driver.variables}
+        return [
+            f"'{name}' of the bone '{bone.name}'"
+            for bone in bones
+            for name, value in bone.items()
+            if switch_path(bone.name, name) in read and "ik" in name.lower() and value
+        ]
+
+    def remedy(self, bone: str) -> str:
+        if switches := self._ik_switches():
+            return f"Its IK still pulls on the skin. Switch {listed(switches)} to FK, and save."
+        return (
+            f"Switch off the constraint or driver that moves '{bone}', and save. Or, if the skin follows "
+            f"other bones, name those {map_to_fill_in(self.armature, self._humanoid.joints, self._source)}"
+        )
 
     def _refuse_tied_hips(self) -> None:
         if self._humanoid.hips.use_connect:
@@ -106,7 +137,7 @@ class PlainRig(Posable):
         return super().shift(control, world) * self._own_units(self.armature.data.bones[control])
 
     def solve(self, poses: Poses) -> Controls:
-        posing, controls = Posing(self, self._humanoid, poses), {}
+        posing, controls = Posing(self, self._humanoid, self._markers, poses), {}
         for bone, turn in posing.turns.items():
             move = None
             if bone in posing.places:
@@ -123,7 +154,8 @@ class PlainRig(Posable):
 
     def travelling(self) -> set[str]:
         ends = (self._humanoid.joints[f"{end}.{side}"] for end in ("hand", "foot") for side in SIDES)
-        return {self.centre, *(end.name for end in ends if not is_under(end, self._humanoid.hips))}
+        placed = {self._humanoid.hips, *ends, *self._markers}
+        return {bone.name for bone in placed if placed.isdisjoint(bone.parent_recursive)}
 
     def controls_of(self, part: str) -> set[str]:
         humanoid, (kind, _, side) = self._humanoid, part.partition(".")
@@ -134,6 +166,7 @@ class PlainRig(Posable):
         own = [f"{joint}.{side}" for joint in PART_JOINTS[kind] if f"{joint}.{side}" in humanoid.joints]
         bones = [humanoid.joints[joint] for joint in own]
         bones += [bone for joint in own for bone in humanoid.twists.get(joint, ())]
+        bones += [marker for marker, end in self._markers.items() if end in own]
         if kind == "hand":
             digits = humanoid.digits["L" if side == "L" else "R"]
             bones += [bone for chain in digits.values() for bone in jointed(chain)]

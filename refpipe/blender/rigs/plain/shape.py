@@ -5,11 +5,13 @@ from itertools import combinations, pairwise
 import bpy
 import numpy as np
 
+from refpipe.blender.rigs.plain.names import side_of
 from refpipe.blender.rigs.plain.tree import ARM, LEG, Bone, Found, between, fork, is_under, lineage
 from refpipe.blender.rigs.rest import quadruped
 from refpipe.blender.scene.skins import weighted_bones
 from refpipe.core.arrays import Array, norm, unit
 from refpipe.core.rotations import FORWARD, LEFT, UP
+from refpipe.core.skeleton import OUTWARD
 
 # Shares of the skeleton's height: a foot is below the first, and further than the second off the middle.
 FOOT_LEVEL, OFF_CENTRE = 0.15, 0.02
@@ -48,6 +50,13 @@ class _Shape:
     def _way(self, start: Bone, end: Bone) -> Array:
         return unit(self.at[end] - self.at[start])
 
+    def _toe_reach(self, foot: Bone, toe: Bone) -> float:
+        """A heel's pivot may reach further than the toe, but a foot's side says which way is ahead."""
+        way = (self.at[toe] - self.at[foot]) * [1, 1, 0]
+        if side := side_of(foot):
+            return float(way @ FORWARD * np.sign(self.at[foot] @ OUTWARD["L" if side == "L" else "R"]))
+        return float(norm(way))
+
     def leg(self, hips: Bone, foot: Bone) -> list[Bone]:
         """Return the thigh, shin and foot, and the toe if there is one."""
         line = [*between(hips, foot), foot]
@@ -56,7 +65,7 @@ class _Shape:
             return []
         knee_height = (self.at[falling[0]][2] + self.at[foot][2]) / 2
         shin = min(falling[1:], key=lambda bone: abs(self.at[bone][2] - knee_height))
-        toes = sorted(foot.children, key=lambda bone: -norm((self.at[bone] - self.at[foot])[:2]))
+        toes = sorted(foot.children, key=lambda bone: -self._toe_reach(foot, bone))
         return [falling[0], shin, foot, *toes[:1]]
 
     def arm(self, chest: Bone, tip: Bone) -> list[Bone]:
@@ -119,10 +128,12 @@ def by_shape(armature: bpy.types.Object) -> Found:
     if not upper or (chest := fork((upper[0], upper[-1]))) is None:
         return {}
     arms = [shape.arm(chest, tip) for tip in (upper[0], upper[-1])]
-    # Toes point forwards. Without any, the figure is taken to face -Y.
+    # Names say which side is which, or else toes do. Without either, the figure is taken to face -Y.
     faces_back = len(legs[0]) > len(LEG) and (shape.at[legs[0][-1]] - shape.at[feet[0]]) @ FORWARD < 0
+    named = "".join(map(side_of, feet))
+    sides = named if named in ("LR", "RL") else "RL" if faces_back else "LR"
     found: Found = {}
-    for side, leg, arm in zip("RL" if faces_back else "LR", legs, arms, strict=True):
+    for side, leg, arm in zip(sides, legs, arms, strict=True):
         found |= {f"{joint}.{side}": bone for joint, bone in zip((*LEG, "toe"), leg, strict=False)}
         found |= {f"{joint}.{side}": bone for joint, bone in zip(ARM, arm, strict=False)}
     return found

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.keying.performance import Poses
-from refpipe.blender.rigs.controls import Controls, Switch, Switches
+from refpipe.blender.rigs.controls import Controls, Switch, Switches, drivers_on
 from refpipe.blender.rigs.limbs import curls, standing
 from refpipe.blender.rigs.posable import ON_THE_CHEST, Posable, chest_aim
 from refpipe.blender.rigs.protocol import IkFeet, Tree
@@ -15,6 +15,7 @@ from refpipe.blender.rigs.rigify import deform
 from refpipe.blender.rigs.rigify.bone_map import BoneMap
 from refpipe.blender.rigs.rigify.feet import RigifyFeet
 from refpipe.blender.rigs.rigify.spine import Spine, Turns
+from refpipe.blender.rigs.scripts import some
 from refpipe.body.hands import FINGERS
 from refpipe.core.arrays import Array, unit
 from refpipe.core.caution import Caution
@@ -65,7 +66,7 @@ def _landmarks(armature: bpy.types.Object, names: BoneMap) -> Joints:
 
 
 class RigifyRig(Posable):
-    exported_as_it_is = False
+    exported_as_it_is = object_is_root = False
 
     def __init__(self, armature: bpy.types.Object, names: BoneMap) -> None:
         shoulders = {f"clavicle.{side}": names.controls[f"shoulder.{side}"] for side in SIDES}
@@ -86,6 +87,20 @@ class RigifyRig(Posable):
         for bone in soft:
             bone.ik_stretch = 0
         return [STIFFENED] if soft else []
+
+    def remedy(self, bone: str) -> str:
+        """Name the controls that are driven, or tied to something outside the rig, as Rigify's never are."""
+        bones = self.armature.pose.bones
+        tied = [
+            f"'{name}'"
+            for name in sorted(self.keyed())
+            if drivers_on(bones[name])
+            or any(c.enabled and getattr(c, "target", None) != self.armature for c in bones[name].constraints)
+        ]
+        return (
+            f"Switch off the constraint or driver that was added to {some(tied or [repr(bone)])}, or to a "
+            "bone that carries it, and save."
+        )
 
     def switches(self, arms: str, legs: str) -> Switches:
         wanted = {"torso": {"torso_parent": 1, "neck_follow": 1.0, "head_follow": 0.0}}

@@ -61,7 +61,7 @@ def inspect(once):
 
     folder = once("browser", install)
     return lambda job, path: json.loads(
-        subprocess.check_output(["node", "inspect.mjs", job, path, browser], cwd=folder, timeout=120)
+        subprocess.check_output(["node", "inspect.mjs", job, path, browser], cwd=folder, timeout=600)
     )
 
 

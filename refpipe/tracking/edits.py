@@ -36,6 +36,8 @@ BODY = [NOSE, *pairs("shoulder", "elbow", "wrist", "hip", "knee", "ankle")]
 JITTER, OF_ITS_WAY = 0.02, 0.6
 # Where the picture changes over this many times as much as usual, less of a jump will do: down to this.
 STARTLING, LEAST_JUMP = 3, 0.4
+# Between frames this many seconds apart any quick move is a jump, so only the plainest edits are sought.
+SPARSE, SPARSE_PERCENTILE = 0.09, 90
 
 
 class Edit(NamedTuple):
@@ -177,16 +179,17 @@ def _is_apart(edit: Edit, others: list[Edit]) -> bool:
     return all(max(edit.start - other.end, other.start - edit.end) > SHORTEST_STRETCH for other in others)
 
 
-def find_edits(glances: Glances, track: Track, upheavals: Sequence[Seconds]) -> list[Edit]:
-    """`upheavals` are the times at which the whole background changed."""
+def find_edits(glances: Glances, track: Track, upheavals: Sequence[Seconds], looked: Array) -> list[Edit]:
+    """`upheavals` are the times at which the whole background changed, and `looked` those of the frames."""
+    is_dense = np.percentile(np.diff(looked), SPARSE_PERCENTILE) < SPARSE
     cuts = [
         Edit(time, time)
         for time, ratio in glances.sudden().items()
-        if time in upheavals or _jump(track, time) > np.clip(STARTLING / ratio, LEAST_JUMP, 1)
+        if time in upheavals or (is_dense and _jump(track, time) > np.clip(STARTLING / ratio, LEAST_JUMP, 1))
     ]
     edits = list(glances.fades())
     edits += [cut for cut in cuts if _is_apart(cut, edits)]
-    for dissolve in _dissolves(glances, track):
+    for dissolve in _dissolves(glances, track) if is_dense else ():
         edits += [dissolve] if _is_apart(dissolve, edits) else []
     return sorted(edits)
 

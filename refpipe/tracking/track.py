@@ -227,4 +227,6 @@ def track(
             progress(FOLLOWING_SHARE * done)
         follower.finish()
         followed = log.track(len(cast.people), subject)
-    return followed, list(edits) or find_edits(log.glances, followed, log.background.upheavals)
+    return followed, list(edits) or find_edits(
+        log.glances, followed, log.background.upheavals, clip.times[indices]
+    )

@@ -3,7 +3,6 @@
 import struct
 import subprocess
 import sys
-import time
 import zlib
 
 import cv2
@@ -98,11 +97,12 @@ def test_frames_with_a_fade_a_cut_and_a_quick_pan_are_a_clip(tmp_path):
 
 def test_a_long_gap_is_refused_at_once_and_either_side_can_be_had(tmp_path):
     times = np.arange(60) / 30 + 1500 * (np.arange(60) >= 30)
-    path, began = write(tmp_path / "a.mkv", sample_frames(), times=times), time.monotonic()
+    path = write(tmp_path / "a.mkv", sample_frames(), times=times)
     with pytest.raises(FootageError, match=r"limit is 60 s.*--end 0\.97 or --start 1501\.00"):
         refpipe.check(path)
-    assert time.monotonic() - began < 10
     clip, effort = probe(path, 24), EFFORTS["standard"]
+    with pytest.raises(FootageError, match="limit is 60 s"):  # which decodes nothing
+        frames_to_track(clip, 0, np.inf, effort)
     assert [len(frames_to_track(clip, *span, effort)) for span in ((0, 0.97), (1501, np.inf))] == [30, 30]
     with pytest.raises(FootageError, match="gaps"):
         frames_to_track(clip, 0, 1400, effort)

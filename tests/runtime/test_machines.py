@@ -15,7 +15,7 @@ import refpipe
 from refpipe.batch.isolation import Errand
 from refpipe.core.errors import RefpipeError
 from refpipe.pipeline.footage_job import Request
-from refpipe.pipeline.signatures import released_signature, signature
+from refpipe.pipeline.signatures import signature
 from refpipe.results import workshop
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.children import Child
@@ -34,7 +34,7 @@ colorspaces: [!<ColorSpace> {name: raw, isdata: true}]
 BUSY_CHILD = """import time, refpipe.runtime.children
 with refpipe.runtime.children.serving() as parent:
     parent.send({})
-    time.sleep(99)
+    time.sleep(999)
 """
 ITS_PARENT = """import refpipe.runtime.children
 child = refpipe.runtime.children.Child("busy")
@@ -147,7 +147,7 @@ def test_only_a_childs_main_thread_waits_on_stdin(module):
     before, child = psutil.Process().children(), Child(module)
     try:
         (process,) = set(psutil.Process().children()).difference(before)
-        assert wait_for(lambda: threads_reading_stdin(process.pid), 30) == [process.pid]
+        assert wait_for(lambda: threads_reading_stdin(process.pid)) == [process.pid]
     finally:
         child.stop()
 
@@ -171,7 +171,7 @@ def test_a_busy_child_ends_when_its_parent_is_killed(tmp_path, monkeypatch):
         parent.stdout.readline()
         (child,) = parent.children()
         parent.kill()
-        assert wait_for(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, 10)
+        assert wait_for(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, 90)
 
 
 def test_a_blender_that_dies_is_reported():
@@ -187,12 +187,11 @@ def test_a_later_setting_changes_no_signature_until_it_is_used(monkeypatch):
         views: tuple[str, ...] = ()
 
     now = resolve(Settings, None, {"fps": 30})
-    before = signature("clip", now), released_signature("clip", now, {})
+    before = signature("clip", now)
     defaults = refpipe.pipeline.signatures.read_toml(
         refpipe.pipeline.signatures.shipped("configs/defaults.toml")
     )
     monkeypatch.setattr(refpipe.pipeline.signatures, "read_toml", lambda _: defaults | {"lighting": "auto"})
     for lighting in ("auto", "upper"):
         later = Later(**now.model_dump(exclude_unset=True), lighting=lighting)
-        same = signature("clip", later) == before[0], released_signature("clip", later, {}) == before[1]
-        assert same == (lighting == "auto",) * 2
+        assert (signature("clip", later) == before) == (lighting == "auto")

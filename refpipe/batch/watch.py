@@ -4,7 +4,7 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,7 +16,7 @@ from refpipe.batch.isolation import Outcome, Runner
 from refpipe.core.errors import RefpipeError
 from refpipe.footage.files import find_clips, fingerprint, further_views, source_files, take_of
 from refpipe.pipeline.footage_job import Request
-from refpipe.results.places import existing_versions
+from refpipe.results.places import existing_versions, later_versions
 from refpipe.results.result import CORRECTIONS, JSON
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import FOLDER_FILE, anchored, check_flags, resolve, settings_files
@@ -38,6 +38,12 @@ class Display(Protocol):
     def outcome(self, outcome: Outcome) -> None: ...
 
 
+def _state_of(path: Path) -> object:
+    with suppress(OSError):
+        return fingerprint([path])
+    return None
+
+
 @dataclass
 class _Entry:
     """A clip, as it and its settings are now."""
@@ -46,9 +52,15 @@ class _Entry:
     quiet_since: float
     due: float | None  # when to try it; None once there is nothing to do
     evidence: Path | None = None  # the result or note whose removal makes it due again
-    corrections: object = None  # the state of its results' files of corrections, after its last run
+    # As its last run left them. They are no part of its state, since each run writes them.
+    corrections: dict[Path, object] = field(default_factory=dict)
     failures: int = 0
     running: "Future[Outcome] | None" = None
+
+    @property
+    def is_undone(self) -> bool:
+        is_corrected = any(_state_of(path) != state for path, state in self.corrections.items())
+        return is_corrected or bool(self.evidence and not self.evidence.exists())
 
 
 def _waiting_for_first(view: Path) -> Outcome:
@@ -88,16 +100,13 @@ class Watcher:
             files += self._request(clip).job().settings.files
         return fingerprint(files)
 
-    def _corrections(self, clip: Path) -> object:
-        """These are kept apart from the clip's state, since each run writes them."""
-        with suppress(RefpipeError, OSError):
-            files = (folder / CORRECTIONS for folder in existing_versions(self._request(clip).job().home()))
-            return fingerprint(list(filter(Path.exists, files)))
-        return None
-
-    def _is_undone(self, clip: Path, entry: _Entry) -> bool:
-        is_corrected = entry.due is None and entry.corrections != self._corrections(clip)
-        return is_corrected or bool(entry.evidence and not entry.evidence.exists())
+    def _corrections(self, clip: Path) -> dict[Path, object]:
+        """Return the state of the corrections of a clip's results, and of the next that it may get."""
+        with suppress(RefpipeError):
+            folders = existing_versions(home := self._request(clip).job().home())
+            folders.append(next(filterfalse(Path.exists, later_versions(home))))
+            return {folder / CORRECTIONS: _state_of(folder / CORRECTIONS) for folder in folders}
+        return {}
 
     def _mention(self, strays: list[Path]) -> None:
         for view in strays:
@@ -108,7 +117,8 @@ class Watcher:
     def _scan(self) -> None:
         found, clips = {}, list(find_clips(self.folder))
         firsts = list(filterfalse(take_of, clips))
-        partnered = {view for clip in firsts for view in further_views(clip)}
+        with_views = {clip.parent for clip in clips if take_of(clip)}
+        partnered = {view for clip in firsts if clip.parent in with_views for view in further_views(clip)}
         self._mention([clip for clip in clips if take_of(clip) and clip not in partnered])
         for clip in firsts:
             entry, now = self._entries.get(clip), time.monotonic()
@@ -120,7 +130,7 @@ class Watcher:
                     )
                 except OSError:  # gone since it was listed
                     continue
-                if entry is None or entry.state != state or self._is_undone(clip, entry):
+                if entry is None or entry.state != state or entry.is_undone:
                     # A file that was last written long ago need only be seen to stay as it is.
                     quiet_since = now - max(age, 0) * (entry is None)
                     entry = _Entry(

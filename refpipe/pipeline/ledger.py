@@ -5,6 +5,7 @@ from typing import Any
 
 from refpipe.core.caution import Caution
 from refpipe.core.errors import UsageError
+from refpipe.core.shell import quoted
 from refpipe.pipeline.corrections import OnKeys, Stage
 from refpipe.pipeline.gathered import Gathered, in_seconds
 from refpipe.pipeline.told import Line, OtherView, Told
@@ -134,7 +135,7 @@ class Ledger:
 
     @property
     def notes(self) -> list[Caution]:
-        said = [*self._said, *(str(replace(v, remark="")) for v in self._rows if isinstance(v, OtherView))]
+        said = [*self._said, *(row.flag(quoted) for row in self._rows if isinstance(row, OtherView))]
         advice = f"To take one back, delete it from the result's {CORRECTIONS}, or from your settings file."
         return [Caution("corrections-in-force", f"In force: {', '.join(said)}.", advice)] * bool(said)
 

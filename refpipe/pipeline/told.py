@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -59,9 +60,13 @@ class OtherView:
     offset: float | None = None
     remark: str = ""
 
+    def flag(self, quote: Callable[[str], str]) -> str:
+        return f"--view {quote(self.way)}" + (
+            "" if self.offset is None else f" --view-offset {self.offset:g}"
+        )
+
     def __str__(self) -> str:
-        offset = "" if self.offset is None else f" --view-offset {self.offset:g}"
-        return f'--view "{self.way}"{offset}{self.remark}'
+        return self.flag('"{}"'.format) + self.remark
 
 
 type Line = Told | OtherView | str
@@ -93,7 +98,7 @@ def lines_in(folder: Path) -> list[str]:
         return []
     except OSError as error:
         raise explained(error, f"{path} cannot be read") from error
-    lines = (line.strip() for line in data.decode(json.detect_encoding(data), "replace").splitlines())
+    lines = (line.strip() for line in data.decode(json.detect_encoding(data), "surrogateescape").splitlines())
     return [line for line in lines if line and line not in HEADER]
 
 
@@ -104,4 +109,6 @@ def lines_written(result: Result) -> list[str] | None:
 
 
 def write_lines(folder: Path, lines: list[str]) -> None:
-    (folder / CORRECTIONS).write_text("".join(f"{line}\n" for line in (*HEADER, *lines)), "utf-8", "replace")
+    (folder / CORRECTIONS).write_text(
+        "".join(f"{line}\n" for line in (*HEADER, *lines)), "utf-8", "surrogateescape"
+    )

@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from refpipe.core.caution import Caution
+from refpipe.core.errors import RefpipeError
 from refpipe.results import result as files
 from refpipe.results.files import Held, digest, is_taken, numbered, patiently
 from refpipe.results.places import versions
@@ -78,6 +79,12 @@ def _exchange(workshop: Workshop, receipt: Receipt, made: dict[str, str], remove
         patiently(receipt.after(made, removed).write, folder)
 
 
+def _holds_corrections(folder: Path) -> bool:
+    with suppress(RefpipeError):
+        return bool(files.load_result(folder).source.get("gathered"))
+    return False
+
+
 def _obstacle_in(
     folder: Path, made: list[str], inputs: Sequence[Path], carried_on: Collection[str]
 ) -> Path | None:
@@ -92,8 +99,8 @@ def _obstacle_in(
         copies = [name for name in _files(folder, "*.blend") if name not in receipt.others]
         ours = (name for name in receipt.files if not _is_handed_out(name))
         names = list(dict.fromkeys([*copies, *made, *RESERVED, *ours]))
-    for known in carried_on:
-        receipt = receipt.also({files.CORRECTIONS: known})
+    if carried_on or _holds_corrections(folder):  # they are the animator's, though refpipe wrote them down
+        receipt = replace(receipt, files=receipt.files | {files.CORRECTIONS: list(carried_on)})
     read = {path.resolve() for path in inputs}
     in_the_way = (n for n in names if not receipt.may_write(folder, n) or (folder / n).resolve() in read)
     return next((folder / name for name in in_the_way), None)

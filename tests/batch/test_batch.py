@@ -145,6 +145,9 @@ def test_two_watchers_wait_for_a_stalled_copy_and_block_it_once(drop, footage, s
         copy.write(footage[len(footage) // 2 :])
     wait_for(lambda: all("done:" in log.read_text() or "skipped:" in log.read_text() for _, log in watchers))
     assert sum(log.read_text().count("done:") for _, log in watchers) == 1 and not list(drop.glob("*.txt"))
+    with (drop / "a.refpipe/corrections.txt").open("a") as file:
+        file.write("--add-key 0.5s\n")
+    wait_for(lambda: any("In force: --add-key" in log.read_text() for _, log in watchers))
     for process, _ in watchers:
         process.send_signal(signal.SIGINT)
         assert process.wait(120) == 0

@@ -51,7 +51,7 @@ def test_they_hold_at_another_rate_and_are_printed_until_fresh(drop):
     result = refpipe.block("take.mp4", fps=12, flip="arm.L:6")
     assert said(result) == {FLIP, HOLD, KEY, VIEW} and "corrections-in-force" in codes(result)
     (note,) = (note for note in result.notes if note.code == "corrections-in-force")
-    assert all(line in note.message for line in (*said(result), "--pin hand.R"))
+    assert all(line in note.message for line in (FLIP, HOLD, KEY, "--pin hand.R", "--view take.view2.mp4"))
     assert codes(result).count("part-flipped") == 1 and result.settings["view"] == [
         str(drop / "take.view2.mp4")
     ]
@@ -96,6 +96,10 @@ def test_another_clip_that_takes_the_folder_gets_none_and_none_is_lost(drop):
     result = refpipe.block("take.mp4")
     assert "corrections-set-aside" in codes(result) and not said(result) and not result.settings["flip"]
     assert result.folder.name == "take.refpipe" and FLIP in (result.folder / "corrections.txt").read_text()
+
+
+def test_a_cycle_from_words_goes_beside_a_result_that_has_some(drop):
+    assert refpipe.cycle("idle", frames=8, out="take.refpipe").folder.name == "take.refpipe.v2"
 
 
 def test_a_view_that_has_gone_is_named_and_nothing_is_replaced(drop):

@@ -2,14 +2,19 @@
 
 import errno
 import os
+import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
 
+import bpy
 import psutil
 import pytest
 
 import refpipe
+from benchmarks.rig import open_rig
+from refpipe.addon.correcting_operators import _follow_media
+from refpipe.addon.loading import absolute
 from refpipe.results import files
 from refpipe.results.publish import publish
 from refpipe.results.workshop import claim, tidy
@@ -118,3 +123,12 @@ def test_no_run_holds_a_file_of_its_own_while_it_moves_it(clip, refused):
         assert refpipe.spline(home).file == home / "splined.blend"
         assert not refused
         assert refpipe.block(clip, out=home, fps=12).folder.name == "first.v2"
+
+
+def test_the_add_on_shows_the_movies_of_a_run_that_went_beside(sample, tmp_path):
+    old, new = (shutil.copytree(sample, tmp_path / name) for name in ("a.refpipe", "a.refpipe.v2"))
+    open_rig(old)
+    _follow_media(old, new)
+    movies = {absolute(path) for path in bpy.utils.blend_paths() if "media" in path}
+    bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
+    assert movies == set((new / "media").iterdir())

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import binary_closing, median_filter
 
 from refpipe.core.arrays import Array, Seconds, dot, interpolate, norm, runs, smooth, unit
-from refpipe.core.clip import Ramp
+from refpipe.core.clip import Ramp, real_times
 from refpipe.core.track import Track, body_height, middle, pairs
 
 WALK_STEP, RUN_STEP = 0.54, 0.36  # usual seconds
@@ -39,7 +39,10 @@ LEAST_RAMP = 1.6
 PACE_SPAN: Seconds = 0.1
 STEADY_SAMPLES = 13  # a pace holds for about a step
 BRIEF_SAMPLES = 20  # a shorter hurry within a ramp is a fault of the track
-NEAR_FACTOR = 0.18  # a factor this near a power of two, as a logarithm, is taken for that one
+STILL = 20  # times slower than the quickest
+# What a phone may slow by, each with how much better it must fit than the usual ones, as a logarithm.
+RAMP_FACTORS = {2: 0.0, 3: 0.2, 4: 0.0, 5: 0.2, 8: 0.0, 10: 0.2}
+ODD_STEP = 0.5  # a step counts as no further than this logarithm from the usual: it may be a stop
 
 
 class Step(NamedTuple):
@@ -58,13 +61,16 @@ def _left_foot_lead(world: Array, times: Array, clock: Array) -> Array:
     return dot(ankles[:, 0] - ankles[:, 1], unit(np.cross(left, PICTURE_UP)))
 
 
-def _step_times(clock: Array, apart: Array, lead: Array) -> Array:
-    """Return the time from each moment at which the other foot gets well ahead to the next."""
+def _step_moments(track: Track, clock: Array, lead: Array) -> tuple[Array, float]:
+    """Return each moment at which the other foot gets well ahead, and the widest that the feet part."""
+    times = track.times[track.seen]
+    # Its size is taken before it is smoothed, so that swapped legs don't matter.
+    apart, lead = smooth(np.interp(clock, times, abs(lead)), STRIDE_SMOOTHING), np.interp(clock, times, lead)
     wide = max(WIDE_METRES, WIDE_SHARE * np.percentile(apart, WIDEST_PERCENTILE))
     strides = [(first, stop) for first, stop in runs(apart > wide) if first > 0]
     leaders = np.sign([lead[first:stop].sum() for first, stop in strides])
     changed = np.diff(leaders, prepend=0) != 0
-    return np.diff(clock[[first for first, _ in strides]][changed])
+    return clock[[first for first, _ in strides]][changed], float(apart.max())
 
 
 def _parting_speed(times: Array, lead: Array) -> float:
@@ -74,27 +80,25 @@ def _parting_speed(times: Array, lead: Array) -> float:
     return float(np.median(abs(np.diff(abs(lead)))[close] / gaps[close]))
 
 
-def _is_running(world: Array) -> bool:
+def _usual_step(world: Array) -> Seconds:
     hips, knees, ankles = (world[:, pairs(joint)] for joint in ("hip", "knee", "ankle"))
     bends = np.arccos(dot(unit(knees - hips), unit(ankles - knees)).clip(-1, 1)).max(1)
-    return bool(np.percentile(bends, BENT_PERCENTILE) > RUNNING_KNEE)
+    return RUN_STEP if np.percentile(bends, BENT_PERCENTILE) > RUNNING_KNEE else WALK_STEP
 
 
-def step_seconds(track: Track, fewest: int = 2) -> Step | None:
+def step_seconds(track: Track) -> Step | None:
     """Return how long a step takes, if there are even steps."""
     times, world, clock = track.times[track.seen], track.world[track.seen], _clock(track)
     lead = _left_foot_lead(world, times, clock)
-    # Its size is taken before it is smoothed, so that swapped legs don't matter.
-    apart = smooth(np.interp(clock, times, abs(lead)), STRIDE_SMOOTHING)
-    steps = _step_times(clock, apart, np.interp(clock, times, lead))
-    if len(steps) < fewest:
+    moments, widest = _step_moments(track, clock, lead)
+    if len(steps := np.diff(moments)) < 2:
         return None
     step = float(np.median(steps))
     uneven = np.median(abs(steps / step - 1)) > UNEVEN
     # Sparsely sampled steps, and footwork between two stances, look like slow steps, but the feet then move
     # too fast for them.
-    aliased = _parting_speed(times, lead) > MOST_STRIDES_A_STEP * apart.max() / step
-    return None if uneven or aliased else Step(step, RUN_STEP if _is_running(world) else WALK_STEP)
+    aliased = _parting_speed(times, lead) > MOST_STRIDES_A_STEP * widest / step
+    return None if uneven or aliased else Step(step, _usual_step(world))
 
 
 def _fall_rate(times: Array, arc: Array) -> float | None:
@@ -152,9 +156,24 @@ def _pace(track: Track, clock: Array, over: Seconds) -> Array:
     )
 
 
-def _phones_factor(slowing: float) -> int:
-    usual = 2 ** round(np.log2(slowing))
-    return int(usual if abs(np.log(slowing / usual)) < NEAR_FACTOR else round(slowing))
+def _ramp_over(track: Track, span: tuple[Seconds, Seconds], by_pace: float) -> Ramp | None:
+    """Return the ramp that makes even steps of a usual length out of these, if there is one."""
+    clock = _clock(track)
+    lead = _left_foot_lead(track.world[track.seen], track.times[track.seen], clock)
+    moments, _ = _step_moments(track, clock, lead)
+    slow_steps = np.diff(moments[(moments > span[0]) & (moments < span[1])])
+    if not 0 < len(slow_steps) < len(moments) - 1:  # steps must go on outside it
+        return None
+
+    def misfit(ramp: Ramp) -> float:
+        steps = np.log(np.diff(real_times(moments, [ramp])))
+        uneven = abs(steps - np.median(steps)).clip(max=ODD_STEP).sum()
+        return uneven + abs(np.log(ramp.factor / by_pace)) + RAMP_FACTORS[int(ramp.factor)]
+
+    ramp = min((Ramp(factor, *span) for factor in RAMP_FACTORS), key=misfit)
+    steps, usual = np.diff(real_times(moments, [ramp])), _usual_step(track.world[track.seen])
+    is_gait = np.median(abs(steps / np.median(steps) - 1)) < UNEVEN and np.median(steps) < SLOWEST * usual
+    return ramp if is_gait and np.median(slow_steps) > LEAST_RAMP * usual else None
 
 
 def speed_ramps(track: Track) -> list[Ramp]:
@@ -165,18 +184,13 @@ def speed_ramps(track: Track) -> list[Ramp]:
     pace = median_filter(_pace(track, clock, PACE_SPAN), STEADY_SAMPLES)
     if not (is_slow := pace * LEAST_RAMP < pace.max()).any():
         return []
-    slow = np.median(pace[is_slow])
+    slow = max(np.median(pace[is_slow]), pace.max() / STILL)
     usual = np.median(pace[pace > (slow + pace.max()) / 2])
     ramps = []
     is_slow = binary_closing(np.pad(pace < np.sqrt(slow * usual), BRIEF_SAMPLES), np.ones(BRIEF_SAMPLES))
     for first, stop in runs(is_slow[BRIEF_SAMPLES:-BRIEF_SAMPLES]):
-        start, end = clock[first], clock[stop - 1]
-        part = track.part(slice(*np.searchsorted(track.times, [start, end])))
-        step = step_seconds(part, 1) if end - start > 1 and part.seen.sum() > STEADY_SAMPLES / 2 else None
-        if step and (by_steps := step.taken / step.usual) > LEAST_RAMP:
-            # Over a time that is as much longer, the tracker's jitter counts for as little.
-            by_pace = by_steps * usual / np.median(_pace(part, clock[first:stop], by_steps * PACE_SPAN))
-            span = start if first else track.times[0], end if stop < len(clock) else track.times[-1]
-            if by_pace > LEAST_RAMP:
-                ramps.append(Ramp(_phones_factor(np.sqrt(by_steps * by_pace)), *np.round(span, 2).tolist()))
-    return ramps
+        start, end = clock[first] if first else track.times[0], [*clock, track.times[-1]][stop]
+        # Over a time that is as much longer, the tracker's jitter counts for as little.
+        by_pace = usual / np.median(_pace(track, clock[first:stop], PACE_SPAN * usual / slow)) * usual / slow
+        ramps.append(_ramp_over(track, (round(float(start), 2), round(float(end), 2)), by_pace))
+    return [ramp for ramp in ramps if ramp]

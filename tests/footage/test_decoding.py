@@ -1,5 +1,6 @@
 """However a clip is stored, the same pictures come out, upright and at the same times."""
 
+import os
 import shutil
 from fractions import Fraction
 
@@ -50,7 +51,11 @@ def assert_same(path, fps=30, within=3.5, **options):
         ("b.avi", "libx264", "yuv420p"),
         ("a.mts", "libx264", "yuv420p"),
         ("b.mov", "prores_ks", "yuv422p10le"),
-        ("""it's "#1" 100% 散歩: [a].mp4""", "libx264", "yuv420p"),
+        (
+            "it's #1 100% 散歩 [a].mp4" if os.name == "nt" else """it's "#1" 100% 散歩: [a].mp4""",
+            "libx264",
+            "yuv420p",
+        ),
     ],
 )
 def test_containers_codecs_and_names(tmp_path, name, codec, pixels):

@@ -76,7 +76,6 @@ def test_a_cycle_with_exports(tmp_path):
 
 def test_a_wildcard(home):
     shutil.copy("take.mp4", "take 2.mp4")
-    shutil.copytree(home, "take 2.refpipe")
     assert len(refpipe("block", "*.mp4", *QUICKLY, "--fps", 12)["clips"]) == 2
     assert frames("take 2.refpipe") == frames(home) and max(frames(home)) <= 25
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
 from refpipe.results.places import relocated
 from refpipe.results.plan import Plan
@@ -20,7 +19,3 @@ def with_bone_map(plan: Plan) -> Plan:
             f"Copy the map that the result was made with to {copy}.",
         )
     return replace(plan, options=replace(plan.options, bone_map=str(path)))
-
-
-def with_own_bone_map(plan: Plan) -> tuple[Plan, list[Caution]]:
-    return with_bone_map(plan), []

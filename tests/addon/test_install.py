@@ -44,6 +44,7 @@ plain = {{
     f"{{part.bl_rna.identifier}}.{{one.identifier}}": str(getattr(part, one.identifier))
     for part in parts for one in part.bl_rna.properties
     if one.type in ("BOOLEAN", "INT", "FLOAT", "STRING", "ENUM") and not getattr(one, "is_array", False)
+    if not one.is_enum_flag  # a set, whose order changes
 }}
 program = getattr(own.addons["{MODULE}"].preferences, "program", None)
 found = plain, sorted(own.addons.keys()), program, hasattr(bpy.types, "REFPIPE_PT_block")
@@ -86,7 +87,8 @@ def test_it_replaces_an_older_copy_and_touches_no_other_preference(tmp_path, mon
     before = preferences()
     answer = made("addon", "--blender", blender.parent)
     plain, addons, told, has_panel = preferences()
-    assert [plain, addons] == before[:2] and plain["PreferencesEdit.undo_steps"] == "99"
+    assert plain == before[0]
+    assert addons == before[1] and plain["PreferencesEdit.undo_steps"] == "99"
     assert has_panel and told == answer["program"]
     assert refpipe.__version__ in subprocess.check_output([told, "--version"], text=True)
     assert not list(resources.rglob("stale.py"))

@@ -137,7 +137,7 @@ def test_no_python_of_a_character_runs_when_the_result_is_opened(tmp_path, linke
     assert not scripts_run_by(result.blend, ran)
     notes = codes(result.notes)
     assert "'panel.py'" in notes["scripts-off"] and "Smile" in notes["scripts-off"]
-    assert ("links-made-local" in notes) == linked
+    assert ("from 'library.blend' was" in notes.get("links-made-local", "")) == linked
     rig = open_rig(result.folder)
     assert np.ptp(heads(rig, [1, 25], "Hips")["Hips"][:, 1]) > 1
     (body,) = rig.children

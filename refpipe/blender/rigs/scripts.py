@@ -58,10 +58,10 @@ def _bringing_python() -> list[bpy.types.ID]:
 
 def _make_local() -> list[Caution]:
     """A library is read afresh on each opening, so nothing that stays linked can be switched off."""
-    borrowed = _bringing_python()
-    libraries = sorted({f"'{owner.library.name}'" for owner in borrowed if owner.library})
+    borrowed, libraries = _bringing_python(), set()
     for owner in borrowed:
         if not owner.library:
+            libraries.add(f"'{owner.override_library.reference.library.name}'")
             owner.make_local(clear_liboverride=True)
     linked = [owner for owner in borrowed if owner.library]
     # Blender makes local only what local data uses, so this works down from the top. The rest is unused.
@@ -71,12 +71,11 @@ def _make_local() -> list[Caution]:
         if not (used := [owner for owner in waiting if any(not user.library for user in users[owner])]):
             break
         for owner in used:
+            libraries.add(f"'{owner.library.name}'")
             owner.make_local(clear_liboverride=True)
         waiting = [owner for owner in waiting if owner not in used]
     bpy.data.batch_remove([owner for owner in linked if owner.library])
-    message = (
-        f"What brings Python in from {some(libraries)} was made local, so that it could be switched off."
-    )
+    message = f"What brings Python in from {some(sorted(libraries))} was made local, to switch that off."
     advice = "To keep the link, append the new action to your own file."
     return [Caution("links-made-local", message, advice)] if libraries else []
 

@@ -107,7 +107,7 @@ def arrange(
     with bpy.context.temp_override(screen=pose.screens[0], area=sheet):
         bpy.ops.screen.area_split(direction="VERTICAL", factor=0.51)
         pose.screens[0].areas[-1].type = "GRAPH_EDITOR"
-    sheet.spaces[0].ui_mode = "ACTION"
+    sheet.spaces[0].ui_mode, sheet.spaces[0].show_pose_markers = "ACTION", True
     sheet.spaces[0].dopesheet.show_only_selected = sheet.spaces[0].show_region_ui = False
     for area in _areas(review, "FILE_BROWSER"):
         area.type = "VIEW_3D"

@@ -22,8 +22,12 @@ def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     paths = {name: values[name] for name in names if isinstance(values.get(name), str | Path)}
 
     def absolute(path: Any) -> Any:
-        # As in a shell, `~tmp` is a plain name where there is no such user. Path.expanduser would raise.
-        return os.path.abspath(folder / os.path.expanduser(path)) if isinstance(path, str | Path) else path  # noqa: PTH111
+        if not isinstance(path, str | Path):
+            return path
+        # As in a shell, `~tmp` is a plain name where there is no such user, and always on Windows, which
+        # would make the user up. Path.expanduser would raise.
+        is_plain = os.name == "nt" and Path(path).parts[:1] != ("~",)
+        return os.path.abspath(folder / (path if is_plain else os.path.expanduser(path)))  # noqa: PTH111
 
     if views := values.get("view"):
         values = values | {"view": list(map(absolute, views if isinstance(views, list | tuple) else [views]))}

@@ -25,8 +25,7 @@ def test_an_interrupt_does_not_wait_for_the_overlays(sample, tmp_path, monkeypat
         Filmed(Capture(probe(SAMPLE, 24), load_track(sample / files.TRACK), 0), motion, []),
         result.plan,
     )
-    framing, written = media.framing_of(plan, [motion]), []
-    frames = media.arc_frames
+    frames, written = media.arc_frames, []
 
     def interrupted(*given):
         for frame in frames(*given):
@@ -40,5 +39,5 @@ def test_an_interrupt_does_not_wait_for_the_overlays(sample, tmp_path, monkeypat
     request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        media.write_media(plan, motion, filmed, None, framing, lambda _: None)
+        media.write_media(plan, motion, filmed, None, lambda _: None)
     assert len(written) < plan.stage.last / 10

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,13 +13,12 @@ import pytest
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="`make windows` runs these")
 
 SAMPLE = Path(__file__).parents[2] / "data/walk-side.mp4"
-REFPIPE = [sys.executable, "-m", "refpipe"]
 QUICKLY = ["--end", "2", "--quality", "draft"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", "errors": "replace"}
 
 
-def refpipe(*arguments, status=0, **options):
-    done = subprocess.run([*REFPIPE, *map(str, arguments), "--json"], timeout=600, **PIPES, **options)
+def refpipe(*arguments, status=0, python=sys.executable):
+    done = subprocess.run([python, "-m", "refpipe", *map(str, arguments), "--json"], timeout=600, **PIPES)
     assert done.returncode == status, done.stderr
     return json.loads(done.stdout)
 
@@ -80,31 +78,52 @@ def test_a_wildcard(home):
     assert frames("take 2.refpipe") == frames(home) and max(frames(home)) <= 25
 
 
-def kill_the_worker(program):
-    for child in program.children(recursive=True):
-        child.kill()
+# Wine gives no console to press Ctrl-C in, so a file raises its signal.
+WITH_CTRL_C = """import pathlib, signal, threading, time, refpipe.cli.start
+def press():
+    while not pathlib.Path("../pressed").exists():
+        time.sleep(0.1)
+    signal.raise_signal(signal.SIGINT)
+threading.Thread(target=press, daemon=True).start()
+refpipe.cli.start.main()
+"""
 
 
-@pytest.mark.parametrize(
-    "stop",
-    [kill_the_worker, lambda program: program.send_signal(signal.CTRL_BREAK_EVENT)],
-    ids=["kill", "break"],
-)
-def test_a_run_that_is_stopped_loses_nothing(home, stop):
+@pytest.mark.parametrize("is_killed", [True, False], ids=["a killed worker", "Ctrl-C"])
+def test_a_run_that_is_stopped_loses_nothing(home, is_killed):
     before = contents(home.parent)
-    command = [*REFPIPE, "block", "take.mp4", "--end", "3", "--json-progress"]
-    with psutil.Popen(command, creationflags=subprocess.CREATE_NEW_PROCESS_GROUP, **PIPES) as program:
+    command = [sys.executable, "-c", WITH_CTRL_C, "block", "take.mp4", "--end", "3", "--json-progress"]
+    with psutil.Popen(command, **PIPES) as program:
         next(line for line in program.stderr if "Tracking" in line)
-        stop(program)
+        (worker,) = program.children()
+        worker.kill() if is_killed else Path("../pressed").touch()
         said = program.communicate(timeout=600)[1]
-    assert program.returncode and "Traceback" not in said
-    assert contents(home.parent) == before
+    assert program.returncode == (1 if is_killed else 130) and "Traceback" not in said
+    assert contents(home.parent) == before and not worker.is_running()
 
 
-@pytest.mark.parametrize(("library", "remedy"), [("msvcp140", "VCRedist"), ("mfplat", "Media Feature Pack")])
-@pytest.mark.skipif("WINEDLLOVERRIDES" not in os.environ, reason="only Wine can hide a system library")
-def test_a_missing_system_library_gets_its_own_remedy(home, library, remedy):
-    without = os.environ | {"WINEDLLOVERRIDES": f"{os.environ['WINEDLLOVERRIDES']};{library}=d"}
-    checks = {check["name"]: check for check in refpipe("doctor", status=1, env=without)["checks"]}
-    error = refpipe("block", "take.mp4", *QUICKLY, status=1, env=without)["error"]
-    assert remedy in checks["System libraries"]["remedy"] == error["remedy"]
+@pytest.fixture
+def bare_python():
+    """A copy of Python from which Wine hides a library of the Visual C++ runtime, and Media Foundation."""
+    if "WINEDLLOVERRIDES" not in os.environ:
+        pytest.skip("only Wine can hide a system library")
+    import winreg
+
+    python = Path(shutil.copy(sys.executable, Path(sys.executable).with_stem("bare-python")))
+    place = rf"Software\Wine\AppDefaults\{python.name}\DllOverrides"
+    with winreg.CreateKey(winreg.HKEY_CURRENT_USER, place) as key:
+        for library in ("msvcp140_atomic_wait", "mfplat"):
+            winreg.SetValueEx(key, library, 0, winreg.REG_SZ, "")
+    yield python
+    python.unlink()
+
+
+def test_missing_system_libraries_get_their_own_remedies(home, bare_python):
+    checks = refpipe("doctor", status=1, python=bare_python)["checks"]
+    faults = {check["name"]: check["remedy"] for check in checks if check["needed"] and not check["ok"]}
+    assert {"System libraries", "bpy", "opencv-contrib-python"} <= set(faults)
+    for remedy in (
+        *faults.values(),
+        refpipe("block", "take.mp4", status=1, python=bare_python)["error"]["remedy"],
+    ):
+        assert "VCRedist" in remedy and "Media Feature Pack" in remedy and "again" not in remedy

@@ -116,7 +116,7 @@ def test_a_failure_of_the_system_gets_its_own_remedy(tmp_path, number, words):
     assert ("space" in failure.value.remedy) == (number in (errno.ENOSPC, errno.EDQUOT))
 
 
-@pytest.mark.parametrize(("out", "words"), [("file/a/b", "is a file"), ("x" * 300, "shorter")])
+@pytest.mark.parametrize(("out", "words"), [("file/a/b", "is a file|has that name"), ("x" * 300, "shorter")])
 def test_a_path_that_cannot_be_a_folder_is_explained(tmp_path, out, words):
     (tmp_path / "file").touch()
     with pytest.raises(RefpipeError, match=words):
@@ -141,7 +141,9 @@ def threads_reading_stdin(pid):
     return [thread for thread, call in calls.items() if call in (["0", "0x0"], ["63", "0x0"])]
 
 
-@pytest.mark.skipif(not os.access("/proc/self/syscall", os.R_OK), reason="this needs Linux's /proc")
+@pytest.mark.skipif(
+    os.name == "nt" or not os.access("/proc/self/syscall", os.R_OK), reason="this needs Linux's /proc"
+)
 @pytest.mark.parametrize("module", ["refpipe.blender.worker", "refpipe.batch.child"])
 def test_only_a_childs_main_thread_waits_on_stdin(module):
     before, child = psutil.Process().children(), Child(module)

@@ -55,6 +55,7 @@ def deaf_address():
 def install_npm(folder, program):
     (folder / "npm").write_text(f"#!{sys.executable}\nimport shutil, sys\n{program}\n")
     (folder / "npm").chmod(0o755)
+    (folder / "npm.cmd").write_text(f'@"{sys.executable}" "%~dp0npm"')  # which is what Windows runs
 
 
 def contents(folder):
@@ -106,7 +107,7 @@ def test_a_download_with_the_wrong_hash_is_named_and_not_kept(package, address, 
 
 def test_a_cache_that_cannot_be_written_is_not_blamed_on_the_network(address, tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(SetupError, match=r"Not a directory.*REFPIPE_CACHE"):
+    with pytest.raises(SetupError, match=r"(Not a directory|already exists).*REFPIPE_CACHE"):
         models.fetch(tmp_path / "file/got", HANDS, address)
 
 

@@ -36,6 +36,7 @@ SAME_OUTFIT_LATER = 0.6 * OTHER_OUTFIT
 # Across a cut there is no path to go by. Of the evaluation footage's people, one in two scenes differs by
 # up to 11 Lab units, and two in similar clothes by 12 or more.
 SAME_OUTFIT_ACROSS_A_CUT = 11.5
+SAME_SCENE = 0.85  # the correlation of two pictures
 SMALL_SHARE = 1 / 3  # of the picture's height. Imagined people are mostly smaller
 # Somebody with less than this share of the lead's presence in the clip is a passer-by.
 MINOR = 0.08
@@ -251,16 +252,25 @@ def survey(pictures: Iterable[Picture], finder: Finder, smallest: float) -> Surv
     return Survey(_cast(people, looks, finder), thumbnails)
 
 
+def _relit(earlier: Person, later: Person, thumbnails: dict[int, Array]) -> float:
+    """Return how much lighter the scene is for the later person, if it is the same scene."""
+    one, other = (thumbnails[person.glimpses[0].index].ravel() for person in (earlier, later))
+    return float(other.mean() / one.mean()) if np.corrcoef(one, other)[0, 1] > SAME_SCENE else 1.0
+
+
 def joined(shots: list[Survey], size: tuple[int, int]) -> Survey:
     """Make one survey of those of a clip's shots, taken in order."""
     people: list[Person] = []
+    thumbnails = {index: image for shot in shots for index, image in shot.thumbnails.items()}
     for shot in shots:
         free = list(people)
         for person in shot.people:
-            gaps = [unlikeness(person.outfit, earlier.outfit) for earlier in free]
+            gaps = [
+                unlikeness(person.outfit, earlier.outfit * _relit(earlier, person, thumbnails))
+                for earlier in free
+            ]
             if min(gaps, default=np.inf) < SAME_OUTFIT_ACROSS_A_CUT:
                 free.pop(int(np.argmin(gaps))).glimpses += person.glimpses
             else:
                 people.append(person)
-    thumbnails = {index: image for shot in shots for index, image in shot.thumbnails.items()}
     return Survey(sorted(people, key=lambda person: -person.prominence(size)), thumbnails)

@@ -46,8 +46,8 @@ def in_godot(path: Path) -> dict[str, Any]:
 
 def heavy_task(folder: Path) -> Path:
     """Write the model bundle that the baseline reads."""
-    from refpipe.tracking.models import find_models
-    from refpipe.tracking.pose_landmarker import task_file
+    from refpipe.tracking.models.files import find_models
+    from refpipe.tracking.models.pose_landmarker import task_file
 
     models, path = find_models(), folder / "heavy.task"
     path.write_bytes(task_file(models.detector, models.heavy))

@@ -17,7 +17,7 @@ from refpipe.blocking.segment import segment
 from refpipe.core.blocking import Timeline
 from refpipe.core.errors import FootageError
 from refpipe.core.skeleton import joints
-from refpipe.pipeline.capture import follow, open_clip
+from refpipe.pipeline.shot.capture import follow, open_clip
 from refpipe.quality.footage import judge_footage
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings

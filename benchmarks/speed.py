@@ -24,9 +24,9 @@ import psutil
 from benchmarks.common import ACTION, REAL, REFPIPE, TOOLS, TRUTH, heavy_task, print_table, require_shared
 from benchmarks.footage import read, to_and_fro, write
 from refpipe.runtime.cache import cache_for
-from refpipe.tracking.models import find_models
-from refpipe.tracking.networks import Landmarker, Region
-from refpipe.tracking.quick_models import quick_model
+from refpipe.tracking.models.files import find_models
+from refpipe.tracking.models.networks import Landmarker, Region
+from refpipe.tracking.models.quick_models import quick_model
 from refpipe.tracking.track import EFFORTS
 
 # Seconds, frames a second and size, made from a walk that was rendered at 60 fps.

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from refpipe.pipeline.check import Verdict, check_footage
-from refpipe.pipeline.export import Exported, export_result
-from refpipe.pipeline.footage_job import Request
+from refpipe.pipeline.commands.check import Verdict, check_footage
+from refpipe.pipeline.commands.export import Exported, export_result
+from refpipe.pipeline.commands.spline import Splined, spline_result
+from refpipe.pipeline.jobs.footage_job import Request
 from refpipe.pipeline.run import run_brief, run_footage
-from refpipe.pipeline.spline import Splined, spline_result
 from refpipe.results.result import Result, load_result
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.progress import Listener, Progress
@@ -39,7 +39,7 @@ def cycle(
     brief: str = "", *, on_progress: Listener | None = None, verbose: bool = False, **options: Any
 ) -> Result:
     """Make a walk, a run or an idle from words."""
-    from refpipe.pipeline.brief_job import understand  # slow to import, and footage has no use for it
+    from refpipe.pipeline.jobs.brief_job import understand  # slow to import, and footage has no use for it
 
     job = understand(brief, options)
     with BlenderProcess(verbose) as blender:

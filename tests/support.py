@@ -12,8 +12,8 @@ from benchmarks.common import REFPIPE, ROOT, SHARED, TRUTH
 from refpipe.blocking.segment import segment
 from refpipe.core.arrays import dot, unit
 from refpipe.core.blocking import Timeline
-from refpipe.pipeline.capture import follow, open_clip
-from refpipe.pipeline.clip_notes import clip_notes
+from refpipe.pipeline.shot.capture import follow, open_clip
+from refpipe.pipeline.shot.clip_notes import clip_notes
 from refpipe.quality.doubt import unsolved_stretches
 from refpipe.quality.footage import judge_footage
 from refpipe.runtime.progress import Progress

@@ -6,11 +6,11 @@ import numpy as np
 
 from benchmarks.common import SHARED
 from refpipe.core.arrays import across, interpolate, unit
+from refpipe.core.filmed.track import LANDMARKS, NOSE, Track, pairs
 from refpipe.core.manner import Manner
 from refpipe.core.rotations import UP
-from refpipe.core.track import LANDMARKS, NOSE, Track, pairs
 from refpipe.cycles.generate import standard_loop
-from refpipe.pipeline.gaits import stepping
+from refpipe.pipeline.cycle.gaits import stepping
 from training.mocap import JOINTS, takes
 
 SIZE, FOCAL_PX = (1920, 1080), 1500

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from refpipe.core.arrays import Array, across, norm, runs, smooth, unit
-from refpipe.solving.network import BONES
+from refpipe.solving.lifter.network import BONES
 
 MOCAP_RATE = 60
 INDEX = {name: i for i, name in enumerate(BONES)}

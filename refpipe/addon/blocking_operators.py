@@ -9,8 +9,8 @@ from refpipe.addon.loading import absolute, current_result, load, plan_for, sele
 from refpipe.addon.properties import EXTENSION
 from refpipe.addon.running import Run, find_program
 from refpipe.addon.versions import version_mismatch
-from refpipe.blender.keying.respline import performance_on
-from refpipe.blender.keying.single_pose import key_frame
+from refpipe.blender.keying.handwork.respline import performance_on
+from refpipe.blender.keying.handwork.single_pose import key_frame
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.scene.reference import rate_of
 from refpipe.core.errors import RefpipeError

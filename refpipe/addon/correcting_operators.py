@@ -10,16 +10,16 @@ from refpipe.addon.loading import absolute, current_result, placed, plan_for, se
 from refpipe.addon.review_operators import go_to
 from refpipe.addon.running import Run
 from refpipe.blender import apply
-from refpipe.blender.keying.edits import Edits
-from refpipe.blender.keying.respline import SOURCE, performance_on, respline
+from refpipe.blender.keying.handwork.edits import Edits
+from refpipe.blender.keying.handwork.respline import SOURCE, performance_on, respline
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.edit import relabel
 from refpipe.blender.scene.reference import rate_of
 from refpipe.blocking.amend import Amendments, amended, with_poses_on
 from refpipe.core.errors import RefpipeError, UsageError
+from refpipe.results.blocked import HandPose, Plan
 from refpipe.results.places import first_version
-from refpipe.results.plan import HandPose, Plan
 from refpipe.results.result import Result, load_result
 
 

@@ -14,8 +14,8 @@ from refpipe.blocking.segment import rescheduled
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
+from refpipe.results.blocked import Plan, ReviewSpan
 from refpipe.results.bone_map import with_bone_map
-from refpipe.results.plan import Plan, ReviewSpan
 from refpipe.results.result import JSON, Result, load_result
 
 

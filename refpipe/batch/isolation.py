@@ -9,7 +9,7 @@ from typing import Literal
 
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
-from refpipe.pipeline.footage_job import Request
+from refpipe.pipeline.jobs.footage_job import Request
 from refpipe.results.workshop import tidy
 from refpipe.runtime.children import Child, Died
 

@@ -10,7 +10,7 @@ from typing import Any
 from refpipe.batch.isolation import ClipListener, Outcome, Runner
 from refpipe.core.errors import FootageError, SetupError, UsageError
 from refpipe.footage.files import find_clips, further_views, is_result, is_sequence
-from refpipe.pipeline.footage_job import Request
+from refpipe.pipeline.jobs.footage_job import Request
 from refpipe.runtime.children import POLL_SECONDS
 from refpipe.settings.sources import anchored, check_flags
 

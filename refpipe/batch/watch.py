@@ -15,7 +15,7 @@ from refpipe.batch.failures import note_on, remove_notes, write_note
 from refpipe.batch.isolation import Outcome, Runner
 from refpipe.core.errors import RefpipeError
 from refpipe.footage.files import find_clips, fingerprint, further_views, source_files, take_of
-from refpipe.pipeline.footage_job import Request
+from refpipe.pipeline.jobs.footage_job import Request
 from refpipe.results.places import existing_versions, later_versions
 from refpipe.results.result import CORRECTIONS, JSON
 from refpipe.settings.model import Settings

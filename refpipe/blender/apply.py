@@ -7,8 +7,8 @@ import bpy
 
 from refpipe.blender.keying.action import key_action, put_on_euler
 from refpipe.blender.keying.curves import assign
-from refpipe.blender.keying.hand_curves import put_curves
-from refpipe.blender.keying.overlay import kept_keys
+from refpipe.blender.keying.handwork.hand_curves import put_curves
+from refpipe.blender.keying.handwork.overlay import kept_keys
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.proof import prove, restored_if_refused
 from refpipe.blender.keying.tidy import drop_idle_curves
@@ -19,7 +19,7 @@ from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.prop import add_prop
 from refpipe.body.load import Load
 from refpipe.core.caution import Caution
-from refpipe.results.plan import Plan
+from refpipe.results.blocked import Plan
 from refpipe.results.result import FOOTAGE
 
 REPEATS = 8  # of a cycle on its NLA strip

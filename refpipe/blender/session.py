@@ -8,8 +8,8 @@ import bpy
 from refpipe.blender import apply
 from refpipe.blender.export.formats import export
 from refpipe.blender.keying.assets import add_pose_asset
-from refpipe.blender.keying.edits import Edits
-from refpipe.blender.keying.respline import performance_on, respline
+from refpipe.blender.keying.handwork.edits import Edits
+from refpipe.blender.keying.handwork.respline import performance_on, respline
 from refpipe.blender.keying.soles import inspect_rig, soles_now
 from refpipe.blender.rigs.character_file import load_rig
 from refpipe.blender.rigs.importing import IMPORTED
@@ -30,8 +30,8 @@ from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import Body
+from refpipe.results.blocked import Character, HandEdits, Keying, Plan
 from refpipe.results.bone_map import with_bone_map
-from refpipe.results.plan import Character, HandEdits, Keying, Plan
 from refpipe.results.result import BLEND, Result
 from refpipe.results.storage import save_motion
 

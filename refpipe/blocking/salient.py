@@ -9,7 +9,7 @@ import numpy as np
 
 from refpipe.blocking.moments import Moment
 from refpipe.core.arrays import Array, Seconds, norm
-from refpipe.core.framing import Framing
+from refpipe.core.filmed.framing import Framing
 
 CLOSEST: Seconds = 0.075  # keys any nearer than this read as one pose
 FURTHEST: Seconds = 3.0

@@ -71,7 +71,7 @@ def _files() -> str:
 
 
 def _models(name: str, model_dir: Path | None, fetch: bool, terminal: Terminal) -> str:
-    from refpipe.tracking.models import FULL, HEAVY, cache_folder, faulty, folder_of, model_sets
+    from refpipe.tracking.models.files import FULL, HEAVY, cache_folder, faulty, folder_of, model_sets
 
     models = model_sets()[name]
     if not (fetch or model_dir) and (names := faulty(cache_folder(), models)):
@@ -81,7 +81,7 @@ def _models(name: str, model_dir: Path | None, fetch: bool, terminal: Terminal) 
         )
     folder = folder_of(models, model_dir, terminal.say)
     if fetch:  # so that the first clip does not wait for these
-        from refpipe.tracking.quick_models import quick_model
+        from refpipe.tracking.models.quick_models import quick_model
 
         for file in {FULL, HEAVY}.intersection(models.files):
             quick_model(folder / file)

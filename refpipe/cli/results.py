@@ -96,7 +96,7 @@ def review(
 
         result = load_result(out)
         if render:
-            from refpipe.pipeline.review_movie import render_review
+            from refpipe.pipeline.commands.review_movie import render_review
 
             movie, notes = render_review(result, terminal.progress, verbose)
             terminal.cautions((), notes)

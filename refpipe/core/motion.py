@@ -9,7 +9,7 @@ from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds, interpolate, runs
 from refpipe.core.caution import Caution
 from refpipe.core.contacts import INSTANT, Contact, Grip, HandShape, Plant
-from refpipe.core.framing import Framing
+from refpipe.core.filmed.framing import Framing
 from refpipe.core.rotations import UP, about, apply
 from refpipe.core.skeleton import PARTS, Body, Joints, Pose, Side, joints
 

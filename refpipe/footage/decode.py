@@ -14,7 +14,7 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from refpipe.core.arrays import Array, Seconds
-from refpipe.core.clip import Clip
+from refpipe.core.filmed.clip import Clip
 from refpipe.footage.colour import HLG, PQ, UNTAGGED, tone_map, usual_matrix
 from refpipe.footage.limits import MAX_SIDE_PX
 from refpipe.footage.stills import read_image

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from refpipe.core.arrays import Array
-from refpipe.core.clip import Clip
+from refpipe.core.filmed.clip import Clip
 from refpipe.footage.colour import BT601
 from refpipe.footage.decode import pictures
 from refpipe.footage.sound import add_sound

@@ -9,8 +9,8 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from refpipe.core.arrays import Array, Seconds
-from refpipe.core.clip import Clip, Ramp, fitted, real_times
 from refpipe.core.errors import FootageError, UsageError
+from refpipe.core.filmed.clip import Clip, Ramp, fitted, real_times
 from refpipe.footage.colour import HLG, PQ, peak_whites
 from refpipe.footage.decode import frames_from, open_video, pictures, video_stream
 from refpipe.footage.files import is_images, numbered_images

@@ -18,8 +18,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from refpipe.core.arrays import Array
-from refpipe.core.clip import Clip
 from refpipe.core.errors import FootageError
+from refpipe.core.filmed.clip import Clip
 from refpipe.footage.colour import BT601
 from refpipe.footage.decode import Frame, open_video, pictures
 

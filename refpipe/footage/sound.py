@@ -12,8 +12,8 @@ from av.container import InputContainer, OutputContainer
 from av.filter import Graph
 
 from refpipe.core.arrays import Seconds
-from refpipe.core.clip import Clip, real_times
 from refpipe.core.errors import FootageError
+from refpipe.core.filmed.clip import Clip, real_times
 from refpipe.footage.decode import open_video, video_stream
 
 SAMPLE_RATE = 48_000

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from refpipe.core.blocking import exact_rate
 from refpipe.core.skeleton import Body
-from refpipe.results.plan import Character
+from refpipe.results.blocked import Character
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.cache import cache_for
 from refpipe.settings.model import Common

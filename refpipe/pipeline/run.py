@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from refpipe.core.errors import FootageError
 from refpipe.footage.files import fingerprint, source_files
-from refpipe.pipeline.footage_job import FootageJob
+from refpipe.pipeline.jobs.footage_job import FootageJob
 from refpipe.pipeline.project import Project
 from refpipe.results.files import patiently
 from refpipe.results.publish import publish
@@ -23,7 +23,7 @@ from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.progress import Progress
 
 if TYPE_CHECKING:
-    from refpipe.pipeline.brief_job import BriefJob
+    from refpipe.pipeline.jobs.brief_job import BriefJob
 
 
 @contextmanager
@@ -62,7 +62,7 @@ def _published(
 
 def _block(job: FootageJob, workshop: Workshop, blender: BlenderProcess, progress: Progress) -> Result:
     before, project = fingerprint(source_files(job.clip)), Project(blender, job.settings)
-    from refpipe.pipeline.from_footage import from_footage
+    from refpipe.pipeline.shot.from_footage import from_footage
 
     built = from_footage(job, workshop, project, progress)
     if fingerprint(source_files(job.clip)) != before:
@@ -92,7 +92,7 @@ def run_footage(
 def run_brief(job: "BriefJob", blender: BlenderProcess, progress: Progress) -> Result:
     with _workshop(job.home(), blender) as workshop:
         project = Project(blender, job.settings)
-        from refpipe.pipeline.from_brief import from_brief
+        from refpipe.pipeline.cycle.from_brief import from_brief
 
         result = from_brief(job, workshop.folder, project, progress)
         return _published(lambda _: result, workshop, blender, job.text, job.settings.files)

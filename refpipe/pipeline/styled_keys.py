@@ -13,7 +13,7 @@ from refpipe.core.caution import Caution
 from refpipe.core.manner import DIALS, Manner
 from refpipe.core.motion import Motion
 from refpipe.cycles.lengths import FEWEST_POSES, even_length
-from refpipe.results.plan import ReviewSpan
+from refpipe.results.blocked import ReviewSpan
 from refpipe.settings.model import EXAGGERATED, Common, Settings
 
 CYCLE_PICTURE = (960, 540)

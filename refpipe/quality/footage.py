@@ -6,10 +6,10 @@ import numpy as np
 
 from refpipe.core.arrays import Seconds, norm, runs
 from refpipe.core.caution import Caution, listed
-from refpipe.core.clip import Clip
-from refpipe.core.framing import Framing, framing_of
+from refpipe.core.filmed.clip import Clip
+from refpipe.core.filmed.framing import Framing, framing_of
+from refpipe.core.filmed.track import NOSE, Track, body_height, pairs
 from refpipe.core.shell import command
-from refpipe.core.track import NOSE, Track, body_height, pairs
 from refpipe.quality.limits import limits
 from refpipe.quality.picture import judge_picture
 from refpipe.quality.slow_motion import slow_motion_factor, speed_ramps

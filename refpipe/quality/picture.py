@@ -7,8 +7,8 @@ import numpy as np
 
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
-from refpipe.core.framing import Framing
-from refpipe.core.track import Track, body_height
+from refpipe.core.filmed.framing import Framing
+from refpipe.core.filmed.track import Track, body_height
 from refpipe.quality.limits import limits
 from refpipe.quality.speeds import judged_limbs, limb_speeds
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.ndimage import binary_closing, median_filter
 
 from refpipe.core.arrays import Array, Seconds, dot, interpolate, norm, runs, smooth, unit
-from refpipe.core.clip import Ramp, real_times
-from refpipe.core.track import Track, body_height, middle, pairs
+from refpipe.core.filmed.clip import Ramp, real_times
+from refpipe.core.filmed.track import Track, body_height, middle, pairs
 
 WALK_STEP, RUN_STEP = 0.54, 0.36  # usual seconds
 # Nobody strides out this slowly, against the usual.

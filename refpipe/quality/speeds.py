@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, interpolate, norm
-from refpipe.core.framing import SHOWN, Framing
-from refpipe.core.track import MIRRORED, Track, body_height, middle, pairs
+from refpipe.core.filmed.framing import SHOWN, Framing
+from refpipe.core.filmed.track import MIRRORED, Track, body_height, middle, pairs
 from refpipe.quality.limits import limits
 from refpipe.quality.slow_motion import step_seconds
 

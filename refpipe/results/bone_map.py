@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from refpipe.core.errors import RefpipeError
+from refpipe.results.blocked import Plan
 from refpipe.results.places import relocated
-from refpipe.results.plan import Plan
 from refpipe.results.result import BONE_MAP
 
 

@@ -9,12 +9,12 @@ from typing import Any
 from refpipe.core.blocking import Blocking, Hold, Key, Timeline, Touch, exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError, explained
-from refpipe.core.framing import Framing
+from refpipe.core.filmed.framing import Framing
 from refpipe.core.manner import Manner
 from refpipe.core.options import Options
-from refpipe.results import plan
+from refpipe.results import blocked as plan
+from refpipe.results.blocked import Plan, ReviewSpan, Take, Takes
 from refpipe.results.files import patiently
-from refpipe.results.plan import Plan, ReviewSpan, Take, Takes
 
 FORMAT = 1
 BLEND, JSON, SHEET, REPORT, PEOPLE, REVIEW = (

@@ -13,9 +13,9 @@ from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.contacts import Contact, Grip, HandShape, Plant
 from refpipe.core.errors import RefpipeError
+from refpipe.core.filmed.track import Track
 from refpipe.core.motion import Camera, Motion
 from refpipe.core.skeleton import Body, Pose
-from refpipe.core.track import Track
 
 
 def save_values(path: Path, values: dict[str, Any]) -> None:

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, interpolate, norm
+from refpipe.core.filmed.track import LEGS, MIRRORED, NOSE, Track, middle, pairs
 from refpipe.core.motion import Camera, Motion
 from refpipe.core.rotations import LEFT, about
 from refpipe.core.skeleton import SIDES
-from refpipe.core.track import LEGS, MIRRORED, NOSE, Track, middle, pairs
 from refpipe.results.palette import BACKDROP, GRAVITY, GROUND, TINTS
 
 ARC_SECONDS = 0.5

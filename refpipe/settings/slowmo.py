@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
-from refpipe.core.clip import Ramp
+from refpipe.core.filmed.clip import Ramp
 from refpipe.settings.quantities import seconds, with_points
 
 LEAST, MOST = 0.1, 2000

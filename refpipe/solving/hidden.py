@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, ease, interpolate, norm, runs, smooth, unit
+from refpipe.core.filmed.track import body_height, pairs
 from refpipe.core.rotations import apply, from_up, inverse
 from refpipe.core.skeleton import SIDES
-from refpipe.core.track import body_height, pairs
-from refpipe.solving.features import RATE
-from refpipe.solving.lifter import Guess
-from refpipe.solving.network import BONES
+from refpipe.solving.lifter.features import RATE
+from refpipe.solving.lifter.guess import Guess
+from refpipe.solving.lifter.network import BONES
 from refpipe.solving.observe import Observation
 
 HIDDEN = 0.3  # the visibility under which a joint is not seen

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from refpipe.core.arrays import Array, across, dot, ease, norm, smooth, unit
+from refpipe.core.filmed.track import pairs
 from refpipe.core.rotations import UP, about, apply
 from refpipe.core.skeleton import SIDES
-from refpipe.core.track import pairs
-from refpipe.solving.features import RATE
-from refpipe.solving.lifter import Guess
-from refpipe.solving.network import BONES
+from refpipe.solving.lifter.features import RATE
+from refpipe.solving.lifter.guess import Guess
+from refpipe.solving.lifter.network import BONES
 
 ANKLE_TO_TOE = 0.2  # legs
 # A foot faces the lens from this cosine on.

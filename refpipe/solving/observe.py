@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from refpipe.core.arrays import Array, interpolate, norm, runs, smooth
-from refpipe.core.track import LEGS, MIRRORED, SHORTEST_STRETCH, Track, body_height, pairs
-from refpipe.solving.features import RATE
+from refpipe.core.filmed.track import LEGS, MIRRORED, SHORTEST_STRETCH, Track, body_height, pairs
+from refpipe.solving.lifter.features import RATE
 
 # The landmarks that the fit reads, left then right of each, followed by the middle of the ears.
 READS = ("hip", "knee", "ankle", "heel", "toe", "shoulder", "elbow", "wrist")

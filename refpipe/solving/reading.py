@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from refpipe.core.arrays import Array, across, norm, smooth, unit
+from refpipe.core.filmed.track import Track
 from refpipe.core.rotations import UP, Z, between, inverse
-from refpipe.core.track import Track
-from refpipe.solving import camera
-from refpipe.solving.camera import Viewpoint
-from refpipe.solving.features import RATE
-from refpipe.solving.fit import CAMERA, JOINTS, LANDMARK, Evidence, bone_lengths, fit, prior_points
-from refpipe.solving.footwork import Footwork
+from refpipe.solving.camera import viewpoint as camera
+from refpipe.solving.camera.scenery import Edges
+from refpipe.solving.camera.vertical import Bearings, find_up, uprightness
+from refpipe.solving.camera.viewpoint import Viewpoint
+from refpipe.solving.contacts.footwork import Footwork
+from refpipe.solving.contacts.supports import Figure, likely_bearings
+from refpipe.solving.fit.joints import CAMERA, JOINTS, LANDMARK, Evidence, bone_lengths, fit, prior_points
 from refpipe.solving.hidden import bridge_hidden_arms
 from refpipe.solving.kicks import with_kicks_at_the_lens
-from refpipe.solving.lifter import Guess, lift, lift_twice
+from refpipe.solving.lifter.features import RATE
+from refpipe.solving.lifter.guess import Guess, lift, lift_twice
 from refpipe.solving.observe import Observation
-from refpipe.solving.scenery import Edges
-from refpipe.solving.supports import Figure, likely_bearings
-from refpipe.solving.vertical import Bearings, find_up, uprightness
 
 KNEES_AND_ANKLES = slice(JOINTS.index("knee.L"), JOINTS.index("ankle.R") + 1)
 # Legs are swapped if that leaves under this share of their misfit, less this many legs.

@@ -13,23 +13,23 @@ from refpipe.core.arrays import Array, interpolate, norm
 from refpipe.core.caution import Caution
 from refpipe.core.contacts import Contact, Grip
 from refpipe.core.errors import FootageError
+from refpipe.core.filmed.track import SHORTEST_STRETCH, Track
+from refpipe.core.filmed.view import Match, View
 from refpipe.core.motion import SAMPLE_RATE, Camera, Motion, joined
 from refpipe.core.rotations import UP, heading
 from refpipe.core.skeleton import LEG_METRES, SIDES, Body, Pose, joints
-from refpipe.core.track import SHORTEST_STRETCH, Track
-from refpipe.core.view import Match, View
-from refpipe.solving.alignment import Alignment, Solo
-from refpipe.solving.articulate import articulate
-from refpipe.solving.doubt import confidence, part_doubts
-from refpipe.solving.fit import CAMERA, Evidence, bone_lengths, fit, image_errors
-from refpipe.solving.footfalls import ON_FLOOR, on_the_ground
-from refpipe.solving.footwork import UNIT_BODY, Footwork, covering
-from refpipe.solving.fusion import Fused, fuse, settled
+from refpipe.solving.contacts.footfalls import ON_FLOOR, on_the_ground
+from refpipe.solving.contacts.footwork import UNIT_BODY, Footwork, covering
+from refpipe.solving.contacts.supports import find_contacts, find_grips
+from refpipe.solving.fit.articulate import articulate
+from refpipe.solving.fit.doubt import confidence, part_doubts
+from refpipe.solving.fit.joints import CAMERA, Evidence, bone_lengths, fit, image_errors
 from refpipe.solving.locks import lock_thrown_limbs
-from refpipe.solving.matching import match
 from refpipe.solving.observe import observations
 from refpipe.solving.reading import Reading, own_depth, read_observation
-from refpipe.solving.supports import find_contacts, find_grips
+from refpipe.solving.views.alignment import Alignment, Solo
+from refpipe.solving.views.fusion import Fused, fuse, settled
+from refpipe.solving.views.matching import match
 
 BELLY_SHARE = 0.44  # of the trunk; the ribs are the rest
 # A body that covers this many metres within this many seconds, about the way that it faces, is going there.

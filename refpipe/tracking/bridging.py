@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, norm
-from refpipe.core.track import pairs
-from refpipe.tracking.networks import Region, Sighting
+from refpipe.core.filmed.track import pairs
+from refpipe.tracking.models.networks import Region, Sighting
 
 LIMBS = pairs("shoulder", "elbow", "wrist", "index", "hip", "knee", "ankle", "heel", "toe")
 # A path is smooth if it bows from the straight line by under this share of the body's height. A hit, a hard

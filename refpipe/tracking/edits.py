@@ -12,8 +12,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from refpipe.core.arrays import Array, Seconds, norm, runs
-from refpipe.core.clip import Clip, Picture, fitted
-from refpipe.core.track import NOSE, SHORTEST_STRETCH, Track, body_height, pairs
+from refpipe.core.filmed.clip import Clip, Picture, fitted
+from refpipe.core.filmed.track import NOSE, SHORTEST_STRETCH, Track, body_height, pairs
 from refpipe.tracking.scenery import Repeats, small_grey
 
 GLANCE_PX = 200  # a picture is halved until it is no larger

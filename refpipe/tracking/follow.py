@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, norm
-from refpipe.tracking.appearance import OTHER_OUTFIT, outfit, unlikeness
 from refpipe.tracking.bridging import LONGEST_SPAN, bridged
-from refpipe.tracking.networks import PRESENT, PoseReader, Region, Sighting
-from refpipe.tracking.search import Finder, apart, in_view, tiles
-from refpipe.tracking.survey import Person
+from refpipe.tracking.models.networks import PRESENT, PoseReader, Region, Sighting
+from refpipe.tracking.people.appearance import OTHER_OUTFIT, outfit, unlikeness
+from refpipe.tracking.people.search import Finder, apart, in_view, tiles
+from refpipe.tracking.people.survey import Person
 
 # How long someone who is hidden is expected to carry on as they were going.
 COAST: Seconds = 1.0

@@ -6,10 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from refpipe.core.arrays import Array, interpolate, norm
-from refpipe.core.track import LEGS, MIRRORED, body_height
-from refpipe.tracking.models import Models
-from refpipe.tracking.networks import PRESENT, Landmarker, Region, Sighting
-from refpipe.tracking.quick_models import quick_model
+from refpipe.core.filmed.track import LEGS, MIRRORED, body_height
+from refpipe.tracking.models.files import Models
+from refpipe.tracking.models.networks import PRESENT, Landmarker, Region, Sighting
+from refpipe.tracking.models.quick_models import quick_model
 
 # The columns of a reading: one row for each landmark.
 PIXELS, VISIBILITY, WORLD, COLUMNS = slice(0, 2), 2, slice(3, 6), 6

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, norm
-from refpipe.core.clip import fitted
-from refpipe.tracking.networks import Region
+from refpipe.core.filmed.clip import fitted
+from refpipe.tracking.models.networks import Region
 
 SMALL_PX = 720  # a picture is halved until it is no larger, to find repeats and follow the background
 KEPT_POINTS = 32

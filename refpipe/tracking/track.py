@@ -11,18 +11,18 @@ from math import floor
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds
-from refpipe.core.clip import Clip, Picture, Reader, fitted
-from refpipe.core.track import LANDMARKS, Track
-from refpipe.tracking.appearance import CLARITY_COLUMNS, clarity
+from refpipe.core.filmed.clip import Clip, Picture, Reader, fitted
+from refpipe.core.filmed.track import LANDMARKS, Track
 from refpipe.tracking.edits import Edit, Glances, find_edits, shots_between
-from refpipe.tracking.enough import check_span
 from refpipe.tracking.follow import Follower, Still
-from refpipe.tracking.models import Models
-from refpipe.tracking.networks import PoseReader, Region, Sighting, crop
+from refpipe.tracking.models.files import Models
+from refpipe.tracking.models.networks import PoseReader, Region, Sighting, crop
 from refpipe.tracking.opinions import COLUMNS, PIXELS, VISIBILITY, WORLD, SecondOpinions, blend, reading_of
+from refpipe.tracking.people.appearance import CLARITY_COLUMNS, clarity
+from refpipe.tracking.people.enough import check_span
+from refpipe.tracking.people.search import Finder
+from refpipe.tracking.people.survey import Person, Survey
 from refpipe.tracking.scenery import Background, Repeats, small_grey, uprights
-from refpipe.tracking.search import Finder
-from refpipe.tracking.survey import Person, Survey
 from refpipe.tracking.threads import ahead, workers
 
 # The networks see a body about 200 px tall, so a larger picture only costs time.
@@ -84,7 +84,7 @@ def _pose_reader(finder: Finder, models: Models, effort: Effort, use_mediapipe: 
     if not use_mediapipe:
         yield finder.landmarker
         return
-    from refpipe.tracking.pose_landmarker import PoseLandmarker
+    from refpipe.tracking.models.pose_landmarker import PoseLandmarker
 
     model = models.heavy if effort.heavy_share else models.full
     with closing(PoseLandmarker(models.detector, model)) as reader:

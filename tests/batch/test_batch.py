@@ -13,7 +13,7 @@ import pytest
 import refpipe
 from benchmarks.common import REFPIPE
 from refpipe.footage.files import find_clips, further_views, is_result, matching
-from refpipe.pipeline.footage_job import Request
+from refpipe.pipeline.jobs.footage_job import Request
 from tests.clips import short_clip
 from tests.support import made, run, stored, wait_for
 

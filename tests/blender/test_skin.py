@@ -16,7 +16,7 @@ from refpipe.blender.export.formats import export
 from refpipe.blender.scene.meshes import write_figures
 from refpipe.core.errors import RigError
 from refpipe.core.skeleton import joints
-from refpipe.pipeline.media import camera_at, framing_of
+from refpipe.pipeline.deliver.media import camera_at, framing_of
 from refpipe.results.figures import load_figures
 from refpipe.results.storage import save_motion
 from tests import rigs

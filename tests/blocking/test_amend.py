@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refpipe.blender.keying.slopes import fitted_slopes
+from refpipe.blender.keying.spline.slopes import fitted_slopes
 from refpipe.blocking.amend import Amendments, amended
 from refpipe.core.blocking import Blocking, Hold, Key, Timeline
 from refpipe.core.errors import UsageError

@@ -8,7 +8,7 @@ from refpipe.core import rotations
 from refpipe.core.arrays import norm, runs, smooth, unit
 from refpipe.core.blocking import Timeline, exact_rate
 from refpipe.core.skeleton import PARTS, Body, Pose, bend_limb, centre_of_gravity, joints
-from refpipe.solving.banded import Problem
+from refpipe.solving.fit.banded import Problem
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 

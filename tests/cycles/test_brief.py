@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from refpipe.core.errors import UsageError
 from refpipe.core.manner import Manner
-from refpipe.pipeline.brief_job import understand
+from refpipe.pipeline.jobs.brief_job import understand
 
 BRIEFS = {
     "32-frame walk at 24 fps, relaxed stride, hands in loose fists": {

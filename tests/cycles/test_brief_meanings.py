@@ -7,7 +7,7 @@ import pytest
 import refpipe
 from refpipe.core.errors import UsageError
 from refpipe.core.manner import Manner
-from refpipe.pipeline.brief_job import understand
+from refpipe.pipeline.jobs.brief_job import understand
 
 
 def meaning(text):

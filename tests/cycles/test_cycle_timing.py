@@ -11,8 +11,8 @@ import refpipe
 from benchmarks.rig import heads, import_export, open_rig
 from refpipe.core.errors import UsageError
 from refpipe.cycles.generate import standard_loop
-from refpipe.pipeline.brief_job import understand
-from refpipe.pipeline.from_brief import make_take
+from refpipe.pipeline.cycle.from_brief import make_take
+from refpipe.pipeline.jobs.brief_job import understand
 
 STRIDE = ["contact", "down", "passing", "up"] * 2 + ["contact"]
 

@@ -16,7 +16,7 @@ from refpipe.core.errors import FootageError, UsageError
 from refpipe.core.manner import Manner
 from refpipe.cycles.generate import standard_loop
 from refpipe.cycles.strides import strides_to_loop
-from refpipe.pipeline.gaits import stepping
+from refpipe.pipeline.cycle.gaits import stepping
 from refpipe.pipeline.styled_keys import filmed_cycle
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import resolve

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from refpipe.core.blocking import Blocking, Timeline
-from refpipe.core.clip import Ramp
+from refpipe.core.filmed.clip import Ramp
 from refpipe.core.options import Options
 from refpipe.footage.probe import probe
 from refpipe.footage.sound import write_sound
-from refpipe.pipeline.media import copy_sound
-from refpipe.results.plan import Plan, ReviewSpan, Take
+from refpipe.pipeline.deliver.media import copy_sound
+from refpipe.results.blocked import Plan, ReviewSpan, Take
 from refpipe.results.result import SOUND
 
 BEEP = 1.2  # seconds after the first picture

@@ -17,9 +17,9 @@ from refpipe.blocking.segment import segment
 from refpipe.core.blocking import Timeline
 from refpipe.core.errors import SetupError, UsageError
 from refpipe.core.rotations import FORWARD, UP, about, apply, heading
-from refpipe.pipeline.acting import acted
-from refpipe.pipeline.capture import Capture, open_clip
-from refpipe.pipeline.filmed import Archive, Filmed, filmed_take
+from refpipe.pipeline.shot.acting import acted
+from refpipe.pipeline.shot.capture import Capture, open_clip
+from refpipe.pipeline.shot.filmed import Archive, Filmed, filmed_take
 from refpipe.quality.footage import judge_footage
 from refpipe.results.result import CLOSEUPS, SOLVED, TRACK
 from refpipe.results.storage import load_motion, load_track

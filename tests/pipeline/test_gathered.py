@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import refpipe
-from refpipe.pipeline.footage_job import Request
+from refpipe.pipeline.jobs.footage_job import Request
 from tests.clips import sample_frames, short_clip, write
 from tests.support import made
 

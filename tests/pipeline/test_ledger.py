@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from refpipe.core.blocking import Blocking, Key, Timeline
 from refpipe.core.errors import UsageError
-from refpipe.pipeline.corrections import OnKeys
-from refpipe.pipeline.ledger import Ledger
-from refpipe.pipeline.told import read_line
+from refpipe.pipeline.remarks.ledger import Ledger
+from refpipe.pipeline.remarks.stages import OnKeys
+from refpipe.pipeline.remarks.told import read_line
 from tests.synthetic import walker
 
 MOTION, TIMES = walker(), (0.01, 0.39, 0.81, 1.21)  # on frames 1, 10, 20 and 30, at 24 fps

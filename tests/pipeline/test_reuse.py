@@ -11,7 +11,7 @@ import pytest
 import refpipe
 from benchmarks.rig import open_rig
 from refpipe.blender.scene.mannequins import KEPT
-from refpipe.pipeline import media
+from refpipe.pipeline.deliver import media
 from tests.support import made
 
 KINDS = ("scenes", "objects", "collections", "armatures", "meshes", "materials", "texts", "libraries")

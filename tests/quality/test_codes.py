@@ -22,9 +22,9 @@ from refpipe.core.manner import Manner
 from refpipe.core.rotations import FORWARD
 from refpipe.core.skeleton import PARTS
 from refpipe.cycles.generate import standard_loop
-from refpipe.pipeline.capture import Capture, open_clip
-from refpipe.pipeline.clip_notes import clip_notes
-from refpipe.pipeline.gaits import standing
+from refpipe.pipeline.cycle.gaits import standing
+from refpipe.pipeline.shot.capture import Capture, open_clip
+from refpipe.pipeline.shot.clip_notes import clip_notes
 from refpipe.pipeline.styled_keys import filmed_cycle, shaped_shot
 from refpipe.quality.footage import judge_footage
 from refpipe.quality.motion import run_checks
@@ -46,7 +46,7 @@ def test_every_code_in_the_manual_is_expected_by_a_test():
 
 PRETENCES = """
 from refpipe.core.caution import Caution
-from refpipe.pipeline.brief_job import understand
+from refpipe.pipeline.jobs.brief_job import understand
 
 def test_it():
     "foot-slide"

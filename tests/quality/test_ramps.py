@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import refpipe
-from refpipe.core.clip import Ramp, real_times
 from refpipe.core.errors import UsageError
+from refpipe.core.filmed.clip import Ramp, real_times
 from refpipe.footage.probe import probe
 from refpipe.quality.slow_motion import speed_ramps
 from refpipe.results.result import FOOTAGE, TRACK

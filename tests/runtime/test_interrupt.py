@@ -10,9 +10,9 @@ import pytest
 
 import refpipe
 from refpipe.footage.probe import probe
-from refpipe.pipeline import media
-from refpipe.pipeline.capture import Capture
-from refpipe.pipeline.filmed import Filmed
+from refpipe.pipeline.deliver import media
+from refpipe.pipeline.shot.capture import Capture
+from refpipe.pipeline.shot.filmed import Filmed
 from refpipe.results import result as files
 from refpipe.results.storage import load_track
 from tests.support import SAMPLE

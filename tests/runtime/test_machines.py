@@ -14,8 +14,8 @@ import pytest
 import refpipe
 from refpipe.batch.isolation import Errand
 from refpipe.core.errors import RefpipeError
-from refpipe.pipeline.footage_job import Request
-from refpipe.pipeline.signatures import signature
+from refpipe.pipeline.jobs.footage_job import Request
+from refpipe.pipeline.jobs.signatures import signature
 from refpipe.results import workshop
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.children import Child
@@ -190,10 +190,12 @@ def test_a_later_setting_changes_no_signature_until_it_is_used(monkeypatch):
 
     now = resolve(Settings, None, {"fps": 30})
     before = signature("clip", now)
-    defaults = refpipe.pipeline.signatures.read_toml(
-        refpipe.pipeline.signatures.shipped("configs/defaults.toml")
+    defaults = refpipe.pipeline.jobs.signatures.read_toml(
+        refpipe.pipeline.jobs.signatures.shipped("configs/defaults.toml")
     )
-    monkeypatch.setattr(refpipe.pipeline.signatures, "read_toml", lambda _: defaults | {"lighting": "auto"})
+    monkeypatch.setattr(
+        refpipe.pipeline.jobs.signatures, "read_toml", lambda _: defaults | {"lighting": "auto"}
+    )
     for lighting in ("auto", "upper"):
         later = Later(**now.model_dump(exclude_unset=True), lighting=lighting)
         assert (signature("clip", later) == before) == (lighting == "auto")

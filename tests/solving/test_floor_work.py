@@ -12,17 +12,17 @@ from refpipe.body.floor import palm_down, raised
 from refpipe.body.reproportion import reproportioned
 from refpipe.core.arrays import norm, unit
 from refpipe.core.blocking import Timeline
-from refpipe.core.clip import Clip
+from refpipe.core.filmed.clip import Clip
+from refpipe.core.filmed.track import pairs
 from refpipe.core.rotations import UP, apply, from_vector
 from refpipe.core.skeleton import OUTWARD, Body
-from refpipe.core.track import pairs
-from refpipe.pipeline.capture import Capture
-from refpipe.pipeline.clip_notes import clip_notes
+from refpipe.pipeline.shot.capture import Capture
+from refpipe.pipeline.shot.clip_notes import clip_notes
 from refpipe.quality.doubt import unsolved_stretches
 from refpipe.results.storage import load_motion, save_motion
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import resolve
-from refpipe.solving.orientation import find_turning
+from refpipe.solving.camera.orientation import find_turning
 from refpipe.solving.solve import solve
 from tests.support import needs_shared
 from tests.synthetic import filmed, mocap, walker

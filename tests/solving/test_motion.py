@@ -10,12 +10,12 @@ from refpipe.blocking.segment import segment
 from refpipe.body.clearance import depth_inside
 from refpipe.body.load import Load
 from refpipe.core.blocking import Timeline
+from refpipe.core.filmed.track import MIRRORED, body_height, pairs
 from refpipe.core.manner import Manner
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, heading
 from refpipe.core.skeleton import OUTWARD, SIDES, bend_angle, joints
-from refpipe.core.track import MIRRORED, body_height, pairs
 from refpipe.cycles.generate import standard_loop
-from refpipe.pipeline.gaits import standing
+from refpipe.pipeline.cycle.gaits import standing
 from refpipe.quality.motion import self_intersections, unreadable_keys
 from refpipe.results.storage import load_motion, save_motion
 from refpipe.solving.solve import solve

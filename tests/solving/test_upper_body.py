@@ -10,16 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from refpipe.acting.fingers import cheapest_path, with_fingers
+from refpipe.acting.refinement import Errors, correction
+from refpipe.acting.upper_body import from_the_waist_up
 from refpipe.body.hands import FINGERS, PHALANGES, curls_of, designs, joints_of, shape_with_curls, shapes
 from refpipe.core.arrays import norm
-from refpipe.core.closeups import FINGERTIPS, KNUCKLES, MIDDLE_JOINTS, THUMB_TIP, Closeups
-from refpipe.core.framing import framing_of
-from refpipe.core.track import LEGS, pairs
+from refpipe.core.filmed.closeups import FINGERTIPS, KNUCKLES, MIDDLE_JOINTS, THUMB_TIP, Closeups
+from refpipe.core.filmed.framing import framing_of
+from refpipe.core.filmed.track import LEGS, pairs
 from refpipe.settings.model import TRACKED_HANDS, Settings, choices
-from refpipe.solving.fingers import cheapest_path, with_fingers
-from refpipe.solving.refinement import Errors, correction
 from refpipe.solving.solve import solve
-from refpipe.solving.upper_body import from_the_waist_up
 from tests.synthetic import filmed, walker
 
 

@@ -10,12 +10,12 @@ import pytest
 from refpipe.batch.many import requests_for
 from refpipe.body.pins import pinned
 from refpipe.core.arrays import dot, interpolate, norm, unit
-from refpipe.core.view import View
+from refpipe.core.filmed.view import View
+from refpipe.correcting.flips import flipped
 from refpipe.footage.listening import heard_offset
-from refpipe.pipeline.filmed import Filmed, Further
-from refpipe.pipeline.footage_job import Request
-from refpipe.pipeline.views import view_cautions
-from refpipe.solving.flips import flipped
+from refpipe.pipeline.jobs.footage_job import Request
+from refpipe.pipeline.shot.filmed import Filmed, Further
+from refpipe.pipeline.shot.views import view_cautions
 from refpipe.solving.solve import solve, solve_views
 from tests.support import ARMS, LEGS, degrees_apart, limbs, needs_shared
 from tests.synthetic import filmed, mocap, walker

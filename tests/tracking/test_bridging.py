@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from refpipe.core.arrays import norm
-from refpipe.core.track import LANDMARKS, LEGS, MIRRORED, body_height, pairs
-from refpipe.pipeline.capture import follow, open_clip
+from refpipe.core.filmed.track import LANDMARKS, LEGS, MIRRORED, body_height, pairs
+from refpipe.pipeline.shot.capture import follow, open_clip
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import resolve
 from refpipe.tracking import bridging
-from refpipe.tracking.networks import Landmarker, Region, Sighting
+from refpipe.tracking.models.networks import Landmarker, Region, Sighting
 from tests.support import SAMPLE
 
 BODY = np.random.default_rng(0).uniform(0, 100, (LANDMARKS, 2))

@@ -8,7 +8,7 @@ import refpipe
 from benchmarks.common import ACTION, TRUTH
 from refpipe.footage.decode import pictures
 from refpipe.footage.probe import probe
-from refpipe.pipeline.capture import follow, open_clip
+from refpipe.pipeline.shot.capture import follow, open_clip
 from refpipe.quality.footage import judge_footage
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings

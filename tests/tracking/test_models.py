@@ -11,7 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from refpipe.core.errors import SetupError
-from refpipe.tracking import models
+from refpipe.tracking.models import files as models
 from tests.support import run
 
 CONTENTS = {"palm.tflite": b"palm" * 999, "fingers.tflite": b"fingers" * 999}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from refpipe.pipeline.capture import follow, open_clip
+from refpipe.pipeline.shot.capture import follow, open_clip
 from refpipe.quality.footage import judge_footage
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from refpipe.core.arrays import norm
-from refpipe.tracking.models import find_models
-from refpipe.tracking.networks import LANDMARK_PX, Landmarker, Region, crop
-from refpipe.tracking.quantising import landmarks_only, rounded
-from refpipe.tracking.quick_models import quick_model
-from refpipe.tracking.search import Finder
+from refpipe.tracking.models.files import find_models
+from refpipe.tracking.models.networks import LANDMARK_PX, Landmarker, Region, crop
+from refpipe.tracking.models.quantising import landmarks_only, rounded
+from refpipe.tracking.models.quick_models import quick_model
+from refpipe.tracking.people.search import Finder
 from tests.clips import sample_frames
 
 WHOLE_CROP = Region(np.full(2, LANDMARK_PX / 2), LANDMARK_PX)

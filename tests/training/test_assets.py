@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks.common import ROOT
-from refpipe.tracking.models import find_models
+from refpipe.tracking.models.files import find_models
 from tests.training.stand_ins import BLOB_METRES, REST, write_avatar
 from training.lifter import wardrobe
 from training.lifter.avatar import BONES, POINTS

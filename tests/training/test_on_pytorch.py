@@ -10,15 +10,15 @@ pytest.importorskip("torch", reason="this needs the training extra")
 
 import torch
 
+from refpipe.core.filmed.track import LEGS, MIRRORED, body_height
 from refpipe.core.shipped import shipped
-from refpipe.core.track import LEGS, MIRRORED, body_height
-from refpipe.solving import network
-from refpipe.solving.features import RATE, READS
+from refpipe.solving.lifter import network
+from refpipe.solving.lifter.features import RATE, READS
 from refpipe.solving.observe import leg_swaps
-from refpipe.tracking.models import find_models
-from refpipe.tracking.networks import LANDMARK_PX, Detector, Landmarker, Region, crop
+from refpipe.tracking.models.files import find_models
+from refpipe.tracking.models.networks import LANDMARK_PX, Detector, Landmarker, Region, crop
+from refpipe.tracking.models.quantising import landmarks_only
 from refpipe.tracking.opinions import blend
-from refpipe.tracking.quantising import landmarks_only
 from tests.support import SAMPLE, degrees_apart
 from training.lifter import filmed, model
 from training.lifter.blazepose import BlazePose

@@ -5,7 +5,7 @@ import pytest
 
 from refpipe.core.arrays import norm, unit
 from refpipe.core.rotations import FORWARD, UP, apply, inverse
-from refpipe.solving.network import BONES, DOUBTED, VECTOR_NAMES
+from refpipe.solving.lifter.network import BONES, DOUBTED, VECTOR_NAMES
 from tests.support import degrees_apart
 from tests.training.stand_ins import ANKLE_HEIGHT, LEG, REST, standing, walking
 from training.lifter import avatar

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from refpipe.core.track import LANDMARKS, MIRRORED
-from refpipe.tracking.networks import LANDMARK_PX
+from refpipe.core.filmed.track import LANDMARKS, MIRRORED
+from refpipe.tracking.models.networks import LANDMARK_PX
 from training.lifter.convert import Layer, read_graph
 from training.lifter.kernels import launch
 from training.lifter.tensors import DEVICE, ON_GPU, PIXEL, steps

@@ -6,7 +6,7 @@ from pathlib import Path
 from ai_edge_litert import schema_py_generated as schema
 
 from refpipe.core.arrays import Array
-from refpipe.tracking.quantising import landmarks_only
+from refpipe.tracking.models.quantising import landmarks_only
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from refpipe.solving.features import MIRROR, OTHER_SIDE, READS, features
-from refpipe.solving.network import HEIGHT, OTHER_VECTOR, VECTOR_MIRROR, VELOCITY_UNIT
+from refpipe.solving.lifter.features import MIRROR, OTHER_SIDE, READS, features
+from refpipe.solving.lifter.network import HEIGHT, OTHER_VECTOR, VECTOR_MIRROR, VELOCITY_UNIT
 from training.lifter.faultless import rays_through, swung
 from training.lifter.filmed import Filmed
 from training.lifter.spoil import blur, spoiled

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.linalg import cross
 
-from refpipe.solving.features import PAIRS
-from refpipe.solving.network import BONES, VECTOR_NAMES
+from refpipe.solving.lifter.features import PAIRS
+from refpipe.solving.lifter.network import BONES, VECTOR_NAMES
 from training.lifter.filmed import Filmed
 from training.lifter.tensors import tensor, unit
 

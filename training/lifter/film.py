@@ -20,7 +20,7 @@ import torch
 from torch import Tensor
 
 from refpipe.core.arrays import Array
-from refpipe.tracking.models import find_models
+from refpipe.tracking.models.files import find_models
 from training.lifter import corpus, wardrobe
 from training.lifter.avatar import Rest
 from training.lifter.blazepose import BlazePose

@@ -8,10 +8,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from refpipe.core import track
-from refpipe.core.track import LANDMARKS, LEGS
+from refpipe.core.filmed import track
+from refpipe.core.filmed.track import LANDMARKS, LEGS
 from refpipe.solving.observe import OVERRULE
-from refpipe.tracking.networks import PRESENT
+from refpipe.tracking.models.networks import PRESENT
 from refpipe.tracking.opinions import CROSSED_FITS_BETTER, HEAVY_WEIGHT, SLIP_HEIGHTS
 from refpipe.tracking.track import OUTSIDE_VISIBILITY
 from training.lifter.blazepose import BlazePose

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from refpipe.solving.network import DOUBT, DOUBTED, HEIGHT, PLANTED, VECTOR_NAMES, VECTORS
+from refpipe.solving.lifter.network import DOUBT, DOUBTED, HEIGHT, PLANTED, VECTOR_NAMES, VECTORS
 from training.lifter.examples import COUNTS, examples
 from training.lifter.filmed import Filmed
 from training.lifter.model import Links, Weights, forward, link

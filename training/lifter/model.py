@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from refpipe.solving.network import DILATIONS, DOUBT
+from refpipe.solving.lifter.network import DILATIONS, DOUBT
 from training.lifter.tensors import DEVICE, ON_GPU, steps, tensor
 
 type Weights = dict[str, Tensor]

@@ -5,7 +5,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from refpipe.tracking.networks import LANDMARK_PX
+from refpipe.tracking.models.networks import LANDMARK_PX
 from training.lifter.cast import decoded, load_cast, with_folds
 from training.lifter.clothes import dress
 from training.lifter.kernels import launch

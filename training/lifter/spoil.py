@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.linalg import cross
 
-from refpipe.solving.features import OTHER_SIDE, PAIRS, READS, gaussian_blur
-from refpipe.solving.network import VECTOR_NAMES
+from refpipe.solving.lifter.features import OTHER_SIDE, PAIRS, READS, gaussian_blur
+from refpipe.solving.lifter.network import VECTOR_NAMES
 from training.lifter.camera import BODY_METRES
 from training.lifter.faultless import faultless
 from training.lifter.filmed import Filmed

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from refpipe.core.arrays import Array, interpolate
-from refpipe.solving.features import RATE
-from refpipe.solving.network import VECTOR_NAMES
+from refpipe.solving.lifter.features import RATE
+from refpipe.solving.lifter.network import VECTOR_NAMES
 from training.lifter.avatar import Rest
 from training.lifter.camera import place_camera
 from training.lifter.corpus import Corpus

@@ -4,7 +4,7 @@ import numpy as np
 
 from refpipe.core.arrays import Array, unit
 from refpipe.core.rotations import apply
-from refpipe.solving.network import BONES, DOUBTED, VECTOR_NAMES
+from refpipe.solving.lifter.network import BONES, DOUBTED, VECTOR_NAMES
 from training.lifter.avatar import SIDES, across_hand
 from training.lifter.joints import middle
 from training.lifter.posing import Posed

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from refpipe.core.arrays import Array, across, dot, norm, unit
 from refpipe.core.rotations import LEFT, UP, about, apply, from_up, from_vector, inverse
-from refpipe.solving.features import RATE
+from refpipe.solving.lifter.features import RATE
 from training.lifter.joints import Joints, blur, chest_axes, lowest, middle
 
 ARM, LEG = ("elbow", "wrist", "knuckle", "thumb"), ("knee", "ankle", "ball", "tip")

@@ -18,7 +18,7 @@ from refpipe.blender.scene.marks import timed_scene
 from refpipe.blender.scene.reference import rate_of, set_rate
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
-from refpipe.results.plan import Plan
+from refpipe.results.blocked import Plan
 
 Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 ADDONS = {"glb": "io_scene_gltf2", "fbx": "io_scene_fbx", "bvh": "io_anim_bvh"}

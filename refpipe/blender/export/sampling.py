@@ -15,7 +15,7 @@ from refpipe.blender.scene.reference import rate_of
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
-from refpipe.results.plan import Plan, Take
+from refpipe.results.blocked import Plan, Take
 
 # In frames. The first keeps a whole frame from being read as the one before, and the second from being
 # counted as one more.

@@ -5,9 +5,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
-from refpipe.blender.keying import spline
 from refpipe.blender.keying.channels import Channels, channels_of
-from refpipe.blender.keying.contacts import contact_ends, frames_astray
 from refpipe.blender.keying.curves import (
     Channel,
     Point,
@@ -19,11 +17,13 @@ from refpipe.blender.keying.curves import (
     write,
 )
 from refpipe.blender.keying.euler import use_euler
-from refpipe.blender.keying.inbetweens import find_nudges
-from refpipe.blender.keying.legs import leg_frames, lower_body
-from refpipe.blender.keying.overlay import OwnKeys, overlay
+from refpipe.blender.keying.handwork.overlay import OwnKeys, overlay
 from refpipe.blender.keying.performance import Nudges, Performance
-from refpipe.blender.keying.slopes import fit_handles, fly_freely, hold_still
+from refpipe.blender.keying.spline import feet as spline
+from refpipe.blender.keying.spline.contacts import contact_ends, frames_astray
+from refpipe.blender.keying.spline.inbetweens import find_nudges
+from refpipe.blender.keying.spline.legs import leg_frames, lower_body
+from refpipe.blender.keying.spline.slopes import fit_handles, fly_freely, hold_still
 from refpipe.blender.rigs.controls import Controls, Setting, one_of
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.core.blocking import Key

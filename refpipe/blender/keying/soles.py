@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.keying.performance import Performance
-from refpipe.blender.keying.spline import planted_frames
+from refpipe.blender.keying.spline.feet import planted_frames
 from refpipe.blender.rigs.controls import evaluated
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.skins import skins_hidden

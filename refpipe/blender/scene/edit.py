@@ -9,7 +9,7 @@ from refpipe.blender.scene.reference import add_markers, set_picture, set_timing
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.blender.scene.sound import add_sound
 from refpipe.results import palette
-from refpipe.results.plan import Takes
+from refpipe.results.blocked import Takes
 from refpipe.results.result import ARCS, FOOTAGE, SKELETON, Result
 
 CHANNELS = (

@@ -12,7 +12,7 @@ from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.motion import Camera
 from refpipe.core.rotations import UP, continuous, from_up, to_quaternion
-from refpipe.results.plan import Plan, Takes
+from refpipe.results.blocked import Plan, Takes
 from refpipe.results.result import FOOTAGE
 
 CAMERA = "Matched camera"

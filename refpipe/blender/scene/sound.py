@@ -3,7 +3,7 @@
 import bpy
 
 from refpipe.blender.scene.marks import MARK, marked
-from refpipe.results.plan import Plan
+from refpipe.results.blocked import Plan
 from refpipe.results.result import SOUND
 
 NAME = "Sound"

@@ -1,0 +1,1 @@
+"""The animator's own keys: finding them, and keeping them."""

@@ -1,0 +1,1 @@
+"""What a spline pass needs beyond its keys."""

@@ -1,0 +1,1 @@
+"""What a camera saw: clips, landmarks and views."""

@@ -1,0 +1,1 @@
+"""What the animator says, as evidence about a motion."""

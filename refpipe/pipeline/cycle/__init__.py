@@ -1,0 +1,1 @@
+"""`refpipe cycle`: from a brief to a loop."""

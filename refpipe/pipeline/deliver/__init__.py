@@ -1,0 +1,1 @@
+"""From chosen keys to the files of a result."""

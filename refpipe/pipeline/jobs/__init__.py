@@ -1,0 +1,1 @@
+"""What is asked for, where it goes, and what came before it."""

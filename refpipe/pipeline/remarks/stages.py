@@ -1,0 +1,143 @@
+"""Apply the animator's corrections, and put each into the clip's own time so that it lasts.
+
+They apply in the order in which they were given, so a new one acts on what the animator saw. A new kind is a
+setting, a row of `KINDS` in settings/corrections.py, and a method of its name on `OnMotion` or `OnKeys`.
+"""
+
+from dataclasses import dataclass, field
+
+from refpipe.blocking.amend import Amendments, amended, frame_of, time_on
+from refpipe.body.pins import PIN_HOLDS, drift, pinned
+from refpipe.core.arrays import Seconds
+from refpipe.core.blocking import Blocking, Timeline
+from refpipe.core.caution import Caution
+from refpipe.core.errors import UsageError
+from refpipe.core.motion import Motion
+from refpipe.pipeline.remarks.told import Told
+from refpipe.settings.corrections import WRITTEN_TO, Moment
+
+# A pin reaches this many frames past its ends, since a key's pose can be half a frame from its frame.
+PIN_MARGIN = 0.55
+
+
+@dataclass
+class Stage:
+    """A kind's method applies a correction, and returns it in seconds, or None if it changed nothing."""
+
+    motion: Motion
+    timeline: Timeline
+    warnings: list[Caution] = field(default_factory=list, init=False)
+    notes: list[Caution] = field(default_factory=list, init=False)
+
+    @property
+    def loop(self) -> Seconds | None:
+        return None
+
+    def time(self, moment: Moment) -> Seconds:
+        return float(self.timeline.time(moment)) if isinstance(moment, int) else moment
+
+    def frame(self, moment: Moment) -> int:
+        return moment if isinstance(moment, int) else self.timeline.nearest_frame(moment)
+
+    def _seen_time(self, moment: Moment, told: Told) -> Seconds:
+        time, motion = self.time(moment), self.motion
+        if abs(motion.times - time).min() > 1 / self.timeline.fps / self.timeline.retime + motion.step:
+            seen = (map(self.frame, motion.times[part][[0, -1]].tolist()) for part in motion.stretches)
+            raise UsageError(
+                f"{told.flag} names a moment at which nobody was seen.",
+                f"The action is on frames {', '.join(f'{first} to {last}' for first, last in seen)}.",
+            )
+        return max(time, 0.0)
+
+    def _span(self, told: Told) -> tuple[Seconds, Seconds]:
+        start, end = (self._seen_time(moment, told) for moment in told.correction.moments)
+        if end <= start:
+            raise UsageError(
+                f"{told.flag} ends before it starts.", "A plain number is a frame. For seconds, write 1.5s."
+            )
+        return start, end
+
+
+@dataclass
+class OnMotion(Stage):
+    _flipped: list[tuple[str, Seconds, Seconds]] = field(default_factory=list, init=False)
+
+    def flip(self, told: Told) -> Told | None:
+        from refpipe.correcting.flips import flipped
+
+        part, time = str(told.correction.part), self._seen_time(told.correction.moments[0], told)
+        if any(part == other and start <= time <= end for other, start, end in self._flipped):
+            return None  # or it would undo the first
+        self.motion, (start, end) = flipped(self.motion, part, time)
+        self._flipped.append((part, start, end))
+        message = f"{part} was solved the other way in depth on frames {self.frame(start)}-{self.frame(end)}."
+        self.notes.append(Caution("part-flipped", message, "", None, start, end))
+        return told.at(time)
+
+    def pin(self, told: Told) -> Told:
+        part, (start, end) = str(told.correction.part), self._span(told)
+        if part == "head":
+            raise UsageError(
+                "The head cannot be pinned.", "Pin a hand, a foot, a knee, the hips or the trunk."
+            )
+        margin = PIN_MARGIN / self.timeline.fps / self.timeline.retime
+        self.motion = pinned(self.motion, part, start - margin, end + margin)
+        if (off := drift(self.motion, self.motion.contacts[-1])) > PIN_HOLDS:
+            message = f"{part} cannot stay in place: the body pulls it {100 * off:.0f} cm away."
+            self.warnings.append(
+                Caution("pin-not-held", message, "Pin it for fewer frames.", off, start, end)
+            )
+        return told.at(start, end)
+
+
+@dataclass
+class OnKeys(Stage):
+    blocking: Blocking
+
+    @property
+    def loop(self) -> Seconds | None:
+        return self.blocking.cycle_frames and self.blocking.cycle_frames / self.timeline.fps
+
+    def _amend(self, asked: Amendments) -> None:
+        self.blocking = amended(self.blocking, self.motion, asked)
+
+    def _lasting(self, moment: Moment) -> Seconds:
+        return time_on(self.blocking, moment) if isinstance(moment, int) else moment
+
+    def _frame_or_key(self, moment: Moment) -> int:
+        """A time that is just on a frame means that frame, though a key may be near."""
+        is_on_a_frame = abs(self.time(self.frame(moment)) - self.time(moment)) < WRITTEN_TO
+        return self.frame(moment) if is_on_a_frame else frame_of(self.blocking, moment)
+
+    def drop_key(self, told: Told) -> Told:
+        (moment,) = told.correction.moments
+        lasting = told.at(self._lasting(moment))
+        self._amend(Amendments(drop=[frame_of(self.blocking, moment)]))
+        return lasting
+
+    def add_key(self, told: Told) -> Told:
+        (moment,) = told.correction.moments
+        self._amend(Amendments(add=[self.frame(moment)]))
+        return told.at(self.time(moment))
+
+    def move_key(self, told: Told) -> Told:
+        origin, target = told.correction.moments
+        lasting = told.at(self._lasting(origin), self.time(target))
+        frame, to = frame_of(self.blocking, origin), self.frame(target)
+        if isinstance(target, float):  # at another rate it goes as far as its neighbours allow
+            frames = [key.frame for key in self.blocking.keys]
+            low = max((other for other in frames if other < frame), default=-1) + 1
+            to = min([max(to, low), *(other - 1 for other in frames if other > frame)])
+        self._amend(Amendments(move=[(frame, to)]))
+        if to != self.frame(target):
+            message = f"{told.flag} would pass another key, so it stops on frame {to}."
+            self.warnings.append(Caution("move-limited", message, "Move or drop that key first.", to))
+        return lasting
+
+    def hold(self, told: Told) -> Told:
+        first, last = told.correction.moments
+        if not self.loop:
+            self._span(told)
+        lasting, start = told.at(self._lasting(first), self.time(last)), self._frame_or_key(first)
+        self._amend(Amendments(hold=[(start, max(self.frame(last), start + 1))]))
+        return lasting

@@ -1,0 +1,1 @@
+"""`refpipe block`: from a clip to a solved and keyed shot."""

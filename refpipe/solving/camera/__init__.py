@@ -1,0 +1,1 @@
+"""The lens, the pan, and which way is up."""

@@ -1,0 +1,1 @@
+"""Weighing all the evidence of a shot into poses, and saying how sure they are."""

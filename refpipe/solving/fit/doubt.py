@@ -1,0 +1,86 @@
+"""How likely each limb is to be wrong. docs/accuracy.md says how these signs were weighed."""
+
+import numpy as np
+from scipy.special import expit
+
+from refpipe.core.arrays import Array, dot, norm, smooth, unit
+from refpipe.core.filmed.track import pairs
+from refpipe.core.motion import DOUBT_LIMIT, SOLVED_PARTS
+from refpipe.core.skeleton import SIDES, Joints
+from refpipe.solving.fit.joints import JOINTS, Evidence
+from refpipe.solving.hidden import legs_merged
+from refpipe.solving.lifter.network import BONES
+
+LIMBS = {
+    "arm": (("upper_arm", "forearm"), ("shoulder", "elbow", "wrist")),
+    "leg": (("thigh", "shin"), ("hip", "knee", "ankle")),
+}
+# What each sign adds to the log odds that a limb is wrong, for each radian, leg or whole share of it.
+WEIGHTS = {
+    "doubt across": 9.0,  # the lifter's own, across the view
+    "doubt along": 10.0,  # and in depth
+    "dissent": 13.0,  # between the lifter's readings
+    "hedging": 4.0,  # a bone that it draws short is the mean of two answers
+    "overruled": 8.0,  # by the picture and the contacts
+    "misfit": 17.0,  # with the landmarks
+    "depths differ": 0.6,  # between MediaPipe's own 3D and the solve
+    "hidden": 0.3,
+}
+# At this sum a limb is doubted. It is set so that under a tenth of right limbs are, in action clips.
+DOUBTED_FROM = 6.5
+# The trunk's signs are smaller, and are not calibrated: it is doubted only where the whole body is lost.
+TRUNK_DOUBT = np.radians(14)
+SIGN_BLUR = 3  # moments
+# The lifter's mean doubt in the limbs at which a pose is fully trusted, and not at all.
+SURE, UNSURE = np.radians([4, 16])
+# The confidence that is lost for a part's doubt, and in a gap of the track: each is enough to mark a key.
+DOUBT_COSTS, GAP_COSTS = 1.25, 0.6
+
+
+def _limb_odds(evidence: Evidence, misfit: Array, solved: Joints, depth: Array, part: str) -> Array:
+    (stems, joints), side = LIMBS[part[:-2]], part[-1]
+    guess, landmarks = evidence.guess, pairs(*joints)[SIDES.index(side) :: 2]
+    names = [f"{stem}.{side}" for stem in stems]
+    bones = [list(BONES).index(name) for name in names]
+    final = unit(np.diff(np.stack([solved[f"{joint}.{side}"] for joint in joints], 1), axis=1))
+    mediapipe, sight = unit(np.diff(depth[:, landmarks], axis=1)), unit(evidence.rays.mean(1))[:, None]
+    signs = {
+        "doubt across": guess.doubt[:, bones, 0],
+        "doubt along": guess.doubt[:, bones, 1],
+        "dissent": guess.dissent[:, bones],
+        "hedging": (1 - norm(guess.bones[:, bones]) / [evidence.lengths[name] for name in names]).clip(0),
+        "overruled": norm(final - unit(guess.bones[:, bones])),
+        "misfit": misfit[:, [JOINTS.index(f"{joint}.{side}") for joint in joints[1:]]],
+        "depths differ": abs(dot(final - mediapipe, sight)),
+        "hidden": 1 - evidence.observed.visibility[:, landmarks[1:]],
+    }
+    total = np.sum([WEIGHTS[name] * sign.max(1) for name, sign in signs.items()], 0)
+    return np.asarray(expit(smooth(total, SIGN_BLUR) - DOUBTED_FROM))
+
+
+def part_doubts(evidence: Evidence, misfit: Array, solved: Joints, depth: Array) -> Array:
+    """Return (n, SOLVED_PARTS). `misfit` is each joint's distance from its landmark's ray."""
+    observed, doubts = evidence.observed, {}
+    for part in (f"{limb}.{side}" for limb in LIMBS for side in SIDES):
+        end = pairs(LIMBS[part[:-2]][1][-1])[SIDES.index(part[-1])]
+        unseen = observed.outside[:, end] | (legs_merged(observed) & part.startswith("leg"))
+        doubts[part] = np.maximum(_limb_odds(evidence, misfit, solved, depth, part), smooth(1.0 * unseen, 1))
+    trunk = list(BONES).index("trunk")
+    unsure = smooth(norm(evidence.guess.doubt[:, trunk]) + evidence.guess.dissent[:, trunk] / 2, SIGN_BLUR)
+    doubts["trunk"] = (DOUBT_LIMIT * (unsure / TRUNK_DOUBT) ** 2).clip(0, 1)
+    return np.column_stack([doubts[part] for part in SOLVED_PARTS])
+
+
+def trust_left(doubts: Array) -> Array:
+    """Return the most confidence that a pose with these doubts can have. A doubted part makes it doubtful."""
+    return np.asarray((1 - DOUBT_COSTS * doubts.max(1)).clip(0))
+
+
+def confidence(evidence: Evidence, doubts: Array) -> Array:
+    """Return how far each whole pose can be trusted. It is no surer than its least sure part."""
+    limbs = [
+        list(BONES).index(f"{stem}.{side}") for stems, _ in LIMBS.values() for stem in stems for side in SIDES
+    ]
+    overall = ((UNSURE - norm(evidence.guess.doubt[:, limbs]).mean(1)) / (UNSURE - SURE)).clip(0, 1)
+    bridged = GAP_COSTS * (1 - smooth(evidence.observed.seen, 1))
+    return np.asarray(np.minimum(overall * (1 - bridged) * evidence.observed.in_frame, trust_left(doubts)))

@@ -1,0 +1,1 @@
+"""The network that guesses a body in 3D from its landmarks."""

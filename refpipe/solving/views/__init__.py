@@ -1,0 +1,1 @@
+"""Further phones: lining them up, and pooling what they see."""

@@ -1,0 +1,1 @@
+"""Hands and face, read in close crops."""

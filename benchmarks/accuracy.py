@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.common import ACTION, TRUTH, heavy_task, print_table, refpipe, require_shared, tool
+from benchmarks.common import ACTION, FILMED, TRUTH, heavy_task, print_table, refpipe, require_shared, tool
 from training.lifter.corpus import HELD_OUT
 
 type Figures = dict[str, float]
@@ -89,12 +89,12 @@ def print_means(title: str, targets: dict[str, str], clips: list[Path], figures:
     )
 
 
-def print_doubts(rows: list[Figures]) -> None:
+def print_doubts(title: str, rows: list[Figures]) -> None:
     counts = {
         name: sum(row[name] for row in rows) for name in ("wrong", "wrong_doubted", "right", "right_doubted")
     }
     print_table(
-        ["Limbs at the action clips' keys", "Count", "Doubted, %", "Target"],
+        [title, "Count", "Doubted, %", "Target"],
         (
             [kind, int(counts[kind]), 100 * counts[f"{kind}_doubted"] / max(counts[kind], 1), target]
             for kind, target in (("wrong", "≥ 65"), ("right", "≤ 10"))
@@ -116,9 +116,19 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = args.keep or Path(scratch)
         figures = scored(truth + rendered, folder, *args.flags)
+        filmed = scored(sorted(FILMED.glob("*.mp4")), folder, *args.flags)
+        limbs = BY_CLIP[:3]
+        print_table(
+            ["Filmed action", *limbs],
+            [
+                *([clip.stem, *map(row.get, limbs)] for clip, row in filmed.items()),
+                ["Mean", *(mean_of(list(filmed.values()), name) for name in limbs)],
+            ],
+        )
+        print_doubts("Limbs at the filmed clips' keys", list(filmed.values()))
         print_means("Walks, runs and simple actions", ON_TRUTH, truth, figures)
         print_means("Floor work and sport", ON_ACTION, actions, figures)
-        print_doubts([figures[clip] for clip in actions])
+        print_doubts("Limbs at the action clips' keys", [figures[clip] for clip in actions])
         print_table(
             ["Clip", *BY_CLIP], ([clip.stem, *map(row.get, BY_CLIP)] for clip, row in figures.items())
         )

@@ -11,7 +11,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("REFPIPE_SHARED", ROOT.parent / "shared"))
 TRUTH, REAL, TOOLS = SHARED / "footage/truth", SHARED / "footage/real", SHARED / "tools"
-ACTION = SHARED / "footage/action"
+ACTION, FILMED = SHARED / "footage/action", SHARED / "footage/filmed"
 REFPIPE = [sys.executable, "-m", "refpipe"]
 
 

@@ -17,7 +17,7 @@ from refpipe.blocking.segment import segment
 from refpipe.core.blocking import Timeline
 from refpipe.core.errors import FootageError
 from refpipe.core.skeleton import joints
-from refpipe.pipeline.shot.capture import follow, open_clip
+from refpipe.pipeline.shot.capture import Capture, follow, open_clip
 from refpipe.quality.footage import judge_footage
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings
@@ -34,8 +34,8 @@ def cell(clip: Path, truth: dict, code: str) -> str:
 
     settings = resolve(Settings, clip, {})
     try:
-        captured = follow(open_clip(clip, settings, 24), settings, Progress())
-        motion = solve(captured.track)
+        captured = Capture.of(opened := open_clip(clip, settings, 24), follow(opened, settings, Progress()))
+        motion = solve(captured.track).lead
     except FootageError:
         return "lost"
     times = motion.times[(motion.times > truth["visible"][0]) & (motion.times < truth["visible"][1])]

@@ -1,25 +1,20 @@
-"""What many tests do: run the program, solve a clip without Blender, and compare results."""
+"""What many tests do: run the program, block a clip, and compare results."""
 
 import json
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import refpipe
 from benchmarks.common import REFPIPE, ROOT, SHARED, TRUTH
-from refpipe.blocking.segment import segment
 from refpipe.core.arrays import dot, unit
-from refpipe.core.blocking import Timeline
-from refpipe.pipeline.shot.capture import follow, open_clip
-from refpipe.pipeline.shot.clip_notes import clip_notes
-from refpipe.quality.doubt import unsolved_stretches
-from refpipe.quality.footage import judge_footage
-from refpipe.runtime.progress import Progress
-from refpipe.settings.model import Settings
-from refpipe.settings.sources import resolve
-from refpipe.solving.solve import solve
+from refpipe.pipeline.shot.capture import Followed
+from refpipe.results.result import PEOPLE, TRACK
+from refpipe.results.storage import load
 
 SAMPLE = ROOT / "data/walk-side.mp4"
 needs_shared = pytest.mark.skipif(not TRUTH.is_dir(), reason=f"the evaluation footage is not in {SHARED}")
@@ -50,17 +45,18 @@ def wait_for(condition, seconds=120):
     return found
 
 
+def track_of(folder):
+    return load(folder / TRACK, Followed).track
+
+
 class Solved:
-    """A clip taken as far as its keys."""
+    """A clip, blocked as a draft unless the flags say otherwise."""
 
     def __init__(self, path, **flags):
-        settings = resolve(Settings, path, {"quality": "draft"} | flags)
-        captured = follow(open_clip(path, settings, 24), settings, Progress())
-        self.track, self.people, self.motion = captured.track, captured.people, solve(captured.track)
-        self.blocking = segment(self.motion, Timeline(24), settings.action)[0]
-        warnings = clip_notes(captured, settings)[0] + judge_footage(captured.clip, self.track, 24)
-        warnings += unsolved_stretches(self.motion)
-        self.warnings = {warning.code: warning for warning in warnings}
+        result = refpipe.block(path, out=tempfile.mkdtemp(dir="."), **{"quality": "draft"} | flags)
+        self.track, self.motion, self.blocking = track_of(result.folder), result.motion(), result.blocking
+        self.people = next(result.folder.glob(PEOPLE), None)
+        self.warnings = {warning.code: warning for warning in result.warnings}
         self.contacts = [key for key in self.blocking.keys if key.kind == "contact"]
 
 

@@ -1,12 +1,12 @@
 """Take each wrist's bend and each forearm's roll from the hand itself."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from refpipe.acting.refinement import Errors, correction, crop_axes, depth_of, solved_near
 from refpipe.core.arrays import Array, Seconds, norm, unit
-from refpipe.core.contacts import covered
 from refpipe.core.filmed.closeups import INDEX_KNUCKLE, PINKY_KNUCKLE, WRIST, Closeups
 from refpipe.core.motion import DOUBTED_PARTS, Motion
 from refpipe.core.rotations import (
@@ -19,6 +19,7 @@ from refpipe.core.rotations import (
     to_vector,
     wrapped,
 )
+from refpipe.core.scene import Camera
 from refpipe.core.skeleton import SIDES, Side
 
 TRUSTED = 0.25  # a reading with less trust is of a blur, a sleeve, or the other hand
@@ -31,16 +32,11 @@ WRIST_BEND = np.radians(70)  # the most that a wrist can do
 FOREARM_SHARE = 0.25, 0.6
 
 
-def _on_floor(motion: Motion, side: Side, times: Array) -> Array:
-    """Say when a hand bears weight. It is flat on the floor then, whatever a reading says."""
-    return covered((c for c in motion.contacts if (c.part, c.on) == (f"hand.{side}", "floor")), times)
-
-
 def found_rows(motion: Motion, closeups: Closeups, side: Side) -> Array:
-    """Return the rows that hold a good reading of this hand."""
+    """Return the rows that hold a good reading of this hand. On the floor it is flat, whatever one says."""
     trusted = closeups.hand_trust[:, SIDES.index(side)] > TRUSTED
     return np.flatnonzero(
-        trusted & solved_near(motion, closeups.times) & ~_on_floor(motion, side, closeups.times)
+        trusted & solved_near(motion, closeups.times) & ~motion.palm_down(side, closeups.times)
     )
 
 
@@ -50,11 +46,11 @@ def _palm_lines(points: Array) -> Array:
     return unit(np.array([along, points[:, INDEX_KNUCKLE] - points[:, PINKY_KNUCKLE]], float))
 
 
-def _seen_hands(motion: Motion, closeups: Closeups, rows: Array, column: int) -> Array:
+def _seen_hands(camera: Camera, closeups: Closeups, rows: Array, column: int) -> Array:
     """Return a hand's rotation in the world, from both of the model's answers: they err differently."""
     points = closeups.hands[rows, column]
     along, thumbward = unit(_palm_lines(points) + 2 * _palm_lines(closeups.hands_world[rows, column]))
-    axes = crop_axes(motion, closeups.times[rows], points[:, WRIST, :2], closeups.size)
+    axes = crop_axes(camera, closeups.times[rows], points[:, WRIST, :2], closeups.size)
     return np.asarray(axes @ from_up(-along, np.cross(thumbward, along)))
 
 
@@ -65,23 +61,22 @@ def _bend_and_roll(forearm: Array, hand: Array) -> tuple[Array, Array]:
     return to_vector(bend), to_vector(inverse(bend) @ local)[:, 2]
 
 
-def _following(motion: Motion, side: Side, hand: Array) -> Array:
+def _following(motion: Motion, camera: Camera, side: Side, hand: Array) -> Array:
     """Return the forearm, turned in depth part of the way to where its hand points."""
-    assert motion.doubt is not None
     forearm = motion.pose[f"forearm.{side}"]
     share = np.interp(motion.doubt[:, DOUBTED_PARTS.index(f"arm.{side}")], (0, 1), FOREARM_SHARE)
-    (depth, axis), (hand_depth, _) = depth_of(motion, forearm), depth_of(motion, hand)
+    (depth, axis), (hand_depth, _) = depth_of(motion, camera, forearm), depth_of(motion, camera, hand)
     return np.asarray(about(axis, share * (hand_depth - depth)) @ forearm)
 
 
-def _with_hand(motion: Motion, closeups: Closeups, side: Side) -> Motion:
+def _with_hand(motion: Motion, cameras: Sequence[Camera], closeups: Closeups, side: Side) -> Motion:
     rows, column = found_rows(motion, closeups, side), SIDES.index(side)
     if not len(rows):
         return motion
     times, trust = closeups.times[rows], closeups.hand_trust[rows, column] * closeups.novelty
     forearm, then = motion.pose[f"forearm.{side}"], motion.at(times)
     seen_bend, seen_roll = _bend_and_roll(
-        then[f"forearm.{side}"], _seen_hands(motion, closeups, rows, column)
+        then[f"forearm.{side}"], _seen_hands(cameras[0], closeups, rows, column)
     )
     # The body's landmarks say a little of the roll, and of the bend no more than a straight wrist does.
     _, roll = _bend_and_roll(forearm, motion.pose[f"hand.{side}"])
@@ -90,10 +85,10 @@ def _with_hand(motion: Motion, closeups: Closeups, side: Side) -> Motion:
     bend = correction(motion.times, times, seen_bend, trust, BEND)
     bend = unit(bend) * np.minimum(norm(bend), WRIST_BEND)[:, None]
     hand = forearm @ from_vector(bend) @ about(UP, roll)
-    pressed = _on_floor(motion, side, motion.times)[:, None, None]
+    pressed = motion.palm_down(side, motion.times)[:, None, None]
     freed = {f"hand.{side}": hand}
-    if not motion.other_cameras:  # which would show the depth
-        freed[f"forearm.{side}"] = _following(motion, side, hand)
+    if len(cameras) == 1:  # a second would show the depth
+        freed[f"forearm.{side}"] = _following(motion, cameras[0], side, hand)
     parts = {part: np.where(pressed, motion.pose[part], turn) for part, turn in freed.items()}
     return replace(motion, pose=motion.pose.with_parts(parts))
 
@@ -104,10 +99,12 @@ def _unread(motion: Motion, closeups: Closeups, side: Side) -> Array:
     if not len(read_at):
         return np.zeros(len(motion.times), bool)
     nearest = read_at[np.rint(np.interp(motion.times, read_at, np.arange(len(read_at)))).astype(int)]
-    return np.asarray((abs(motion.times - nearest) > UNREAD) & ~_on_floor(motion, side, motion.times))
+    return np.asarray((abs(motion.times - nearest) > UNREAD) & ~motion.palm_down(side, motion.times))
 
 
-def with_wrists(motion: Motion, closeups: Closeups) -> Motion:
+def with_wrists(motion: Motion, cameras: Sequence[Camera], closeups: Closeups) -> Motion:
     for side in SIDES:
-        motion = _with_hand(motion, closeups, side).doubting(f"hand.{side}", _unread(motion, closeups, side))
+        motion = _with_hand(motion, cameras, closeups, side).doubting(
+            f"hand.{side}", _unread(motion, closeups, side)
+        )
     return motion

@@ -21,6 +21,7 @@ from refpipe.core.rotations import (
     to_vector,
     wrapped,
 )
+from refpipe.core.scene import Camera
 
 ERRORS = Errors(reading=np.radians(3), solve=np.radians(12), lasts=0.3)
 # The line from the corners of the jaw to the brow leans this far forward in a head that is held level.
@@ -35,30 +36,30 @@ def _head_in_crop(faces: Array) -> Array:
     return np.asarray(from_up(up, left) @ about(LEFT, -JAW_TO_BROW))
 
 
-def _off_the_face(motion: Motion, closeups: Closeups, rows: Array) -> Array:
+def _off_the_face(motion: Motion, camera: Camera, closeups: Closeups, rows: Array) -> Array:
     """Return the turn from the solved head to the face, in each of these rows."""
     times, faces = closeups.times[rows], closeups.faces[rows].astype(float)
-    seen = crop_axes(motion, times, faces[..., :2].mean(1), closeups.size) @ _head_in_crop(faces)
+    seen = crop_axes(camera, times, faces[..., :2].mean(1), closeups.size) @ _head_in_crop(faces)
     return to_vector(seen @ inverse(motion.at(times)["head"]))
 
 
-def _off_the_ears(motion: Motion, track: Track, times: Array) -> Array:
+def _off_the_ears(motion: Motion, camera: Camera, track: Track, times: Array) -> Array:
     """Return the turn about the vertical from the solved head to where the body's own landmarks look."""
     rows = np.searchsorted(track.times, times)
-    world, axes = track.world[rows], crop_axes(motion, times, middle(track.points[rows], "hip"), track.size)
+    world, axes = track.world[rows], crop_axes(camera, times, middle(track.points[rows], "hip"), track.size)
     seen = from_up(UP, np.cross(UP, apply(axes, world[:, NOSE] - middle(world, "ear"))))
     return np.outer(wrapped(heading(seen) - heading(motion.at(times)["head"])), UP)
 
 
-def with_head(motion: Motion, closeups: Closeups, track: Track) -> Motion:
+def with_head(motion: Motion, camera: Camera, closeups: Closeups, track: Track) -> Motion:
     """Where the face is turned away, the body's landmarks have a small say."""
     solved = solved_near(motion, closeups.times)
     found, away = solved & closeups.face_found, solved & ~closeups.face_found
     if not found.any():
         return motion
     offsets = np.zeros((len(solved), 3))
-    offsets[found] = _off_the_face(motion, closeups, found)
-    offsets[away] = _off_the_ears(motion, track, closeups.times[away])
+    offsets[found] = _off_the_face(motion, camera, closeups, found)
+    offsets[away] = _off_the_ears(motion, camera, track, closeups.times[away])
     trust = (found + EARS_COUNT * away) * closeups.novelty
     turn = correction(motion.times, closeups.times, offsets, trust, ERRORS)
     pose = motion.pose.turned(["head"], from_vector(turn)).turned(["neck"], from_vector(NECK_SHARE * turn))

@@ -8,6 +8,7 @@ from scipy.linalg import solveh_banded
 from refpipe.core.arrays import Array, Seconds, dot, norm, unit
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import Z, between
+from refpipe.core.scene import Camera
 
 ROUNDS = 4  # of finding the wild readings, and fitting without them
 WILD = 2.0  # times a reading's usual error: one that far from the fit counts for half
@@ -41,18 +42,16 @@ def correction(times: Array, read_at: Array, offsets: Array, trust: Array, error
     return np.asarray(fitted)
 
 
-def crop_axes(motion: Motion, times: Array, pixels: Array, size: tuple[int, int]) -> Array:
+def crop_axes(camera: Camera, times: Array, pixels: Array, size: tuple[int, int]) -> Array:
     """Return the rotations to the world from crops at these pixels, which a model takes as seen head on."""
-    assert motion.camera is not None
-    camera = motion.camera.at(times, motion.times)
+    camera = camera.at(times)
     rays = np.column_stack([(pixels - np.array(size) / 2) / size[0], camera.focal])
     return np.asarray(camera.rotation @ between(Z, rays))
 
 
-def depth_of(motion: Motion, part: Array) -> tuple[Array, Array]:
+def depth_of(motion: Motion, camera: Camera, part: Array) -> tuple[Array, Array]:
     """Return the angle by which a limb's part points at the lens, and the axis that turns it further."""
-    assert motion.camera is not None
-    along, sight = part[..., 2], unit(motion.joints()["collar"] - motion.camera.position)
+    along, sight = part[..., 2], camera.sight(motion.times, motion.joints()["collar"])
     return np.arcsin(dot(along, sight).clip(-1, 1)), unit(np.cross(along, sight))
 
 

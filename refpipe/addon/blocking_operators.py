@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import bpy
 
-from refpipe.addon.loading import absolute, current_result, load, plan_for, selected_rig
+from refpipe.addon.loading import absolute, blocked_for, current_result, load, selected_rig
 from refpipe.addon.properties import EXTENSION
 from refpipe.addon.running import Run, find_program
 from refpipe.addon.versions import version_mismatch
@@ -132,7 +132,7 @@ class Block(Blocks):
         state = context.scene.refpipe
         if not state.clip:
             raise RefpipeError("No clip is chosen.", "Pick one in the Clip field.")
-        rig_for(selected_rig(context), str(absolute(state.bone_map)) if state.bone_map else None)
+        rig_for(selected_rig(context), absolute(state.bone_map) if state.bone_map else None)
 
     def start(self, context: bpy.types.Context) -> Run:
         state = context.scene.refpipe
@@ -187,8 +187,8 @@ class KeyPose(OnRig):
                 "There is no reference in this scene, or its folder has moved.",
                 "Block a clip, or load a result.",
             )
-        measured = rig_for(rig, plan_for(result, context.scene).options.bone_map)
-        performance = performance_on(measured, plan_for(result, context.scene))
+        measured = rig_for(rig, blocked_for(result, context.scene).options.bone_map)
+        performance = performance_on(measured, blocked_for(result, context.scene))
         chosen = {bone.name for bone in rig.pose.bones if bone.select} if self.only_selected else None
         key_frame(measured, performance, context.scene.frame_current, chosen)
         return {"FINISHED"}

@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 
 from refpipe.addon.blocking_operators import Blocks, OnRig, block_command
-from refpipe.addon.loading import absolute, current_result, placed, plan_for, selected_rig
+from refpipe.addon.loading import absolute, blocked_for, current_result, placed, selected_rig
 from refpipe.addon.review_operators import go_to
 from refpipe.addon.running import Run
 from refpipe.blender import apply
@@ -18,19 +18,20 @@ from refpipe.blender.scene.edit import relabel
 from refpipe.blender.scene.reference import rate_of
 from refpipe.blocking.amend import Amendments, amended, with_poses_on
 from refpipe.core.errors import RefpipeError, UsageError
-from refpipe.results.blocked import HandPose, Plan
+from refpipe.results.blocked import Blocked
+from refpipe.results.handwork import HandPose
 from refpipe.results.places import first_version
 from refpipe.results.result import Result, load_result
 
 
-def _loaded(context: bpy.types.Context) -> tuple[Rig, Result, Plan]:
+def _loaded(context: bpy.types.Context) -> tuple[Rig, Result, Blocked]:
     armature, result = selected_rig(context), current_result(context.scene)
     if armature is None or result is None:
         raise RefpipeError(
             "There is no reference in this scene, or its folder has moved.", "Block a clip, or load a result."
         )
-    plan = plan_for(result, context.scene)
-    return rig_for(armature, plan.options.bone_map), result, plan
+    blocked = blocked_for(result, context.scene)
+    return rig_for(armature, blocked.options.bone_map), result, blocked
 
 
 def _moment(result: Result, frame: int) -> str:
@@ -76,13 +77,13 @@ class _Correct(Blocks):
 
     def prepare(self, context: bpy.types.Context) -> None:
         """Find the hand's work now: the run replaces the motion that it is told from."""
-        rig, _, self._plan = _loaded(context)
+        rig, _, self._blocked = _loaded(context)
         action = rig.armature.animation_data and rig.armature.animation_data.action
         if source := action and action.get(SOURCE):
             raise UsageError(
                 "This action is a spline pass.", f"Assign the blocking '{source}', and correct that."
             )
-        performance = performance_on(rig, self._plan)
+        performance = performance_on(rig, self._blocked)
         self._edits, self._to = (
             Edits.of(rig, performance).by_hand(rig, performance.blocking),
             context.scene.refpipe.to_frame,
@@ -95,13 +96,13 @@ class _Correct(Blocks):
     def bring_in(
         self, context: bpy.types.Context, armature: bpy.types.Object, folder: Path, frame: int
     ) -> set[str]:
-        scene, state, old = context.scene, context.scene.refpipe, self._plan
+        scene, state, old = context.scene, context.scene.refpipe, self._blocked
         result = placed(load_result(folder), rate_of(scene), old.stage.first)
         kept = self.carried(self._edits.poses, frame)
         blocking = with_poses_on(result.blocking, result.motion(), kept, self._edits.removed)
-        result = replace(result, takes=(replace(result.takes[0], blocking=blocking),))
+        result = replace(result, moves=(replace(result.moves[0], blocking=blocking),))
         options = replace(result.options, bone_map=old.options.bone_map)
-        apply.key_rig(armature, replace(result.plan, options=options, kept=kept, curves=self._edits.curves))
+        apply.key_rig(armature, replace(result, options=options), handwork=replace(self._edits, poses=kept))
         _follow_media(old.folder, folder)
         for shown in bpy.data.scenes:
             relabel(shown, old, result)
@@ -203,8 +204,8 @@ class Spline(OnRig):
     bl_idname, bl_label = "refpipe.spline", "Spline"
 
     def work(self, context: bpy.types.Context) -> set[str]:
-        (rig, _, plan), frame = _loaded(context), context.scene.frame_current
-        action, notes = respline(rig, plan)
+        (rig, _, blocked), frame = _loaded(context), context.scene.frame_current
+        action, notes = respline(rig, blocked)
         self.report({"INFO"}, f"Splined into '{action.name}'")
         for note in notes:
             self.report({"WARNING"}, f"{note.message} {note.advice}")

@@ -14,7 +14,7 @@ from refpipe.blocking.segment import rescheduled
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
-from refpipe.results.blocked import Plan, ReviewSpan
+from refpipe.results.blocked import Blocked, ReviewSpan
 from refpipe.results.bone_map import with_bone_map
 from refpipe.results.result import JSON, Result, load_result
 
@@ -32,15 +32,15 @@ def selected_rig(context: bpy.types.Context) -> bpy.types.Object | None:
 def placed(result: Result, fps: float, first_frame: int) -> Result:
     """Return a result as it plays at this rate, with its review starting on this frame."""
     stage = result.stage
-    takes = tuple(
-        replace(take, blocking=rescheduled(take.blocking, fps, stage.first, first_frame))
-        for take in result.takes
+    moves = tuple(
+        replace(move, blocking=rescheduled(move.blocking, fps, stage.first, first_frame))
+        for move in result.moves
     )
-    old, new = result.blocking, takes[0].blocking
+    old, new = result.blocking, moves[0].blocking
     last = max(new.timeline.nearest_frame(float(old.timeline.time(stage.last))), new.keys[-1].frame)
     return replace(
         result,
-        takes=takes,
+        moves=moves,
         stage=ReviewSpan(first_frame, new.keys[-1].frame - 1 if new.cycle_frames else last, stage.size),
         unreadable=tuple(
             now.frame for was, now in zip(old.keys, new.keys, strict=False) if was.frame in result.unreadable
@@ -54,12 +54,12 @@ def _read(folder: Path, _written: int, fps: float, first_frame: int) -> Result:
     return placed(result, float(exact_rate(fps)), first_frame) if fps else result
 
 
-def plan_for(result: Result, scene: bpy.types.Scene) -> Plan:
+def blocked_for(result: Result, scene: bpy.types.Scene) -> Blocked:
     """The result's own bone map is for the rig that it was made on, which may not be this one."""
-    plan, own = result.plan, scene.refpipe.bone_map
+    own = scene.refpipe.bone_map
     if not own and result.folder == absolute("//"):
-        return with_bone_map(plan)
-    return replace(plan, options=replace(plan.options, bone_map=str(absolute(own)) if own else None))
+        return with_bone_map(result)
+    return replace(result, options=replace(result.options, bone_map=absolute(own) if own else None))
 
 
 def current_result(scene: bpy.types.Scene) -> Result | None:
@@ -79,11 +79,11 @@ def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_
     scene, stored = context.scene, load_result(folder)
     fps, was = rate_of(scene), scene.frame_current
     result = placed(stored, fps, first_frame)
-    plan = plan_for(result, scene)
-    keyed = apply.key_rig(rig, plan)
-    camera = apply.add_camera(scene, keyed, plan)
-    apply.add_footage(camera, keyed, plan)
-    add_sound(scene, plan)
+    blocked = blocked_for(result, scene)
+    keyed = apply.key_rig(rig, blocked)
+    camera = apply.add_camera(scene, keyed, blocked)
+    apply.add_footage(camera, keyed, blocked)
+    add_sound(scene, blocked)
     scene.camera = scene.camera or camera
     scene.frame_end = max(scene.frame_end, result.stage.last)
     review = bpy.data.scenes.new("Review")

@@ -19,7 +19,8 @@ from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.prop import add_prop
 from refpipe.body.load import Load
 from refpipe.core.caution import Caution
-from refpipe.results.blocked import Plan
+from refpipe.results.blocked import Blocked
+from refpipe.results.handwork import NO_HANDWORK, HandEdits
 from refpipe.results.result import FOOTAGE
 
 REPEATS = 8  # of a cycle on its NLA strip
@@ -63,12 +64,17 @@ def _set_aside(animation: bpy.types.AnimData) -> list[Caution]:
     return [Caution("action-stashed", message, "To have it back, choose it in the Action editor.")]
 
 
-def key_rig(armature: bpy.types.Object, plan: Plan, source: Path | None = None) -> Keyed:
+def key_rig(
+    armature: bpy.types.Object,
+    blocked: Blocked,
+    source: Path | None = None,
+    handwork: HandEdits = NO_HANDWORK,
+) -> Keyed:
     """Key every take as a new action. The rig's other actions are kept. `source` is the character's file."""
-    rig = rig_for(armature, plan.options.bone_map, source)
+    rig = rig_for(armature, blocked.options.bone_map, source)
     performances = [
-        Performance.of(plan.motion(n), take.blocking, rig.rest, plan.options)
-        for n, take in enumerate(plan.takes)
+        Performance.of(blocked.scene(n), move.blocking, rig.rest, blocked.options)
+        for n, move in enumerate(blocked.moves)
     ]
     animation = armature.animation_data_create()
     animation.use_tweak_mode = False
@@ -89,37 +95,37 @@ def key_rig(armature: bpy.types.Object, plan: Plan, source: Path | None = None) 
     notes += _set_aside(animation)
     modes = [bone.rotation_mode for bone in armature.pose.bones]
     has_other_actions = bool(animation.nla_tracks)
-    if plan.options.rotation == "euler":
+    if blocked.options.rotation == "euler":
         put_on_euler(rig, performances[0])
-    own = kept_keys(armature, plan.kept) if plan.kept else None
+    own = kept_keys(armature, handwork.poses) if handwork.poses else None
     actions = [
-        key_action(rig, performance, take.name, own if take is plan.takes[0] else None)
-        for performance, take in zip(performances, plan.takes, strict=True)
+        key_action(rig, performance, move.name, own if move is blocked.moves[0] else None)
+        for performance, move in zip(performances, blocked.moves, strict=True)
     ]
     if has_other_actions and modes != [bone.rotation_mode for bone in armature.pose.bones]:
         notes.append(ON_EULER)
     drop_idle_curves(actions, keep_at_rest=any(not track.mute for track in animation.nla_tracks))
-    if plan.blocking.cycle_frames:
+    if blocked.blocking.cycle_frames:
         for action in actions:
             _stash(armature, action, mute=action is not actions[0])
     animation.action_blend_type, animation.action_influence = "REPLACE", 1
     assign(armature, actions[0])
-    if load := Load.of(plan.options):
+    if load := Load.of(blocked.options):
         add_prop(rig, performances[0], load)
-    put_curves(armature, plan.curves)
+    put_curves(armature, handwork.curves)
     return Keyed(rig, performances[0], actions, notes)
 
 
-def add_camera(scene: bpy.types.Scene, keyed: Keyed, plan: Plan) -> bpy.types.Object:
+def add_camera(scene: bpy.types.Scene, keyed: Keyed, blocked: Blocked) -> bpy.types.Object:
     """Add a matched camera for each view, and the centre of gravity, in a collection of their own."""
     collection = marked(bpy.data.collections.new("Reference"))
     scene.collection.children.link(collection)
-    shot.add_gravity_track(collection, keyed.performance, plan)
-    for view, _ in enumerate(keyed.performance.motion.other_cameras, 1):
-        shot.add_camera(collection, keyed.performance, plan, view)
-    return shot.add_camera(collection, keyed.performance, plan)
+    shot.add_gravity_track(collection, keyed.performance, blocked)
+    for view in range(1, len(keyed.performance.scene.cameras)):
+        shot.add_camera(collection, keyed.performance, blocked, view)
+    return shot.add_camera(collection, keyed.performance, blocked)
 
 
-def add_footage(camera: bpy.types.Object, keyed: Keyed, plan: Plan) -> None:
-    if (plan.folder / FOOTAGE).exists():
-        shot.add_reference(camera.users_collection[0], camera, keyed.performance, plan)
+def add_footage(camera: bpy.types.Object, keyed: Keyed, blocked: Blocked) -> None:
+    if (blocked.folder / FOOTAGE).exists():
+        shot.add_reference(camera.users_collection[0], camera, keyed.performance, blocked)

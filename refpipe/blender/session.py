@@ -22,7 +22,7 @@ from refpipe.blender.scene import reference as shot
 from refpipe.blender.scene.figure import add_stand_in
 from refpipe.blender.scene.mannequins import scene_with_mannequin
 from refpipe.blender.scene.marks import KEEPS_TIME, MARK, home_scene
-from refpipe.blender.scene.meshes import write_figures
+from refpipe.blender.scene.meshes import read_figures
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.blender.scene.sound import add_sound
 from refpipe.core.arrays import Array
@@ -30,10 +30,11 @@ from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import Body
-from refpipe.results.blocked import Character, HandEdits, Keying, Plan
+from refpipe.results.answers import Character, Figures, Keying
+from refpipe.results.blocked import Blocked
 from refpipe.results.bone_map import with_bone_map
+from refpipe.results.handwork import HandEdits
 from refpipe.results.result import BLEND, Result
-from refpipe.results.storage import save_motion
 
 # A leg is here half of the character's height, whatever its build.
 # The 3D views look at a point this many legs above the hips, which leaves room for the reference plane.
@@ -66,7 +67,7 @@ class Session:
         return self.rig_file is not None and self.rig_file.suffix.lower() not in IMPORTED
 
     def start(
-        self, rig_file: Path | None, armature: str | None, bone_map: str | None, mannequins: Path
+        self, rig_file: Path | None, armature: str | None, bone_map: Path | None, mannequins: Path
     ) -> Character:
         """Start a file, with the user's character if there is one. Return what is known of it."""
         workspaces.start_file()
@@ -94,44 +95,45 @@ class Session:
         self.armature = scene_with_mannequin(body, self.mannequins)
         self.scene, self.made_for = bpy.context.window.scene, body
 
-    def key(self, plan: Plan, figures: Path, performed: Path) -> Keying:
-        """Key the rig. Write its skin at each key, and the first take as the rig does it, in metres."""
-        if self.on_mannequin and (body := plan.motion().body) != self.made_for:
+    def key(self, blocked: Blocked, handwork: HandEdits) -> Keying:
+        """Key the rig, and say what it then does."""
+        if self.on_mannequin and (body := blocked.motion().body) != self.made_for:
             if self.has_mannequin:  # for another body, or half made
-                self.start(None, None, plan.options.bone_map, self.mannequins)
+                self.start(None, None, blocked.options.bone_map, self.mannequins)
             self.expect(body)
         self.left_at = self.scene.frame_current, self.scene.camera
-        self.keyed = keyed = apply.key_rig(self.armature, plan, self.rig_file)
+        self.keyed = keyed = apply.key_rig(self.armature, blocked, self.rig_file, handwork)
         notes = (*([] if self.on_mannequin else keyed.notes), *self._add_stand_in())
         if self.scene_is_theirs:
-            notes += tuple(shot.unlike_timing(self.scene, plan))
+            notes += tuple(shot.unlike_timing(self.scene, blocked))
         else:
-            shot.set_timing(self.scene, plan)
-        self.camera = apply.add_camera(self.scene, keyed, plan)
+            shot.set_timing(self.scene, blocked)
+        self.camera = apply.add_camera(self.scene, keyed, blocked)
         soles: dict[int, Array] = {}
 
         def read_soles(frame: int) -> None:
             soles[frame] = soles_now(keyed.rig)
 
-        write_figures(figures, self.armature, self.camera, [key.frame for key in plan.keys], read_soles)
-        save_motion(performed, keyed.performance.motion.placed(scale=keyed.rig.rest.metres))
+        figures = read_figures(self.armature, self.camera, [key.frame for key in blocked.keys], read_soles)
         return Keying(
             self.armature.name,
             tuple(action.name for action in keyed.actions),
+            keyed.performance.scene.placed(scale=keyed.rig.rest.metres),
+            figures,
             keyed.performance.floor,
             inspect_rig(keyed.rig, keyed.performance, soles),
             notes,
             bpy.app.version_string,
-            shot.other_cameras_at_keys(keyed.performance, plan),
+            shot.other_cameras_at_keys(keyed.performance, blocked),
         )
 
-    def _add_pose_assets(self, plan: Plan, previews: Array) -> None:
-        for key, preview in zip(plan.keys, previews, strict=True):
+    def _add_pose_assets(self, blocked: Blocked, previews: Array) -> None:
+        for key, preview in zip(blocked.keys, previews, strict=True):
             if key.kind != "hold":
                 add_pose_asset(self.keyed.rig, self.keyed.actions[0], key, preview)
 
-    def _arrange_workspaces(self, review: bpy.types.Scene, plan: Plan) -> None:
-        centre, radius = shot.action_bounds(self.keyed.performance, plan)
+    def _arrange_workspaces(self, review: bpy.types.Scene, blocked: Blocked) -> None:
+        centre, radius = shot.action_bounds(self.keyed.performance, blocked)
         leg = self.keyed.rig.rest.height / 2
         distance = max(VIEW_DISTANCE * radius, NEAREST_VIEW * leg)
         workspaces.arrange(review, self.scene, self.camera, centre + UP * VIEW_HEIGHT * leg, distance)
@@ -145,7 +147,7 @@ class Session:
         self.scene.camera = self.camera
         self.scene.frame_set(result.keys[0].frame)
         shot.add_markers(self.scene, result)
-        add_sound(self.scene, result.plan)
+        add_sound(self.scene, result)
         if self.on_mannequin:
             shot.set_picture(self.scene, result)
         else:
@@ -153,19 +155,18 @@ class Session:
 
     def save(self, result: Result, previews: Array | None) -> None:
         """Add the review, which needs the media to be written, and save."""
-        plan = result.plan
         self._set_scene(result)
-        apply.add_footage(self.camera, self.keyed, plan)
+        apply.add_footage(self.camera, self.keyed, result)
         review = bpy.data.scenes[workspaces.REVIEW]
         own = self.scene if self.on_mannequin else None
         live = edit.build_edit(review, self.armature, self.camera, result, own)
         if self.scene_is_theirs:
             live[KEEPS_TIME] = True
-            add_sound(live, plan)
+            add_sound(live, result)
         edit.add_warning_text(result)
         if previews is not None:
-            self._add_pose_assets(plan, previews)
-        self._arrange_workspaces(review, plan)
+            self._add_pose_assets(result, previews)
+        self._arrange_workspaces(review, result)
         bpy.ops.wm.save_as_mainfile(filepath=str(result.blend), compress=True, relative_remap=False)
         bpy.ops.file.make_paths_relative()
         bpy.ops.wm.save_mainfile(compress=True)
@@ -194,33 +195,33 @@ class Session:
         self.armature = bpy.data.objects[result.rig]
         self.scene = bpy.context.window.scene = home_scene(self.armature)
 
-    def skin(self, figures: Path, frames: list[int]) -> None:
-        """Write the open file's character, at these frames, to `figures`."""
+    def skin(self, frames: Sequence[int]) -> Figures:
+        """Return the open file's character at these frames."""
         camera = bpy.data.objects.get(shot.CAMERA) or self.scene.camera
         if camera is None:
             raise RefpipeError(
                 "The file has no camera to review through.", "Add one to the rig's scene, and save."
             )
-        write_figures(figures, self.armature, camera, frames)
+        return read_figures(self.armature, camera, frames)
 
-    def _saved_rig(self, result: Result) -> tuple[Rig, Plan]:
+    def _saved_rig(self, result: Result) -> tuple[Rig, Blocked]:
         self.open(result, with_workspaces=True)
-        plan = with_bone_map(result.plan)
-        return rig_for(self.armature, plan.options.bone_map), plan
+        blocked = with_bone_map(result)
+        return rig_for(self.armature, blocked.options.bone_map), blocked
 
     def edits(self, result: Result) -> HandEdits:
         """Return what the animator has changed in the saved file."""
-        rig, plan = self._saved_rig(result)
-        performance = performance_on(rig, plan)
+        rig, blocked = self._saved_rig(result)
+        performance = performance_on(rig, blocked)
         edits = Edits.of(rig, performance).by_hand(rig, performance.blocking)
         workspaces.close_file()
         return edits
 
     def spline(self, result: Result, to: Path) -> list[Caution]:
         """Save a splined copy of the saved file. Its links hold once it is moved beside that."""
-        rig, plan = self._saved_rig(result)
+        rig, blocked = self._saved_rig(result)
         frame = self.scene.frame_current
-        notes = respline(rig, plan)[1]
+        notes = respline(rig, blocked)[1]
         self.scene.frame_set(frame)
         bpy.ops.wm.save_as_mainfile(filepath=str(to), compress=True, relative_remap=False, copy=True)
         workspaces.close_file()
@@ -231,6 +232,6 @@ class Session:
     ) -> tuple[list[str], list[Caution]]:
         """Bake the saved file. Return the names of what was written, and notes."""
         self.open(result)
-        written = export(self.armature, with_bone_map(result.plan), to, list(formats), fps, in_place)
+        written = export(self.armature, with_bone_map(result), to, list(formats), fps, in_place)
         workspaces.close_file()
         return written

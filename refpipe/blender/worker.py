@@ -29,17 +29,16 @@ def main() -> None:
         session = None
         with suppress(Exception):  # the first request is told of it
             import_module("refpipe.blender.session")
-        for job, arguments, is_answered in parent.requests():
+        for job, arguments in parent.requests():
             try:
                 from refpipe.blender.session import Session  # here, so that a missing library is reported
 
                 session = Session() if session is None or job == "start" else session
-                answer: tuple[object, RefpipeError | None] = getattr(session, job)(**arguments), None
+                answer: tuple[object, RefpipeError | None] = getattr(session, job)(*arguments), None
             except Exception as failure:
                 traceback.print_exc()
                 answer = None, _refusal(failure)
-            if is_answered:
-                parent.send(answer)
+            parent.send(answer)
 
 
 if __name__ == "__main__":

@@ -27,12 +27,6 @@ def to_human_tempo(seconds: Seconds, action: Action) -> float:
     return float(np.clip(seconds, *HUMAN_SECONDS.get(action, (seconds, seconds)))) / seconds
 
 
-def retimed(motion: Motion, factor: float) -> Motion:
-    """Make a motion this many times as long."""
-    plants = (replace(plant, start=plant.start * factor, end=plant.end * factor) for plant in motion.plants)
-    return replace(motion, times=motion.times * factor, plants=tuple(plants))
-
-
 def _completed(events: list[Event], kinds: tuple[KeyKind, ...]) -> list[Event]:
     """Give each step all these keys. One with no moment of its own goes half way between its neighbours.
 
@@ -57,7 +51,7 @@ def _events(
             Event(time, "extreme", role="pose") for time in np.linspace(0, seconds, IDLE_KEYS + 1).tolist()
         ], []
     factor = to_human_tempo(seconds, action)
-    found, paused, _ = find_events(retimed(motion, factor), action, detail, even)
+    found, paused, _ = find_events(motion.retimed(factor), action, detail, even)
     events = (replace(event, time=event.time / factor) for event in found)
     pauses = (replace(pause, start=pause.start / factor, end=pause.end / factor) for pause in paused)
     inside = [event for event in events if -SAME_MOMENT < event.time < seconds + SAME_MOMENT]

@@ -6,11 +6,13 @@ import numpy as np
 
 from refpipe.blocking.events import Event, Pause
 from refpipe.blocking.holds import OUTLINE, find_holds, noticed
-from refpipe.blocking.moments import find_moments, flights
+from refpipe.blocking.moments import find_moments
 from refpipe.blocking.roles import with_roles
 from refpipe.blocking.salient import CLOSEST, salient
-from refpipe.core.arrays import Array, Seconds, smooth
+from refpipe.body.flight import flights
+from refpipe.core.arrays import Array, Seconds, smooth, unit
 from refpipe.core.motion import Motion
+from refpipe.core.scene import Camera
 from refpipe.core.skeleton import LEG_METRES
 
 JITTER: Seconds = 0.012
@@ -31,7 +33,7 @@ def _thrown(motion: Motion, hips: Array) -> Array:
 
 
 def find_extremes(
-    motion: Motion, detail: float, keep_first: bool, keep_last: bool
+    motion: Motion, camera: Camera | None, detail: float, keep_first: bool, keep_last: bool
 ) -> tuple[list[Event], list[Pause]]:
     """Find the keys and holds of one stretch. More `detail` makes a key cheaper, and so gives more."""
     times, end = motion.times, len(motion.times) - 1
@@ -42,7 +44,8 @@ def find_extremes(
     outline = np.stack([at[name] for name in OUTLINE], 1)
     moments = find_moments(motion, at, detail)
     settling = not (keep_first and keep_last) and np.ptp(times) < LONGEST_STOP
-    holds = find_holds(motion, at, outline, moments, settling)
+    sight = unit(camera.sight(times, motion.pose.hips).mean(0)) if camera else np.zeros(3)
+    holds = find_holds(motion, at, outline, moments, sight, settling)
     held = {hold.last: hold.first for hold in holds}
 
     outline = outline - _thrown(motion, at["hips"])[:, None]
@@ -52,7 +55,7 @@ def find_extremes(
             span = slice(first, last + 1)
             chosen += [
                 first + k
-                for k in salient(times[span], noticed(motion, outline[span]), moments, detail, motion.framing)
+                for k in salient(times[span], noticed(outline[span], sight), moments, detail, motion.framing)
             ]
     for sample, wanted in ((0, keep_first), (end, keep_last)):
         if wanted and all(abs(times[sample] - times[other]) >= EDGE for other in fixed):

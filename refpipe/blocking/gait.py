@@ -7,7 +7,7 @@ import numpy as np
 
 from refpipe.blocking.events import Event, Pause
 from refpipe.core.arrays import Array, Seconds, dot, interpolate, norm, unit
-from refpipe.core.contacts import Plant
+from refpipe.core.contacts import Contact, Ground
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import OTHER, Joints
@@ -52,7 +52,7 @@ class Gait:
 class _Step:
     """From one foot's landing to the other's. At the ends of a clip, either may be out of sight."""
 
-    support: Plant
+    support: Contact[Ground]
     start: Seconds
     end: Seconds
     lead: Array  # how far the free ankle is ahead of the planted one, in legs, at each of `samples`
@@ -69,7 +69,7 @@ class _Step:
         return float(self.lead[-1] - self.lead[0])
 
 
-def _step(motion: Motion, at: Joints, support: Plant, landing: Plant | None) -> _Step:
+def _step(motion: Motion, at: Joints, support: Contact[Ground], landing: Contact[Ground] | None) -> _Step:
     times = motion.times
     end = landing.start if landing else min(float(times[-1]), support.start + LONGEST_STEP)
     start = max(support.start, end - LONGEST_STEP)

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from refpipe.blocking.gestures import gesture_outline
-from refpipe.blocking.moments import Moment, flights
+from refpipe.blocking.moments import Moment
+from refpipe.body.flight import flights
 from refpipe.core.arrays import Array, Seconds, dot, norm, runs, smooth, unit
 from refpipe.core.motion import Motion
 from refpipe.core.skeleton import SIDES, Joints
@@ -38,11 +39,8 @@ class Held:
     kind: Literal["still", "peak"]
 
 
-def noticed(motion: Motion, outline: Array) -> Array:
+def noticed(outline: Array, sight: Array) -> Array:
     """Shrink movement along the camera's line of sight, which is the least sure and the least seen."""
-    if motion.camera is None:
-        return outline
-    sight = unit((motion.pose.hips - motion.camera.position).mean(0))
     return np.asarray(outline - (1 - DEPTH_COUNTS) * sight * dot(outline, sight)[..., None])
 
 
@@ -93,11 +91,11 @@ def _peaks(motion: Motion, at: Joints, outline: Array, moments: Sequence[Moment]
 
 
 def find_holds(
-    motion: Motion, at: Joints, outline: Array, moments: Sequence[Moment], settling: bool
+    motion: Motion, at: Joints, outline: Array, moments: Sequence[Moment], sight: Array, settling: bool
 ) -> list[Held]:
     """Return the holds in order. While the arms are still `settling`, twice the wandering is let pass."""
     weights = [[ARMS_COUNT if name.startswith(("elbow", "wrist")) else 1] for name in OUTLINE]
-    watched = np.concatenate([noticed(motion, outline) * weights, gesture_outline(motion, at)], 1)
+    watched = np.concatenate([noticed(outline, sight) * weights, gesture_outline(motion, at)], 1)
     calm = smooth(watched, TREMOR / motion.step) / (1 + settling)
     stills = _every_still(calm, round(SHORTEST_STILL / motion.step), SAME_POSE[motion.framing])
     holds = [Held(first, last, "still") for first, last in stills]

@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 
 from refpipe.blocking.gestures import FORMS_IN, fingertips, new_shapes, palm_of, tracked_sides
+from refpipe.body.flight import flights
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, peaks, runs, smooth, unit
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, apply, heading
-from refpipe.core.skeleton import LEG_METRES, OTHER, SIDES, Joints, Side
+from refpipe.core.skeleton import OTHER, SIDES, Joints, Side
 
 type Reason = Literal[
     "turn", "strike", "step", "lift", "touch", "release", "take-off", "apex", "landing", "shape"
@@ -32,8 +33,6 @@ TIGHT, LOOSE, TOUCH_SLACK = 0.018, 0.04, 0.05
 MAIN, MAIN_WORTH = ("hips", "reach", "recoil"), 2.0
 # A limb that arrives at its turn faster than this, in metres a second, strikes: a hit, a kick, a beat.
 STRIKES = 1.0
-# A flight is this long. Anything briefer is a stumble of the solve, and anything longer is no flight.
-FLIGHT_SECONDS = 0.15, 1.5
 FULL_JUMP: Seconds = 0.35  # a briefer flight is a hop, and is worth much less
 IN_FLIGHT = 0.25  # of its worth is left to any other turn in a jump, which three keys tell already
 # A foot that moves this far has stepped. Less is a shuffle, which is planted but earns no key.
@@ -132,23 +131,6 @@ def _beats(motion: Motion, at: Joints, detail: float) -> Iterator[Moment]:
                     yield turn
 
 
-def flights(motion: Motion) -> list[tuple[Seconds, Seconds]]:
-    """Return the take-off and the landing of each span in which nothing bears the body's weight."""
-    spans = sorted((one.start, one.end) for one in (*motion.plants, *motion.contacts))
-    found, touched = [], -np.inf
-    for start, end in spans:
-        if FLIGHT_SECONDS[0] < start - touched < FLIGHT_SECONDS[1] and _falls(motion, touched, start):
-            found.append((touched, start))
-        touched = max(touched, end)
-    return [(start, end) for start, end in found if motion.times[0] < start and end < motion.times[-1]]
-
-
-def _falls(motion: Motion, start: Seconds, end: Seconds) -> bool:
-    """A body that rolls over the floor, or over its hands, has no contact either, but it does not fall."""
-    first, middle, last = motion.at(np.linspace(start, end, 3)).hips[:, 2] * LEG_METRES / motion.body.leg
-    return bool(middle - (first + last) / 2 > 0.35 * 9.81 * (end - start) ** 2 / 8)
-
-
 def _weighty_moments(motion: Motion, at: Joints) -> Iterator[Moment]:
     """Yield where a contact is made or broken, and the top of each flight."""
     times = motion.times
@@ -172,7 +154,7 @@ def _weighty_moments(motion: Motion, at: Joints) -> Iterator[Moment]:
             if len(swing) and norm(swing - interpolate(plant.start, times, ankle)).max() > STEP_METRES:
                 yield moment(plant.start + TIGHT, "step", f"foot.{side}", LOOSE)
                 yield moment(lifted, "lift", f"foot.{side}")
-    for contact in motion.contacts:
+    for contact in motion.rests:
         if contact.kind != "foot":  # a resting foot comes and goes with its knee
             yield moment(contact.start + TOUCH_SLACK, "touch", contact.part)
             yield moment(contact.end - TOUCH_SLACK, "release", contact.part)

@@ -12,6 +12,7 @@ from refpipe.core.arrays import Array, Seconds
 from refpipe.core.blocking import Action, Blocking, Hold, Key, Timeline
 from refpipe.core.caution import Caution
 from refpipe.core.motion import Motion
+from refpipe.core.scene import Camera
 
 # A stretch shorter than this, before or after a walk, is only the end of a step.
 SHORTEST_ACTION: Seconds = 0.45
@@ -24,7 +25,7 @@ FULL_STEP_DETAIL = 0.75
 
 
 def find_events(
-    motion: Motion, action: Action | None, detail: float, even: bool
+    motion: Motion, action: Action | None, detail: float, even: bool, camera: Camera | None = None
 ) -> tuple[list[Event], list[Pause], list[Gait]]:
     gaits = [] if action == "other" else find_gaits(motion, action, even)
     events = [
@@ -46,7 +47,7 @@ def find_events(
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         if end - start >= SHORTEST_ACTION or not gaits:
             part = motion.part(slice(*np.searchsorted(motion.times, (start, end + 1e-6))))
-            found, holds = find_extremes(part, detail, start == first, end == last)
+            found, holds = find_extremes(part, camera, detail, start == first, end == last)
             events += [
                 replace(event, repeats=None if event.repeats is None else merged(event.repeats))
                 for event in found
@@ -100,15 +101,23 @@ def holds_of(pauses: list[Pause], keys: Sequence[Key], timeline: Timeline) -> tu
 
 
 def segment(
-    motion: Motion, timeline: Timeline, action: Action | None = None, detail: float = 1.0, even: bool = False
+    motion: Motion,
+    timeline: Timeline,
+    action: Action | None = None,
+    detail: float = 1.0,
+    even: bool = False,
+    camera: Camera | None = None,
 ) -> tuple[Blocking, list[Caution]]:
-    """Block a motion. `action` overrides the guess, and `even` spaces a step's keys evenly."""
+    """Block a motion. `action` overrides the guess, and `even` spaces a step's keys evenly.
+
+    What moves only in the depth of the `camera` that filmed it counts for less.
+    """
     events: list[Event] = []
     pauses: list[Pause] = []
     seconds: dict[Action, float] = {"other": 0.0, "walk": 0.0, "run": 0.0}
     for stretch in motion.stretches:
         part = motion.part(stretch)
-        found, held, gaits = find_events(part, action, detail, even)
+        found, held, gaits = find_events(part, action, detail, even, camera)
         events, pauses = events + found, pauses + held
         seconds["other"] += float(np.ptp(part.times)) - sum(gait.end - gait.start for gait in gaits)
         for gait in gaits:

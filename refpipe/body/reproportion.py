@@ -1,26 +1,56 @@
 """Give a motion to a body of other proportions."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from refpipe.body.clearance import clear_arms
-from refpipe.body.feet import plant_feet, settle_plants
-from refpipe.body.grips import clasps_resized, hold_grips, touch_as
-from refpipe.body.resting import rest_on_contacts
+import numpy as np
+
+from refpipe.body.holding.solve import held
+from refpipe.body.holding.step import Step
+from refpipe.body.holding.terms import FLESH_SLACK
+from refpipe.core.arrays import Array, ease, norm
+from refpipe.core.contacts import Contact, OtherPart, covered
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP
-from refpipe.core.skeleton import Body
+from refpipe.core.skeleton import Body, Joints
+
+# In lengths of the hand up to its knuckles: palms this near are touching, and from this far they are free.
+TOUCHING, APART = 1.3, 2.6
 
 
-def grounded(draft: Motion) -> Motion:
-    """Make a draft exact: feet planted, arms clear of the trunk, grips kept, and every contact pinned."""
-    standing = plant_feet(replace(draft, plants=settle_plants(draft)))
-    return rest_on_contacts(hold_grips(clear_arms(standing)))
+def _between_palms(at: Joints) -> Array:
+    return np.asarray(at["grip.L"] - at["grip.R"])
+
+
+def _palms_meet(when: Array, wanted: Array, step: Step) -> None:
+    rows = step.rows("grip.L", when, alone=True) - step.rows("grip.R", when, alone=True)
+    step.wish(when, rows, (wanted - _between_palms(step.at))[when], FLESH_SLACK)
 
 
 def reproportioned(motion: Motion, body: Body) -> Motion:
-    """Keep every part's direction. Stride and hip height follow the legs; contacts and touches stay."""
-    scaled = clasps_resized(motion.placed(scale=body.leg / motion.body.leg), body.hand)
+    """Keep every part's direction. Stride and hip height follow the legs, and contacts stay.
+
+    Hands that touch, in a clap or a clasp, still do: there the hands' own size sets the space between them.
+    """
+    scaled = motion.placed(scale=body.leg / motion.body.leg)
+    palms, growth = _between_palms(scaled.joints()), body.hand / scaled.body.hand
+    touch = 1 - ease((norm(palms) / scaled.body.hand - TOUCHING) / (APART - TOUCHING))
+
+    def resized(contact: Contact[Any]) -> Contact[Any]:
+        if not isinstance(contact.target, OtherPart):
+            return contact
+        share = np.interp((contact.start + contact.end) / 2, motion.times, touch)
+        apart = contact.target.apart * float(1 + (growth - 1) * share)
+        return replace(contact, target=replace(contact.target, apart=apart))
+
     draft = replace(
-        scaled, body=body, pose=scaled.pose.moved(UP * (body.ankle_height - scaled.body.ankle_height))
+        scaled,
+        body=body,
+        pose=scaled.pose.moved(UP * (body.ankle_height - scaled.body.ankle_height)),
+        contacts=tuple(map(resized, scaled.contacts)),
     )
-    return touch_as(motion, grounded(draft))
+    now = _between_palms(draft.joints())
+    free = ~covered((one for one in motion.contacts if one.kind == "hand"), motion.times)
+    wanted = now + (palms * growth - now) * touch[:, None]
+    return held(draft, [partial(_palms_meet, np.flatnonzero(free & (touch > 0)), wanted)])

@@ -4,8 +4,9 @@ import numpy as np
 
 from refpipe.core.arrays import Array, interpolate, smooth
 from refpipe.core.blocking import Blocking
-from refpipe.core.motion import Camera, Motion
+from refpipe.core.motion import Motion
 from refpipe.core.rotations import LEFT, UP, about, from_forward
+from refpipe.core.scene import Camera
 
 # Slower changes of place than this, in seconds, are travel; quicker ones are sway.
 SWAY = 0.45
@@ -41,7 +42,7 @@ def showcase_camera(motion: Motion, blocking: Blocking) -> Camera:
     around = about(UP, AROUND)
     look = around @ about(LEFT, TIPPED) @ np.array([0.0, 1, 0])
     axes = from_forward(-look, around @ LEFT) @ np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
-    ground = min((plant.ball[2] for plant in motion.plants if plant.end > start), default=0.0)
+    ground = min((plant.target.ball[2] for plant in motion.plants if plant.end > start), default=0.0)
     centre = motion.at(start).hips * [1, 1, 0] + UP * (ground + HEIGHT * motion.body.leg)
     position = centre - look * DISTANCE * motion.body.leg + travel(motion, blocking, motion.times)
-    return Camera(position, np.tile(axes, (len(position), 1, 1)), np.full(len(position), FOCAL))
+    return Camera(motion.times, position, np.tile(axes, (len(position), 1, 1)), np.full(len(position), FOCAL))

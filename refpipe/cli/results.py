@@ -39,7 +39,7 @@ def conclude(terminal: Terminal, result: "Result") -> None:
         blocking.cycle_frames
     )
     terminal.say(f"{action}: {'; '.join(facts)}.", "bold")
-    if others := [take.name for take in result.takes[1:]]:
+    if others := [move.name for move in result.moves[1:]]:
         terminal.say(f"The set also has {' and '.join(others)}, which the sheet and the report do not show.")
     terminal.say(f"Wrote {result.folder}")
     terminal.finish(

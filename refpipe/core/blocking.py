@@ -23,7 +23,6 @@ type HoldKind = Literal["double-support", "peak", "still"]
 
 # Below this confidence a key is marked for the animator to check.
 DOUBTFUL = 0.4
-ON_FLOOR = 0.02  # in legs: a foot that is planted higher or lower than this is on a step
 NTSC, NTSC_TYPED = (
     1.001,
     0.005,
@@ -186,16 +185,9 @@ class Blocking:
 
     def touching(self, motion: Motion) -> "Blocking":
         """List a motion's contacts on these frames."""
-        floor = ON_FLOOR * motion.body.leg
-        spans = [
-            (f"foot.{p.side}", p, "floor" if abs(p.ball[2]) < floor or p.slope else "support")
-            for p in motion.plants
-        ]
-        contacts = [(contact.part, contact, str(contact.on)) for contact in motion.contacts]
-        grips = [("hand.L", grip, "hand.R") for grip in motion.grips]
         touches = [
-            Touch(part, *frames, on)
-            for part, span, on in (*spans, *contacts, *grips)
-            if self.keys and (frames := self.frames_within(span.start, span.end))
+            Touch(contact.part, *frames, contact.target.name)
+            for contact in motion.contacts
+            if self.keys and (frames := self.frames_within(contact.start, contact.end))
         ]
         return replace(self, contacts=tuple(sorted(touches, key=lambda touch: (touch.start, touch.part))))

@@ -1,8 +1,8 @@
-"""What bears the body's weight: a standing foot, any other part, and two hands on one thing."""
+"""What touches what, and for how long. A planted foot, a resting hand, a grip or a pin is a `Contact`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,10 +10,13 @@ from refpipe.core.arrays import Array, Seconds
 from refpipe.core.skeleton import Side
 
 type Point = tuple[float, float, float]
+# Takes points to where they are once their world has been moved, turned and scaled.
+type Placing = Callable[[Array], Array]
 
 # Times this close are one moment: blocking.json rounds them.
 INSTANT: Seconds = 2e-5
-# The joint that each kind of contact holds still. `hips` is the seat, and `trunk` the back or the chest.
+A_STEP = 0.017  # metres: a foot that is planted higher or lower than this is not on the floor
+# The joint by which each kind of part is held. `hips` is the seat, and `trunk` the back or the chest.
 HELD_JOINTS = {"hand": "wrist", "knee": "knee", "foot": "ankle", "hips": "hips", "trunk": "collar"}
 
 
@@ -21,62 +24,116 @@ def point(values: Array) -> Point:
     return float(values[0]), float(values[1]), float(values[2])
 
 
+def joint_of(part: str) -> str:
+    kind, dot, side = part.partition(".")
+    return HELD_JOINTS[kind] + dot + side
+
+
+@dataclass(frozen=True)
 class Span:
+    """Both of its ends are inside it."""
+
     start: Seconds
     end: Seconds
 
     def covers(self, times: Array) -> Array:
         return np.asarray((times >= self.start - INSTANT) & (times <= self.end + INSTANT))
 
+    def overlaps(self, start: Seconds, end: Seconds) -> bool:
+        return self.end >= start and self.start <= end
+
+    def within(self, start: Seconds, end: Seconds) -> Self:
+        return replace(self, start=max(self.start, start), end=min(self.end, end))
+
 
 def covered(spans: Iterable[Span], times: Array) -> Array:
     """Say which of these times are in any of these spans."""
-    return np.asarray(np.any([np.zeros(len(times), bool), *(span.covers(times) for span in spans)], 0))
+    inside = np.zeros(len(times), bool)
+    for span in spans:
+        inside |= span.covers(times)
+    return inside
 
 
 @dataclass(frozen=True)
-class Plant(Span):
-    """A foot that is stood on, from landing to lift-off. It rolls from heel to ball."""
+class Ground:
+    """What a foot stands on. It rolls over it, from heel to ball."""
 
-    side: Side
-    start: Seconds
-    end: Seconds
-    ball: Point  # the point of the ground under the ball of the flat foot
+    ball: Point = (0.0, 0.0, 0.0)  # the point under the ball of the flat foot
     slope: float = 0.0  # radians by which the ground rises ahead of the foot
 
-    def placed(self, ball: Array) -> Self:
-        return replace(self, ball=point(ball))
+    @property
+    def name(self) -> str:
+        return "floor" if self.slope or abs(self.ball[2]) < A_STEP else "support"
+
+    def placed(self, placing: Placing, scale: float) -> Self:
+        return replace(self, ball=point(placing(np.array(self.ball))))
 
 
 @dataclass(frozen=True)
-class Contact(Span):
-    """A part at rest: a hand, a knee, the seat, the back, or a foot that is down but not stood on."""
+class Spot:
+    """Where a part's joint stays: on the floor, or else on some support."""
 
+    point: Point = (0.0, 0.0, 0.0)
+    on_floor: bool = True
+
+    @property
+    def name(self) -> str:
+        return "floor" if self.on_floor else "support"
+
+    def placed(self, placing: Placing, scale: float) -> Self:
+        return replace(self, point=point(placing(np.array(self.point))))
+
+
+@dataclass(frozen=True)
+class OtherPart:
+    """Another part of the body, which it moves with: hands that are clasped, or on one bar."""
+
+    part: str
+    apart: float  # from joint to joint
+
+    @property
+    def name(self) -> str:
+        return self.part
+
+    def placed(self, placing: Placing, scale: float) -> Self:
+        return replace(self, apart=self.apart * scale)
+
+
+# Each has the `name` by which blocking.json lists it, and can be `placed` in another world.
+type Target = Ground | Spot | OtherPart
+
+
+@dataclass(frozen=True)
+class Contact[T: Target](Span):
     part: str  # a key of HELD_JOINTS, with its side if it has one
-    start: Seconds
-    end: Seconds
-    point: Point  # where its joint is held
-    on: Literal["floor", "support"] = "floor"
+    target: T
+    declared: bool = False  # by the animator. It overrules any that was only found
 
     @property
     def kind(self) -> str:
         return self.part.partition(".")[0]
 
     @property
+    def side(self) -> Side:
+        return "R" if self.part.endswith(".R") else "L"
+
+    @property
     def joint(self) -> str:
-        return self.part.replace(self.kind, HELD_JOINTS[self.kind])
+        return joint_of(self.part)
 
-    def placed(self, where: Array) -> Self:
-        return replace(self, point=point(where))
+    def involves(self, part: str) -> bool:
+        return part == self.part or (isinstance(self.target, OtherPart) and part == self.target.part)
 
 
-@dataclass(frozen=True)
-class Grip(Span):
-    """Two hands that move as one: clasped, or on a bar or a club."""
+type Contacts = tuple[Contact[Any], ...]
 
-    start: Seconds
-    end: Seconds
-    apart: float  # from wrist to wrist
+
+def of_kind[T: Target](contacts: Iterable[Contact[Any]], target: type[T]) -> tuple[Contact[T], ...]:
+    return tuple(contact for contact in contacts if isinstance(contact.target, target))
+
+
+def in_order(contacts: Iterable[Contact[Any]]) -> Contacts:
+    return tuple(sorted(contacts, key=lambda contact: contact.start))
 
 
 @dataclass(frozen=True)
@@ -84,7 +141,5 @@ class HandShape(Span):
     """The shape that a tracked hand keeps for a while."""
 
     side: Side
-    start: Seconds
-    end: Seconds
     name: str | None  # in configs/hands.toml, if it is close to one of those
     angles: tuple[float, ...]  # as in `body.hands`

@@ -1,7 +1,8 @@
 """The settings that keying needs, as plain typed data: the add-on has no pydantic."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
 type Chain = Literal["ik", "fk"]
 type Grip = Literal["left", "right", "both", "back"]
@@ -21,20 +22,10 @@ class Options:
     at: tuple[float, float, float] | None = None
     heading: float | None = None
     load: tuple[float, Grip] | None = None
-    bone_map: str | None = None
+    bone_map: Path | None = None
     pose_assets: bool = False
     export: tuple[str, ...] = ()
     strict: bool = False
-
-    @classmethod
-    def read(cls, stored: dict[str, Any]) -> "Options":
-        """Read the settings of a result, as its `blocking.json` holds them."""
-        values: dict[str, Any] = {
-            field.name: tuple(value) if isinstance(value, list) else value
-            for field in fields(cls)
-            if (value := stored.get(field.name)) is not None
-        }
-        return cls(**values)
 
     @property
     def splined(self) -> bool:

@@ -7,7 +7,6 @@ from refpipe.core.arrays import Array, across, dot, norm, unit
 X, Y, Z = np.eye(3)
 # A figure at rest faces -Y with its left at +X, as Rigify's does.
 LEFT, FORWARD, UP = X, -Y, Z
-# Takes a vector to the matrix that crosses it with another.
 _CROSSING = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9)
 
 
@@ -19,10 +18,15 @@ def inverse(rotation: Array) -> Array:
     return rotation.swapaxes(-1, -2)
 
 
+def crossing(vector: Array) -> Array:
+    """Return the matrix that crosses this vector with another."""
+    return np.asarray((vector @ _CROSSING).reshape(*vector.shape[:-1], 3, 3))
+
+
 def from_vector(vector: Array) -> Array:
     """Turn about a vector by its length in radians."""
     angle = norm(vector)[..., None, None]
-    cross = (unit(vector) @ _CROSSING).reshape(*angle.shape[:-2], 3, 3)
+    cross = crossing(unit(vector))
     return np.asarray(np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross)
 
 

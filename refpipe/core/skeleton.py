@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from refpipe.core.arrays import Array, across, dot, norm, unit
-from refpipe.core.rotations import FORWARD, LEFT, UP, apply, from_up
+from refpipe.core.rotations import FORWARD, LEFT, UP, from_up
 
 type Side = Literal["L", "R"]
 type Joints = dict[str, Array]
@@ -106,17 +106,20 @@ def joints(body: Body, pose: Pose) -> Joints:
     at = {"hips": pose.hips}
 
     def reach(joint: str, start: str, part: str, offset: Array) -> None:
-        at[joint] = at[start] + apply(pose[part], offset)
+        at[joint] = at[start] + pose[part] @ offset
 
     reach("waist", "hips", "pelvis", UP * body.belly)
     reach("collar", "waist", "chest", UP * body.ribs)
     reach("head", "collar", "neck", UP * body.neck)
     reach("crown", "head", "head", UP * body.head)
+    at["skull"] = (at["head"] + at["crown"]) / 2
     for s in SIDES:
         reach(f"shoulder.{s}", "collar", f"clavicle.{s}", OUTWARD[s] * body.shoulder_width / 2)
         reach(f"elbow.{s}", f"shoulder.{s}", f"upper_arm.{s}", -UP * body.upper_arm)
         reach(f"wrist.{s}", f"elbow.{s}", f"forearm.{s}", -UP * body.forearm)
         reach(f"grip.{s}", f"wrist.{s}", f"hand.{s}", -UP * body.hand)
+        at[f"forearm.{s}"] = (at[f"elbow.{s}"] + at[f"wrist.{s}"]) / 2
+        at[f"fingers.{s}"] = 2 * at[f"grip.{s}"] - at[f"wrist.{s}"]  # they are as long as the palm
         reach(f"hip.{s}", "hips", "pelvis", OUTWARD[s] * body.hip_width / 2)
         reach(f"knee.{s}", f"hip.{s}", f"thigh.{s}", -UP * body.thigh)
         reach(f"ankle.{s}", f"knee.{s}", f"shin.{s}", -UP * body.shin)

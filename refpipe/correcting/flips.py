@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from refpipe.body.holding.solve import held
 from refpipe.body.limbs import limb_turns
-from refpipe.body.reproportion import grounded
 from refpipe.core.arrays import Array, Seconds, across, dot, ease, norm, runs, unit
-from refpipe.core.contacts import Span
 from refpipe.core.motion import DOUBT_LIMIT, DOUBTED_PARTS, Motion
 from refpipe.core.rotations import FORWARD, LEFT, apply, between, inverse, mix
+from refpipe.core.scene import Camera
 from refpipe.core.skeleton import ARM, LEG, PARTS, SIDES, Pose, sided
 
 # Whether each part turns over the upper and the lower bone of its limb.
@@ -86,12 +86,12 @@ def _stretch(motion: Motion, doubt: Array, depths: Array, time: Seconds) -> slic
     return next(slice(first, stop) for first, stop in runs(alike) if first <= now < stop)
 
 
-def flipped(motion: Motion, part: str, time: Seconds) -> tuple[Motion, tuple[Seconds, Seconds]]:
+def flipped(
+    motion: Motion, camera: Camera, part: str, time: Seconds
+) -> tuple[Motion, tuple[Seconds, Seconds]]:
     """Turn a part over around a moment, still matching the picture. Also return from when until when."""
-    assert motion.camera is not None
-    assert motion.doubt is not None
     kind, _, side = part.partition(".")
-    eye, limb = motion.camera.position, LIMBS[kind][0] if side else "trunk"
+    eye, limb = camera.at(motion.times).position, LIMBS[kind][0] if side else "trunk"
     pose, depths = _limb_flipped(motion, eye, kind, side) if side else _part_flipped(motion, eye, part)
     column = DOUBTED_PARTS.index(f"{limb}.{side}" if side else limb)
     stretch = _stretch(motion, motion.doubt[:, column], depths, time)
@@ -102,17 +102,17 @@ def flipped(motion: Motion, part: str, time: Seconds) -> tuple[Motion, tuple[Sec
     doubt[stretch, column] = 0
     confidence[stretch] = np.maximum(confidence, CORRECTED * (doubt.max(1) < DOUBT_LIMIT))[stretch]
 
-    def elsewhere(span: Span) -> bool:
-        return span.end < start or span.start > end
-
-    # What the wrong limb seemed to rest on, or to hold, it did not.
-    ends = {f"{joint}.{side}" for joint in (("hand",) if limb == "arm" else ("knee", "foot"))}
-    draft = replace(
-        motion,
-        pose=Pose(motion.pose.hips, turns),
-        doubt=doubt,
-        confidence=confidence,
-        contacts=tuple(one for one in motion.contacts if one.part not in ends or elsewhere(one)),
-        grips=tuple(grip for grip in motion.grips if limb != "arm" or elsewhere(grip)),
+    # What the wrong limb seemed to rest on, or to hold, it did not. A foot that is stood on still is.
+    ends = [f"{joint}.{side}" for joint in (("hand",) if limb == "arm" else ("knee", "foot"))]
+    kept = (
+        one
+        for one in motion.contacts
+        if one in motion.plants
+        or one.declared
+        or not (one.overlaps(start, end) and any(map(one.involves, ends)))
     )
-    return draft if limb == "arm" else grounded(draft), (start, end)
+    pose = Pose(motion.pose.hips, turns)
+    return held(replace(motion, pose=pose, doubt=doubt, confidence=confidence, contacts=tuple(kept))), (
+        start,
+        end,
+    )

@@ -9,8 +9,9 @@ from refpipe.core.motion import Motion
 from refpipe.core.shipped import shipped
 from refpipe.core.skeleton import Side
 from refpipe.cycles.lengths import even_length
-from refpipe.cycles.loop import Loop, lay_out, load_loop
+from refpipe.cycles.loop import Loop, lay_out
 from refpipe.cycles.pace import fitted_pace
+from refpipe.results.storage import load
 
 # The textbook's lengths: 24 and 16 frames at 24 fps. An idle is one slow breath.
 SECONDS = {"walk": 1.0, "run": 2 / 3, "idle": 3.0}
@@ -26,7 +27,7 @@ SWING_POWER = 0.7  # arms swing with this power of the stride
 
 
 def standard_loop(gait: str) -> Loop:
-    return replace(load_loop(shipped(f"data/{gait}.npz")), seconds=SECONDS[gait])
+    return replace(load(shipped(f"data/{gait}.npz"), Loop), seconds=SECONDS[gait])
 
 
 def usual_frames(seconds: float, manner: Manner, fps: float, on: int = 1) -> int:

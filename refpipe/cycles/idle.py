@@ -1,12 +1,12 @@
 """An idle: one breath, and the weight drifting from foot to foot."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from refpipe.body.feet import plant_feet, settle_plants
+from refpipe.body.holding.solve import with_feet_at
 from refpipe.core.arrays import Array
-from refpipe.core.contacts import Plant
+from refpipe.core.contacts import Contact, Ground
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, LEFT, UP, about
 from refpipe.core.skeleton import ARM, OUTWARD, PARTS, SIDES, Body, Pose, Side, sided
@@ -79,6 +79,5 @@ def plain_idle(body: Body, frames: int, fps: float, lead: Side) -> Motion:
     pose = Pose(hips, np.tile(np.eye(3), (len(phases), len(PARTS), 1, 1))).with_parts(parts)
     ankles = np.tile([_ankle(body, side, lead) for side in SIDES], (len(phases), 1, 1))
     times = phases * frames / fps
-    plants = tuple(Plant(side, times[0], times[-1], (0, 0, 0)) for side in SIDES)
-    draft = Motion(body, times, pose, plants, np.ones(len(times)))
-    return plant_feet(replace(draft, plants=settle_plants(draft, ankles)), ankles)
+    plants = tuple(Contact(float(times[0]), float(times[-1]), foot, Ground()) for foot in sided(("foot",)))
+    return with_feet_at(Motion.of(body, times, pose, plants), ankles)

@@ -1,21 +1,19 @@
 """One stride as a closed loop, and how it is laid out over the ground."""
 
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
 
-from refpipe.body.feet import plant_feet, settle_plants
+from refpipe.body.holding.solve import with_feet_at
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds
-from refpipe.core.contacts import Plant
+from refpipe.core.contacts import Contact, Ground
 from refpipe.core.motion import SOLVED_PARTS, Motion
 from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import SIDES, Body, Pose
 from refpipe.cycles.lengths import STEP_POSES
-from refpipe.results.storage import load_values, save_values
 
 PHASES = 48
 # Cycles laid out before and after the one that is keyed, so that smoothing sees no end.
@@ -98,19 +96,6 @@ class Loop:
         return replace(self, pose=pose, ankles=ankles, stride=stride)
 
 
-def save_loop(path: Path, loop: Loop) -> None:
-    values = vars(loop) | vars(loop.pose) | {"body": asdict(loop.body)}
-    save_values(path, {name: value for name, value in values.items() if name != "pose"})
-
-
-def load_loop(path: Path) -> Loop:
-    values = load_values(path)
-    pose = Pose(values.pop("hips"), values.pop("rotations"))
-    values.update(body=Body(**values["body"]), pose=pose, footfalls=tuple(values["footfalls"]))
-    values["doubts"] = tuple(values.get("doubts", ()))
-    return Loop(**values)
-
-
 def even_phases(count: int = PHASES) -> Array:
     return np.arange(count) / count
 
@@ -184,13 +169,12 @@ def lay_out(loop: Loop, frames: int, fps: float, lead: str, on: int = 1) -> Moti
     start = right_lands if lead == "R" else 0.0
     laid, travel = loop.at(phases + start), np.outer(phases * loop.stride, FORWARD)
     plants = [
-        Plant(side, (lap + lands - start) * seconds, (lap + lifts - start) * seconds, (0, 0, 0))
+        Contact((lap + lands - start) * seconds, (lap + lifts - start) * seconds, f"foot.{side}", Ground())
         for lap in range(-SPARE_CYCLES - 1, SPARE_CYCLES + 3)
         for side, lands, lifts in zip(SIDES, (0, right_lands), (left_lifts, right_lifts), strict=True)
         if lap + lifts - start > phases[0] and lap + lands - start < phases[-1]
     ]
-    draft = Motion(loop.body, phases * seconds, laid.pose.moved(travel), tuple(plants), np.ones(len(phases)))
+    draft = Motion.of(loop.body, phases * seconds, laid.pose.moved(travel), tuple(plants))
     for part in loop.doubts:
         draft = draft.doubting(part, np.ones(len(phases), bool))
-    ankles = laid.ankles + travel[:, None]
-    return plant_feet(replace(draft, plants=settle_plants(draft, ankles)), ankles)
+    return with_feet_at(draft, laid.ankles + travel[:, None])

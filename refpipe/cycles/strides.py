@@ -62,7 +62,7 @@ def _stride(
     turn, length = about(UP, -np.arctan2(way[0], -way[1])), float(norm(way[:2]))
     path = (
         pose.hips[0] * [1, 1, 0]
-        + UP * first.ball[2]
+        + UP * first.target.ball[2]
         + np.outer(np.linspace(0, 1, PHASES + 1), way * [1, 1, abs(way[2]) > CLIMBS])
     )
     hips, feet = (

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from refpipe.core.blocking import exact_rate
 from refpipe.core.skeleton import Body
-from refpipe.results.blocked import Character
+from refpipe.results.answers import Character
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.cache import cache_for
 from refpipe.settings.model import Common
@@ -19,24 +19,19 @@ class Project:
         self.blender, self._fps = blender, settings.fps
         rig_file, armature = settings.rig_file
         self._has_character = rig_file is not None
-        blender.send(
-            "start",
-            rig_file=rig_file,
-            armature=armature,
-            bone_map=str(settings.bone_map) if settings.bone_map else None,
-            mannequins=cache_for("mannequins"),
+        self._started = blender.send(
+            lambda session: session.start(rig_file, armature, settings.bone_map, cache_for("mannequins"))
         )
 
     def expect(self, body: Body) -> None:
         """Have the mannequin made now, if there is to be one, while there is other work to do."""
         if not self._has_character:
-            self.blender.tell("expect", body=body)
+            self.blender.send(lambda session: session.expect(body))  # keying reports any failure
 
     @cached_property
     def character(self) -> Character:
         """What Blender found in the rig's file. This waits for it."""
-        found: Character = self.blender.answer()
-        return found
+        return self._started()
 
     @property
     def fps(self) -> float:

@@ -52,7 +52,7 @@ def _published(
         """Make the paths that lead out of the result right for that folder, and have Blender let go."""
         if not filecmp.cmp(as_saved, blend, shallow=False):  # it was aimed at one that was held
             patiently(shutil.copyfile, as_saved, blend)
-        blender.ask("aim", folder=workshop.folder, destination=destination)
+        blender.ask(lambda session: session.aim(workshop.folder, destination))
         patiently(placed(destination).save)
 
     placed(workshop.home).save()
@@ -71,7 +71,7 @@ def _block(job: FootageJob, workshop: Workshop, blender: BlenderProcess, progres
         )
 
     def placed(folder: Path) -> Result:
-        return replace(built.result, source=built.result.source | job.ways_from(folder))
+        return replace(built.result, source=job.placed(built.result.source, folder))
 
     return _published(placed, workshop, blender, job.clip.name, job.inputs, built.carried_on)
 

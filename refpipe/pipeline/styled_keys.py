@@ -1,17 +1,19 @@
 """From a motion to the motion that is keyed: style, loop, weight and overlap, then its keys."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
-from refpipe.blocking.cycle import cycle_keys, retimed, to_human_tempo
+from refpipe.blocking.cycle import cycle_keys, to_human_tempo
 from refpipe.blocking.segment import segment
 from refpipe.body.load import Load
 from refpipe.core.blocking import Action, Blocking, Timeline
 from refpipe.core.caution import Caution
 from refpipe.core.manner import DIALS, Manner
 from refpipe.core.motion import Motion
+from refpipe.core.options import Options
+from refpipe.core.scene import Scene
 from refpipe.cycles.lengths import FEWEST_POSES, even_length
 from refpipe.results.blocked import ReviewSpan
 from refpipe.settings.model import EXAGGERATED, Common, Settings
@@ -26,7 +28,7 @@ USUAL_BEAT, LONGEST_BEAT = 0.25, 0.4
 
 @dataclass(frozen=True)
 class Shaped:
-    motion: Motion
+    scene: Scene
     blocking: Blocking
     warnings: list[Caution] = field(default_factory=list)
     notes: list[Caution] = field(default_factory=list)
@@ -37,15 +39,23 @@ def cycle_review(blocking: Blocking) -> ReviewSpan:
     return ReviewSpan(blocking.keys[0].frame, blocking.keys[-1].frame - 1, CYCLE_PICTURE)
 
 
-def recorded(settings: Common, cyclic: bool, usual_style: str) -> dict[str, Any]:
-    """Return settings as they are stored in a result, with the defaults that depend on the job filled in."""
+def with_defaults[S: Common](settings: S, cyclic: bool, usual_style: str) -> S:
+    """Fill in the defaults that depend on the job."""
     interpolation = settings.interpolation or ("spline" if cyclic or settings.overlap else "stepped")
     if (getattr(settings, "on", None) or 1) > 1:  # the poses that are held are those of the spline
         interpolation = "spline"
-    return settings.model_dump(mode="json", exclude={"out", "model_dir", "again"}) | {
-        "interpolation": interpolation,
-        "style": settings.style or usual_style,
-    }
+    return settings.model_copy(
+        update={"interpolation": interpolation, "style": settings.style or usual_style}
+    )
+
+
+def options_of(settings: Common) -> Options:
+    given = {option.name: getattr(settings, option.name, None) for option in fields(Options)}
+    return Options(**{name: value for name, value in given.items() if value is not None})
+
+
+def recorded(settings: Common) -> dict[str, Any]:
+    return settings.model_dump(mode="json", exclude={"out", "model_dir", "again"})
 
 
 def exaggeration(settings: Common, manner: Manner | None = None) -> tuple[Manner, list[Caution]]:
@@ -121,16 +131,16 @@ def _finished(
     return motion, notes
 
 
-def shaped_shot(motion: Motion, settings: Settings, timeline: Timeline) -> Shaped:
-    manner, warnings = exaggeration(settings)
+def shaped_shot(scene: Scene, settings: Settings, timeline: Timeline) -> Shaped:
+    motion, (manner, warnings) = scene.lead, exaggeration(settings)
     if manner != Manner():
         from refpipe.styling.restyle import restyled
 
         motion = restyled(motion, manner, segment(motion, timeline, settings.action)[0].action != "other")
     even = settings.style == "textbook"
     motion, notes = _finished(motion, settings, timeline, settings.action, even, settings.load_shown)
-    blocking, more = segment(motion, timeline, settings.action, settings.detail, even)
-    return Shaped(motion, blocking, warnings + more, notes)
+    blocking, more = segment(motion, timeline, settings.action, settings.detail, even, scene.camera)
+    return Shaped(scene.with_lead(motion), blocking, warnings + more, notes)
 
 
 def shaped_cycle(
@@ -139,21 +149,20 @@ def shaped_cycle(
     fps: float,
     action: Action,
     settings: Common,
-    usual_style: str,
     load_shown: bool | None,
     on: int = 1,
 ) -> Shaped:
     """Finish a loop that is laid out over the ground, and key the cycle that starts at time zero."""
     timeline = Timeline(fps, 1 if settings.frame_start is None else settings.frame_start)
-    even = (settings.style or usual_style) == "textbook" and action != "other"
+    even = settings.style == "textbook" and action != "other"
     factor = to_human_tempo(frames / fps, action)
     human, notes = _finished(
-        retimed(motion, factor), settings, replace(timeline, retime=1 / factor), action, even, load_shown
+        motion.retimed(factor), settings, replace(timeline, retime=1 / factor), action, even, load_shown
     )
-    motion = retimed(human, 1 / factor)
+    motion = human.retimed(1 / factor)
     motion = motion.placed(offset=-motion.at(0.0).hips * [0, 1, 0])
     blocking = cycle_keys(motion, timeline, frames, action, settings.detail, even, on)
-    return Shaped(motion, blocking, notes=notes)
+    return Shaped(Scene((motion,)), blocking, notes=notes)
 
 
 def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float | None) -> Shaped:
@@ -176,7 +185,7 @@ def filmed_cycle(motion: Motion, settings: Settings, fps: float, rig_leg: float 
     loop = symmetric(loop) if settings.symmetric else loop
     _, stride = fitted_pace(loop, loop.stride * manner.step_length, frames, fps, settings.speed, rig_leg)
     laid = restyled(lay_out(loop.stretched(stride), frames, fps, lead), replace(manner, step_length=1))
-    shaped = shaped_cycle(laid, frames, fps, loop.action, settings, "filmed", settings.load_shown)
+    shaped = shaped_cycle(laid, frames, fps, loop.action, settings, settings.load_shown)
     source = f"{len(strides)} overlapping strides of either foot" if strides[1:] else "1 stride"
     made = Caution(
         "cycle-strides", f"The loop is made from {source}, and starts on contact.{lead}.", "", len(strides)

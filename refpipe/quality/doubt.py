@@ -26,7 +26,7 @@ def _unsolved(motion: Motion, doubt: Array) -> Array:
     """Say in which samples the pose as a whole is a guess."""
     wrong = smooth(doubt, SMOOTHING / motion.step) > PLAINLY
     for side in SIDES:  # a hand that rests is in the right place, whatever its elbow does
-        resting = covered((c for c in motion.contacts if c.part == f"hand.{side}"), motion.times)
+        resting = covered((c for c in motion.rests if c.part == f"hand.{side}"), motion.times)
         wrong[resting, SOLVED_PARTS.index(f"arm.{side}")] = False
         if motion.framing == "upper":  # and one that has left the frame is put to rest
             wrong[motion.doubted(f"hand.{side}"), SOLVED_PARTS.index(f"arm.{side}")] = False
@@ -35,8 +35,6 @@ def _unsolved(motion: Motion, doubt: Array) -> Array:
 
 
 def unsolved_stretches(motion: Motion) -> list[Caution]:
-    if motion.doubt is None:
-        return []
     cautions, doubt = [], motion.doubt[:, : len(SOLVED_PARTS)]
     for first, stop in runs(_unsolved(motion, doubt)):
         start, end = float(motion.times[first]), float(motion.times[stop - 1])

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from refpipe.body.carry import Carry
-from refpipe.body.clearance import depth_inside
+from refpipe.body.flesh import depth_inside
+from refpipe.body.flight import GRAVITY
 from refpipe.core.arrays import Array, Seconds, norm, runs, smooth
 from refpipe.core.blocking import Blocking
 from refpipe.core.caution import Caution
 from refpipe.core.motion import Motion
+from refpipe.core.scene import Camera
 from refpipe.core.skeleton import LEG_METRES, SIDES
 from refpipe.quality.limits import limits
 
 # People choose a stride, in legs, of about this times their Froude number to this power (Alexander).
 USUAL_STRIDE, STRIDE_POWER = 2.5, 0.3
-GRAVITY = 9.81  # metres a second squared
 SLOWEST_GAIT_MPS = 0.3  # below it, strides follow no rule
 ARM_DRIFT: Seconds = 0.6  # slower changes in the arms are posture, and no swing
 LEAST_SWING_DEG = 4  # as a standard deviation; limbs that swing less are opposed to nothing
@@ -187,11 +188,9 @@ def self_intersections(motion: Motion, blocking: Blocking) -> list[Caution]:
     ]
 
 
-def unreadable_keys(motion: Motion, blocking: Blocking) -> tuple[int, ...]:
+def unreadable_keys(motion: Motion, camera: Camera, blocking: Blocking) -> tuple[int, ...]:
     """Return the frames of the keys whose limbs reach out, but towards the camera or away from it."""
-    if motion.camera is None:
-        return ()
-    at, frames = motion.joints(), []
+    at, frames, sights = motion.joints(), [], camera.sight(motion.times, motion.pose.hips)
     limbs = (
         [("wrist", "shoulder")] if motion.framing == "upper" else [("wrist", "shoulder"), ("ankle", "hip")]
     )
@@ -201,7 +200,7 @@ def unreadable_keys(motion: Motion, blocking: Blocking) -> tuple[int, ...]:
     )
     for key in blocking.keys:
         sample = int(abs(motion.times - key.pose_time).argmin())
-        sight = (at["hips"][sample] - motion.camera.position[sample])[:2]
+        sight = sights[sample, :2]
         reach = norm(ends[sample, :, :2])
         shown = abs(ends[sample, :, :2] @ [sight[1], -sight[0]]) / norm(sight)
         longest = reach.max()

@@ -1,15 +1,15 @@
-"""The work order for Blender and the review, and what Blender answers."""
+"""A blocking in its folder: all that it takes to key a rig, and to draw a review."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from refpipe.core.arrays import Array
+from refpipe.body.travel import showcase_camera
 from refpipe.core.blocking import Blocking, Key
 from refpipe.core.caution import Caution
-from refpipe.core.motion import Camera, Motion
+from refpipe.core.motion import Motion
 from refpipe.core.options import Options
-from refpipe.results.storage import load_motion
+from refpipe.core.scene import Scene
+from refpipe.results.storage import load
 
 BLEND, MOTION = "blocking.blend", "data/motion.npz"
 
@@ -24,7 +24,7 @@ class ReviewSpan:
 
 
 @dataclass(frozen=True)
-class Take:
+class Move:
     """One action on the rig."""
 
     name: str
@@ -33,16 +33,15 @@ class Take:
 
 
 @dataclass(frozen=True)
-class Takes:
-    """What a plan and its result have in common."""
-
+class Blocked:
     folder: Path
-    takes: tuple[Take, ...]  # the first is the one under review; only `cycle --set` makes more
+    moves: tuple[Move, ...]  # the first is the one under review; only `cycle --set` makes more
     stage: ReviewSpan  # named as in blocking.json
+    options: Options
 
     @property
     def blocking(self) -> Blocking:
-        return self.takes[0].blocking
+        return self.moves[0].blocking
 
     @property
     def keys(self) -> tuple[Key, ...]:
@@ -52,8 +51,15 @@ class Takes:
     def blend(self) -> Path:
         return self.folder / BLEND
 
-    def motion(self, take: int = 0) -> Motion:
-        return load_motion(self.folder / self.takes[take].motion_file)
+    def scene(self, move: int = 0) -> Scene:
+        """Return the solved bodies between the keys, and the cameras. A cycle is given one to be seen by."""
+        scene = load(self.folder / self.moves[move].motion_file, Scene)
+        return replace(
+            scene, cameras=scene.cameras or (showcase_camera(scene.lead, self.moves[move].blocking),)
+        )
+
+    def motion(self, move: int = 0) -> Motion:
+        return self.scene(move).lead
 
     def frames_of(self, caution: Caution) -> tuple[int, int]:
         """Return the first and last frame that a warning is about."""
@@ -64,68 +70,3 @@ class Takes:
             for time in (caution.start, caution.end)
         )
         return first, last
-
-
-@dataclass(frozen=True)
-class HandPose:
-    """A pose as the animator left it: each control in its own space."""
-
-    rotations: dict[str, Array]
-    locations: dict[str, Array]
-    switches: dict[str, tuple[str, Array]]  # by the path of its curve: its bone, and its value
-
-
-@dataclass(frozen=True)
-class HandCurve:
-    """A curve that refpipe does not key, as the animator left it."""
-
-    path: str
-    axis: int
-    group: str
-    points: Array  # for each key: it and its two handles, each a frame and a value
-    styles: list[dict[str, str]]  # of each key
-    settings: dict[str, str | bool]  # of the curve
-    rotation_mode: str | None  # of what it turns, if it is a rotation
-
-    @property
-    def owner(self) -> str:
-        return self.path.split('"')[1] if self.path.startswith("pose.bones") else "the rig's object"
-
-
-@dataclass(frozen=True)
-class HandEdits:
-    poses: dict[int, HandPose]  # by frame: those that were changed, moved or added
-    removed: tuple[int, ...]  # the frames of keys that were deleted, or moved away
-    curves: Sequence[HandCurve] = ()
-
-
-@dataclass(frozen=True)
-class Plan(Takes):
-    """What to key, and how."""
-
-    options: Options
-    kept: dict[int, HandPose] = field(default_factory=dict)  # by frame, in place of the first take's poses
-    curves: Sequence[HandCurve] = ()  # to add to the first take
-
-
-@dataclass(frozen=True)
-class Character:
-    """What Blender found in the user's file. The mannequin has no rate and no size until it is keyed."""
-
-    fps: float | None = None
-    leg: float | None = None  # metres
-    notes: tuple[Caution, ...] = ()
-    warnings: tuple[Caution, ...] = ()
-
-
-@dataclass(frozen=True)
-class Keying:
-    """What came of keying a plan."""
-
-    rig: str
-    actions: tuple[str, ...]  # the name that each take got
-    floor: float  # its height in the scene
-    measured: dict[str, float]  # on the evaluated rig
-    notes: tuple[Caution, ...]
-    blender: str  # its version
-    other_cameras: tuple[Camera, ...] = ()  # of the further views, at each key

@@ -81,7 +81,7 @@ def _exchange(workshop: Workshop, receipt: Receipt, made: dict[str, str], remove
 
 def _holds_corrections(folder: Path) -> bool:
     with suppress(RefpipeError):
-        return bool(files.load_result(folder).source.get("gathered"))
+        return bool(files.load_result(folder).source.gathered)
     return False
 
 
@@ -187,7 +187,7 @@ def publish(
 
 
 def _source_of(result: files.Result) -> str:
-    return str(result.source.get("name") or result.source.get("brief", ""))
+    return result.source.name or result.source.brief
 
 
 def _hand_out(workshop: Workshop, name: str) -> tuple[Path, list[Caution]]:

@@ -1,6 +1,7 @@
 """Who owns which file. refpipe may replace or delete only one that it wrote, and that is unchanged."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PureWindowsPath
@@ -88,13 +89,7 @@ class Receipt:
         return replace(self, files=kept | {name: [new] for name, new in written.items()})
 
 
-def is_as_written(folder: Path, names: tuple[str, ...]) -> bool:
+def is_as_written(folder: Path, names: Iterable[str]) -> bool:
     """Say whether all these files are known to be what refpipe wrote."""
     receipt = Receipt.read(folder)
     return receipt is not None and all(receipt.owns(folder, name) for name in names)
-
-
-def is_changed(folder: Path, names: tuple[str, ...]) -> bool:
-    """Say whether any of these files is known to differ from what refpipe wrote."""
-    receipt = Receipt.read(folder)
-    return receipt is not None and not all(receipt.may_write(folder, name) for name in names)

@@ -2,30 +2,31 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from refpipe.core.blocking import Blocking, Hold, Key, Timeline, Touch, exact_rate
+from refpipe.core.blocking import Blocking, exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError, explained
 from refpipe.core.filmed.framing import Framing
-from refpipe.core.manner import Manner
 from refpipe.core.options import Options
-from refpipe.results import blocked as plan
-from refpipe.results.blocked import Plan, ReviewSpan, Take, Takes
+from refpipe.results import blocked
+from refpipe.results.blocked import Blocked, Move, ReviewSpan
 from refpipe.results.files import patiently
+from refpipe.results.migrations import upgraded_source
+from refpipe.results.source import Source
+from refpipe.results.storage import converter
 
 FORMAT = 1
 BLEND, JSON, SHEET, REPORT, PEOPLE, REVIEW = (
-    plan.BLEND, "blocking.json", "poses.png", "report.html", "people.png", "review.mp4",
+    blocked.BLEND, "blocking.json", "poses.png", "report.html", "people.png", "review.mp4",
 )  # fmt: skip
 FOOTAGE, SKELETON, ARCS = "media/footage.mp4", "media/skeleton.mov", "media/arcs.mov"
-TRACK, SOLVED, MOTION = "data/track.npz", "data/solved.npz", plan.MOTION
+TRACK, SOLVED, MOTION = "data/track.npz", "data/solved.npz", blocked.MOTION
 SOUND = "media/sound.flac"  # from the review's first frame
 CLOSEUPS = "data/closeups.npz"  # what was read of the hands and the face
 SPARE_FRAMES = "data/spare-frames.zip"  # those that FOOTAGE leaves out, and another rate or key may need
-OVERLAID = "data/overlays.txt"  # names all that SKELETON and ARCS were drawn from
 VIEW_TRACK = "data/track-view{}.npz"
 SPLINED = "splined.blend"
 CORRECTIONS = "corrections.txt"  # the one file that the animator may change, and a run still replace
@@ -34,16 +35,16 @@ BONE_MAP = "data/bone-map.toml"  # a copy of the user's, so that the result can 
 
 
 @dataclass(frozen=True)
-class Result(Takes):
+class Result(Blocked):
     """A finished blocking."""
 
-    settings: dict[str, Any]  # as recorded; `options` has those that keying needs, typed
+    settings: dict[str, Any]  # every setting, for the record
     rig: str = "rig"
     warnings: tuple[Caution, ...] = ()
     notes: tuple[Caution, ...] = ()  # worth knowing, but no fault
     unreadable: tuple[int, ...] = ()  # frames of the keys whose silhouette does not read
     measurements: dict[str, Any] = field(default_factory=dict)
-    source: dict[str, Any] = field(default_factory=dict)
+    source: Source = field(default_factory=Source)
     versions: dict[str, str] = field(default_factory=dict)
     framing: Framing = "full"
     saved_as: str = BLEND  # the file to work from, if the animator named a copy that they saved beside it
@@ -55,26 +56,15 @@ class Result(Takes):
     @property
     def clip(self) -> Path | None:
         """Where its footage was, in the project as it now lies."""
-        way = self.source.get("path")
-        return Path(os.path.normpath(self.folder / way)) if way else None
-
-    @property
-    def options(self) -> Options:
-        return Options.read(self.settings)
-
-    @property
-    def plan(self) -> Plan:
-        """What it takes to key this again."""
-        return Plan(self.folder, self.takes, self.stage, self.options)
+        return Path(os.path.normpath(self.folder / self.source.path)) if self.source.path else None
 
     @property
     def views(self) -> list[dict[str, Any]]:
         """The further views that were used: each one's `clip`, and its `offset` in seconds."""
-        used = (view for view in self.source.get("views", ()) if view["match"])
-        return [{"clip": view["name"], "offset": round(view["match"]["offset"], 4)} for view in used]
+        return [{"clip": v.name, "offset": round(v.match.offset, 4)} for v in self.source.views if v.match]
 
-    def _take_json(self, take: Take) -> dict[str, Any]:
-        blocking = take.blocking
+    def _move_json(self, move: Move) -> dict[str, Any]:
+        blocking = move.blocking
         keys = [
             {"frame": key.frame, "time": round(key.time, 5), "kind": key.kind}
             | ({"side": key.side} if key.side else {})
@@ -85,7 +75,7 @@ class Result(Takes):
                 "confidence": round(key.confidence, 2),
                 "doubtful": key.doubtful,
             }
-            | {"reads": take is not self.takes[0] or key.frame not in self.unreadable}
+            | {"reads": move is not self.moves[0] or key.frame not in self.unreadable}
             for key in blocking.keys
         ]
         return {
@@ -93,8 +83,8 @@ class Result(Takes):
             if blocking.timeline.fps % 1
             else int(blocking.timeline.fps),
             "action": blocking.action,
-            "name": take.name,
-            "motion": take.motion_file,
+            "name": move.name,
+            "motion": move.motion_file,
             "timeline": {"first_frame": blocking.timeline.first_frame, "retime": blocking.timeline.retime},
             "keys": keys,
             "holds": [asdict(hold) for hold in blocking.holds],
@@ -106,14 +96,18 @@ class Result(Takes):
             "format": FORMAT,
             "rig": self.rig,
             "framing": self.framing,
-            **self._take_json(self.takes[0]),
-            "other_takes": [self._take_json(take) for take in self.takes[1:]],
+            **self._move_json(self.moves[0]),
+            "other_takes": [self._move_json(move) for move in self.moves[1:]],
             "warnings": [asdict(caution) | {"frames": self.frames_of(caution)} for caution in self.warnings],
             "notes": [asdict(note) for note in self.notes],
             "views": self.views,
             "stage": asdict(self.stage),
             "measurements": self.measurements,
-            "source": self.source,
+            "source": {
+                name: value
+                for name, value in asdict(self.source).items()
+                if getattr(self.source, name) != getattr(Source(), name)
+            },
             "settings": self.settings,
             "versions": self.versions,
         }
@@ -123,39 +117,13 @@ class Result(Takes):
         (self.folder / JSON).write_text(text + "\n", "utf-8")
 
 
-def known_fields(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
-    """Return what a dataclass has fields for. A later version, or another tool, may have added more."""
-    names = {known.name for known in fields(kind)}
-    return {name: value for name, value in data.items() if name in names}
-
-
-def _source(data: dict[str, Any]) -> dict[str, Any]:
-    return data | {"style": known_fields(Manner, data["style"])} if "style" in data else data
-
-
-def _take(data: dict[str, Any]) -> Take:
-    keys = (
-        Key(
-            k["frame"],
-            k["time"],
-            k["kind"],
-            k.get("side"),
-            k["pose_time"],
-            k["confidence"],
-            k.get("role"),
-            tuple(k.get("doubts", ())),
-        )
-        for k in data["keys"]
-    )
-    blocking = Blocking(
-        Timeline(**known_fields(Timeline, data["timeline"]) | {"fps": float(exact_rate(data["fps"]))}),
-        data["action"],
-        tuple(keys),
-        tuple(Hold(**known_fields(Hold, hold)) for hold in data["holds"]),
-        data.get("cycle", {}).get("frames"),
-        tuple(Touch(**known_fields(Touch, touch)) for touch in data.get("contacts", ())),
-    )
-    return Take(data["name"], blocking, data["motion"])
+def _move(data: dict[str, Any]) -> Move:
+    blocking = {
+        "timeline": data["timeline"] | {"fps": exact_rate(data["fps"])},
+        "keys": [{"side": None} | key for key in data["keys"]],
+        "cycle_frames": data.get("cycle", {}).get("frames"),
+    }
+    return Move(data["name"], converter.structure(data | blocking, Blocking), data["motion"])
 
 
 def load_result(folder: str | Path) -> Result:
@@ -171,21 +139,19 @@ def load_result(folder: str | Path) -> Result:
             raise RefpipeError(
                 f"{folder} was written by a newer refpipe (format {data['format']}).", "Upgrade refpipe."
             )
-        warnings, notes = (
-            tuple(Caution(**known_fields(Caution, item)) for item in data[kind])
-            for kind in ("warnings", "notes")
-        )
+        settings = {name: value for name, value in data["settings"].items() if value is not None}
         return Result(
             folder,
-            tuple(_take(take) for take in (data, *data["other_takes"])),
-            ReviewSpan(data["stage"]["first"], data["stage"]["last"], tuple(data["stage"]["size"])),
+            tuple(map(_move, (data, *data["other_takes"]))),
+            converter.structure(data["stage"], ReviewSpan),
+            converter.structure(settings, Options),
             data["settings"],
             data["rig"],
-            warnings,
-            notes,
+            converter.structure(data["warnings"], tuple[Caution, ...]),
+            converter.structure(data["notes"], tuple[Caution, ...]),
             tuple(key["frame"] for key in data["keys"] if not key["reads"]),
             data["measurements"],
-            _source(data["source"]),
+            converter.structure(upgraded_source(data["source"]), Source),
             data["versions"],
             data.get("framing", "full"),
             given.name if is_blend else BLEND,

@@ -7,8 +7,9 @@ import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, interpolate, norm
 from refpipe.core.filmed.track import LEGS, MIRRORED, NOSE, Track, middle, pairs
-from refpipe.core.motion import Camera, Motion
+from refpipe.core.motion import Motion
 from refpipe.core.rotations import LEFT, about
+from refpipe.core.scene import Camera, Scene
 from refpipe.core.skeleton import SIDES
 from refpipe.results.palette import BACKDROP, GRAVITY, GROUND, TINTS
 
@@ -31,15 +32,15 @@ def _line(image: Array, points: Array, colour: tuple[int, int, int], width: int)
     cv2.polylines(image, [fixed], False, (*colour, 255), width, cv2.LINE_8, SUBPIXEL)
 
 
-def _landmarks_as_solved(track: Track, motion: Motion, size: tuple[int, int]) -> Array:
+def _landmarks_as_solved(track: Track, scene: Scene, size: tuple[int, int]) -> Array:
     """Return the seen landmarks at this size, with the legs on the sides that the solve chose."""
-    assert motion.camera is not None
+    motion, camera = scene.lead, scene.cameras[0].at(scene.lead.times)
     at, tracked = motion.joints(), pairs("knee", "ankle")
     solved = np.stack([at[f"{joint}.{side}"] for joint in ("knee", "ankle") for side in SIDES], 1)
     landmarks = track.points[track.seen] * size[0] / track.size[0]
     samples = np.searchsorted(motion.times, track.times[track.seen]).clip(0, len(motion.times) - 1)
     for points, sample in zip(landmarks, samples, strict=True):
-        legs = motion.camera.project(sample, solved[sample], size)[:, :2]
+        legs = camera.project(sample, solved[sample], size)[:, :2]
         if norm(points[MIRRORED[tracked]] - legs).sum() < norm(points[tracked] - legs).sum():
             points[LEGS] = points[MIRRORED[LEGS]]
     return landmarks
@@ -58,14 +59,14 @@ def _draw_skeleton(image: Array, points: Array, limbs: tuple[tuple[str, ...], ..
             _line(image, points[pairs(*limb)[column::2]], TINTS[side], 2)
 
 
-def skeleton_frames(track: Track, motion: Motion, times: Array, size: tuple[int, int]) -> Iterator[Array]:
+def skeleton_frames(track: Track, scene: Scene, times: Array, size: tuple[int, int]) -> Iterator[Array]:
     """Draw the landmarks as they were at each time."""
     image, seen = np.zeros((size[1], size[0], 4), np.uint8), track.times[track.seen]
-    landmarks = interpolate(times, seen, _landmarks_as_solved(track, motion, size))
+    landmarks = interpolate(times, seen, _landmarks_as_solved(track, scene, size))
     for time, points in zip(times, landmarks, strict=True):
         image[:] = 0
         if abs(seen - time).min() < max(NEAR_SIGHTING, NEAR_FRAMES / track.fps):
-            _draw_skeleton(image, points, (ARM,) if motion.framing == "upper" else (ARM, LEG))
+            _draw_skeleton(image, points, (ARM,) if scene.lead.framing == "upper" else (ARM, LEG))
         yield image
 
 
@@ -76,7 +77,7 @@ def arc_frames(
     image, at = np.zeros((size[1], size[0], 4), np.uint8), motion.joints()
     paths = np.stack([centre, *(at[f"{joint}.{side}"] for joint in ("wrist", "ankle") for side in SIDES)])
     colours = [GRAVITY, *(TINTS[side] for side in SIDES * 2)]
-    floor = min((plant.ball[2] for plant in motion.plants), default=0.0)
+    floor = min((plant.target.ball[2] for plant in motion.plants), default=0.0)
     places = interpolate(times, motion.times, paths.swapaxes(0, 1))
     for frame, (time, now) in enumerate(zip(times, places, strict=True)):
         image[:] = 0
@@ -86,7 +87,7 @@ def arc_frames(
             for arc, dot, colour in zip(arcs, dots, colours, strict=True):
                 _line(image, arc, colour, 2 if colour == GRAVITY else 1)
                 _line(image, np.array([dot, dot]), colour, DOT_PX)
-            ground = next((p.ball[2] for p in motion.plants if p.start <= time <= p.end), floor)
+            ground = next((p.target.ball[2] for p in motion.plants if p.start <= time <= p.end), floor)
             plumb_line = np.array([now[0], [*now[0, :2], ground]])
             _line(image, camera.project(frame, plumb_line, size), GRAVITY, 1)
         yield image
@@ -95,7 +96,7 @@ def arc_frames(
 def ground_frames(motion: Motion, camera: Camera, size: tuple[int, int]) -> Iterator[Array]:
     """Draw a backdrop for each sample of a camera, with a slab under every footfall."""
     slab = SLAB * motion.body.leg
-    slabs = [plant.ball + slab @ about(LEFT, -plant.slope).T for plant in motion.plants]
+    slabs = [plant.target.ball + slab @ about(LEFT, -plant.target.slope).T for plant in motion.plants]
     for frame in range(len(camera.focal)):
         image = np.full((size[1], size[0], 3), BACKDROP, np.uint8)
         for corners in camera.project(frame, np.array(slabs), size):

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from refpipe.core.arrays import Array, unit
-from refpipe.results.figures import Figures
+from refpipe.results.answers import Figures
 
 LIGHT = unit(np.array([-0.45, -0.6, -0.66]))  # in the camera's axes
 AMBIENT = 0.42  # the brightness of a face that the light misses

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from refpipe.core.arrays import Array
-from refpipe.results.figures import Figures
+from refpipe.results.answers import Figures
 from refpipe.results.palette import BACKDROP, TINTS, WARNING
 from refpipe.results.result import Result
 from refpipe.review.raster import draw_figure, draw_figures, label, over
@@ -42,14 +42,14 @@ PANELS_ACROSS = 3  # of people.png
 
 
 @dataclass(frozen=True)
-class Framing:
+class Crops:
     """Which part of the picture each key's cells show."""
 
     windows: Array  # (keys, 4) left, top, right, bottom
     cell: tuple[int, int]
 
     @classmethod
-    def around(cls, points: Array) -> "Framing":
+    def around(cls, points: Array) -> "Crops":
         """Frame (keys, n, 2) points of the body: alike from key to key, so that rise and fall show."""
         low, high = points.min(1), points.max(1)
         near = [slice(max(key - NEIGHBOURS, 0), key + NEIGHBOURS + 1) for key in range(len(points))]
@@ -63,7 +63,7 @@ class Framing:
         return cls(np.hstack([centre - half, centre + half]), (round(height * aspect), height))
 
     @classmethod
-    def within(cls, points: Array, picture: tuple[int, int]) -> "Framing":
+    def within(cls, points: Array, picture: tuple[int, int]) -> "Crops":
         """Frame an upper body as a camera would: one window for every key, and nothing beyond the picture."""
         shown = points.clip(0, picture)
         low, high = shown.min((0, 1)), shown.max((0, 1))
@@ -125,7 +125,7 @@ def _keys_across(count: int, column_px: int) -> int:
 def pose_sheet(
     result: Result,
     figures: Figures,
-    framing: Framing,
+    framing: Crops,
     footage: list[Array],
     side: SideView,
     views: Sequence[list[Array]] = (),
@@ -165,7 +165,7 @@ def encoded(sheet: Array, pool: ThreadPoolExecutor) -> tuple[Future[Array], Arra
     return as_png, cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
 
 
-def previews(result: Result, figures: Figures, framing: Framing) -> Array:
+def previews(result: Result, figures: Figures, framing: Crops) -> Array:
     """Return a square RGBA picture of each key."""
     centres = (framing.windows[:, :2] + framing.windows[:, 2:]) / 2
     halves = (framing.windows[:, 2:] - centres).max(1, keepdims=True)

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from refpipe.core.arrays import Array, unit
-from refpipe.core.motion import Camera
 from refpipe.core.rotations import UP
+from refpipe.core.scene import Camera
 from refpipe.core.skeleton import Body
-from refpipe.results.figures import Figures
+from refpipe.results.answers import Figures
 from refpipe.results.palette import BACKDROP, GROUND
 from refpipe.review.raster import draw_figures, over
 
@@ -55,7 +55,8 @@ class SideView:
         axes = np.tile(np.column_stack([right, np.cross(look, right), look]), (len(low), 1, 1))
         focal = np.full(len(low), AWAY * cell[1] / cell[0])
         self._figures = replace(
-            figures, camera=Camera(self._centres - look * AWAY * self._height, axes, focal)
+            figures,
+            camera=Camera(figures.camera.times, self._centres - look * AWAY * self._height, axes, focal),
         )
         self._cell, self._floor_axes = cell, np.array([right, np.cross(UP, right)])
 
@@ -81,10 +82,11 @@ class SideView:
             return [
                 over(np.full((self._cell[1], self._cell[0], 3), BACKDROP, np.uint8), one) for one in drawn
             ]
-        flattened, camera = figures.points[numbers], figures.camera
+        flattened = figures.points[numbers]
         flattened[..., 2] = self._floors[numbers, None]
-        own_camera = Camera(camera.position[numbers], camera.rotation[numbers], camera.focal[numbers])
-        on_the_floor = replace(figures, points=flattened, camera=own_camera)
+        on_the_floor = replace(
+            figures, points=flattened, camera=figures.camera.at(figures.camera.times[numbers])
+        )
         shadows = draw_figures(on_the_floor, np.arange(len(numbers)), self._cell, windows, self._cell, SHADOW)
         return [
             over(over(self._ground(number), shadow, SHADOW_OPACITY), figure)

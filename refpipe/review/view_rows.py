@@ -5,31 +5,31 @@ from dataclasses import replace
 import numpy as np
 
 from refpipe.core.arrays import Array
-from refpipe.core.motion import Camera
-from refpipe.results.figures import Figures
+from refpipe.core.scene import Camera
+from refpipe.results.answers import Figures
 from refpipe.results.palette import BACKDROP
 from refpipe.review.raster import draw_figure, label, over
-from refpipe.review.sheet import RIG_OPACITY, Framing
+from refpipe.review.sheet import RIG_OPACITY, Crops
 
 OUTLINE_POINTS = 200  # of the skin: enough to frame it
 NAME_PX = 9
 
 
-def framed(figures: Figures, camera: Camera, size: tuple[int, int], cell: tuple[int, int]) -> Framing:
+def framed(figures: Figures, camera: Camera, size: tuple[int, int], cell: tuple[int, int]) -> Crops:
     """Frame each key as a view sees it, in cells of the sheet's own shape."""
     sparse = figures.points[:, :: figures.points.shape[1] // OUTLINE_POINTS + 1]
-    windows = Framing.around(
+    windows = Crops.around(
         np.array([camera.project(n, at, size)[:, :2] for n, at in enumerate(sparse)])
     ).windows
     centres, halves = (windows[:, :2] + windows[:, 2:]) / 2, (windows[:, 2:] - windows[:, :2]) / 2
     halves = (halves / cell).max(1, keepdims=True) * cell
-    return Framing(np.hstack([centres - halves, centres + halves]), cell)
+    return Crops(np.hstack([centres - halves, centres + halves]), cell)
 
 
 def view_cell(
     figures: Figures,
     camera: Camera,
-    framing: Framing,
+    framing: Crops,
     size: tuple[int, int],
     number: int,
     picture: Array | None,

@@ -1,9 +1,16 @@
 """Blender runs in a child process: it can crash, it prints, and it can start while tracking runs."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self, cast
 
-from refpipe.core import errors
+from refpipe.core.errors import RefpipeError
 from refpipe.runtime.children import Child, Died
+
+if TYPE_CHECKING:
+    from refpipe.blender.session import Session
+
+# One call of a method of the child's `Session`, as in `lambda session: session.open(result)`.
+type Job[T] = Callable[["Session"], T]
 
 WORKER = "refpipe.blender.worker"
 _started_early: list[Child] = []
@@ -19,42 +26,55 @@ def drop_early() -> None:
         _started_early.pop().stop()
 
 
+class _StandIn:
+    """Takes the place of the session in a job, to learn which method it calls, and with what."""
+
+    def __getattr__(self, method: str) -> Callable[..., object]:
+        return lambda *arguments: (method, arguments)
+
+
 class BlenderProcess:
-    """Sends jobs of `refpipe.blender.session.Session`. Answers come back in order."""
+    """Jobs are done in the order in which they are sent."""
 
     def __init__(self, verbose: bool = False) -> None:
         if verbose:  # the early one's log goes nowhere
             drop_early()
         self._child = _started_early.pop() if _started_early else Child(WORKER, verbose)
+        self._sent, self._received = 0, 0
+        self._answers: dict[int, tuple[Any, RefpipeError | None]] = {}
 
     @property
     def is_alive(self) -> bool:
         return self._child.is_alive
 
-    def send(self, job: str, **arguments: Any) -> None:
-        self._child.send((job, arguments, True))
+    def send[T](self, job: Job[T]) -> Callable[[], T]:
+        """Start a job. Return what waits for its answer, once, and raises its error."""
+        self._child.send(job(cast("Session", _StandIn())))
+        number = self._sent = self._sent + 1
 
-    def tell(self, job: str, **arguments: Any) -> None:
-        """Send a job that has no answer. It only gets ahead with a later one, which reports any failure."""
-        self._child.send((job, arguments, False))
+        def wait() -> T:
+            while self._received < number:
+                self._receive()
+            value, error = self._answers.pop(number)
+            if error:
+                raise error
+            return cast(T, value)
 
-    def answer(self) -> Any:
+        return wait
+
+    def _receive(self) -> None:
         try:
-            while (answer := self._child.poll()) is None:
-                pass
+            if answer := self._child.poll():
+                self._received += 1
+                self._answers[self._received] = answer
         except Died as death:
-            raise errors.RefpipeError(
+            raise RefpipeError(
                 f"Blender stopped without an answer ({death}).",
                 "Run again with --verbose to see its log, and run `refpipe doctor`.",
             ) from death
-        value, error = answer
-        if error:
-            raise error
-        return value
 
-    def ask(self, job: str, **arguments: Any) -> Any:
-        self.send(job, **arguments)
-        return self.answer()
+    def ask[T](self, job: Job[T]) -> T:
+        return self.send(job)()
 
     def __enter__(self) -> Self:
         return self

@@ -1,12 +1,11 @@
 """A child that runs one of refpipe's modules, and serves requests until it is stopped.
 
-A message is any typed value, pickled onto one marked line. Only the two processes share that pipe.
+A message is any typed value, pickled. Only the two processes share that pipe.
 
 Pebble and multiprocessing would import the caller's script again, and cannot time a silence.
 """
 
 import _thread
-import base64
 import gc
 import os
 import pickle
@@ -23,8 +22,8 @@ from typing import IO, Any
 
 import psutil
 
-# Whatever a start-up script prints, before the child can stop it, has no such mark.
-MARK = "refpipe-message:"
+# Whatever a start-up script prints, before the child can stop it, comes before this line.
+GREETING = b"\nrefpipe is serving\n"
 
 # Seconds for which a wait is deaf: to Ctrl-C on Windows, to a request to stop, to a parent's death.
 POLL_SECONDS = 0.2
@@ -32,12 +31,16 @@ POLL_SECONDS = 0.2
 FOREIGN_VARIABLES = ("OCIO", "BLENDER_OCIO", "BLENDER_SYSTEM_", "BLENDER_USER_")
 
 
-def _line(message: object) -> str:
-    return MARK + base64.b64encode(pickle.dumps(message)).decode()
+def _send(stream: IO[bytes], message: object) -> None:
+    stream.write(pickle.dumps(message))
+    stream.flush()
 
 
-def _message(line: str) -> Any:
-    return pickle.loads(base64.b64decode(line.partition(MARK)[2]))
+def _messages(stream: IO[bytes]) -> Iterator[Any]:
+    """Yield each message, until the other process has gone."""
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            yield pickle.load(stream)
 
 
 def collect_rarely() -> None:
@@ -69,8 +72,6 @@ class Child:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", module, str(os.getpid())],
             env=_environment(),
-            encoding="ascii",
-            errors="replace",
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if verbose else subprocess.DEVNULL,
@@ -78,15 +79,17 @@ class Child:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._helpers: set[psutil.Process] = set()
-        self._lines: queue.Queue[str] = queue.Queue()
+        self._messages: queue.Queue[Any] = queue.Queue()
         threading.Thread(target=self._collect, args=(self._process.stdout,), daemon=True).start()
 
-    def _collect(self, stream: IO[str]) -> None:
-        with stream:
-            for line in stream:
-                if MARK in line:
-                    self._lines.put(line)
-        self._lines.put("")
+    def _collect(self, stream: IO[bytes]) -> None:
+        try:
+            with stream:
+                if any(line == GREETING[1:] for line in stream):
+                    for message in _messages(stream):
+                        self._messages.put(message)
+        finally:
+            self._messages.put(Died)
 
     @property
     def is_alive(self) -> bool:
@@ -94,18 +97,19 @@ class Child:
 
     def send(self, message: object) -> None:
         with suppress(OSError):  # it has died, which `poll` reports
-            print(_line(message), file=self._process.stdin, flush=True)
+            assert self._process.stdin
+            _send(self._process.stdin, message)
 
     def poll(self) -> Any:
         """Return the next message, if one comes within a moment."""
         try:
-            line = self._lines.get(timeout=POLL_SECONDS)
+            message = self._messages.get(timeout=POLL_SECONDS)
         except queue.Empty:
             return None
-        if not line.endswith("\n"):
-            self._lines.put("")
+        if message is Died:
+            self._messages.put(Died)
             raise Died(f"exit status {self._process.wait()}")
-        return _message(line)
+        return message
 
     def note_helpers(self) -> None:
         """Learn which processes it has started: once it has died, nothing says so."""
@@ -139,14 +143,15 @@ class Parent:
     """
 
     def __init__(self) -> None:
-        self._answers = os.fdopen(os.dup(1), "w", encoding="ascii")
+        self._answers = os.fdopen(os.dup(1), "wb")
+        self._answers.write(GREETING)
         os.dup2(2, 1)  # whatever the libraries print is no answer
 
     def requests(self) -> Iterator[Any]:
-        return map(_message, sys.stdin)
+        return _messages(sys.stdin.buffer)
 
     def send(self, message: object) -> None:
-        print(_line(message), file=self._answers, flush=True)
+        _send(self._answers, message)
 
 
 def _end_with(parent: int, grace_seconds: float) -> None:

@@ -19,13 +19,13 @@ _MOMENT = re.compile(r"(?:f(?:rame)? ?)?(\d+)|(-?\d*[.,]?\d+) ?s")
 _SIDES = {"l": "L", "left": "L", "r": "R", "right": "R"}
 WRITTEN_TO = 0.001  # seconds
 
-type Moment = int | float  # a frame of the project, or seconds of the clip
+type When = int | float  # a frame of the project, or seconds of the clip
 
 
 @dataclass(frozen=True)
 class Correction:
     part: str | None
-    moments: tuple[Moment, ...]
+    moments: tuple[When, ...]
 
     def __str__(self) -> str:
         moments = (f"{moment:z.3f}s" if isinstance(moment, float) else str(moment) for moment in self.moments)

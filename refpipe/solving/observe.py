@@ -1,7 +1,6 @@
 """Put a track on an even clock: legs unswapped, short gaps bridged, long ones left out."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -39,12 +38,6 @@ class Observation:
     def read(self, values: Array) -> Array:
         """Pick the landmarks that the prior reads."""
         return np.concatenate([values[:, pairs(*READS)], values[:, pairs("ear")].mean(1, keepdims=True)], 1)
-
-    def with_legs_swapped(self, where: Array) -> "Observation":
-        swapped: dict[str, Any] = {
-            name: _swapped(getattr(self, name), where) for name in ("points", "visibility", "world")
-        }
-        return replace(self, **swapped)
 
 
 def _swapped(values: Array, where: Array) -> Array:

@@ -1,4 +1,4 @@
-"""From the views of a take to one motion on a floor."""
+"""From the views of a take to one scene."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,25 +6,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from refpipe.body.flight import landing_on_toes
-from refpipe.body.reproportion import grounded
+from refpipe.body.holding.solve import held
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, interpolate, norm
 from refpipe.core.caution import Caution
-from refpipe.core.contacts import Contact, Grip
+from refpipe.core.contacts import Contacts, in_order
 from refpipe.core.errors import FootageError
 from refpipe.core.filmed.track import SHORTEST_STRETCH, Track
-from refpipe.core.filmed.view import Match, View
-from refpipe.core.motion import SAMPLE_RATE, Camera, Motion, joined
+from refpipe.core.filmed.view import Match, Solved, View
+from refpipe.core.motion import DOUBTED_PARTS, SAMPLE_RATE, Motion, joined
 from refpipe.core.rotations import UP, heading
+from refpipe.core.scene import Camera, Scene
 from refpipe.core.skeleton import LEG_METRES, SIDES, Body, Pose, joints
 from refpipe.solving.contacts.footfalls import ON_FLOOR, on_the_ground
-from refpipe.solving.contacts.footwork import UNIT_BODY, Footwork, covering
-from refpipe.solving.contacts.supports import find_contacts, find_grips
+from refpipe.solving.contacts.footwork import UNIT_BODY, Footwork
+from refpipe.solving.contacts.grips import find_grips
+from refpipe.solving.contacts.supports import find_rests
 from refpipe.solving.fit.articulate import articulate
 from refpipe.solving.fit.doubt import confidence, part_doubts
-from refpipe.solving.fit.joints import CAMERA, Evidence, bone_lengths, fit, image_errors
-from refpipe.solving.locks import lock_thrown_limbs
+from refpipe.solving.fit.joints import CAMERA, Evidence, bone_lengths, fit, image_errors, parallax
 from refpipe.solving.observe import observations
 from refpipe.solving.reading import Reading, own_depth, read_observation
 from refpipe.solving.views.alignment import Alignment, Solo
@@ -41,8 +41,7 @@ class _Fitted:
     evidence: Evidence
     points: Array
     feet: Footwork
-    contacts: list[Contact]
-    grips: list[Grip]
+    contacts: Contacts
 
 
 def _fitted(fused: Fused, lengths: dict[str, float]) -> _Fitted:
@@ -55,24 +54,32 @@ def _fitted(fused: Fused, lengths: dict[str, float]) -> _Fitted:
 
     if not level:  # nothing has tied the fit to a floor
         points = points - UP * feet.floor_height(points)
-    as_filmed = points[:, :CAMERA] - image_errors(reading.evidence(lengths, feet), points)
-    contacts = find_contacts(reading.figure(points, feet))
-    feet = Footwork.of(observed, reading.guess, contacts, feet.under(as_filmed))
-    plants = on_the_ground(feet.plants, observed.times, feet.under(points), feet.rotations, level)
-    on_floor = covering([plant for plant in plants if plant.ball[2] == 0], observed.times)
-    evidence = replace(
-        reading.evidence(lengths, feet), on_floor=on_floor, contacts=tuple(contacts), witnesses=witnesses
+    # A foot that seems to be down over the floor may only dangle, so it is no proof that the body is borne.
+    rests = find_rests(
+        reading.figure(points), feet.down & ((feet.under(points)[..., 2] < 2 * ON_FLOOR) | (not level))
     )
-    points = fit(evidence, start, rounds=3 if contacts or witnesses else 2, resumed=points)
+    as_filmed = points[:, :CAMERA] - image_errors(reading.evidence(lengths, feet), points)
+    feet = Footwork.of(observed, reading.guess, rests, feet.under(as_filmed))
+    plants = on_the_ground(feet.plants, observed.times, feet.under(points), feet.rotations, level)
+    evidence = replace(
+        reading.evidence(lengths, feet),
+        contacts=(*plants, *feet.resting, *rests),
+        on_floor=(*(p for p in plants if p.target.ball[2] == 0), *(r for r in rests if r.target.on_floor)),
+        witnesses=witnesses,
+    )
+    points = fit(evidence, start, rounds=3 if rests or witnesses else 2, resumed=points)
 
-    if not (level and contacts):
+    if not (level and rests):
         points = points - UP * feet.floor_height(points)
     under = feet.under(points)
-    for foot in feet.resting:
-        if np.median(under[foot.covers(observed.times), SIDES.index(foot.part[-1]), 2]) < ON_FLOOR:
-            contacts.append(foot)
-    feet = replace(feet, plants=on_the_ground(feet.plants, observed.times, under, feet.rotations, level))
-    return _Fitted(evidence, points, feet, contacts, find_grips(reading.figure(points, feet), contacts))
+    lying = (
+        foot
+        for foot in feet.resting
+        if np.median(under[foot.covers(observed.times), SIDES.index(foot.side), 2]) < ON_FLOOR
+    )
+    plants = on_the_ground(feet.plants, observed.times, under, feet.rotations, level)
+    grips = find_grips(reading.figure(points), rests)
+    return _Fitted(evidence, points, feet, in_order([*plants, *lying, *rests, *grips]))
 
 
 def _body(lengths: dict[str, float]) -> Body:
@@ -90,36 +97,38 @@ def _body(lengths: dict[str, float]) -> Body:
     )
 
 
-def _draft(reading: Reading, fitted: _Fitted, body: Body, depth: Array) -> Motion:
+def _draft(reading: Reading, fitted: _Fitted, body: Body) -> Motion:
     """Turn fitted joints into poses, at the rate of a `Motion`."""
-    observed, view, points = reading.observed, reading.view, fitted.points
-    eye = Camera(points[:, CAMERA], view.rotation, np.full(len(points), view.focal))
-    others = [replace(one.camera, position=one.eye(points)) for one in fitted.evidence.witnesses]
-    parts = []
+    observed, points, parts = reading.observed, fitted.points, []
     for s in observed.stretches:
         feet, ticks = fitted.feet.rotations[s], observed.times[s]
-        pose = articulate(body, points[s], reading.guess.part(s), feet, depth[s], observed.visibility[s])
+        pose = articulate(body, points[s], reading.guess.part(s), feet)
         times = np.linspace(ticks[0], ticks[-1], round((ticks[-1] - ticks[0]) * SAMPLE_RATE) + 1)
         turns = rotations.nearest(CubicSpline(ticks, pose.rotations)(times))
-        pose = Pose(CubicSpline(ticks, pose.hips)(times), turns)
-        first, *rest = (camera.at(times, observed.times) for camera in (eye, *others))
-        parts.append(Motion(body, times, pose, (), np.ones(len(times)), first, other_cameras=tuple(rest)))
-    plants, contacts, grips = tuple(fitted.feet.plants), tuple(fitted.contacts), tuple(fitted.grips)
-    return replace(joined(parts), plants=plants, contacts=contacts, grips=grips)
+        parts.append(Motion.of(body, times, Pose(CubicSpline(ticks, pose.hips)(times), turns)))
+    return replace(joined(parts), contacts=fitted.contacts)
 
 
-def _motion_of(fused: Fused, lengths: dict[str, float]) -> Motion:
+def _scene_of(fused: Fused, lengths: dict[str, float], views: int) -> Scene:
+    """Solve one shot. A further view that does not show it has its camera wait where the first one is."""
     reading, fitted = fused.reading, _fitted(fused, lengths)
-    times, depth = reading.observed.times, own_depth(reading.observed, reading.view)
-    motion = grounded(landing_on_toes(lock_thrown_limbs(_draft(reading, fitted, _body(lengths), depth))))
-    misfit = norm(image_errors(fitted.evidence, fitted.points))
-    doubts = part_doubts(fitted.evidence, misfit, joints(motion.body, motion.at(times)), depth)
-    doubts = settled(doubts, fused.witnesses)
-    return replace(
+    evidence, points, view = fitted.evidence, fitted.points, reading.view
+    times, depth = reading.observed.times, own_depth(reading.observed, view)
+    motion = held(_draft(reading, fitted, _body(lengths)))
+    misfit = norm(image_errors(evidence, points))
+    doubts = settled(part_doubts(evidence, misfit, joints(motion.body, motion.at(times)), depth), evidence)
+    of_every_part = np.pad(doubts, ((0, 0), (0, len(DOUBTED_PARTS) - doubts.shape[1])))
+    motion = replace(
         motion,
-        doubt=interpolate(motion.times, times, doubts),
-        confidence=interpolate(motion.times, times, confidence(fitted.evidence, doubts)),
-    ).placed(scale=LEG_METRES)
+        doubt=interpolate(motion.times, times, of_every_part),
+        confidence=interpolate(motion.times, times, confidence(evidence, doubts)),
+        cautions=tuple(_cautions(reading)),
+    )
+    eye = Camera(times, points[:, CAMERA], view.rotation, np.full(len(points), view.focal))
+    others = [replace(one.camera, position=one.eye(points)) for one in evidence.witnesses] or [eye] * (
+        views - 1
+    )
+    return Scene((motion,), tuple(one.at(motion.times) for one in (eye, *others))).placed(scale=LEG_METRES)
 
 
 def _cautions(reading: Reading) -> list[Caution]:
@@ -146,16 +155,17 @@ def _facing(motion: Motion, sample: int) -> float:
     return float(going if np.hypot(x, y) > GOING_METRES and np.cos(going - facing) > GOING_AHEAD else facing)
 
 
-def _in_sequence(shots: list[Motion]) -> Motion:
-    """Start the body over the origin, facing -Y, and carry each shot on from the last."""
-    motions: list[Motion] = []
+def _in_sequence(shots: list[Scene]) -> Scene:
+    """Start the lead over the origin, facing -Y, and carry each shot on from the last."""
+    scenes: list[Scene] = []
     for shot in shots:
-        motion = shot.placed((_facing(motions[-1], -1) if motions else 0) - _facing(shot, 0))
-        start = motions[-1].pose.hips[-1] if motions else np.zeros(3)
-        motion = motion.placed(offset=(start - motion.pose.hips[0]) * [1, 1, 0])
+        before = scenes[-1].lead if scenes else None
+        scene = shot.placed((_facing(before, -1) if before else 0) - _facing(shot.lead, 0))
+        start = before.pose.hips[-1] if before else np.zeros(3)
+        scene = scene.placed(offset=(start - scene.lead.pose.hips[0]) * [1, 1, 0])
         # Its first samples are dropped, so that a cut is a gap like any other.
-        motions.append(motion.part(slice(2 if motions else 0, None)))
-    return joined(motions)
+        scenes.append(scene.with_lead(scene.lead.part(slice(2 if before else 0, None))))
+    return Scene.joined(scenes)
 
 
 def _solo(reading: Reading) -> Solo:
@@ -170,14 +180,15 @@ def _aligned(first: Solo, view: View) -> Alignment | None:
 
 
 def _overlap(first: Solo, alignment: Alignment) -> Match:
-    start, end = first.times[alignment.shared(first)[[0, -1]]]
-    return Match(alignment.offset, float(start), float(end))
+    shared = alignment.shared(first)
+    shows = parallax(first.rays()[shared], alignment.rays(first.times[shared]))
+    return Match(
+        alignment.offset, float(first.times[shared[0]]), float(first.times[shared[-1]]), float(shows.mean())
+    )
 
 
-def solve_views(
-    views: Sequence[View], on_body: Callable[[Body], None] = lambda _: None
-) -> tuple[Motion, list[Match | None]]:
-    """Lift a take to 3D. Also say how each further view lines up: None, if it was left out.
+def solve_views(views: Sequence[View], on_body: Callable[[Body], None] = lambda _: None) -> Solved:
+    """Lift a take to 3D, and say how each further view lines up.
 
     `on_body` is told the performer's proportions as soon as they are known, well before the motion is.
     """
@@ -197,13 +208,10 @@ def solve_views(
         matches = [_overlap(first, alignment) if alignment else None for alignment in alignments]
     lengths = bone_lengths([shot.reading.guess for shot in shots])
     on_body(_body(lengths).scaled(LEG_METRES))
-    motions, used = [_motion_of(shot, lengths) for shot in shots], sum(map(bool, matches))
-    # In a shot that the further views do not show, their cameras wait where the first one is.
-    motions = [replace(m, other_cameras=m.other_cameras or (m.camera,) * used) for m in motions if m.camera]
-    cautions = tuple(caution for reading in readings for caution in _cautions(reading))
-    return replace(_in_sequence(motions), cautions=cautions), matches
+    scenes = [_scene_of(shot, lengths, 1 + sum(map(bool, matches))) for shot in shots]
+    return Solved(_in_sequence(scenes), tuple(matches))
 
 
-def solve(track: Track) -> Motion:
+def solve(track: Track) -> Scene:
     """Lift one view to 3D."""
-    return solve_views([View(track)])[0]
+    return solve_views([View(track)]).scene

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from refpipe.body.carry import COURSE, course, twist_of
-from refpipe.body.clearance import clear_arms
-from refpipe.body.feet import ankle_over_ball, ankles_of, flat_foot, plant_feet, roll_of, settle_plants
+from refpipe.body.feet import ankles_of, flat_foot, roll_of, rolled_to
+from refpipe.body.holding.solve import held, with_feet_at
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, smooth
 from refpipe.core.manner import Manner
@@ -167,23 +167,13 @@ def _feet(motion: Motion, pose: Pose, manner: Manner, facing: Array) -> tuple[Po
             np.outer(arc * (manner.lift - drag) * leg, UP)
             + apply(facing, OUTWARD[side]) * (manner.width / 2 + arc * drag)[:, None] * leg
         )
-        flat = flat_foot(foot, 0.0)
-        roll = roll_of(foot, flat)
-        raised = _at_least(roll, np.radians(manner.tiptoe)) if manner.tiptoe else roll
-        ankles[:, column] += ankle_over_ball(motion.body, flat, raised) - ankle_over_ball(
-            motion.body, flat, roll
-        )
+        if manner.tiptoe:
+            raised = _at_least(roll_of(foot, flat_foot(foot)), np.radians(manner.tiptoe))
+            foot, rise = rolled_to(motion.body, foot, raised)
+            ankles[:, column] += rise
         splay = about(UP, OUTWARD[side][0] * np.radians(manner.toe_out))
-        pose = pose.with_parts({f"foot.{side}": about(flat[..., 0], raised - roll) @ foot}).turned(
-            sided(("thigh", "foot"), side), splay
-        )
+        pose = pose.with_parts({f"foot.{side}": foot}).turned(sided(("thigh", "foot"), side), splay)
     return pose, ankles
-
-
-def replanted(motion: Motion, pose: Pose, ankles: Array) -> Motion:
-    """Return a motion with a new pose, whose feet follow these ankles."""
-    draft = replace(motion, pose=pose)
-    return clear_arms(plant_feet(replace(draft, plants=settle_plants(draft, ankles)), ankles))
 
 
 def restyled(motion: Motion, manner: Manner, is_gait: bool = True) -> Motion:
@@ -216,7 +206,7 @@ def restyled(motion: Motion, manner: Manner, is_gait: bool = True) -> Motion:
     ankles += (
         further[:, None] + (manner.step_length - 1) * ahead * dot(ankles - path[:, None], ahead)[..., None]
     )
-    return replanted(motion, Pose(hips + further, pose.rotations), ankles)
+    return with_feet_at(replace(motion, pose=Pose(hips + further, pose.rotations)), ankles)
 
 
 def overlapped(motion: Motion, beat: Seconds, split: tuple[float, float, float]) -> Motion:
@@ -233,4 +223,4 @@ def overlapped(motion: Motion, beat: Seconds, split: tuple[float, float, float])
             motion.at(earlier),
         )
         pose = pose.with_parts({part: turn @ before[part] for part in parts})
-    return clear_arms(replace(motion, pose=pose))
+    return held(replace(motion, pose=pose))

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from refpipe.body.feet import LONGEST_REACH, ankle_over_ball, ankles_of, flat_foot, plant_feet, roll_of
+from refpipe.body.feet import ankles_of, flat_foot, roll_of, rolled_to
+from refpipe.body.holding.solve import with_feet_at
+from refpipe.body.limbs import LONGEST_REACH
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, smooth
 from refpipe.core.blocking import Blocking, Key
 from refpipe.core.motion import Motion
-from refpipe.core.rotations import UP, about
+from refpipe.core.rotations import UP
 from refpipe.core.skeleton import LEG, OTHER, SIDES, sided
 
 STEP = ("contact", "down", "passing", "up", "contact")
@@ -95,13 +97,9 @@ def _heels_up(motion: Motion, ankles: Array, steps: list[tuple[Key, ...]]) -> tu
                     ease((share[rising] - PASSING) / HEEL_RISE) + (share[rising] - UP_KEY).clip(0) * PUSH_OFF
                 )
         foot = pose[f"foot.{side}"]
-        flat = flat_foot(foot, 0.0)
-        roll = roll_of(foot, flat)
-        raised = np.maximum(roll, least)
-        ankles[:, column] += ankle_over_ball(motion.body, flat, raised) - ankle_over_ball(
-            motion.body, flat, roll
-        )
-        pose = pose.with_parts({f"foot.{side}": about(flat[..., 0], raised - roll) @ foot})
+        foot, rise = rolled_to(motion.body, foot, np.maximum(roll_of(foot, flat_foot(foot)), least))
+        ankles[:, column] += rise
+        pose = pose.with_parts({f"foot.{side}": foot})
     return replace(motion, pose=pose), ankles
 
 
@@ -139,7 +137,7 @@ def textbook(motion: Motion, blocking: Blocking) -> Motion:
         times = np.linspace(step[0].time, step[4].time, 5)
         now = (motion.times > times[0] - motion.step / 2) & (motion.times < times[4] + motion.step / 2)
         start, end = (
-            plant.ball[2] if (plant := motion.plant_at(key.side or "L", key.time)) else 0.0
+            plant.target.ball[2] if (plant := motion.plant_at(key.side or "L", key.time)) else 0.0
             for key in step[::4]
         )
         ground = np.linspace(start, end, 5)
@@ -160,6 +158,6 @@ def textbook(motion: Motion, blocking: Blocking) -> Motion:
         motion.times.clip(times[0], times[-1])
     )
     share = np.maximum(inside, (2 * smooth(inside.astype(float), BLEND / motion.step)).clip(0, 1))
-    return plant_feet(
+    return with_feet_at(
         replace(motion, pose=motion.pose.moved(np.outer((wanted - height) * share, UP))), ankles
     )

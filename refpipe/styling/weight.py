@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from refpipe.body.carry import COURSE, course
-from refpipe.body.feet import ankles_of, plant_feet
+from refpipe.body.feet import ankles_of
+from refpipe.body.holding.solve import with_feet_at
 from refpipe.body.load import BODY_KG, HAND, Load, loaded_centre
 from refpipe.core.arrays import Array, dot, smooth, unit
+from refpipe.core.contacts import Ground, in_order, point
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, from_vector, inverse
 from refpipe.core.skeleton import ARM, OTHER, OUTWARD, SIDES, Pose, Side, sided
-from refpipe.styling.restyle import bend_elbow, replanted, turned_about
+from refpipe.styling.restyle import bend_elbow, turned_about
 
 # The share of the correction that the spine makes. The hips shift for the rest.
 SPINE_SHARE = 0.6
@@ -97,7 +99,7 @@ def _balanced(motion: Motion, pose: Pose, load: Load | None, wanted: Array, ankl
     result = replace(motion, pose=pose)
     for _ in range(SHIFT_ROUNDS):
         pose = pose.moved(error(loaded_centre(body, result.pose, load)) * OVERSHOOT)
-        result = replanted(motion, pose, ankles)
+        result = with_feet_at(replace(motion, pose=pose), ankles)
     return result
 
 
@@ -131,18 +133,17 @@ def inclined(motion: Motion, degrees: float) -> Motion:
     for plant in motion.plants:
         forward = apply(tip @ motion.at((plant.start + plant.end) / 2)[f"foot.{plant.side}"], -LEFT)
         along = unit(np.cross(apply(tip, UP), forward))
-        plants.append(
-            replace(
-                plant.placed(tipped(np.array(plant.ball))), slope=plant.slope + float(np.arcsin(along[2]))
-            )
+        ground = Ground(
+            point(tipped(np.array(plant.target.ball))), plant.target.slope + float(np.arcsin(along[2]))
         )
+        plants.append(replace(plant, target=ground))
     # The hips stay over the feet, not square to the slope.
     height = hips * UP
     pose = Pose(
         tipped(hips - height) + height * (1 - SLOPE_CROUCH * abs(np.radians(degrees))), motion.pose.rotations
     ).turned(sided(("foot", "toe")), tip)
-    ankles = tipped(ankles_of(motion))
-    draft = plant_feet(replace(motion, pose=pose, plants=tuple(plants)), ankles)
+    ankles, others = tipped(ankles_of(motion)), (one for one in motion.contacts if one not in motion.plants)
+    draft = with_feet_at(replace(motion, pose=pose, contacts=in_order([*plants, *others])), ankles)
     # Climbing, the weight goes ahead of the hips; descending, behind them.
     wanted = (
         loaded_centre(motion.body, draft.pose, None)

@@ -18,8 +18,6 @@ FAINTEST_SEAM = 2  # levels of 255
 SEAM_ANGLE_STEP = np.radians(0.5)
 BESIDE_LINE_PX = 2  # marks this near a rough line belong to it
 LINE_PRECISION = 0.01, 0.001  # of a fitted line: in pixels, and in radians
-LAYERS = 48
-BLANK_CHANGE = 0.5  # Lab units that are added, so that a blank picture has no direction
 BODY_IN_CROP = 0.2, 0.45  # how far a body reaches from the middle of its crop: across, and along
 # A background that strays less than this share of the picture's width is on a tripod.
 STILL_SHARE = 0.004
@@ -111,16 +109,6 @@ def uprights(image: Array, scale: float, subject: Region) -> Array:
     # As many of each kind are kept, since which way is up is not yet known.
     steep = along[longest, 1] > along[longest, 0]
     return np.asarray(ends[[*longest[steep][:KEPT_EDGES], *longest[~steep][:KEPT_EDGES]]].reshape(-1, 4))
-
-
-def layering(image: Array) -> float:
-    """Return the log of how much more a picture changes from top to bottom than from side to side."""
-    small = cv2.resize(image, (LAYERS, LAYERS), interpolation=cv2.INTER_AREA)
-    colours = cv2.cvtColor(small.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
-    down, along = (
-        abs(colours - np.median(colours, axis, keepdims=True)).mean() + BLANK_CHANGE for axis in (0, 1)
-    )
-    return float(np.log(down / along))
 
 
 class Repeats:

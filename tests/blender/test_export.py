@@ -123,11 +123,12 @@ def test_shape_keys_outlive_modifiers_and_driven_ones_move(walk, tmp_path):
     add_shape(body, "Crushed", lambda point: point * 0)
     body.modifiers.new("Weld", "WELD")
     body.modifiers.new("Subdivision", "SUBSURF")
-    plan = refpipe.load_result(walk).plan
-    key_rig(armature, plan)
+    blocked = refpipe.load_result(walk)
+    key_rig(armature, blocked)
     bends, faces = shape_values(body, range(1, 25)), len(body.data.polygons)
     notes = {
-        note.code: note.message for note in export(armature, plan, tmp_path, ["glb", "fbx"], None, False)[1]
+        note.code: note.message
+        for note in export(armature, blocked, tmp_path, ["glb", "fbx"], None, False)[1]
     }
     assert "'Crushed'" in notes["shape-keys-lost"] and "'Scripted'" in notes["shape-keys-frozen"]
     for kind in ("glb", "fbx"):

@@ -20,13 +20,12 @@ from refpipe.blender.keying.soles import inspect_rig
 from refpipe.blender.rigs.character_file import load_rig
 from refpipe.blender.rigs.controls import one_of
 from refpipe.blender.rigs.kinds import rig_for
-from refpipe.blender.scene.meshes import write_figures
+from refpipe.blender.scene.meshes import read_figures
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.body.hands import shapes
 from refpipe.core.errors import RigError
 from refpipe.core.rotations import UP, about, to_vector
 from refpipe.core.skeleton import joints
-from refpipe.results.figures import load_figures
 from tests import rigs
 from tests.skeletons import Figure, gltf_document, rewrite_gltf, written
 from tests.support import ARMS, LEGS, degrees_apart, limbs, made
@@ -54,8 +53,8 @@ FIGURES = {
 
 
 def planned(folder, **options):
-    plan = refpipe.load_result(folder).plan
-    return replace(plan, options=replace(plan.options, **options))
+    blocked = refpipe.load_result(folder)
+    return replace(blocked, options=replace(blocked.options, **options))
 
 
 def loaded(path):
@@ -99,8 +98,10 @@ def test_a_figure_walks_the_way_it_faces_and_loops_without_a_root(walk):
 
 def posed_with_rolled_fists(rig, sample):
     """Pose a rig with its left hand rolled by a radian, and return each bone's turn from rest."""
-    plan = planned(sample)
-    poses = Performance.of(plan.motion(), plan.blocking, rig.rest, plan.options).poses(np.ones(1), np.ones(1))
+    blocked = planned(sample)
+    poses = Performance.of(blocked.scene(), blocked.blocking, rig.rest, blocked.options).poses(
+        np.ones(1), np.ones(1)
+    )
     pose = poses.pose.with_parts({"hand.L": poses.pose["forearm.L"] @ about(UP, 1.0)})
     fists = dict.fromkeys("LR", shapes()["fist"][None])
     with rig.posing(rig.switches("fk", "ik")):
@@ -165,7 +166,7 @@ def test_a_skeleton_that_cannot_be_told_gets_a_map_to_fill_in(sample, tmp_path):
     for part, bone in figure.bones.items():
         text = re.sub(f"(?m)^({part.lower().replace('.', '_')} = ).*", rf'\1"{bone}"', text)
     template.write_text(text)
-    keyed = key_rig(armature, planned(sample, bone_map=str(template)))
+    keyed = key_rig(armature, planned(sample, bone_map=template))
     assert "by the bone map:" in keyed.notes[0].message
     assert_performs(figure, keyed)
     template.write_text('[joints]\nhand = "Paw_{side}"')
@@ -239,11 +240,11 @@ def test_a_gltf_may_keep_its_units_on_the_hips(sample, tmp_path):
     hips = next(node for node in document["nodes"] if node["name"] == "Hips")
     hips["scale"], hips["translation"] = [0.01] * 3, [length / 100 for length in hips["translation"]]
     rewrite_gltf(path, document)
-    keyed, plan = key_rig(loaded(path), planned(sample)), planned(sample)
+    keyed, blocked = key_rig(loaded(path), planned(sample)), planned(sample)
     assert keyed.rig.rest.body.leg == pytest.approx(0.84, abs=0.001)
     assert_performs(figure, keyed)
-    wanted = heads(keyed.rig.armature, range(plan.stage.first, plan.stage.first + 30), "")
-    export(keyed.rig.armature, plan, tmp_path, ["glb"], None, False)
+    wanted = heads(keyed.rig.armature, range(blocked.stage.first, blocked.stage.first + 30), "")
+    export(keyed.rig.armature, blocked, tmp_path, ["glb"], None, False)
     assert replayed_error_mm(path, tmp_path / "blocking.glb", 24, wanted) < 1
 
 
@@ -272,10 +273,8 @@ def test_the_sheet_shows_a_characters_texture(tmp_path):
     material.node_tree.nodes.new("ShaderNodeTexImage").image = picture
     body.data.materials.append(material)
     body.data.uv_layers.new()
-    write_figures(
-        tmp_path / "skin.npz", armature, bpy.data.objects.new("Eye", bpy.data.cameras.new("Eye")), [1]
-    )
-    assert set(map(tuple, load_figures(tmp_path / "skin.npz").colours)) == {(255, 0, 0), (0, 0, 255)}
+    figures = read_figures(armature, bpy.data.objects.new("Eye", bpy.data.cameras.new("Eye")), [1])
+    assert set(map(tuple, figures.colours)) == {(255, 0, 0), (0, 0, 255)}
 
 
 def test_centimetres_and_skin_that_stays_behind_are_noted():

@@ -33,7 +33,7 @@ BONES = {
 def keyed(rig, sample, **settings):
     result = refpipe.load_result(sample)
     result = replace(result, settings=result.settings | settings)
-    key_rig(rig, result.plan)
+    key_rig(rig, result)
     return result
 
 
@@ -171,7 +171,7 @@ def test_a_bone_map_may_be_typed_loosely(tmp_path):
 
 def test_a_foot_that_slides_late_in_a_shot_is_measured(sample):
     rig, result = rigs.character(), refpipe.load_result(sample)
-    made = key_rig(rig, replace(result, settings=result.settings | {"interpolation": "spline"}).plan)
+    made = key_rig(rig, replace(result, options=replace(result.options, interpolation="spline")))
     assert inspect_rig(made.rig, made.performance)["slide_cm"] < 1.5
     root, late, last = rig.pose.bones["root"], result.keys[-9].frame, result.keys[-1].frame
     assert late > result.keys[0].frame + 24
@@ -187,7 +187,7 @@ def test_a_pose_is_read_back_and_its_controls_know_their_parts(sample):
     armature = rigs.character()
     armature.location, armature.rotation_euler.z = (1, 2, 0), 1
     result = refpipe.load_result(sample)
-    made, key = key_rig(armature, result.plan), result.keys[3]
+    made, key = key_rig(armature, result), result.keys[3]
     bpy.context.scene.frame_set(key.frame)
     body = made.rig.rest.body
     read, keyed = joints(body, made.rig.read_pose()), joints(body, made.performance.motion.at(key.pose_time))
@@ -306,10 +306,10 @@ def test_a_bare_rig_with_a_soloed_track_and_then_its_own_result(tmp_path):
 
 
 def test_only_what_moves_has_curves_and_euler_is_noted_beside_other_actions(sample):
-    rig, plan = rigs.character(kind="human"), refpipe.load_result(sample).plan
-    key_rig(rig, plan)
+    rig, blocked = rigs.character(kind="human"), refpipe.load_result(sample)
+    key_rig(rig, blocked)
     counts = {curve.data_path: len(curve.keyframe_points) for curve in curves_of(rig.animation_data.action)}
     assert not [path for path in counts if '"root"' in path]
     assert counts['pose.bones["f_index.01.L"].rotation_quaternion'] == 1
-    again = key_rig(rig, replace(plan, options=replace(plan.options, rotation="euler")))
+    again = key_rig(rig, replace(blocked, options=replace(blocked.options, rotation="euler")))
     assert "rotation-mode-changed" in [note.code for note in again.notes]

@@ -41,8 +41,8 @@ def test_speed_place_and_exports_are_in_metres(tmp_path):
 def test_a_shot_is_exported_in_place(sample, tmp_path):
     rig = in_centimetres()
     result = refpipe.load_result(sample)
-    key_rig(rig, result.plan)
-    export(rig, result.plan, tmp_path, ["bvh"], 24, True)
+    key_rig(rig, result)
+    export(rig, result, tmp_path, ["bvh"], 24, True)
     frames = [key.frame for key in result.keys]
     hips = heads(import_export(tmp_path / "blocking.bvh", 24), frames, "DEF-")["DEF-spine"]
     assert np.ptp(hips, axis=0).max() < 0.2 and hips[:, 2].mean() == pytest.approx(1, abs=0.1)

@@ -13,12 +13,11 @@ from benchmarks.common import SHARED
 from benchmarks.rig import heads, import_export
 from refpipe.blender.apply import add_camera, key_rig
 from refpipe.blender.export.formats import export
-from refpipe.blender.scene.meshes import write_figures
+from refpipe.blender.scene.meshes import read_figures
 from refpipe.core.errors import RigError
 from refpipe.core.skeleton import joints
-from refpipe.pipeline.deliver.media import camera_at, framing_of
-from refpipe.results.figures import load_figures
-from refpipe.results.storage import save_motion
+from refpipe.pipeline.deliver.media import crops_of
+from refpipe.results.storage import save
 from tests import rigs
 from tests.blender.test_plain import assert_performs, loaded, planned
 from tests.skeletons import Figure, written
@@ -65,7 +64,7 @@ def test_skin_on_other_bones_is_refused_with_a_map_that_works(sample, tmp_path):
     for number, (part, name) in enumerate(zip(("upper_arm", "forearm", "hand"), arm, strict=True)):
         text, figure.bones[f"{part}.L"] = text.replace(f'= "{name}"', f'= "skin{number}"'), f"skin{number}"
     template.write_text(text)
-    assert_performs(figure, key_rig(armature, planned(sample, bone_map=str(template))))
+    assert_performs(figure, key_rig(armature, planned(sample, bone_map=template)))
 
 
 def test_a_rigify_rig_that_is_tied_down_is_refused_until_it_is_freed(sample):
@@ -139,12 +138,12 @@ def as_unreal_exports(path):
     ("kind", "interpolation"), [("fbx", "spline"), ("glb", "stepped"), ("bvh", "spline")]
 )
 def test_unreals_root_carries_a_cycle_and_its_markers_follow(walk, tmp_path, kind, interpolation):
-    plan, original = planned(walk, interpolation=interpolation), as_unreal_exports(tmp_path / "hero.fbx")
-    keyed = key_rig(loaded(original), plan)
+    blocked, original = planned(walk, interpolation=interpolation), as_unreal_exports(tmp_path / "hero.fbx")
+    keyed = key_rig(loaded(original), blocked)
     wanted, frames = heads(keyed.rig.armature, range(1, 25), ""), np.arange(24) + (kind == "bvh")
-    export(keyed.rig.armature, plan, tmp_path, [kind], None, False)
+    export(keyed.rig.armature, blocked, tmp_path, [kind], None, False)
     skeleton = import_export(tmp_path / f"blocking.{kind}", 24)
-    at, keys = heads(skeleton, frames, ""), [key.frame - 1 for key in plan.keys[:-1]]
+    at, keys = heads(skeleton, frames, ""), [key.frame - 1 for key in blocked.keys[:-1]]
     assert max(abs(at[name] - wanted[name]).max() for name in ("pelvis", "hand_l", "ball_r")) < 0.001
     assert abs(at["ik_foot_l"] - at["foot_l"]).max() < 0.001
     assert abs(at["ik_hand_l"] - at["hand_l"])[keys].max() < 0.001
@@ -161,31 +160,27 @@ BUILDS = {"chibi": Figure(leg=0.12), "stilts": Figure(leg=0.9)}
 @pytest.mark.parametrize("framing", ["full", "upper"])
 @pytest.mark.parametrize("build", BUILDS)
 def test_any_build_is_shown_whole_and_as_large_as_the_performer(sample, tmp_path, build, framing):
-    armature, plan = BUILDS[build].build(), planned(sample)
+    armature, blocked = BUILDS[build].build(), planned(sample)
     body = bpy.data.objects["Body"]
     head = body.vertex_groups["Head"].index
     for point in (point for point in body.data.vertices if point.groups[0].group == head):
         point.co.z += 0.5 * (point.co.z > armature.data.bones["Head"].head_local.z)
-    motion, plan = replace(plan.motion(), framing=framing), replace(plan, folder=tmp_path)
+    scene, blocked = blocked.scene(), replace(blocked, folder=tmp_path)
+    motion = replace(scene.lead, framing=framing)
     if framing == "upper":  # which stays where it is
         still = motion.pose.moved(-(motion.pose.hips - motion.pose.hips.mean(0)) * [1, 1, 0])
-        motion = replace(motion, pose=still, plants=())
+        motion = replace(motion, pose=still, contacts=())
     (tmp_path / "data").mkdir()
-    save_motion(tmp_path / plan.takes[0].motion_file, motion)
-    keyed, frames = key_rig(armature, plan), np.array([key.frame for key in plan.keys])
-    write_figures(
-        tmp_path / "skin.npz", armature, add_camera(bpy.context.scene, keyed, plan), frames.tolist()
-    )
-    figures, filmed = (
-        load_figures(tmp_path / "skin.npz"),
-        camera_at(plan, motion, plan.blocking.timeline.time(frames)),
-    )
+    save(tmp_path / blocked.moves[0].motion_file, scene := scene.with_lead(motion))
+    keyed, frames = key_rig(armature, blocked), np.array([key.frame for key in blocked.keys])
+    figures = read_figures(armature, add_camera(bpy.context.scene, keyed, blocked), frames.tolist())
+    filmed = scene.camera.at(blocked.blocking.timeline.time(frames))
     for number, (key, window) in enumerate(
-        zip(plan.keys, framing_of(plan, [motion], figures).windows, strict=True)
+        zip(blocked.keys, crops_of(blocked, [scene], figures).windows, strict=True)
     ):
-        ours = figures.camera.project(number, figures.points[number], plan.stage.size)[:, :2]
+        ours = figures.camera.project(number, figures.points[number], blocked.stage.size)[:, :2]
         theirs = filmed.project(
-            number, np.array(list(joints(motion.body, motion.at(key.pose_time)).values())), plan.stage.size
+            number, np.array(list(joints(motion.body, motion.at(key.pose_time)).values())), blocked.stage.size
         )
         near = 0.08 * np.ptp(theirs[:, 1])
         assert abs(ours[:, 1].min() - theirs[:, 1].min()) < near and ours[:, 1].min() >= window[1]

@@ -10,8 +10,9 @@ from refpipe.blender.keying.curves import curves_of
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.core.blocking import Blocking, Key, Timeline
-from refpipe.core.contacts import Contact, Plant, point
+from refpipe.core.contacts import Contact, Ground, Spot, in_order, point
 from refpipe.core.options import Options
+from refpipe.core.scene import Scene
 from tests import rigs
 from tests.skeletons import Figure
 from tests.synthetic import walker
@@ -31,12 +32,12 @@ def random_take(motion, rng):
         return at[joint][np.searchsorted(motion.times, time)]
 
     plants = [
-        Plant(side, first, last, point(place(f"ball.{side}", first) * [1, 1, 0]))
+        Contact(first, last, f"foot.{side}", Ground(point(place(f"ball.{side}", first) * [1, 1, 0])))
         for side in "LR"
         for first, last in random_spans(rng, start, 5)
     ]
     contacts = [
-        Contact(part, first, last, point(place(joint, first)), "support")
+        Contact(first, last, part, Spot(point(place(joint, first)), on_floor=False))
         for part, joint in (("hand.L", "wrist.L"), ("knee.R", "knee.R"))
         if rng.random() < 0.3
         for first, last in random_spans(rng, start, 2)
@@ -51,7 +52,7 @@ def random_take(motion, rng):
             time += rng.uniform(-0.4, 0.4) / timeline.fps
             keys.append(Key(frame, time, "extreme", None, time, role="pose"))
     blocking = Blocking(timeline, "other", (), ()).with_keys(keys)
-    return replace(motion, plants=tuple(plants), contacts=tuple(contacts)), blocking
+    return replace(motion, contacts=in_order([*plants, *contacts])), blocking
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_random_contact_spans_are_keyed_and_splined(build, seeds):
     rig, walk = rig_for(build()), walker()
     for seed in range(seeds):
         motion, blocking = random_take(walk, np.random.default_rng(seed))
-        performance = Performance.of(motion, blocking, rig.rest, Options(interpolation="spline"))
+        performance = Performance.of(Scene((motion,)), blocking, rig.rest, Options(interpolation="spline"))
         curves = curves_of(key_action(rig, performance, f"seed {seed}"))
         frames = range(blocking.keys[0].frame, blocking.keys[-1].frame + 1)
         played = np.array([[curve.evaluate(frame) for curve in curves] for frame in frames])

@@ -19,7 +19,7 @@ def clap():
         span = FORWARD * 0.4 - UP * 0.15 + np.outer(0.6 * abs(times - 0.5) - 0.14, OUTWARD[side])
         upper, lower = bend_limb(span, body.upper_arm, body.forearm, LEFT, -1)
         pose = pose.with_parts({f"upper_arm.{side}": upper, f"forearm.{side}": lower, f"hand.{side}": lower})
-    return Motion(body, times, pose, (), np.ones(61))
+    return Motion.of(body, times, pose)
 
 
 def palms_apart(motion):

@@ -11,7 +11,7 @@ import refpipe
 from benchmarks.rig import heads, import_export, open_rig
 from refpipe.core.errors import UsageError
 from refpipe.cycles.generate import standard_loop
-from refpipe.pipeline.cycle.from_brief import make_take
+from refpipe.pipeline.cycle.from_brief import make_move
 from refpipe.pipeline.jobs.brief_job import understand
 
 STRIDE = ["contact", "down", "passing", "up"] * 2 + ["contact"]
@@ -20,7 +20,7 @@ STRIDE = ["contact", "down", "passing", "up"] * 2 + ["contact"]
 def keys_of(brief, **flags):
     order = understand(brief, flags)
     gait, fps = order.settings.gait, order.settings.fps or 24
-    return make_take(order, gait, standard_loop(gait), order.manner, fps, None, True).blocking.keys
+    return make_move(order, gait, standard_loop(gait), order.manner, fps, None, True).blocking.keys
 
 
 @pytest.mark.parametrize(

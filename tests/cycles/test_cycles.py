@@ -96,8 +96,8 @@ def test_an_impossible_speed_is_refused_with_the_nearest_that_works(brief, remed
 
 def test_a_set_agrees_in_phase():
     result = refpipe.cycle("brisk walk", set=True, export="glb,bvh")
-    assert [take.name for take in result.takes] == ["walk", "run", "idle"]
-    for take in result.takes[:2]:
+    assert [take.name for take in result.moves] == ["walk", "run", "idle"]
+    for take in result.moves[:2]:
         contacts = [key for key in take.blocking.keys if key.kind == "contact"]
         assert [(key.side, (key.frame - 1) / take.blocking.cycle_frames) for key in contacts] == [
             ("L", 0),

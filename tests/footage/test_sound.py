@@ -12,7 +12,7 @@ from refpipe.core.options import Options
 from refpipe.footage.probe import probe
 from refpipe.footage.sound import write_sound
 from refpipe.pipeline.deliver.media import copy_sound
-from refpipe.results.blocked import Plan, ReviewSpan, Take
+from refpipe.results.blocked import Blocked, Move, ReviewSpan
 from refpipe.results.result import SOUND
 
 BEEP = 1.2  # seconds after the first picture
@@ -70,8 +70,8 @@ def test_a_beep_keeps_its_place_against_the_pictures(tmp_path, name, how, start)
 @pytest.mark.parametrize(("slowmo", "retime"), [(4, 1.0), (None, 1.5)])
 def test_sound_that_would_not_keep_time_is_left_out_with_a_note(tmp_path, slowmo, retime):
     clip = probe(with_beep(tmp_path / "a.mp4").path, 25, slowmo)
-    take = Take("a", Blocking(Timeline(24, 1, retime), "other", (), ()))
-    notes = copy_sound(Plan(tmp_path, (take,), ReviewSpan(1, 12, (64, 64)), Options()), clip)
+    take = Move("a", Blocking(Timeline(24, 1, retime), "other", (), ()))
+    notes = copy_sound(Blocked(tmp_path, (take,), ReviewSpan(1, 12, (64, 64)), Options()), clip)
     assert [note.code for note in notes] == ["sound-left-out"] and not (tmp_path / SOUND).exists()
 
 

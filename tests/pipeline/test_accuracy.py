@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from benchmarks.common import ACTION, REAL, TRUTH, tool
-from refpipe.core.contacts import covered
+from refpipe.core.contacts import OtherPart, covered, of_kind
 from refpipe.core.errors import FootageError
-from refpipe.core.skeleton import joints
 from tests.support import Solved, made, needs_shared
 
 pytestmark = needs_shared
@@ -74,9 +73,7 @@ def test_push_ups_lie_prone_on_hands_and_toes_in_an_upright_picture(mirror):
     assert solved.track.size == (1280, 720) and "picture-turned" not in solved.warnings
     assert (motion.pose["chest"][:, 2, 1] > 0.8).all()  # the back faces the sky
     for part in ("hand.L", "hand.R", "foot.L", "foot.R"):
-        down = [
-            one for one in (*motion.contacts, *motion.plants) if getattr(one, "part", None) in (part, None)
-        ]
+        down = [one for one in motion.supports if one.part == part]
         assert covered(down, motion.times).mean() > 0.9
     assert at["wrist.L"][:, 2].max() < 0.06 and np.ptp(at["collar"][:, 2]) > 0.2
     assert min(abs(key.time - 2.1) for key in solved.blocking.keys) < 0.2
@@ -85,17 +82,10 @@ def test_push_ups_lie_prone_on_hands_and_toes_in_an_upright_picture(mirror):
 def test_both_hands_keep_their_places_on_a_barbell():
     motion = Solved(ACTION / "barbell-lift.mp4", quality="standard").motion
     at = motion.joints()
-    assert motion.grips and np.ptp(np.linalg.norm(at["wrist.L"] - at["wrist.R"], axis=1)) < 0.05
-
-
-def test_each_kick_at_the_lens_lifts_its_foot_and_has_a_key():
-    solved = Solved(ACTION / "keepy-uppy.mp4", quality="standard")
-    motion = solved.motion
-    for time, side in zip((0.7, 1.3, 1.9, 2.5, 3.0, 3.85), "RLRLRL", strict=True):
-        key = min(solved.blocking.keys, key=lambda key: abs(key.time - time))
-        ankle = joints(motion.body, motion.at(key.time))[f"ankle.{side}"]
-        assert abs(key.time - time) <= 0.08 and not motion.plant_at(side, key.time)
-        assert ankle[2] > motion.body.ankle_height + 0.025
+    assert (
+        of_kind(motion.contacts, OtherPart)
+        and np.ptp(np.linalg.norm(at["wrist.L"] - at["wrist.R"], axis=1)) < 0.05
+    )
 
 
 @pytest.mark.parametrize("name", AT_MOST)

@@ -13,33 +13,23 @@ import refpipe
 from benchmarks.acting import hand_heights, open_palms
 from benchmarks.common import ACTION
 from benchmarks.rig import heads, open_rig
-from refpipe.blocking.segment import segment
-from refpipe.core.blocking import Timeline
 from refpipe.core.errors import SetupError, UsageError
 from refpipe.core.rotations import FORWARD, UP, about, apply, heading
+from refpipe.pipeline.reuse.archive import Archive
 from refpipe.pipeline.shot.acting import acted
 from refpipe.pipeline.shot.capture import Capture, open_clip
-from refpipe.pipeline.shot.filmed import Archive, Filmed, filmed_take
-from refpipe.quality.footage import judge_footage
-from refpipe.results.result import CLOSEUPS, SOLVED, TRACK
-from refpipe.results.storage import load_motion, load_track
+from refpipe.pipeline.shot.filmed import Filmed
+from refpipe.results.result import CLOSEUPS
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import resolve
 from refpipe.solving.solve import solve
 from tests.clips import write
 from tests.footage.test_sound import samples_of
-from tests.support import SAMPLE, degrees_apart, made, needs_shared, stored
+from tests.support import SAMPLE, Solved, degrees_apart, made, needs_shared, stored, track_of
 from tests.synthetic import filmed, walker
 
 SEATED, START, FIRST_FRAME = ACTION / "seated-talking.mp4", 2.8, 101
-
-
-def performance(path, folder, **flags):
-    """Take a clip as far as its motion, without Blender."""
-    settings, archive = resolve(Settings, path, flags), Archive([], folder, Progress())
-    take = filmed_take(open_clip(path, settings, 24), settings, [], archive)
-    return take.capture, acted(take, settings, archive)
 
 
 @pytest.fixture(scope="session")
@@ -91,20 +81,19 @@ def test_hands_and_face_are_not_read_again_for_other_keys(shrug, tmp_path):
 
 
 @needs_shared
-def test_a_signer_who_fills_the_frame_is_followed_and_her_beats_are_keyed(tmp_path):
-    capture, acting = performance(ACTION / "sign-chest-up.mp4", tmp_path)
-    motion, codes = acting.motion, {w.code for w in judge_footage(capture.clip, capture.track, 24)}
-    assert capture.track.seen.all() and not codes & {"subject-lost", "subject-cropped"}
+def test_a_signer_who_fills_the_frame_is_followed_and_her_beats_are_keyed():
+    solved = Solved(ACTION / "sign-chest-up.mp4", quality="standard")
+    motion, keys = solved.motion, solved.blocking.keys
+    assert solved.track.seen.all() and not solved.warnings.keys() & {"subject-lost", "subject-cropped"}
     assert not refpipe.check(ACTION / "sign-chest-up.mp4").warnings
-    keys = segment(motion, Timeline(24))[0].keys
     up, down, up_again = hand_heights(motion, keys, (0.7, 0.87, 1.0))
     assert min(up, up_again) - down > 0.05
     assert {"hand.L", "hand.R"} <= set(keys[0].doubts) and motion.shapes_of("R")[0].name == "relaxed"
 
 
 @needs_shared
-def test_hands_and_head_follow_the_truth(tmp_path):
-    motion = performance(ACTION / "acting-explain.mp4", tmp_path, quality="draft")[1].motion
+def test_hands_and_head_follow_the_truth():
+    motion = Solved(ACTION / "acting-explain.mp4").motion
     truth, times = json.loads((ACTION / "acting-explain.truth.json").read_text()), np.arange(0, 4.9, 0.1)
     real = {
         name: np.array(rows)[np.rint(times * truth["rate"]).astype(int)]
@@ -130,10 +119,10 @@ def test_hands_and_head_follow_the_truth(tmp_path):
 def test_a_walk_reads_no_hands_however_large_it_is(sample, tmp_path):
     assert "hands-relaxed" in [note["code"] for note in stored(sample)["notes"]]
     assert not (sample / CLOSEUPS).exists()
-    track, settings = load_track(sample / TRACK), resolve(Settings, SAMPLE, {"model_dir": tmp_path})
-    capture = Capture(open_clip(SAMPLE, settings, 24), replace(track, points=track.points * 3), 0)
+    track, settings = track_of(sample), resolve(Settings, SAMPLE, {"model_dir": tmp_path})
+    capture = Capture(replace(track, points=track.points * 3), 0, clip=open_clip(SAMPLE, settings, 24))
     acting = acted(
-        Filmed(capture, load_motion(sample / SOLVED), []), settings, Archive([], tmp_path, Progress())
+        Filmed(capture, refpipe.load_result(sample).scene(), ""), settings, Archive([], tmp_path), Progress()
     )
     assert not acting.warnings and "walk" in acting.notes[0].message
 
@@ -142,11 +131,13 @@ def test_hands_that_cannot_be_read_are_never_passed_over_in_silence(tmp_path):
     walk = walker()
     track, _ = filmed(walk.times, walk.joints(), distance=3.0, seconds=0.6)
     blank = write(tmp_path / "a.mp4", [np.full((1080, 1920, 3), 128, np.uint8)] * len(track.times))
-    take = Filmed(Capture(open_clip(blank, resolve(Settings, blank, {}), 24), track, 0), solve(track), [])
+    take = Filmed(
+        Capture(track, 0, clip=open_clip(blank, resolve(Settings, blank, {}), 24)), solve(track), ""
+    )
 
     def warnings(**flags):
         settings = resolve(Settings, blank, flags | {"framing": "upper", "quality": "draft"})
-        return [warning.code for warning in acted(take, settings, Archive([], tmp_path, Progress())).warnings]
+        return [warning.code for warning in acted(take, settings, Archive([], tmp_path), Progress()).warnings]
 
     assert warnings(hands="tracked") == ["hands-not-found"]
     assert warnings(model_dir=tmp_path) == ["hand-models-missing"]

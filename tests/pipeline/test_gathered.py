@@ -1,6 +1,7 @@
 """Corrections and further views belong to the result, whatever becomes of the clip and the project."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -57,7 +58,7 @@ def test_they_hold_at_another_rate_and_are_printed_until_fresh(drop):
     ]
     assert {4, 10} <= {key.frame for key in result.keys}
     result = refpipe.block("take.mp4", fresh=True)
-    assert not said(result) and not result.source["views"] and not result.settings["flip"]
+    assert not said(result) and not result.source.views and not result.settings["flip"]
     assert result.settings["pin"] == ["hand.R:0.083s:0.208s"]
 
 
@@ -117,8 +118,7 @@ def test_again_finds_the_rig_of_the_project_that_it_is_in(drop, move):
         Request(drop / "take.mp4", {"rig": "rigs/hero.glb:A"}).job(),
     )
     result.settings["rig"] = job.settings.rig
-    result.source.update(job.ways_from(result.folder))
-    result.save()
+    replace(result, source=job.placed(result.source, result.folder)).save()
     new = Path(move(drop, drop.with_name("new")))
     assert (
         Request(new / "take.mp4", {"again": new / "take.refpipe"}).job().settings.rig

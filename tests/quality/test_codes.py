@@ -163,14 +163,14 @@ def test_a_treadmill_gives_travel():
     at = walk.joints()
     belt = np.linspace(at["hips"][0], at["hips"][-1], len(walk.times)) * [1, 1, 0]
     track = filmed(walk.times, {name: points - belt for name, points in at.items()})[0]
-    assert "travel-from-steps" in codes(solve(track).cautions)
+    assert "travel-from-steps" in codes(solve(track).lead.cautions)
 
 
 def told_of(path, **flags):
     """Return the codes that a file earns, with a plain walk as its track."""
     walk, given = walker(), settings(**flags)
     clip, track = open_clip(path, given, 24), filmed(walk.times, walk.joints())[0]
-    warnings, notes = clip_notes(Capture(clip, track, 0), given)
+    warnings, notes = clip_notes(Capture(track, 0, clip=clip), given)
     return codes([*warnings, *notes, *judge_footage(clip, track, 24)])
 
 

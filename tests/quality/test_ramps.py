@@ -11,12 +11,11 @@ from refpipe.core.errors import UsageError
 from refpipe.core.filmed.clip import Ramp, real_times
 from refpipe.footage.probe import probe
 from refpipe.quality.slow_motion import speed_ramps
-from refpipe.results.result import FOOTAGE, TRACK
-from refpipe.results.storage import load_track
+from refpipe.results.result import FOOTAGE
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import resolve
 from tests.clips import sample_frames, write
-from tests.support import SAMPLE, made, stored
+from tests.support import SAMPLE, made, stored, track_of
 
 
 def slowed(times, factor, start, end):
@@ -25,14 +24,14 @@ def slowed(times, factor, start, end):
 
 @pytest.mark.parametrize(("factor", "start", "end"), [(2, 1, 3), (4, 1.2, 2.8), (8, 1, 2.6), (4, 1.5, 9)])
 def test_a_ramp_is_measured(sample, factor, start, end):
-    track = load_track(sample / TRACK)
+    track = track_of(sample)
     times = slowed(track.times, factor, start, end)
     (ramp,) = speed_ramps(replace(track, times=times))
     assert ramp.factor == factor and abs(real_times(times, [ramp]) - track.times).max() < 0.15
 
 
 def test_a_walk_at_one_speed_or_with_a_stop_has_no_ramp(sample):
-    track = load_track(sample / TRACK)
+    track = track_of(sample)
     assert not speed_ramps(track) and not speed_ramps(replace(track, times=4 * track.times))
     rows = np.r_[:50, [50] * 60, 50 : len(track.times)]
     paused = {name: getattr(track, name)[rows] for name in ("points", "visibility", "world")}

@@ -20,7 +20,7 @@ SHOT, ACTING, CYCLE, WATCHED = RESULTS = (
 
 def in_force(result):
     corrections = {name: result.settings[name] for name in ("flip", "pin", "hold")}
-    return corrections, [(view["name"], view["asked_offset"]) for view in result.source["views"]]
+    return corrections, [(view.name, view.asked_offset) for view in result.source.views]
 
 
 @pytest.mark.parametrize("folder", RESULTS)

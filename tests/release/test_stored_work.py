@@ -60,7 +60,7 @@ def test_an_unknown_field_is_ignored_anywhere(studio, folder):
     before, data = refpipe.load_result(folder), stored(folder)
     Path(folder, "blocking.json").write_text(json.dumps(with_field_everywhere(data)))
     after = refpipe.load_result(folder)
-    assert (after.takes, after.stage, after.warnings) == (before.takes, before.stage, before.warnings)
+    assert (after.moves, after.stage, after.warnings) == (before.moves, before.stage, before.warnings)
     assert holds_all_of(after.to_json(), data)
 
 

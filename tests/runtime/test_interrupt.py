@@ -9,23 +9,13 @@ from functools import partial
 import pytest
 
 import refpipe
-from refpipe.footage.probe import probe
 from refpipe.pipeline.deliver import media
-from refpipe.pipeline.shot.capture import Capture
-from refpipe.pipeline.shot.filmed import Filmed
-from refpipe.results import result as files
-from refpipe.results.storage import load_track
-from tests.support import SAMPLE
 
 
 def test_an_interrupt_does_not_wait_for_the_overlays(sample, tmp_path, monkeypatch, request):
     result = refpipe.load_result(shutil.copytree(sample, tmp_path / "out"))
-    result, motion = replace(result, stage=replace(result.stage, last=25 * 60 * 24)), result.motion()
-    filmed, plan = (
-        Filmed(Capture(probe(SAMPLE, 24), load_track(sample / files.TRACK), 0), motion, []),
-        result.plan,
-    )
-    frames, written = media.arc_frames, []
+    result, written = replace(result, stage=replace(result.stage, last=25 * 60 * 24)), []
+    frames = media.arc_frames
 
     def interrupted(*given):
         for frame in frames(*given):
@@ -39,5 +29,5 @@ def test_an_interrupt_does_not_wait_for_the_overlays(sample, tmp_path, monkeypat
     request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        media.write_media(plan, motion, filmed, None, lambda _: None)
-    assert len(written) < plan.stage.last / 10
+        media.write_media(result, result.scene(), None, None, lambda _: None)
+    assert len(written) < result.stage.last / 10

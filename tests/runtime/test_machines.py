@@ -180,7 +180,7 @@ def test_a_blender_that_dies_is_reported():
     before = psutil.Process().children()
     with BlenderProcess() as blender, pytest.raises(RefpipeError, match="stopped without an answer"):
         set(psutil.Process().children()).difference(before).pop().kill()
-        blender.ask("open", folder=".")
+        blender.ask(lambda session: session.open("."))
 
 
 def test_a_later_setting_changes_no_signature_until_it_is_used(monkeypatch):

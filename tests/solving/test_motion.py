@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from refpipe.blocking.segment import segment
-from refpipe.body.clearance import depth_inside
+from refpipe.body.flesh import depth_inside
 from refpipe.body.load import Load
 from refpipe.core.blocking import Timeline
 from refpipe.core.filmed.track import MIRRORED, body_height, pairs
@@ -17,12 +17,15 @@ from refpipe.core.skeleton import OUTWARD, SIDES, bend_angle, joints
 from refpipe.cycles.generate import standard_loop
 from refpipe.pipeline.cycle.gaits import standing
 from refpipe.quality.motion import self_intersections, unreadable_keys
-from refpipe.results.storage import load_motion, save_motion
-from refpipe.solving.solve import solve
+from refpipe.solving import solve as solving
 from refpipe.styling.restyle import restyled
 from refpipe.styling.weight import inclined, loaded
 from tests.support import ARMS, LEGS, degrees_apart, limbs, needs_shared
 from tests.synthetic import filmed, mocap, walker
+
+
+def solve(track):
+    return solving.solve(track).lead
 
 
 def solved(motion, **camera):
@@ -46,7 +49,7 @@ def test_a_walk_from_any_side(azimuth):
     assert degrees_apart(limbs(got, LEGS), limbs(at, LEGS)).mean() < (6 if azimuth % 180 else 7)
     assert degrees_apart(limbs(got, ARMS), limbs(at, ARMS)).mean() < (11 if azimuth % 180 else 12)
     assert np.diff([key.time for key in contacts(motion)]) == pytest.approx(0.5, abs=0.05)
-    assert {plant.ball[2] for plant in motion.plants} == {0}
+    assert {plant.target.ball[2] for plant in motion.plants} == {0}
 
 
 def test_a_limp_survives():
@@ -95,7 +98,7 @@ def test_swapped_legs_and_short_gaps_are_repaired():
 
 def test_on_a_slope_each_foot_stays_where_it_landed():
     plants = solved(inclined(walker(), 14), azimuth=90).plants[1:-1]
-    rises = np.diff([plant.ball[2] for plant in plants])
+    rises = np.diff([plant.target.ball[2] for plant in plants])
     assert (rises > 0.05).all()
 
 
@@ -154,7 +157,7 @@ def test_on_stairs_feet_land_at_different_heights():
     times, at = mocap("14_21")
     motion = solve(filmed(times, at, azimuth=60, seconds=8)[0])
     true_rise = np.ptp(np.minimum(at["ball.L"], at["ball.R"])[times < 8, 2])
-    assert np.ptp([plant.ball[2] for plant in motion.plants]) == pytest.approx(true_rise, abs=0.12)
+    assert np.ptp([plant.target.ball[2] for plant in motion.plants]) == pytest.approx(true_rise, abs=0.12)
 
 
 def punch(reach_at, held):
@@ -181,8 +184,10 @@ def test_a_held_punch_gets_its_extremes_and_holds_and_no_more():
 
 def test_a_punch_at_the_camera_is_flagged_as_unreadable():
     for azimuth, flagged in ((0, True), (90, False)):
-        motion = solved(punch(1.0, 0.3), azimuth=azimuth)
-        assert bool(unreadable_keys(motion, segment(motion, Timeline(24))[0])) == flagged
+        thrown = punch(1.0, 0.3)
+        scene = solving.solve(filmed(thrown.times, thrown.joints(), azimuth)[0])
+        blocking = segment(scene.lead, Timeline(24), camera=scene.camera)[0]
+        assert bool(unreadable_keys(scene.lead, scene.camera, blocking)) == flagged
 
 
 def test_detail_gives_fewer_keys():
@@ -196,15 +201,6 @@ def test_arms_stay_out_of_the_trunk_or_are_warned_of():
     )
     assert self_intersections(inside, segment(inside, Timeline(24))[0])[0].code == "self-intersection"
     assert np.median(depth_inside(solved(inside, azimuth=20))) < 0.01
-
-
-def test_a_motion_is_stored_whole(tmp_path):
-    motion = solved(walker(), seconds=1.5)
-    save_motion(tmp_path / "m.npz", motion)
-    again = load_motion(tmp_path / "m.npz")
-    assert (again.body, again.plants) == (motion.body, motion.plants)
-    assert np.allclose(again.pose.rotations, motion.pose.rotations, atol=1e-6)
-    assert np.array_equal(again.camera.position, motion.camera.position)
 
 
 def test_an_exaggerated_punch_keeps_its_aim_and_its_stance():

@@ -8,14 +8,15 @@ import numpy as np
 import pytest
 
 from refpipe.batch.many import requests_for
-from refpipe.body.pins import pinned
-from refpipe.core.arrays import dot, interpolate, norm, unit
+from refpipe.core.arrays import interpolate, unit
+from refpipe.core.filmed.track import pairs
 from refpipe.core.filmed.view import View
-from refpipe.correcting.flips import flipped
+from refpipe.core.skeleton import joints
 from refpipe.footage.listening import heard_offset
 from refpipe.pipeline.jobs.footage_job import Request
 from refpipe.pipeline.shot.filmed import Filmed, Further
 from refpipe.pipeline.shot.views import view_cautions
+from refpipe.results.source import SourceView
 from refpipe.solving.solve import solve, solve_views
 from tests.support import ARMS, LEGS, degrees_apart, limbs, needs_shared
 from tests.synthetic import filmed, mocap, walker
@@ -29,11 +30,13 @@ def second_phone(times, at, late, fps, azimuth):
     return filmed(times, later, azimuth, fps=fps)[0]
 
 
-def limb_error(motion, track, truth):
-    got, want = (
-        limbs(at, LEGS + ARMS)
-        for at in (replace(motion, times=track.times, pose=motion.at(track.times)).joints(), truth)
-    )
+def further(match):
+    return Further(SourceView("side.mp4", "", None, match), None)
+
+
+def limb_error(scene, track, truth):
+    motion = scene.lead
+    got, want = (limbs(at, LEGS + ARMS) for at in (joints(motion.body, motion.at(track.times)), truth))
     turn = np.vdot(got @ [1, 1j, 0], want @ [1, 1j, 0])
     level = (got @ [1, 1j, 0]) * turn / abs(turn)
     return degrees_apart(np.stack([level.real, level.imag, got[..., 2]], -1), want).mean()
@@ -46,22 +49,21 @@ def limb_error(motion, track, truth):
 def test_a_second_view_is_lined_up_and_helps(take, azimuths, late, fps):
     times, at = mocap(take, 2.0)
     first, truth = filmed(times, at, azimuths[0])
-    motion, (match,) = solve_views([View(first), View(second_phone(times, at, late, fps, azimuths[1]))])
+    solved = solve_views([View(first), View(second_phone(times, at, late, fps, azimuths[1]))])
+    scene, (match,) = solved.scene, solved.matches
     assert match.offset == pytest.approx(late, abs=0.02)
-    assert limb_error(motion, first, truth) < 0.85 * limb_error(solve(first), first, truth)
-    sights = [
-        unit((motion.pose.hips - camera.position).mean(0))
-        for camera in (motion.camera, *motion.other_cameras)
-    ]
+    assert limb_error(scene, first, truth) < 0.85 * limb_error(solve(first), first, truth)
+    sights = [unit((scene.lead.pose.hips - camera.position).mean(0)) for camera in scene.cameras]
     assert degrees_apart(*sights) == pytest.approx(abs(azimuths[0] - azimuths[1]), abs=25)
 
 
 @needs_shared
 def test_another_take_is_left_out_and_changes_nothing():
     first, other = (filmed(*mocap(BOXING, start), azimuth)[0] for start, azimuth in ((2.0, 10), (12.0, 95)))
-    motion, (match,) = solve_views([View(first), View(other)])
-    assert match is None and np.array_equal(motion.pose.rotations, solve(first).pose.rotations)
-    warnings, notes = view_cautions(Filmed(None, motion, [], (Further("side.mp4", [], None, None),)))
+    solved = solve_views([View(first), View(other)])
+    assert solved.matches == (None,)
+    assert np.array_equal(solved.scene.lead.pose.rotations, solve(first).lead.pose.rotations)
+    warnings, notes = view_cautions(Filmed(None, solved.scene, "", (further(None),)))
     assert [warning.code for warning in warnings] == ["view-unmatched"] and not notes
 
 
@@ -74,30 +76,26 @@ def walk():
 def test_two_views_of_a_walk_match_but_two_walks_do_not(walk):
     motion, brisk = walker(), walker(cadence=1.1)
     same, other = (filmed(one.times, one.joints(), 100, seconds=3)[0] for one in (motion, brisk))
-    solved, matches = solve_views([View(walk), View(other), View(same)])
-    assert matches[0] is None and abs(matches[1].offset) < 0.02 and len(solved.other_cameras) == 1
-    _, notes = view_cautions(Filmed(None, solved, [], (Further("side.mp4", [], None, None, matches[1]),)))
+    solved = solve_views([View(walk), View(other), View(same)])
+    matches = solved.matches
+    assert matches[0] is None and abs(matches[1].offset) < 0.02 and len(solved.scene.cameras) == 2
+    _, notes = view_cautions(Filmed(None, solved.scene, "", (further(matches[1]),)))
     assert [note.code for note in notes] == ["view-used"]
 
 
-def test_a_flipped_limb_goes_the_other_way_and_looks_the_same(walk):
-    motion = solve(walk)
-    at, eye = motion.joints(), motion.camera.position
-    depth = dot(at["wrist.L"] - at["shoulder.L"], unit(at["shoulder.L"] - eye))
-    now = int(abs(depth).argmax())
-    after = flipped(motion, "arm.L", motion.times[now])[0].joints()
-    assert dot(after["wrist.L"] - at["shoulder.L"], unit(at["shoulder.L"] - eye))[now] * depth[now] < 0
-    for joint in ("elbow.L", "wrist.L"):
-        assert degrees_apart(after[joint] - eye, at[joint] - eye)[now] < 0.3
-    assert np.array_equal(after["wrist.R"], at["wrist.R"])
-
-
-@pytest.mark.parametrize(
-    ("part", "joint"), [("foot.L", "ankle.L"), ("hand.R", "wrist.R"), ("knee.R", "knee.R")]
-)
-def test_a_pinned_part_stays_where_it_is(walk, part, joint):
-    motion = pinned(solve(walk), part, 1.05, 1.15)
-    assert norm(np.ptp(motion.joints()[joint][abs(motion.times - 1.1) <= 0.05], axis=0)) < 0.005
+def test_a_view_from_the_same_angle_clears_no_doubt(walk):
+    motion, hidden = walker(), walk.visibility.copy()
+    hidden[:, pairs("elbow", "wrist")[::2]] = 0.2
+    first = replace(walk, visibility=hidden)
+    alone = solve(first).lead.doubt[:, 0].mean()
+    same, across = (
+        solve_views([View(first), View(filmed(motion.times, motion.joints(), azimuth, seconds=3)[0], 0.0)])
+        for azimuth in (22, 110)
+    )
+    assert same.scene.lead.doubt[:, 0].mean() > 0.9 * alone > 3 * across.scene.lead.doubt[:, 0].mean()
+    assert same.matches[0].parallax < 0.1 < across.matches[0].parallax
+    warnings, notes = view_cautions(Filmed(None, same.scene, "", (further(same.matches[0]),)))
+    assert [warning.code for warning in warnings] == ["view-same-angle"] and not notes
 
 
 def _with_sound(path, sound):

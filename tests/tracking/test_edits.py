@@ -1,5 +1,7 @@
 """Edited footage: each cut is named, nothing else is, and two people are never keyed as one."""
 
+import tempfile
+
 import cv2
 import numpy as np
 import pytest
@@ -8,13 +10,8 @@ import refpipe
 from benchmarks.common import ACTION, TRUTH
 from refpipe.footage.decode import pictures
 from refpipe.footage.probe import probe
-from refpipe.pipeline.shot.capture import follow, open_clip
-from refpipe.quality.footage import judge_footage
-from refpipe.runtime.progress import Progress
-from refpipe.settings.model import Settings
-from refpipe.settings.sources import resolve
 from tests.clips import sample_frames, write
-from tests.support import Solved, needs_shared
+from tests.support import Solved, needs_shared, track_of
 
 
 def frames_of(path, first, stop):
@@ -37,10 +34,8 @@ def faded(one, other, length):
 
 def followed(path, **flags):
     """Return a clip's track, and the times of its `scene-cut` warnings."""
-    settings = resolve(Settings, path, {"quality": "draft"} | flags)
-    captured = follow(open_clip(path, settings, 24), settings, Progress())
-    warnings = judge_footage(captured.clip, captured.track, 24)
-    return captured.track, [warning.value for warning in warnings if warning.code == "scene-cut"]
+    result = refpipe.block(path, out=tempfile.mkdtemp(dir="."), **{"quality": "draft"} | flags)
+    return track_of(result.folder), [w.value for w in result.warnings if w.code == "scene-cut"]
 
 
 def test_half_a_second_out_of_a_walk_is_a_cut_that_check_finds(tmp_path):

@@ -3,12 +3,8 @@
 import numpy as np
 import pytest
 
-from refpipe.pipeline.shot.capture import follow, open_clip
-from refpipe.quality.footage import judge_footage
-from refpipe.runtime.progress import Progress
-from refpipe.settings.model import Settings
-from refpipe.settings.sources import resolve
 from tests.clips import cut_out, empty_room, sample_frames, write
+from tests.support import Solved
 
 FPS = 7.5  # every fourth frame of the sample
 TOP_ROWS = slice(142, 219)  # from the shoulders to the hips
@@ -33,10 +29,9 @@ def nobody(seconds):
 
 def followed(path, **flags):
     """Return when the subject is first and last seen, and the codes of the clip's warnings."""
-    settings = resolve(Settings, path, {"quality": "draft"} | flags)
-    captured = follow(open_clip(path, settings, 24), settings, Progress())
-    seen = captured.track.times[captured.track.seen]
-    return (seen[0], seen[-1]), {warning.code for warning in judge_footage(captured.clip, captured.track, 24)}
+    solved = Solved(path, **flags)
+    seen = solved.track.times[solved.track.seen]
+    return (seen[0], seen[-1]), set(solved.warnings)
 
 
 @pytest.mark.parametrize(("tops", "pause"), [((None, BLUE), 0), ((RED, BLUE), 13)])

@@ -18,7 +18,7 @@ from refpipe.blender.scene.marks import timed_scene
 from refpipe.blender.scene.reference import rate_of, set_rate
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
-from refpipe.results.blocked import Plan
+from refpipe.results.blocked import Blocked
 
 Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 ADDONS = {"glb": "io_scene_gltf2", "fbx": "io_scene_fbx", "bvh": "io_anim_bvh"}
@@ -29,27 +29,27 @@ UNITS = {"glb": 1.0, "fbx": 0.01}
 LOOP = "-loop"
 
 
-def _start_scene(fps: float, takes: Sequence[Baked]) -> None:
+def _start_scene(fps: float, moves: Sequence[Baked]) -> None:
     scene = bpy.context.window.scene = bpy.data.scenes.new("Export")
     set_rate(scene, fps)
-    scene.frame_start, scene.frame_end = 0, max(len(baked.matrices) for baked in takes) - 1
+    scene.frame_start, scene.frame_end = 0, max(len(baked.matrices) for baked in moves) - 1
 
 
-def _key_takes(skeleton: Skeleton, takes: Sequence[Baked], interpolation: str) -> None:
+def _key_takes(skeleton: Skeleton, moves: Sequence[Baked], interpolation: str) -> None:
     """Give the skeleton an NLA track for each take, none of which plays on the current frame."""
     paths = {
         (mesh, shape): drive_from(skeleton.thing, skeleton.skins[mesh], shape, f"shape {number}")
-        for number, (mesh, shape) in enumerate(takes[0].shapes)
+        for number, (mesh, shape) in enumerate(moves[0].shapes)
     }
     bpy.context.scene.frame_set(bpy.context.scene.frame_end + 1)
-    for baked in takes:
+    for baked in moves:
         channels = skeleton.channels(baked, interpolation)
         for shape, values in baked.shapes.items():
             if path := paths[shape]:
                 channels.append(
                     Channel(path, "", interpolation, dict(enumerate(map(Point, values[:, None]))))
                 )
-        name = baked.name + LOOP * bool(baked.take.blocking.cycle_frames)
+        name = baked.name + LOOP * bool(baked.move.blocking.cycle_frames)
         action = new_action(skeleton.thing, name)
         action.rename(name, mode="ALWAYS")
         write(action, channels)
@@ -93,13 +93,13 @@ def _write_fbx(path: Path, armature: bpy.types.Object, unit: float) -> None:
     )
 
 
-def _write_skinned(rig: Rig, takes: Sequence[Baked], path: Path, held: bool) -> list[Caution]:
+def _write_skinned(rig: Rig, moves: Sequence[Baked], path: Path, held: bool) -> list[Caution]:
     kind = path.suffix.removeprefix(".")
     unit = 1.0 if rig.exported_as_it_is else UNITS[kind]
     in_units = np.diag([*[1 / unit] * 3, 1])
     skeleton = own_skeleton(rig) if rig.exported_as_it_is else built_skeleton(rig, in_units, skinned=True)
     notes = [note for skin in skeleton.skins.values() for note in apply_modifiers(skin)]
-    _key_takes(skeleton, takes, "CONSTANT" if held else "LINEAR")
+    _key_takes(skeleton, moves, "CONSTANT" if held else "LINEAR")
     if kind == "glb":
         _write_glb(path, held)
     else:
@@ -107,14 +107,14 @@ def _write_skinned(rig: Rig, takes: Sequence[Baked], path: Path, held: bool) -> 
     return notes
 
 
-def _write_bvh(rig: Rig, takes: Sequence[Baked], to: Path) -> list[str]:
+def _write_bvh(rig: Rig, moves: Sequence[Baked], to: Path) -> list[str]:
     """A BVH holds one action, and counts frames, so a cycle's last frame would repeat its first."""
     skeleton, names = built_skeleton(rig, Y_UP, skinned=False), list[str]()
-    for baked in takes:
+    for baked in moves:
         write(new_action(skeleton.thing, baked.name), skeleton.channels(baked, "LINEAR"))
-        gait = Path(baked.take.motion_file).stem.partition("-")[2]
+        gait = Path(baked.move.motion_file).stem.partition("-")[2]
         names.append(f"blocking.{gait}.bvh" if names else "blocking.bvh")
-        last = len(baked.matrices) - 1 - bool(baked.take.blocking.cycle_frames)
+        last = len(baked.matrices) - 1 - bool(baked.move.blocking.cycle_frames)
         bpy.ops.export_anim.bvh(
             filepath=str(to / names[-1]), frame_start=0, frame_end=last, rotate_mode="ZXY"
         )
@@ -132,7 +132,7 @@ def _clear_scene(names: dict[bpy.types.ID, str]) -> None:
 
 def export(
     armature: bpy.types.Object,
-    plan: Plan,
+    blocked: Blocked,
     to: Path,
     formats: list[str],
     fps: float | None,
@@ -140,9 +140,9 @@ def export(
 ) -> tuple[list[str], list[Caution]]:
     """Return the names of the files that were written, and any notes."""
     fps = float(exact_rate(fps or rate_of(timed_scene(armature))))
-    rig = rig_for(armature, plan.options.bone_map)
+    rig = rig_for(armature, blocked.options.bone_map)
     drop_false_pictures()  # a library's are read afresh, and the FBX exporter embeds whatever they name
-    takes, notes = bake(rig, plan, fps, in_place)
+    moves, notes = bake(rig, blocked, fps, in_place)
     if bpy.context.object and bpy.context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     armature.data.pose_position = "REST"  # so that whatever hangs from a bone is where it rests
@@ -151,11 +151,13 @@ def export(
     files = []
     for kind in sorted(dict.fromkeys(formats), key=lambda kind: kind == "bvh"):
         addon_utils.enable(ADDONS[kind])
-        _start_scene(fps, takes)
+        _start_scene(fps, moves)
         if kind == "bvh":
-            files += _write_bvh(rig, takes, to)
+            files += _write_bvh(rig, moves, to)
         else:
             files.append(f"blocking.{kind}")
-            notes += frozen_shapes(armature) + _write_skinned(rig, takes, to / files[-1], plan.options.on > 1)
+            notes += frozen_shapes(armature) + _write_skinned(
+                rig, moves, to / files[-1], blocked.options.on > 1
+            )
         _clear_scene(names)
     return files, list(dict.fromkeys(notes))

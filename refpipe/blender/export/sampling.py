@@ -15,7 +15,7 @@ from refpipe.blender.scene.reference import rate_of
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
-from refpipe.results.blocked import Plan, Take
+from refpipe.results.blocked import Blocked, Move
 
 # In frames. The first keeps a whole frame from being read as the one before, and the second from being
 # counted as one more.
@@ -27,26 +27,26 @@ UNSEEN_SPEED_CHANGE = 2e-3  # as a share
 class Baked:
     """One take, on every frame of the export."""
 
-    take: Take
+    move: Move
     name: str
     matrices: Array  # (frames, bones of the deform tree, 4, 4) in the world and its units
     shapes: dict[Shape, Array]  # (frames,) for each shape key that is driven or animated
     travel: Array  # (frames, 3) in the world: what was taken off the bones, for the armature object to carry
 
 
-def _frames(armature: bpy.types.Object, take: Take, fps: float) -> tuple[Array, list[Caution]]:
+def _frames(armature: bpy.types.Object, move: Move, fps: float) -> tuple[Array, list[Caution]]:
     """Return the scene's frames to sample, with both ends. A cycle is divided evenly, so that it closes."""
     scene, action = timed_scene(armature), armature.animation_data and armature.animation_data.action
-    keys = take.blocking.keys
+    keys = move.blocking.keys
     first, last = action.frame_range if action else (keys[0].frame, keys[-1].frame)
     step = rate_of(scene) / fps
-    if not take.blocking.cycle_frames:
+    if not move.blocking.cycle_frames:
         first, last = min(first, scene.frame_start), max(last, scene.frame_end)
         return first + np.arange(int(np.ceil((last - first) / step - OVERSHOOT)) + 1) * step, []
     exact = (last - first) / step
     count = max(2, round(exact))
     message = (
-        f"At {fps:.5g} fps '{take.name}' lasts {exact:.2f} frames, so it was made {count}, "
+        f"At {fps:.5g} fps '{move.name}' lasts {exact:.2f} frames, so it was made {count}, "
         f"which changes its speed by {exact / count - 1:+.1%}."
     )
     notes = [Caution("cycle-rounded", message, "Make the cycle at that rate to keep its speed exact.", count)]
@@ -66,15 +66,15 @@ def _sample(rig: Rig, frames: Array) -> tuple[Array, dict[Shape, Array]]:
     return np.array(matrices), dict(zip(shapes, np.array(values).T, strict=True))
 
 
-def _travel(rig: Rig, plan: Plan, number: int, frames: Array) -> Array:
+def _travel(rig: Rig, blocked: Blocked, number: int, frames: Array) -> Array:
     """Return how far a take has travelled by these frames."""
-    blocking = plan.takes[number].blocking
+    blocking = blocked.moves[number].blocking
     performance = Performance.of(
-        plan.motion(number), blocking, rig.rest, replace(plan.options, in_place=True)
+        blocked.scene(number), blocking, rig.rest, replace(blocked.options, in_place=True)
     )
     keyed = np.array([key.frame for key in blocking.keys])
-    if plan.options.splined:
-        shown = performance.shown(frames) if plan.options.on > 1 else frames
+    if blocked.options.splined:
+        shown = performance.shown(frames) if blocked.options.on > 1 else frames
         return performance.carried(shown.clip(keyed[0], keyed[-1]))
     # A stepped pose stands still until the next key, so the travel that is taken off it must too.
     return performance.carried(keyed[(np.searchsorted(keyed, frames + ROUNDING) - 1).clip(0)])
@@ -87,36 +87,36 @@ def _travels(rig: Rig, name: str) -> bool:
     return carried if rig.exported_as_it_is else name != rig.root
 
 
-def _take_travel_off(rig: Rig, plan: Plan, number: int, frames: Array, matrices: Array) -> Array:
+def _take_travel_off(rig: Rig, blocked: Blocked, number: int, frames: Array, matrices: Array) -> Array:
     """Keep the bones in place, and return the travel that was taken off them."""
     bones, places = list(rig.deform_tree()), matrices[..., :3, 3]
-    if plan.takes[number].blocking.cycle_frames and rig.root:
+    if blocked.moves[number].blocking.cycle_frames and rig.root:
         travel = places[:, bones.index(rig.root)] - places[0, bones.index(rig.root)]
         places -= travel[:, None]
     else:
-        travel = _travel(rig, plan, number, frames) * (not plan.options.in_place)
+        travel = _travel(rig, blocked, number, frames) * (not blocked.options.in_place)
         places[:, [_travels(rig, name) for name in bones]] -= travel[:, None]
     return travel
 
 
-def bake(rig: Rig, plan: Plan, fps: float, in_place: bool) -> tuple[Sequence[Baked], list[Caution]]:
+def bake(rig: Rig, blocked: Blocked, fps: float, in_place: bool) -> tuple[Sequence[Baked], list[Caution]]:
     armature, baked, notes = rig.armature, [], []
-    for number, take in enumerate(plan.takes):
-        if len(plan.takes) > 1:
-            if take.name not in bpy.data.actions:
+    for number, move in enumerate(blocked.moves):
+        if len(blocked.moves) > 1:
+            if move.name not in bpy.data.actions:
                 raise RefpipeError(
-                    f"{plan.blend} no longer has the action '{take.name}'.",
+                    f"{blocked.blend} no longer has the action '{move.name}'.",
                     "Give the action that name again, and save.",
                 )
-            assign(armature, bpy.data.actions[take.name])
-        frames, rounded = _frames(armature, take, fps)
+            assign(armature, bpy.data.actions[move.name])
+        frames, rounded = _frames(armature, move, fps)
         matrices, shapes = _sample(rig, frames)
         travel = np.zeros((len(frames), 3))
         if in_place:
-            _take_travel_off(rig, plan, number, frames, matrices)
-        elif rig.object_is_root and take.blocking.cycle_frames:
-            travel = _take_travel_off(rig, plan, number, frames, matrices)
+            _take_travel_off(rig, blocked, number, frames, matrices)
+        elif rig.object_is_root and move.blocking.cycle_frames:
+            travel = _take_travel_off(rig, blocked, number, frames, matrices)
         action = armature.animation_data and armature.animation_data.action
-        baked.append(Baked(take, action.name if action else take.name, matrices, shapes, travel))
+        baked.append(Baked(move, action.name if action else move.name, matrices, shapes, travel))
         notes += rounded
     return baked, notes

@@ -8,9 +8,9 @@ from refpipe.blender.rigs.rest import Rest
 from refpipe.body.travel import SWAY, travel
 from refpipe.core.arrays import Array, smooth
 from refpipe.core.blocking import Blocking
-from refpipe.core.motion import Camera, Motion
+from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP
-from refpipe.core.skeleton import Body
+from refpipe.core.scene import Camera, Scene
 
 # A character that is within this share of the performer's size keeps the true camera. A whole figure is given
 # more, since its camera would have to travel; and a head that is near the top of a close shot, less.
@@ -25,8 +25,9 @@ def _ground_under(motion: Motion, blocking: Blocking) -> Array:
     return path + (motion.pose.hips - path).mean(0) * [1, 1, 0] + np.outer(height, UP)
 
 
-def cameras_fitted(motion: Motion, performer: Body, rest: Rest, blocking: Blocking) -> Motion:
-    """`motion` is the character's, in metres. Its scene was scaled with the legs, and `performer` is too."""
+def cameras_fitted(motion: Motion, scene: Scene, rest: Rest, blocking: Blocking) -> tuple[Camera, ...]:
+    """`motion` is the character's, in metres. The filmed `scene` has been scaled to its legs."""
+    performer = scene.lead.body
     height, above_hips = (
         rest.height * rest.metres,
         performer.belly + performer.ribs + performer.neck + performer.head,
@@ -39,13 +40,6 @@ def cameras_fitted(motion: Motion, performer: Body, rest: Rest, blocking: Blocki
         size = height / (performer.ankle_height + performer.leg + above_hips)
         anchor = filmed = _ground_under(motion, blocking)
     if abs(size - 1) < ALIKE[motion.framing]:
-        return motion
-
-    def fitted(camera: Camera) -> Camera:
-        return replace(camera, position=anchor + size * (camera.position - filmed))
-
-    return replace(
-        motion,
-        camera=motion.camera and fitted(motion.camera),
-        other_cameras=tuple(map(fitted, motion.other_cameras)),
-    )
+        return scene.cameras
+    cameras = (camera.at(motion.times) for camera in scene.cameras)
+    return tuple(replace(one, position=anchor + size * (one.position - filmed)) for one in cameras)

@@ -1,22 +1,23 @@
 """A motion as one rig performs it: at the rig's size, in its place in the shot, on its frames."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from refpipe.blender.keying.cameras import cameras_fitted
 from refpipe.blender.rigs.rest import Rest
-from refpipe.body.floor import floor_of
 from refpipe.body.hands import shapes, shapes_at
+from refpipe.body.limbs import legs_to
 from refpipe.body.reproportion import reproportioned
-from refpipe.body.travel import showcase_camera, travel
+from refpipe.body.travel import travel
 from refpipe.core.arrays import Array
 from refpipe.core.blocking import Blocking
-from refpipe.core.contacts import covered
+from refpipe.core.contacts import Contacts, Ground, covered
 from refpipe.core.motion import Motion
 from refpipe.core.options import Options
 from refpipe.core.rotations import UP
-from refpipe.core.skeleton import SIDES, Body, Pose, Side, bend_limb, joints
+from refpipe.core.scene import Scene
+from refpipe.core.skeleton import SIDES, Body, Pose, Side, joints
 
 # By frame: how far a key's hips are lowered, and each foot raised, for the sake of the frames around it.
 type Nudges = dict[int, Array]
@@ -42,32 +43,36 @@ class Poses:
 
 
 def _nudged(body: Body, pose: Pose, nudges: Array) -> Pose:
-    at, parts, drop = joints(body, pose), {}, np.outer(nudges[:, 0], UP)
-    for column, side in enumerate(SIDES, 1):
-        span = at[f"ankle.{side}"] - at[f"hip.{side}"] + np.outer(nudges[:, column], UP) + drop
-        parts[f"thigh.{side}"], parts[f"shin.{side}"] = bend_limb(
-            span, body.thigh, body.shin, pose[f"thigh.{side}"][..., 0], 1
-        )
-    return pose.moved(-drop).with_parts(parts)
+    at = joints(body, pose)
+    ankles = np.stack([at[f"ankle.{side}"] for side in SIDES], 1) + nudges[:, 1:, None] * UP
+    return legs_to(body, pose.moved(-np.outer(nudges[:, 0], UP)), ankles)
 
 
 @dataclass(frozen=True)
 class Performance:
-    motion: Motion  # in the world and its units, travelling over the ground
+    scene: Scene  # in the world and its units, travelling over the ground
     blocking: Blocking
     options: Options
     floor: float  # the height of the lowest ground
 
     @classmethod
-    def of(cls, motion: Motion, blocking: Blocking, rest: Rest, options: Options) -> "Performance":
-        if motion.camera is None:
-            motion = replace(motion, camera=showcase_camera(motion, blocking))
+    def of(cls, scene: Scene, blocking: Blocking, rest: Rest, options: Options) -> "Performance":
         turn = float(rest.heading if options.heading is None else np.radians(options.heading))
         place = rest.ground if options.at is None else np.array(options.at) / rest.metres
-        performer = motion.body.scaled(rest.real_body.leg / motion.body.leg)
-        motion = cameras_fitted(reproportioned(motion, rest.real_body), performer, rest, blocking)
-        lowest = float(place[2]) + floor_of(motion) / rest.metres
-        return cls(motion.placed(turn, place, 1 / rest.metres), blocking, options, lowest)
+        filmed = scene.placed(scale=rest.real_body.leg / scene.lead.body.leg)
+        motion = reproportioned(filmed.lead, rest.real_body)
+        scene = Scene((motion,), cameras_fitted(motion, filmed, rest, blocking))
+        lowest = float(place[2]) + scene.floor / rest.metres
+        return cls(scene.placed(turn, place, 1 / rest.metres), blocking, options, lowest)
+
+    @property
+    def motion(self) -> Motion:
+        return self.scene.lead
+
+    @property
+    def holds(self) -> Contacts:
+        """The contacts that no control keeps by itself, as an IK foot does its plant."""
+        return tuple(contact for contact in self.motion.contacts if not isinstance(contact.target, Ground))
 
     def shown(self, frames: Array) -> Array:
         """Return the frame whose pose each of these frames shows."""
@@ -91,8 +96,8 @@ class Performance:
             plants = [self.motion.plant_at(side, time) for time in times.tolist()]
             footings[side] = Footing(
                 np.array([plant is not None for plant in plants]),
-                np.array([plant.ball if plant else (0, 0, 0) for plant in plants]) - carried,
-                np.array([plant.slope if plant else 0.0 for plant in plants]),
+                np.array([plant.target.ball if plant else (0, 0, 0) for plant in plants]) - carried,
+                np.array([plant.target.slope if plant else 0.0 for plant in plants]),
             )
         pose = self.motion.at(times).moved(-carried)
         if nudges:
@@ -104,11 +109,9 @@ class Performance:
 
     def hand_held(self, side: Side, times: Array) -> Array:
         """Say when a hand rests on something, or holds what the other hand does."""
-        resting = (contact for contact in self.motion.contacts if contact.part == f"hand.{side}")
-        return covered((*resting, *self.motion.grips), times)
+        return covered((contact for contact in self.holds if contact.involves(f"hand.{side}")), times)
 
     def _fingers(self, side: Side, times: Array) -> Array:
         """Return the tracked or chosen shape, but for a hand on the floor, which is spread out on it."""
-        pressed = (c for c in self.motion.contacts if (c.part, c.on) == (f"hand.{side}", "floor"))
         free = shapes_at(self.motion.shapes_of(side), times, self.options.hands)
-        return np.where(covered(pressed, times)[:, None], shapes()["open"], free)
+        return np.where(self.motion.palm_down(side, times)[:, None], shapes()["open"], free)

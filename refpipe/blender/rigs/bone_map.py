@@ -23,7 +23,7 @@ def _check_names(names: Any, section: str, where: str, may_be_empty: bool) -> No
         raise UsageError(f"{where} must be a name in quotes, or a list of them.")
 
 
-def overlaid(table: Table, user_file: str | None, may_be_empty: bool = False) -> Table:
+def overlaid(table: Table, user_file: Path | None, may_be_empty: bool = False) -> Table:
     """Change the table by the lines of the user's file, each of which must be one of its own."""
     if user_file is None:
         return table

@@ -14,7 +14,7 @@ from refpipe.blender.rigs.rigify.rig import RigifyRig
 from refpipe.core.skeleton import Body
 
 
-def rig_for(armature: bpy.types.Object, bone_map: str | None = None, source: Path | None = None) -> Rig:
+def rig_for(armature: bpy.types.Object, bone_map: Path | None = None, source: Path | None = None) -> Rig:
     """Measure an armature as the kind of rig that it is. `bone_map` is the user's file of bone names.
 
     If its bones cannot be told, a map to fill in is written beside `source`, by default the open file.
@@ -25,7 +25,7 @@ def rig_for(armature: bpy.types.Object, bone_map: str | None = None, source: Pat
     return PlainRig(armature, find_humanoid(armature, bone_map, source), source)
 
 
-def prepare_mannequin(bone_map: str | None) -> None:
+def prepare_mannequin(bone_map: Path | None) -> None:
     """Do what can be done before the performer's size is known, and refuse a faulty bone map now."""
     enable_rigify()
     load_table(bone_map)

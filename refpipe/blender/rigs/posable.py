@@ -70,6 +70,12 @@ class Posable(ABC):
         location = None if move is None else move @ location_axes(self.armature.data.bones[name])
         return Setting(None if turn is None else axes.T @ turn @ axes, location)
 
+    def reach(self, name: str, turn: Array | None, joint: Array, to: Array) -> Controls:
+        """Move a control that hangs from the root, so that a joint which it carries comes to a place."""
+        head = self.rests[name][:3, 3]
+        swung = joint - head if turn is None else apply(turn, joint - head)
+        return {name: self.turned(name, turn, to - head - swung)}
+
     def local(self, points: Array) -> Array:
         """Bring world points into the armature's space."""
         return np.asarray((points - self.rest.origin) @ self.rest.turn / self.rest.scale)

@@ -9,7 +9,7 @@ from refpipe.blender.scene.reference import add_markers, set_picture, set_timing
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.blender.scene.sound import add_sound
 from refpipe.results import palette
-from refpipe.results.blocked import Takes
+from refpipe.results.blocked import Blocked
 from refpipe.results.result import ARCS, FOOTAGE, SKELETON, Result
 
 CHANNELS = (
@@ -175,13 +175,13 @@ def build_edit(
         builder.group("Silhouette", (1, 1, 1)), "Rig in black", _silhouette_scene(rig, camera, result), 2
     )
     builder.labels()
-    add_sound(scene, result.plan, _channel("Sound"))
+    add_sound(scene, result, _channel("Sound"))
     for strip in editor.strips_all:
         strip.select = False
     return live
 
 
-def relabel(scene: bpy.types.Scene, old: Takes, result: Result) -> None:
+def relabel(scene: bpy.types.Scene, old: Blocked, result: Result) -> None:
     """Replace the markers and the labels of one result, where a scene has them, with those of another."""
     names = {(key.frame, key.marker) for key in old.keys}
     if markers := [marker for marker in scene.timeline_markers if (marker.frame, marker.name) in names]:

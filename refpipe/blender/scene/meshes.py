@@ -1,7 +1,6 @@
 """The posed character as plain arrays, for pictures that are drawn without Blender."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import bpy
 import numpy as np
@@ -9,8 +8,8 @@ import numpy as np
 from refpipe.blender.scene.reference import SENSOR_MM, TO_BLENDER
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.core.arrays import Array
-from refpipe.core.motion import Camera
-from refpipe.results.figures import Figures, save_figures
+from refpipe.core.scene import Camera
+from refpipe.results.answers import Figures
 from refpipe.results.palette import TINTS
 
 GAMMA = 2.2  # from a material's linear colour to a picture's
@@ -68,14 +67,13 @@ def _faces(thing: bpy.types.Object) -> tuple[Array, Array]:
     return corners, colours.clip(0, 255).astype(np.uint8)
 
 
-def write_figures(
-    path: Path,
+def read_figures(
     rig: bpy.types.Object,
     camera: bpy.types.Object,
     frames: Sequence[int],
     on_frame: Callable[[int], None] = lambda _: None,
-) -> None:
-    """Save the character's skin and the camera at these frames. `on_frame` may read each one too."""
+) -> Figures:
+    """Return the character's skin and the camera at these frames. `on_frame` may read each one too."""
     scene, meshes = bpy.context.scene, [mesh for mesh in skinned_meshes(rig) if not mesh.hide_render]
     # These change how many points a mesh has, or make very many.
     costly = [
@@ -108,5 +106,7 @@ def write_figures(
     scene.frame_set(was)
     for modifier in costly:
         modifier.show_viewport = True
-    seen_from = Camera(np.array(eyes)[:, :3, 3], np.array(eyes)[:, :3, :3] @ TO_BLENDER, np.array(lenses))
-    save_figures(path, Figures(poses, np.concatenate(triangles), np.concatenate(colours), seen_from))
+    seen_from = Camera(
+        np.array(frames), np.array(eyes)[:, :3, 3], np.array(eyes)[:, :3, :3] @ TO_BLENDER, np.array(lenses)
+    )
+    return Figures(poses, np.concatenate(triangles), np.concatenate(colours), seen_from)

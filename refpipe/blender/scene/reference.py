@@ -1,5 +1,7 @@
 """The 3D scene around the rig: the matched camera, the reference, markers, and the weight."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 
@@ -10,9 +12,9 @@ from refpipe.body.load import Load, loaded_centre
 from refpipe.core.arrays import Array, unit
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
-from refpipe.core.motion import Camera
 from refpipe.core.rotations import UP, continuous, from_up, to_quaternion
-from refpipe.results.blocked import Plan, Takes
+from refpipe.core.scene import Camera
+from refpipe.results.blocked import Blocked
 from refpipe.results.result import FOOTAGE
 
 CAMERA = "Matched camera"
@@ -36,15 +38,15 @@ def rate_of(scene: bpy.types.Scene) -> float:
     return float(exact_rate(scene.render.fps / scene.render.fps_base))
 
 
-def set_timing(scene: bpy.types.Scene, plan: Takes) -> None:
-    set_rate(scene, plan.blocking.timeline.fps)
-    scene.frame_start, scene.frame_end = plan.stage.first, plan.stage.last
-    scene.frame_current = min(plan.keys[0].frame, plan.stage.last)
+def set_timing(scene: bpy.types.Scene, blocked: Blocked) -> None:
+    set_rate(scene, blocked.blocking.timeline.fps)
+    scene.frame_start, scene.frame_end = blocked.stage.first, blocked.stage.last
+    scene.frame_current = min(blocked.keys[0].frame, blocked.stage.last)
 
 
-def unlike_timing(scene: bpy.types.Scene, plan: Takes) -> list[Caution]:
+def unlike_timing(scene: bpy.types.Scene, blocked: Blocked) -> list[Caution]:
     """Say so if a scene that is left as it was does not play the whole action, at its speed."""
-    first, last, fps = plan.keys[0].frame, plan.keys[-1].frame, plan.blocking.timeline.fps
+    first, last, fps = blocked.keys[0].frame, blocked.keys[-1].frame, blocked.blocking.timeline.fps
     if scene.frame_start <= first and last <= scene.frame_end and np.isclose(rate_of(scene), fps):
         return []
     message = (
@@ -57,38 +59,35 @@ def unlike_timing(scene: bpy.types.Scene, plan: Takes) -> list[Caution]:
     return [Caution("scene-kept", message, advice)]
 
 
-def set_picture(scene: bpy.types.Scene, plan: Takes) -> None:
+def set_picture(scene: bpy.types.Scene, blocked: Blocked) -> None:
     render = scene.render
-    render.resolution_x, render.resolution_y = plan.stage.size
+    render.resolution_x, render.resolution_y = blocked.stage.size
     render.resolution_percentage, render.pixel_aspect_x, render.pixel_aspect_y = 100, 1, 1
     render.engine, render.film_transparent = "BLENDER_WORKBENCH", True
     scene.view_settings.view_transform = "Standard"
     scene.display.render_aa = "FXAA"
 
 
-def add_markers(scene: bpy.types.Scene, plan: Takes) -> None:
-    for key in plan.keys:
+def add_markers(scene: bpy.types.Scene, blocked: Blocked) -> None:
+    for key in blocked.keys:
         scene.timeline_markers.new(key.marker, frame=key.frame).select = False
 
 
-def review_frames(plan: Plan) -> Array:
-    return np.arange(plan.stage.first, plan.stage.last + 2)
+def review_frames(blocked: Blocked) -> Array:
+    return np.arange(blocked.stage.first, blocked.stage.last + 2)
 
 
-def review_camera(performance: Performance, plan: Plan, view: int = 0) -> Camera:
+def review_camera(performance: Performance, blocked: Blocked, view: int = 0) -> Camera:
     """Return a view's camera at each frame of the review, and the one after."""
-    frames, motion = performance.shown(review_frames(plan)), performance.motion
-    assert motion.camera is not None
-    camera = (motion.camera, *motion.other_cameras)[view].at(
-        performance.blocking.timeline.time(frames), motion.times
-    )
-    return Camera(camera.position - performance.removed(frames), camera.rotation, camera.focal)
+    frames = review_frames(blocked)
+    camera = performance.scene.cameras[view].at(performance.blocking.timeline.time(performance.shown(frames)))
+    return replace(camera.moved(-performance.removed(performance.shown(frames))), times=frames)
 
 
-def other_cameras_at_keys(performance: Performance, plan: Plan) -> tuple[Camera, ...]:
-    frames, keyed = review_frames(plan), np.array([key.frame for key in plan.keys])
-    views = range(1, len(performance.motion.other_cameras) + 1)
-    return tuple(review_camera(performance, plan, view).at(keyed, frames) for view in views)
+def other_cameras_at_keys(performance: Performance, blocked: Blocked) -> tuple[Camera, ...]:
+    keyed = np.array([key.frame for key in blocked.keys])
+    views = range(1, len(performance.scene.cameras))
+    return tuple(review_camera(performance, blocked, view).at(keyed) for view in views)
 
 
 def _animate(owner: bpy.types.ID, name: str, frames: Array, values: dict[str, Array], cyclic: bool) -> None:
@@ -114,13 +113,13 @@ def _add(collection: bpy.types.Collection, name: str, data: bpy.types.ID | None 
 
 
 def add_camera(
-    collection: bpy.types.Collection, performance: Performance, plan: Plan, view: int = 0
+    collection: bpy.types.Collection, performance: Performance, blocked: Blocked, view: int = 0
 ) -> bpy.types.Object:
     name = f"{CAMERA} {view + 1}" if view else CAMERA
     camera, frames, cyclic = (
-        review_camera(performance, plan, view),
-        review_frames(plan),
-        bool(plan.blocking.cycle_frames),
+        review_camera(performance, blocked, view),
+        review_frames(blocked),
+        bool(blocked.blocking.cycle_frames),
     )
     thing = _add(collection, name, bpy.data.cameras.new(name))
     lens = thing.data
@@ -142,56 +141,56 @@ def add_camera(
 
 
 def add_reference(
-    collection: bpy.types.Collection, camera: bpy.types.Object, performance: Performance, plan: Plan
+    collection: bpy.types.Collection, camera: bpy.types.Object, performance: Performance, blocked: Blocked
 ) -> None:
     """Show the footage behind the camera's view, and on a plane behind the action."""
-    footage = bpy.data.images.load(str(plan.folder / FOOTAGE))
+    footage = bpy.data.images.load(str(blocked.folder / FOOTAGE))
     camera.data.show_background_images = True
     behind = camera.data.background_images.new()
     behind.image, behind.alpha, behind.display_depth = footage, 1.0, "BACK"
     shape = camera.users_scene[0].render  # the camera is matched across, whatever the scene's own shape
-    wider = shape.resolution_x * plan.stage.size[1] > shape.resolution_y * plan.stage.size[0]
+    wider = shape.resolution_x * blocked.stage.size[1] > shape.resolution_y * blocked.stage.size[0]
     behind.frame_method = "CROP" if wider else "FIT"
     plane, leg = _add(collection, "Reference plane"), performance.motion.body.leg
     plane.empty_display_type, plane.data = "IMAGE", footage
-    width, height = plan.stage.size
+    width, height = blocked.stage.size
     tall = leg * min(PLANE_HEIGHT, PLANE_WIDTH * height / width)
     plane.empty_display_size = tall * max(width, height) / height
-    centre, radius = action_bounds(performance, plan)
+    centre, radius = action_bounds(performance, blocked)
     away = unit((centre - np.array(camera.location)) * [1, 1, 0])
     plane.location = (
         centre + away * (PLANE_BEHIND * leg + PLANE_CLEARS * radius) + UP * (PLANE_ABOVE * leg + tall / 2)
     )
     plane.rotation_quaternion = to_quaternion(from_up(-away, np.cross(away, UP)))
     plane.hide_select = plane.hide_render = True
-    frames = np.arange(plan.stage.last - plan.stage.first + 1)
+    frames = np.arange(blocked.stage.last - blocked.stage.first + 1)
     offsets = np.rint(frames * (footage.frame_duration - 1) / max(frames[-1], 1)) - frames
     for user in (behind.image_user, plane.image_user):
-        user.frame_start, user.frame_duration, user.use_auto_refresh = plan.stage.first, len(frames), True
+        user.frame_start, user.frame_duration, user.use_auto_refresh = blocked.stage.first, len(frames), True
         if offsets.any():  # the scene has another rate than the footage was conformed to
-            for frame, offset in zip(frames + plan.stage.first, offsets, strict=True):
+            for frame, offset in zip(frames + blocked.stage.first, offsets, strict=True):
                 user.frame_offset = int(offset)
                 user.keyframe_insert("frame_offset", frame=int(frame))
 
 
-def action_bounds(performance: Performance, plan: Plan) -> tuple[Array, float]:
+def action_bounds(performance: Performance, blocked: Blocked) -> tuple[Array, float]:
     """Return the middle of the hips' path, and how far it reaches from there."""
-    frames = review_frames(plan)
+    frames = review_frames(blocked)
     hips = performance.motion.at(performance.blocking.timeline.time(frames)).hips - performance.removed(
         frames
     )
     return (hips.min(0) + hips.max(0)) / 2, float(np.linalg.norm(np.ptp(hips, axis=0))) / 2
 
 
-def add_gravity_track(collection: bpy.types.Collection, performance: Performance, plan: Plan) -> None:
-    frames, motion = review_frames(plan), performance.motion
+def add_gravity_track(collection: bpy.types.Collection, performance: Performance, blocked: Blocked) -> None:
+    frames, motion = review_frames(blocked), performance.motion
     shown = performance.shown(frames)
     pose = motion.at(performance.blocking.timeline.time(shown))
-    centre = loaded_centre(motion.body, pose, Load.of(plan.options)) - performance.removed(shown)
+    centre = loaded_centre(motion.body, pose, Load.of(blocked.options)) - performance.removed(shown)
     thing = _add(collection, "Centre of gravity")
     thing.empty_display_type, thing.empty_display_size, thing.show_in_front = (
         "SPHERE",
         CENTRE_SIZE * motion.body.leg,
         True,
     )
-    _animate(thing, "Centre of gravity", frames, {"location": centre}, bool(plan.blocking.cycle_frames))
+    _animate(thing, "Centre of gravity", frames, {"location": centre}, bool(blocked.blocking.cycle_frames))

@@ -41,6 +41,11 @@ class Closeups:
     faces: Array  # (n, FACE_PARTS, 3) the middle of each part
     size: tuple[int, int]  # the picture's width and height
 
+    @classmethod
+    def none(cls, size: tuple[int, int]) -> "Closeups":
+        hands = np.zeros((0, 2, HAND_LANDMARKS, 3))
+        return cls(np.zeros(0), hands, hands, np.zeros((0, 2)), np.zeros((0, len(FACE_PARTS), 3)), size)
+
     @property
     def step(self) -> Seconds:
         """The usual time from one look to the next."""

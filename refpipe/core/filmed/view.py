@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from refpipe.core.arrays import Seconds
 from refpipe.core.filmed.track import Track
+from refpipe.core.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -22,3 +23,10 @@ class Match:
     offset: Seconds
     start: Seconds  # of the time for which it helps, on the first view's clock
     end: Seconds
+    parallax: float = 1.0  # from 0 to 1: how much it shows of the depth that the first view cannot
+
+
+@dataclass(frozen=True)
+class Solved:
+    scene: Scene
+    matches: tuple[Match | None, ...] = ()  # for each further view; None if it was left out

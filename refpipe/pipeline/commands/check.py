@@ -12,7 +12,7 @@ from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings
 
 if TYPE_CHECKING:
-    from refpipe.pipeline.shot.capture import Capture
+    from refpipe.pipeline.shot.capture import Followed
 
 MOST_READ_WHOLE = 1000  # frames: half a minute or so
 
@@ -27,7 +27,7 @@ class Verdict:
     people_png: bytes | None  # everybody numbered, if there are several
 
 
-def _looked_at(clip: Clip, settings: Settings, progress: Progress) -> "Capture":
+def _looked_at(clip: Clip, settings: Settings, progress: Progress) -> "Followed":
     """Sampled frames cannot place an edit or a ramp, so a short clip that hints at one is read whole."""
     from refpipe.footage.decode import pictures
     from refpipe.pipeline.shot.capture import follow
@@ -46,13 +46,13 @@ def _looked_at(clip: Clip, settings: Settings, progress: Progress) -> "Capture":
 
 def check_footage(job: FootageJob, progress: Progress) -> Verdict:
     from refpipe.pipeline.shot.acting import framing_for
-    from refpipe.pipeline.shot.capture import open_clip
+    from refpipe.pipeline.shot.capture import Capture, open_clip
     from refpipe.pipeline.shot.clip_notes import clip_notes
     from refpipe.quality.footage import describe, judge_footage
-    from refpipe.review.raster import png
 
     settings, fps = job.settings, job.settings.fps or DEFAULT_FPS
-    captured = _looked_at(open_clip(job.clip, settings, fps), settings, progress)
+    clip = open_clip(job.clip, settings, fps)
+    captured = Capture.of(clip, _looked_at(clip, settings, progress))
     warnings, notes = clip_notes(captured, settings)
     return Verdict(
         warnings
@@ -61,5 +61,5 @@ def check_footage(job: FootageJob, progress: Progress) -> Verdict:
         ),
         notes,
         describe(captured.clip, captured.track),
-        None if captured.people is None else png(captured.people),
+        None if captured.people is None else captured.people.tobytes(),
     )

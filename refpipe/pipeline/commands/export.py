@@ -26,12 +26,7 @@ def export_result(
 ) -> Exported:
     with claim(result.folder) as workshop:
         names, baking_notes = blender.ask(
-            "export",
-            result=result,
-            to=workshop.folder,
-            formats=formats,
-            fps=fps,
-            in_place=in_place,
+            lambda session: session.export(result, workshop.folder, formats, fps, in_place)
         )
         # They are named after the file that they come from, so a spline pass does not replace a blocking.
         renamed = [result.blend.stem + name.removeprefix(Path(BLEND).stem) for name in names]

@@ -20,6 +20,6 @@ def spline_result(result: Result, blender: BlenderProcess) -> Splined:
     # Each file has a spline pass of its own, so that one does not replace another's.
     name = SPLINED if result.saved_as == BLEND else f"splined.{result.blend.stem}.blend"
     with claim(result.folder) as workshop:
-        made = blender.ask("spline", result=result, to=workshop.folder / name)
+        made = blender.ask(lambda session: session.spline(result, workshop.folder / name))
         (file,), notes = hand_out(workshop, [name])
     return Splined(file, [*made, *notes])

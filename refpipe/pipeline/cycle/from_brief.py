@@ -8,22 +8,31 @@ from refpipe.blocking.segment import segment
 from refpipe.core.blocking import Timeline
 from refpipe.core.caution import Caution
 from refpipe.core.errors import UsageError
+from refpipe.core.filmed.view import Solved
 from refpipe.core.manner import DIALS, Manner
-from refpipe.core.options import Options
 from refpipe.cycles.generate import SECONDS, standard_loop, usual_frames
 from refpipe.cycles.lengths import check_length
-from refpipe.cycles.loop import Loop, load_loop, save_loop, symmetric
+from refpipe.cycles.loop import Loop, symmetric
 from refpipe.cycles.pace import is_running_speed
 from refpipe.cycles.strides import loop_of, strides_to_loop
 from refpipe.pipeline.cycle.gaits import standing, stepping
 from refpipe.pipeline.deliver.drafts import Draft, deliver
 from refpipe.pipeline.jobs.brief_job import BriefJob
 from refpipe.pipeline.project import Project
-from refpipe.pipeline.styled_keys import Shaped, cycle_review, exaggeration, recorded, shaped_cycle
+from refpipe.pipeline.styled_keys import (
+    Shaped,
+    cycle_review,
+    exaggeration,
+    options_of,
+    recorded,
+    shaped_cycle,
+    with_defaults,
+)
 from refpipe.results import result as files
-from refpipe.results.blocked import Plan, Take
+from refpipe.results.blocked import Blocked, Move
 from refpipe.results.result import Result
-from refpipe.results.storage import load_motion
+from refpipe.results.source import Source
+from refpipe.results.storage import load, save
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import LONGEST_CYCLE, SHORTEST_CYCLE
 
@@ -33,13 +42,13 @@ GAITS = ("walk", "run", "idle")
 
 def _earlier_loop(earlier: Result) -> Loop:
     if (earlier.folder / files.LOOP).exists():
-        return load_loop(earlier.folder / files.LOOP)
+        return load(earlier.folder / files.LOOP, Loop)
     if not (earlier.folder / files.SOLVED).exists():
         raise UsageError(
             f"{earlier.folder} has lost its data folder, so --like cannot start from it.",
             "Make that result again.",
         )
-    solved, settings = load_motion(earlier.folder / files.SOLVED), earlier.settings
+    solved, settings = load(earlier.folder / files.SOLVED, Solved).scene.lead, earlier.settings
     strides, _ = strides_to_loop(
         solved, segment(solved, Timeline(1000), settings["action"])[0], settings["stride"], settings["lead"]
     )
@@ -66,7 +75,7 @@ def _frames_asked(job: BriefJob, fps: float) -> int | None:
     return timed
 
 
-def make_take(
+def make_move(
     job: BriefJob, gait: str, loop: Loop, manner: Manner, fps: float, rig_leg: float | None, is_main: bool
 ) -> Shaped:
     """Make one gait. In a set, the length and the speed that were asked for belong to the main one."""
@@ -78,14 +87,14 @@ def make_take(
         frames = frames or usual_frames(SECONDS["idle"], manner, fps, on)
         motion = standing(loop.body, manner, frames, fps, lead)
         return shaped_cycle(
-            motion, frames, fps, "other", settings.model_copy(update={"incline": None}), "textbook", False, on
+            motion, frames, fps, "other", settings.model_copy(update={"incline": None}), False, on
         )
     loop = loop if loop.action == gait else standard_loop(gait)
     # In a set both contacts must agree in phase, which only an even stride does.
     loop = symmetric(loop) if settings.symmetric or settings.set else loop
     speed = settings.speed if is_main else None
     motion, frames = stepping(loop, manner, frames, fps, lead, speed, rig_leg, on)
-    return shaped_cycle(motion, frames, fps, loop.action, settings, "textbook", False, on)
+    return shaped_cycle(motion, frames, fps, loop.action, settings, False, on)
 
 
 def _reading(job: BriefJob, gait: str, frames: int, fps: float) -> Caution:
@@ -115,33 +124,31 @@ def _reading(job: BriefJob, gait: str, frames: int, fps: float) -> Caution:
 
 
 def from_brief(job: BriefJob, workshop: Path, project: Project, progress: Progress) -> Result:
-    settings, fps = job.settings, project.fps
+    settings, fps = with_defaults(job.settings, True, "textbook"), project.fps
+    job = replace(job, settings=settings)
     with progress.stage("Making the cycle"):
         loop = _earlier_loop(job.earlier) if job.earlier else None
         usual = "run" if settings.speed and is_running_speed(settings.speed, project.leg) else "walk"
-        gait = settings.gait or (
-            job.earlier.source.get("gait", loop.action) if job.earlier and loop else usual
-        )
+        gait = settings.gait or ((job.earlier.source.gait or loop.action) if job.earlier and loop else usual)
         if loop is None or gait not in (loop.action, "idle"):
             loop = standard_loop("walk" if gait == "idle" else gait)
         manner, warnings = exaggeration(settings, job.manner)
         gaits = [gait, *(other for other in GAITS if other != gait and settings.set)]
-        shaped = [make_take(job, name, loop, manner, fps, project.leg, name == gait) for name in gaits]
+        shaped = [make_move(job, name, loop, manner, fps, project.leg, name == gait) for name in gaits]
         blocking = amended(
-            shaped[0].blocking, shaped[0].motion, Amendments(settings.drop_key, settings.add_key)
+            shaped[0].blocking, shaped[0].scene.lead, Amendments(settings.drop_key, settings.add_key)
         )
-    save_loop(workshop / files.LOOP, loop)
+    save(workshop / files.LOOP, loop)
     others = (
-        Take(name, other.blocking, f"data/motion-{name}.npz")
+        Move(name, other.blocking, f"data/motion-{name}.npz")
         for name, other in zip(gaits[1:], shaped[1:], strict=True)
     )
-    stored = recorded(settings, True, "textbook")
     draft = Draft(
         job.text or gait,
-        Plan(workshop, (Take(gait, blocking), *others), cycle_review(blocking), Options.read(stored)),
-        [one.motion for one in shaped],
-        stored,
-        {"brief": job.text, "gait": gait, "style": asdict(job.manner), "seconds": job.seconds},
+        Blocked(workshop, (Move(gait, blocking), *others), cycle_review(blocking), options_of(settings)),
+        [one.scene for one in shaped],
+        recorded(settings),
+        Source(brief=job.text, gait=gait, style=job.manner, seconds=job.seconds),
         (*job.warnings, *warnings),
         [_reading(job, gait, blocking.cycle_frames or 0, fps)],
     )

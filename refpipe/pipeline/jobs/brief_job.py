@@ -90,7 +90,7 @@ def _inherited(earlier: Result, brief: Brief, flags: dict[str, Any]) -> dict[str
     if "cycle" in settings:  # it was filmed, and a shot's stepped keys were no choice
         settings["frames"] = None if settings["cycle"] is True else settings["cycle"]
         settings["interpolation"] = settings["interpolation"] if settings["cycle"] else None
-    elif earlier.source.get("seconds") and not brief.seconds:
+    elif earlier.source.seconds and not brief.seconds:
         settings["frames"] = earlier.blocking.cycle_frames
     if asked.get("overlap"):
         settings["interpolation"] = None
@@ -108,8 +108,8 @@ def _inherited(earlier: Result, brief: Brief, flags: dict[str, Any]) -> dict[str
 
 def _earlier_manner(earlier: Result, brief: Brief, presets: dict[str, Preset]) -> Manner:
     """Return an earlier result's manner, less any of its words that are now not wanted."""
-    manner, unwanted = Manner(**earlier.source.get("style", {})), {preset.name for preset in brief.unwanted}
-    for preset, amount in read_brief(earlier.source.get("brief", ""), presets).styles if unwanted else ():
+    manner, unwanted = earlier.source.style, {preset.name for preset in brief.unwanted}
+    for preset, amount in read_brief(earlier.source.brief, presets).styles if unwanted else ():
         if preset.name in unwanted:
             manner = pushed(manner, preset.dials, -amount)
     return replace(manner, **{name: getattr(Manner(), name) for name in brief.zeroed})

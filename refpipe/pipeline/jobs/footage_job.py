@@ -12,10 +12,11 @@ from refpipe.pipeline.jobs.lineage import results_in
 from refpipe.pipeline.jobs.signatures import signature
 from refpipe.pipeline.remarks.gathered import was_edited
 from refpipe.pipeline.remarks.gathered_views import views_of, with_views
-from refpipe.pipeline.remarks.told import lines_in, lines_written
+from refpipe.pipeline.remarks.told import lines_in
 from refpipe.results.files import digest
 from refpipe.results.places import existing_versions, home_for, relocated, way_to
 from refpipe.results.result import BONE_MAP, Result, load_result
+from refpipe.results.source import Source
 from refpipe.settings.corrections import KINDS
 from refpipe.settings.model import Settings, split_rig
 from refpipe.settings.sources import resolve, resolve_flags
@@ -49,11 +50,11 @@ class FootageJob:
     def beside_clip(self) -> Path:
         return home_for(self.clip, self.clip.parent)
 
-    def ways_from(self, folder: Path) -> dict[str, Any]:
-        """Return where the clip and the rig's files are, for the record of a result in this folder."""
+    def placed(self, source: Source, folder: Path) -> Source:
+        """Add where the clip and the rig's files are, to the record of a result in this folder."""
         files = {"rig": self.settings.rig_file[0], "bone_map": self.settings.bone_map}
         ways = {name: way_to(path, folder) for name, path in files.items() if path}
-        return {"path": way_to(self.clip, folder), "ways": ways}
+        return replace(source, path=way_to(self.clip, folder), ways=ways)
 
     def _belongs_to_a_namesake(self, folder: Path) -> bool:
         with suppress(RefpipeError, OSError):
@@ -100,16 +101,16 @@ class FootageJob:
     def finished(self) -> Path | None:
         """Return the result that this very footage and these settings have made, if there is one."""
         results = results_in(existing_versions(self.home()))
-        if not results or was_edited(results) or (self.settings.fresh and lines_written(results[0])):
+        if not results or was_edited(results) or (self.settings.fresh and results[0].source.gathered):
             return None
         name = self.signature()
-        done = (one for one in results if name in (one.source.get("job"), one.source.get("standing_job")))
+        done = (one for one in results if name in (one.source.job, one.source.standing_job))
         return next((result.folder for result in done), None)
 
 
 def _settings_of(result: Result) -> dict[str, Any]:
     """Return the settings that --again repeats, with the rig's files where they are now."""
-    names, ways = Settings.model_fields.keys() - NOT_AGAIN - GATHERED, result.source.get("ways", {})
+    names, ways = Settings.model_fields.keys() - NOT_AGAIN - GATHERED, result.source.ways
     stored = {name: result.settings[name] for name in names if result.settings.get(name) is not None}
     rig, armature = split_rig(stored["rig"])
     if rig:

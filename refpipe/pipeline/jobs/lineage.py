@@ -19,22 +19,13 @@ def content_of(clip: Path) -> str | None:
     return None
 
 
-def footage_of(result: Result) -> str | None:
-    """Return the digest of the footage that a result was made from."""
-    return next(iter(result.source.get("tracking", ())), None)
-
-
-def run_of(result: Result) -> int:
-    return int(result.source.get("run", 0))
-
-
 def results_in(folders: Iterable[Path]) -> list[Result]:
     """Return the whole results, the latest first. That is DIR again, if it came free after DIR.v2."""
     found = []
     for folder in folders:
         with suppress(RefpipeError):
             found.append(load_result(folder))
-    return sorted(found, key=run_of)[::-1]
+    return sorted(found, key=lambda result: result.source.run)[::-1]
 
 
 def _before_renaming(content: str, place: Path) -> list[Result]:
@@ -42,7 +33,7 @@ def _before_renaming(content: str, place: Path) -> list[Result]:
     left = [
         result
         for result in results_in(filter(Path.is_dir, place.glob(f"*{SUFFIX}*")))
-        if footage_of(result) == content and not (result.clip and content_of(result.clip) == content)
+        if result.source.content == content and not (result.clip and content_of(result.clip) == content)
     ]
     if not left:
         return []
@@ -64,7 +55,7 @@ class Lineage:
         """A folder that the user `is_named` for starts afresh: it takes over from no other."""
 
         def of_footage(results: list[Result]) -> list[Result]:
-            return [result for result in results if footage_of(result) == content]
+            return [result for result in results if result.source.content == content]
 
         here = results_in(existing_versions(home))
         own = of_footage(here)
@@ -80,4 +71,4 @@ class Lineage:
 
     @property
     def next_run(self) -> int:
-        return 1 + max(map(run_of, self.here), default=0)
+        return 1 + max((result.source.run for result in self.here), default=0)

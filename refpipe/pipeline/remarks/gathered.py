@@ -10,8 +10,8 @@ import numpy as np
 from refpipe.blocking.amend import time_on
 from refpipe.core.caution import Caution
 from refpipe.core.filmed.clip import Clip
-from refpipe.pipeline.jobs.lineage import Lineage, footage_of
-from refpipe.pipeline.remarks.told import Line, OtherView, Told, lines_in, lines_written, read_line
+from refpipe.pipeline.jobs.lineage import Lineage
+from refpipe.pipeline.remarks.told import Line, OtherView, Told, lines_in, read_line
 from refpipe.results.files import digest, is_plain_file
 from refpipe.results.places import relocated, way_to
 from refpipe.results.receipt import owner_of
@@ -28,17 +28,19 @@ def _mark(lines: list[str]) -> str:
 
 
 def _lines_now(result: Result) -> list[str]:
-    return [] if lines_written(result) is None else lines_in(result.folder)
+    return [] if result.source.gathered is None else lines_in(result.folder)
 
 
 def _is_news(result: Result, latest: Result) -> bool:
     """Say whether a result's file has not been read, as it is now, by the latest run."""
-    return result is latest or _mark(_lines_now(result)) not in latest.source.get("heeded", ())
+    return result is latest or _mark(_lines_now(result)) not in latest.source.heeded
 
 
 def was_edited(results: list[Result]) -> bool:
     """Say whether the animator has changed any of these results' corrections since the first of them ran."""
-    return any(_lines_now(one) != (lines_written(one) or []) and _is_news(one, results[0]) for one in results)
+    return any(
+        _lines_now(one) != (one.source.gathered or []) and _is_news(one, results[0]) for one in results
+    )
 
 
 def in_seconds(told: Told, seen: Result) -> Told:
@@ -62,11 +64,11 @@ def _filed(result: Result) -> dict[tuple[str, str], Told]:
     """
     filed = {
         (name, text): Told.read(name, lasting)
-        for name, forms in result.source.get("corrections", {}).items()
+        for name, forms in result.source.corrections.items()
         if name in KINDS
         for text, lasting in forms.items()
     }
-    if lines_written(result) is not None:
+    if result.source.gathered is not None:
         return filed
     for name in ("drop_key", "add_key"):
         for frame in result.settings.get(name, ()):
@@ -127,11 +129,11 @@ class Gathered:
 
     def _all_of(self, result: Result) -> list[Line]:
         """Return a result's lines, and what it had from settings files that this clip does not read."""
-        is_old = lines_written(result) is None
+        is_old = result.source.gathered is None
         lines = self._read(_lines_now(result), result)
         if is_old:
             paths = [relocated(path, result.folder) for path in result.settings.get("view", ())]
-            offsets = [view["asked_offset"] for view in result.source.get("views", ())]
+            offsets = [view.asked_offset for view in result.source.views]
             lines += map(OtherView, (way_to(path, self.clip.path.parent) for path in paths), offsets)
         if is_old or not (result.clip and result.clip.exists() and result.clip.samefile(self.clip.path)):
             left = [told for (name, text), told in _filed(result).items() if text not in self.filed(name)]
@@ -146,14 +148,16 @@ class Gathered:
 
     def _follow_edits(self, result: Result) -> None:
         """Do what the animator has done to the file of a result that is no longer the latest."""
-        was, now = lines_written(result) or [], _lines_now(result)
+        was, now = result.source.gathered or [], _lines_now(result)
         gone = self._read([line for line in was if line not in now], result)
         self.lines = [line for line in self.lines if str(line) not in map(str, gone)]
         self._add(self._read([line for line in now if line not in was], result))
 
     def _set_aside(self, result: Result) -> None:
         """Keep what was said of other footage, or of another person, as comments."""
-        lines = _lines_now(result) if lines_written(result) is not None else map(str, _filed(result).values())
+        lines = (
+            _lines_now(result) if result.source.gathered is not None else map(str, _filed(result).values())
+        )
         kept = [line if line.startswith("#") else f"# not applied: {line}" for line in lines]
         self._add([*kept])
         if any(line not in _lines_now(result) for line in kept):
@@ -166,10 +170,12 @@ class Gathered:
 
     def gather(self, lineage: Lineage, content: str, home: Path) -> None:
         def holds(result: Result) -> bool:
-            return footage_of(result) == content and result.settings.get("subject") == self.settings.subject
+            return (
+                result.source.content == content and result.settings.get("subject") == self.settings.subject
+            )
 
         results = list({one.folder: one for one in (*lineage.here, *lineage.own)}.values())
-        files = [one.folder / CORRECTIONS for one in results if lines_written(one) is not None]
+        files = [one.folder / CORRECTIONS for one in results if one.source.gathered is not None]
         # Deleting blocking.json is a way to have a clip blocked again.
         is_bare = not (home / JSON).exists() and owner_of(home) == self.clip.path.name
         self.carried_on = [

@@ -34,8 +34,8 @@ def _found(view: OtherView, clip: Path, lineage: Lineage) -> Path:
     paths = [Path(os.path.normpath(folder / view.way)) for folder in folders]
     if there := next(filter(Path.exists, paths), None):
         return there
-    records = (record for result in earlier for record in result.source.get("views", ()))
-    contents = {record["tracking"][0] for record in records if record["name"] == paths[0].name}
+    records = (record for result in earlier for record in result.source.views)
+    contents = {record.content for record in records if record.name == paths[0].name}
     beside = (one for path in paths for one in path.parent.glob("*") if one.suffix.lower() in VIDEO_SUFFIXES)
     if contents and (renamed := next((one for one in beside if content_of(one) in contents), None)):
         return renamed

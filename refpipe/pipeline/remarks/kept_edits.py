@@ -1,7 +1,7 @@
 """`--keep-edits`: carry what was keyed by hand into a new result."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from refpipe.core.caution import Caution, listed
 from refpipe.core.errors import UsageError
 from refpipe.core.motion import Motion
 from refpipe.core.shell import command
-from refpipe.results.blocked import HandCurve, HandEdits, HandPose
+from refpipe.results.handwork import NO_HANDWORK, HandCurve, HandEdits
 from refpipe.results.places import SUFFIX
 from refpipe.results.receipt import Receipt
 from refpipe.results.result import Result
@@ -29,10 +29,9 @@ NO_EDITS = Caution(
 @dataclass(frozen=True)
 class Kept:
     blocking: Blocking
-    poses: dict[int, HandPose] = field(default_factory=dict)
+    handwork: HandEdits = NO_HANDWORK
     notes: Sequence[Caution] = ()
     removed: Sequence[float] = ()  # the times of keys that were deleted, in this result or one before it
-    curves: Sequence[HandCurve] = ()
 
 
 def _saved_in(result: Result) -> list[Result]:
@@ -114,9 +113,9 @@ def kept_edits(
         return Kept(blocking, notes=[NO_EDITS])
     result, clock = edited[0], clock_of(edited[0])
     with BlenderProcess() as blender:
-        edits: HandEdits = blender.ask("edits", result=result)
+        edits = blender.ask(lambda session: session.edits(result))
     times = {key.frame: clock(key.time) for key in result.keys}
-    removed = [*map(clock, result.source.get("removed_keys", ())), *(times[at] for at in edits.removed)]
+    removed = [*map(clock, result.source.removed_keys), *(times[at] for at in edits.removed)]
     if not (edits.poses or edits.curves or removed):
         return kept_edits(edited[1:], blocking, motion, clock_of)
 
@@ -136,4 +135,6 @@ def kept_edits(
     shifts = [places.get(frame, nearest(frame)) - between(frame) for frame in anchors]
     curves = [_retimed(one, lambda at: between(at) + np.interp(at, anchors, shifts)) for one in edits.curves]
     note = _note(edited, sorted(poses), dropped, curves)
-    return Kept(with_poses_on(blocking, motion, poses, dropped), poses, [note], removed, curves)
+    return Kept(
+        with_poses_on(blocking, motion, poses, dropped), HandEdits(poses, (), curves), [note], removed
+    )

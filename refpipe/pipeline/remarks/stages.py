@@ -7,14 +7,16 @@ setting, a row of `KINDS` in settings/corrections.py, and a method of its name o
 from dataclasses import dataclass, field
 
 from refpipe.blocking.amend import Amendments, amended, frame_of, time_on
-from refpipe.body.pins import PIN_HOLDS, drift, pinned
 from refpipe.core.arrays import Seconds
 from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.caution import Caution
 from refpipe.core.errors import UsageError
 from refpipe.core.motion import Motion
+from refpipe.core.scene import Scene
+from refpipe.correcting.flips import flipped
+from refpipe.correcting.pins import HOLDS_WITHIN, pinned
 from refpipe.pipeline.remarks.told import Told
-from refpipe.settings.corrections import WRITTEN_TO, Moment
+from refpipe.settings.corrections import WRITTEN_TO, When
 
 # A pin reaches this many frames past its ends, since a key's pose can be half a frame from its frame.
 PIN_MARGIN = 0.55
@@ -24,22 +26,26 @@ PIN_MARGIN = 0.55
 class Stage:
     """A kind's method applies a correction, and returns it in seconds, or None if it changed nothing."""
 
-    motion: Motion
+    scene: Scene
     timeline: Timeline
     warnings: list[Caution] = field(default_factory=list, init=False)
     notes: list[Caution] = field(default_factory=list, init=False)
 
     @property
+    def motion(self) -> Motion:
+        return self.scene.lead
+
+    @property
     def loop(self) -> Seconds | None:
         return None
 
-    def time(self, moment: Moment) -> Seconds:
+    def time(self, moment: When) -> Seconds:
         return float(self.timeline.time(moment)) if isinstance(moment, int) else moment
 
-    def frame(self, moment: Moment) -> int:
+    def frame(self, moment: When) -> int:
         return moment if isinstance(moment, int) else self.timeline.nearest_frame(moment)
 
-    def _seen_time(self, moment: Moment, told: Told) -> Seconds:
+    def _seen_time(self, moment: When, told: Told) -> Seconds:
         time, motion = self.time(moment), self.motion
         if abs(motion.times - time).min() > 1 / self.timeline.fps / self.timeline.retime + motion.step:
             seen = (map(self.frame, motion.times[part][[0, -1]].tolist()) for part in motion.stretches)
@@ -63,12 +69,11 @@ class OnMotion(Stage):
     _flipped: list[tuple[str, Seconds, Seconds]] = field(default_factory=list, init=False)
 
     def flip(self, told: Told) -> Told | None:
-        from refpipe.correcting.flips import flipped
-
         part, time = str(told.correction.part), self._seen_time(told.correction.moments[0], told)
         if any(part == other and start <= time <= end for other, start, end in self._flipped):
             return None  # or it would undo the first
-        self.motion, (start, end) = flipped(self.motion, part, time)
+        motion, (start, end) = flipped(self.motion, self.scene.cameras[0], part, time)
+        self.scene = self.scene.with_lead(motion)
         self._flipped.append((part, start, end))
         message = f"{part} was solved the other way in depth on frames {self.frame(start)}-{self.frame(end)}."
         self.notes.append(Caution("part-flipped", message, "", None, start, end))
@@ -81,8 +86,9 @@ class OnMotion(Stage):
                 "The head cannot be pinned.", "Pin a hand, a foot, a knee, the hips or the trunk."
             )
         margin = PIN_MARGIN / self.timeline.fps / self.timeline.retime
-        self.motion = pinned(self.motion, part, start - margin, end + margin)
-        if (off := drift(self.motion, self.motion.contacts[-1])) > PIN_HOLDS:
+        motion, off = pinned(self.motion, part, start - margin, end + margin)
+        self.scene = self.scene.with_lead(motion)
+        if off > HOLDS_WITHIN:
             message = f"{part} cannot stay in place: the body pulls it {100 * off:.0f} cm away."
             self.warnings.append(
                 Caution("pin-not-held", message, "Pin it for fewer frames.", off, start, end)
@@ -101,10 +107,10 @@ class OnKeys(Stage):
     def _amend(self, asked: Amendments) -> None:
         self.blocking = amended(self.blocking, self.motion, asked)
 
-    def _lasting(self, moment: Moment) -> Seconds:
+    def _lasting(self, moment: When) -> Seconds:
         return time_on(self.blocking, moment) if isinstance(moment, int) else moment
 
-    def _frame_or_key(self, moment: Moment) -> int:
+    def _frame_or_key(self, moment: When) -> int:
         """A time that is just on a frame means that frame, though a key may be near."""
         is_on_a_frame = abs(self.time(self.frame(moment)) - self.time(moment)) < WRITTEN_TO
         return self.frame(moment) if is_on_a_frame else frame_of(self.blocking, moment)

@@ -9,7 +9,7 @@ from pathlib import Path
 from refpipe.core.errors import UsageError, explained
 from refpipe.core.shipped import setting_name
 from refpipe.results.files import patiently
-from refpipe.results.result import CORRECTIONS, Result
+from refpipe.results.result import CORRECTIONS
 from refpipe.settings.corrections import KINDS, Correction
 from refpipe.settings.quantities import seconds
 
@@ -100,12 +100,6 @@ def lines_in(folder: Path) -> list[str]:
         raise explained(error, f"{path} cannot be read") from error
     lines = (line.strip() for line in data.decode(json.detect_encoding(data), "surrogateescape").splitlines())
     return [line for line in lines if line and line not in HEADER]
-
-
-def lines_written(result: Result) -> list[str] | None:
-    """Return what a result's file said when it was made. Those of earlier releases have none."""
-    written: list[str] | None = result.source.get("gathered")
-    return written
 
 
 def write_lines(folder: Path, lines: list[str]) -> None:

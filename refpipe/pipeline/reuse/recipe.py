@@ -1,6 +1,5 @@
-"""Name everything that makes a track and its motion, so that one made any other way is not reused."""
+"""Name the code that makes a track, and that which solves it, so that nothing stale is reused."""
 
-import hashlib
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -9,19 +8,20 @@ import refpipe
 from refpipe.core.shipped import shipped
 from refpipe.results.files import digest
 
-# The code that a track and its motion pass through, the files that it reads, and what runs the models.
-PACKAGES = ("core", "body", "footage", "tracking", "solving")
-MODULES = ("pipeline/capture.py", "pipeline/casting.py", "pipeline/filmed.py")
-FILES = ("data/prior.npz", "configs/models.toml")
 LIBRARIES = ("ai-edge-litert", "av", "mediapipe", "opencv-contrib-python")
 
 
+def _code(*patterns: str) -> list[Path]:
+    return [path for pattern in patterns for path in sorted(Path(refpipe.__file__).parent.glob(pattern))]
+
+
 @cache
-def recipe() -> str:
-    home = Path(refpipe.__file__).parent
-    code = [path for package in PACKAGES for path in sorted((home / package).rglob("*.py"))]
-    made_by = [
-        digest(*code, *(home / name for name in MODULES), *map(shipped, FILES)),
-        *map(metadata.version, LIBRARIES),
-    ]
-    return hashlib.sha256(" ".join(made_by).encode()).hexdigest()[:24]
+def tracking_recipe() -> tuple[str, ...]:
+    patterns = "footage/*.py", "tracking/**/*.py", "core/track.py", "core/clip.py"
+    code = _code(*patterns, "**/capture.py", "**/casting.py", "**/orientation.py")
+    return digest(*code, shipped("configs/models.toml")), *map(metadata.version, LIBRARIES)
+
+
+@cache
+def solving_recipe() -> str:
+    return digest(*_code("solving/**/*.py", "body/**/*.py", "core/**/*.py"), shipped("data/prior.npz"))

@@ -1,8 +1,7 @@
 """From the solved body to the performance: the shot's framing, the hands and the head."""
 
-import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 
 from refpipe.blocking.gait import find_gaits
@@ -12,12 +11,13 @@ from refpipe.core.filmed.closeups import Closeups
 from refpipe.core.filmed.framing import Framing, framing_of, has_close_view
 from refpipe.core.filmed.track import Track
 from refpipe.core.motion import Motion
+from refpipe.core.scene import Scene
 from refpipe.core.skeleton import SIDES
 from refpipe.footage.decode import pictures
-from refpipe.pipeline.shot.filmed import Archive, Filmed
-from refpipe.results.receipt import is_as_written
+from refpipe.pipeline.reuse.archive import Archive, key_of
+from refpipe.pipeline.shot.filmed import Filmed
 from refpipe.results.result import CLOSEUPS
-from refpipe.results.storage import load_values, save_values
+from refpipe.runtime.progress import Progress
 from refpipe.settings.model import TRACKED_HANDS, Settings
 
 MOSTLY = 0.5  # of a clip: with more of it spent walking or running, its hands are not the point
@@ -26,7 +26,7 @@ HAND_NAMES = {"L": "left", "R": "right"}
 
 @dataclass(frozen=True)
 class Acted:
-    motion: Motion
+    scene: Scene
     warnings: Sequence[Caution] = ()
     notes: Sequence[Caution] = ()
 
@@ -58,79 +58,68 @@ def _why_not_look(track: Track, motion: Motion, settings: Settings) -> Caution |
     return Caution("hands-relaxed", f"{reason}, so they take the relaxed pose.", advice)
 
 
-def _recalled(made_from: str, hands: str, archive: Archive) -> Closeups | None:
-    """Return what an earlier result read. A preset needs only the face, which `auto` has read too."""
-    will_do = ("face", "auto") if hands == "face" else (hands,)
-    for folder in (folder for folder in archive.earlier if is_as_written(folder, (CLOSEUPS,))):
-        values = load_values(folder / CLOSEUPS)
-        if values.pop("made_from") == made_from and values.pop("read") in will_do:
-            shutil.copyfile(folder / CLOSEUPS, archive.workshop / CLOSEUPS)
-            return Closeups(size=tuple(values.pop("size")), **values)
-    return None
-
-
-def _closeups(filmed: Filmed, settings: Settings, archive: Archive) -> Closeups | None:
-    """Return what the hand and face models read, and store it in the workshop. None if nothing is in view."""
+def _closeups(filmed: Filmed, settings: Settings, archive: Archive, progress: Progress) -> Closeups:
+    """Return what the hand and face models read. It has no rows if neither is ever in view."""
     read = settings.hands if settings.hands in TRACKED_HANDS else "face"
-    if recalled := _recalled(repr(filmed.key), read, archive):
-        return recalled
-    from refpipe.tracking.closeups.reading import read_closeups, what_to_read
-    from refpipe.tracking.models.files import find_closeup_models
+    if read == "face" and archive.find(key_of(filmed.key, "auto")):  # which has read the face too
+        read = "auto"
 
-    clip, track = filmed.capture.clip, filmed.capture.track
-    wanted = what_to_read(track, settings.quality, hands=read != "face", any_size=read == "tracked")
-    if not len(wanted.rows):
-        return None
-    models = find_closeup_models(settings.model_dir, archive.progress.tell)
-    with archive.progress.stage("Reading hands and face") as advance:
-        closeups = read_closeups(clip, partial(pictures, clip), track, wanted, models, advance)
-    values = {field.name: getattr(closeups, field.name) for field in fields(closeups)}
-    save_values(archive.workshop / CLOSEUPS, values | {"made_from": repr(filmed.key), "read": read})
-    return closeups
+    def look() -> Closeups:
+        from refpipe.tracking.closeups.reading import read_closeups, what_to_read
+        from refpipe.tracking.models.files import find_closeup_models
+
+        clip, track = filmed.capture.clip, filmed.capture.track
+        wanted = what_to_read(track, settings.quality, hands=read != "face", any_size=read == "tracked")
+        if not len(wanted.rows):
+            return Closeups.none(clip.size)
+        models = find_closeup_models(settings.model_dir, progress.tell)
+        with progress.stage("Reading hands and face") as advance:
+            return read_closeups(clip, partial(pictures, clip), track, wanted, models, advance)
+
+    return archive.value(key_of(filmed.key, read), CLOSEUPS, Closeups, look)
 
 
-def _on_hands(motion: Motion, settings: Settings) -> Acted:
+def _on_hands(scene: Scene, settings: Settings) -> Acted:
     """Say which hands were tracked. One that was insisted on and not found is a fault."""
-    tracked = [HAND_NAMES[side] for side in SIDES if motion.shapes_of(side)]
+    tracked = [HAND_NAMES[side] for side in SIDES if scene.lead.shapes_of(side)]
     if len(tracked) == len(SIDES):
-        return Acted(motion, notes=[Caution("hands-tracked", "Both hands are tracked.", "")])
+        return Acted(scene, notes=[Caution("hands-tracked", "Both hands are tracked.", "")])
     message = "Neither hand is ever clear enough to track, so they take the relaxed pose."
     if tracked:
         message = f"The {tracked[0]} hand is tracked. The other is never clear enough, so it is relaxed."
     advice = "Keep the hands in the frame and in good light, and film closer."
     if settings.hands == "tracked":
-        return Acted(motion, warnings=[Caution("hands-not-found", message, advice)])
-    return Acted(motion, notes=[Caution("hands-tracked" if tracked else "hands-relaxed", message, advice)])
+        return Acted(scene, warnings=[Caution("hands-not-found", message, advice)])
+    return Acted(scene, notes=[Caution("hands-tracked" if tracked else "hands-relaxed", message, advice)])
 
 
-def _with_closeups(motion: Motion, track: Track, closeups: Closeups | None, settings: Settings) -> Acted:
+def _with_closeups(scene: Scene, track: Track, closeups: Closeups, settings: Settings) -> Acted:
     from refpipe.acting.fingers import with_fingers
     from refpipe.acting.hands import with_wrists
     from refpipe.acting.head import with_head
 
-    motion = motion if closeups is None else with_head(motion, closeups, track)
+    motion = with_head(scene.lead, scene.cameras[0], closeups, track)
     if settings.hands not in TRACKED_HANDS:
-        return Acted(motion)
-    return _on_hands(
-        motion if closeups is None else with_wrists(with_fingers(motion, closeups), closeups), settings
-    )
+        return Acted(scene.with_lead(motion))
+    motion = with_wrists(with_fingers(motion, closeups), scene.cameras, closeups)
+    return _on_hands(scene.with_lead(motion), settings)
 
 
-def acted(filmed: Filmed, settings: Settings, archive: Archive) -> Acted:
-    """Return the motion to key. Only `--hands tracked` fails for want of the hand and face models."""
-    motion, track = filmed.solved, filmed.capture.track
+def acted(filmed: Filmed, settings: Settings, archive: Archive, progress: Progress) -> Acted:
+    """Return the scene to key. Only `--hands tracked` fails for want of the hand and face models."""
+    scene, track = filmed.solved, filmed.capture.track
     others = [view.capture.track for view in filmed.further if view.capture and view.match]
     if framing_for([track, *others], settings) == "upper":
         from refpipe.acting.upper_body import from_the_waist_up
 
-        motion = from_the_waist_up(motion, track)
-    if note := _why_not_look(track, motion, settings):
-        return Acted(motion, notes=[note] if settings.hands in TRACKED_HANDS else [])
+        scene = from_the_waist_up(scene, track)
+    if note := _why_not_look(track, scene.lead, settings):
+        return Acted(scene, notes=[note] if settings.hands in TRACKED_HANDS else [])
     try:
-        closeups = _closeups(filmed, settings, archive)
+        closeups = _closeups(filmed, settings, archive, progress)
     except SetupError as error:
         if settings.hands == "tracked":
             raise
         message = f"The fingers and the face were not read. {error.cause}"
-        return Acted(motion, warnings=[Caution("hand-models-missing", message, error.remedy)])
-    return _with_closeups(motion, track, closeups, settings)
+        return Acted(scene, warnings=[Caution("hand-models-missing", message, error.remedy)])
+    return _with_closeups(scene, track, closeups, settings)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,8 @@ from refpipe.core.filmed.clip import Clip
 from refpipe.core.filmed.track import Track
 from refpipe.footage.decode import Frame, pictures
 from refpipe.footage.probe import probe
-from refpipe.pipeline.reuse.recipe import recipe
+from refpipe.pipeline.reuse.archive import key_of
+from refpipe.pipeline.reuse.recipe import tracking_recipe
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings
 from refpipe.settings.slowmo import read_ramp, read_slowmo
@@ -26,12 +26,20 @@ type FrameListener = Callable[[Frame], None]
 
 
 @dataclass(frozen=True)
-class Capture:
-    clip: Clip
+class Followed:
     track: Track
     turns: int  # added to stand the picture upright
     other_turns: int | None = None  # nearly as likely
-    people: Array | None = None  # the numbered picture, if there are several
+    people: Array | None = None  # the bytes of a PNG in which they are numbered, if there are several
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capture(Followed):
+    clip: Clip  # upright
+
+    @classmethod
+    def of(cls, clip: Clip, followed: Followed) -> "Capture":
+        return cls(**vars(followed), clip=clip.turned(followed.turns))
 
 
 def open_clip(path: Path, settings: Settings, fps: float) -> Clip:
@@ -59,7 +67,7 @@ def follow(
     progress: Progress,
     sampled: bool = False,
     on_frame: FrameListener | None = None,
-) -> Capture:
+) -> Followed:
     """Find the people in a clip and track the subject: throughout, or only on sampled frames."""
     from refpipe.pipeline.shot.casting import find_people, numbered_people, people_of_shots
     from refpipe.solving.camera.orientation import Turning, find_turning
@@ -68,7 +76,6 @@ def follow(
     from refpipe.tracking.models.files import find_models
     from refpipe.tracking.people.enough import check_seen
     from refpipe.tracking.people.search import Finder
-    from refpipe.tracking.scenery import layering
 
     effort = tracking.EFFORTS["draft" if sampled else settings.quality]
     choose = tracking.frames_to_sample if sampled else partial(tracking.frames_to_track, effort=effort)
@@ -112,17 +119,13 @@ def follow(
         )
     track, turning = track.turned(-seen_under), Turning(0)
     if settings.rotate is None:
-        turning = find_turning(track, layering(np.rot90(next(iter(cast.thumbnails.values())), seen_under)))
+        turning = find_turning(track)
     people = numbered_people(cast, turned.size, (turning.quarters - seen_under) % 4)
     quarters = turning.quarters
-    return Capture(clip.turned(quarters), track.turned(quarters), quarters, turning.runner_up, people)
+    return Followed(track.turned(quarters), quarters, turning.runner_up, people)
 
 
-def tracking_key(content: str, clip: Clip, settings: Settings) -> list[Any]:
-    """Return all that a track and its motion depend on."""
-    return [
-        content,
-        recipe(),
-        round(clip.fps, 4),
-        *settings.model_dump(mode="json", include=set(TRACKED_BY)).values(),
-    ]
+def tracking_key(content: str, clip: Clip, settings: Settings) -> str:
+    """Name all that a track depends on."""
+    asked = settings.model_dump(mode="json", include=set(TRACKED_BY))
+    return key_of(content, tracking_recipe(), round(clip.fps, 4), asked)

@@ -9,6 +9,7 @@ from refpipe.core.errors import FootageError
 from refpipe.core.filmed.clip import Clip
 from refpipe.core.filmed.track import SHORTEST_STRETCH, turned_pixels
 from refpipe.footage.decode import pictures
+from refpipe.review.raster import png
 from refpipe.review.sheet import people_picture
 from refpipe.tracking.people.search import Finder, is_close_up
 from refpipe.tracking.people.survey import Survey, joined, survey
@@ -85,10 +86,12 @@ def people_of_shots(clip: Clip, shots: list[Array], finder: Finder, known: Surve
 
 
 def numbered_people(cast: Survey, size: tuple[int, int], quarters: int) -> Array | None:
-    """Return the numbered picture, turned upright, if there are several people."""
+    """Return a PNG of the numbered picture, turned upright, if there are several people."""
     best = [max(person.glimpses, key=lambda g: g.sighting.inside(size).sum()) for person in cast.people]
     if len(best) < 2:
         return None
     thumbnails = {index: np.rot90(image, -quarters).copy() for index, image in cast.thumbnails.items()}
     boxes = [(g.index, turned_pixels(g.sighting.points, size, quarters)) for g in best]
-    return people_picture(thumbnails, boxes, size[::-1] if quarters % 2 else size)
+    return np.frombuffer(
+        png(people_picture(thumbnails, boxes, size[::-1] if quarters % 2 else size)), np.uint8
+    )

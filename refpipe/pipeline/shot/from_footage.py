@@ -10,7 +10,6 @@ import numpy as np
 from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.errors import FootageError
 from refpipe.core.filmed.clip import Clip, fitted
-from refpipe.core.options import Options
 from refpipe.footage.files import is_images
 from refpipe.pipeline.deliver.drafts import Draft, deliver
 from refpipe.pipeline.deliver.media import copy_sound
@@ -23,17 +22,26 @@ from refpipe.pipeline.remarks.kept_edits import Kept, edited_results, kept_edits
 from refpipe.pipeline.remarks.ledger import Ledger
 from refpipe.pipeline.remarks.stages import OnKeys, OnMotion
 from refpipe.pipeline.remarks.told import write_lines
+from refpipe.pipeline.reuse.archive import Archive
 from refpipe.pipeline.reuse.pictures import REVIEW_PX, Pictures
 from refpipe.pipeline.shot.acting import acted
-from refpipe.pipeline.shot.capture import open_clip, tracking_key
+from refpipe.pipeline.shot.capture import open_clip
 from refpipe.pipeline.shot.clip_notes import clip_notes
-from refpipe.pipeline.shot.filmed import Archive, filmed_take
+from refpipe.pipeline.shot.filmed import filmed_take
 from refpipe.pipeline.shot.views import view_cautions
-from refpipe.pipeline.styled_keys import cycle_review, filmed_cycle, recorded, shaped_shot
+from refpipe.pipeline.styled_keys import (
+    cycle_review,
+    filmed_cycle,
+    options_of,
+    recorded,
+    shaped_shot,
+    with_defaults,
+)
 from refpipe.quality.doubt import unsolved_stretches
 from refpipe.quality.footage import describe, judge_footage
-from refpipe.results.blocked import Plan, ReviewSpan, Take
+from refpipe.results.blocked import Blocked, Move, ReviewSpan
 from refpipe.results.result import Result
+from refpipe.results.source import Source
 from refpipe.results.workshop import Workshop
 from refpipe.runtime.progress import Progress
 from refpipe.settings.corrections import KINDS
@@ -86,16 +94,17 @@ def _draft(
     clip = open_clip(job.clip, job.settings, project.fps if is_images(job.clip) else DEFAULT_FPS)
     lineage = Lineage.of(job.content, workshop.home, job.beside_clip(), job.settings.again, bool(job.out))
     gathered, settings = _inherited(job, clip, lineage, workshop.home)
-    key, fps = tracking_key(job.content, clip, settings), project.fps
+    settings, fps = with_defaults(settings, bool(settings.cycle), "filmed"), project.fps
     earlier = [result.folder for result in (*lineage.same_footage, *lineage.here)]
     edited = edited_results(lineage.same_footage, settings) if settings.keep_edits else []
     flags = {name: list(map(str, getattr(job.flagged, name))) for name in KINDS}
     ledger = Ledger(gathered, flags, next(iter(lineage.same_footage), None))
-    pictures = None if settings.cycle else Pictures(earlier, scratch)
-    archive = Archive(earlier, workshop.folder, progress, pictures.take if pictures else None, project.expect)
-    filmed = filmed_take(clip, settings, key, archive)
-    acting = acted(filmed, settings, archive)
-    filmed = replace(filmed, solved=acting.motion)
+    archive = Archive(earlier, workshop.folder)
+    pictures = None if settings.cycle else Pictures(archive, scratch)
+    on_frame = pictures.take if pictures else None
+    filmed = filmed_take(clip, job.content, settings, archive, progress, on_frame, project.expect)
+    acting = acted(filmed, settings, archive, progress)
+    filmed = replace(filmed, solved=acting.scene)
     ledger.correct(moving := OnMotion(filmed.solved, _timeline(settings, fps)))
     captured, solved = filmed.capture, moving.motion
     clip, track = captured.clip, captured.track
@@ -107,39 +116,40 @@ def _draft(
         if settings.cycle:
             shaped = filmed_cycle(solved, settings, fps, project.leg)
         else:
-            shaped = shaped_shot(solved, settings, _timeline(settings, fps))
+            shaped = shaped_shot(moving.scene, settings, _timeline(settings, fps))
         if not shaped.blocking.keys:
             raise FootageError(f"No pose could be keyed in {clip.path}.", "Film a longer take.")
-        chosen = shaped.blocking.touching(shaped.motion)
-        ledger.correct(keying := OnKeys(shaped.motion, chosen.timeline, chosen))
+        chosen = shaped.blocking.touching(shaped.scene.lead)
+        ledger.correct(keying := OnKeys(shaped.scene, chosen.timeline, chosen))
         kept = Kept(keying.blocking)
         if settings.keep_edits:
-            kept = kept_edits(edited, kept.blocking, shaped.motion, lambda one: clock_of(one, clip, settings))
+            kept = kept_edits(edited, kept.blocking, keying.motion, lambda one: clock_of(one, clip, settings))
     blocking = kept.blocking
-    stored = recorded(settings, bool(settings.cycle), "filmed") | ledger.settings
-    take = Take(job.clip.stem.encode(errors="replace").decode(), blocking)
+    stored = recorded(settings) | ledger.settings
+    take = Move(job.clip.stem.encode(errors="replace").decode(), blocking)
     span = cycle_review(blocking) if settings.cycle else _shot_span(blocking, clip, settings)
-    source = {
-        "name": job.clip.name,
-        "job": job.signature(),
-        "standing_job": job.standing_signature(settings.view),
-        "run": lineage.next_run,
-        **filmed.record(),
-        "corrections": ledger.filed,
-        "gathered": ledger.lines,
-        "heeded": gathered.heeded,
-        "removed_keys": list(kept.removed),
-        "size": clip.size,
-        "slowmo": clip.slowmo,
-    }
-    plan = Plan(workshop.folder, (take,), span, Options.read(stored), kept.poses, kept.curves)
+    source = Source(
+        name=job.clip.name,
+        content=job.content,
+        size=clip.size,
+        slowmo=clip.slowmo,
+        views=tuple(view.source for view in filmed.further),
+        job=job.signature(),
+        standing_job=job.standing_signature(settings.view),
+        run=lineage.next_run,
+        corrections=ledger.filed,
+        gathered=ledger.lines,
+        heeded=tuple(gathered.heeded),
+        removed_keys=tuple(kept.removed),
+    )
+    blocked = Blocked(workshop.folder, (take,), span, options_of(settings))
     write_lines(workshop.folder, ledger.lines)
     notes += [*view_notes, *gathered.notes, *ledger.notes, *moving.notes, *kept.notes]
-    notes += [] if settings.cycle else copy_sound(plan, clip)
+    notes += [] if settings.cycle else copy_sound(blocked, clip)
     return Draft(
         job.clip.name,
-        plan,
-        [shaped.motion],
+        blocked,
+        [shaped.scene],
         stored,
         source,
         (*warnings, *acting.warnings, *ledger.warnings, *moving.warnings, *keying.warnings, *shaped.warnings),
@@ -147,6 +157,7 @@ def _draft(
         describe(clip, track),
         None if settings.cycle else filmed,
         pictures,
+        kept.handwork,
     ), gathered
 
 

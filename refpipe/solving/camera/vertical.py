@@ -1,6 +1,4 @@
-"""Which way is up: from the lifter, what the body rests on, the scenery, and how phones are held."""
-
-from dataclasses import dataclass
+"""Which way is up: from the lifter, where the feet fall, the scenery, and how phones are held."""
 
 import numpy as np
 
@@ -21,21 +19,11 @@ SAMPLES_A_FOOTFALL = 12  # they share one error, so each counts for a part of on
 # Footfalls that tilt more than this, along the view or across it, show no error of the lifter's. If they
 # also rise by this many legs, they really climb.
 REAL_SLOPE, REAL_RISE = np.radians([10, 6]), 0.15
-# Other parts that bear weight are on the floor, to within this many legs, with these odds against a support.
-BEARING_ERROR, ON_THE_FLOOR = 0.05, 20.0
 # Verticals are tried out to this many times the lifter's doubt, at this many steps either way.
 SEARCH, STEPS = 3.0, 30
 ONE_ANSWER = np.radians(4)  # verticals this near the likeliest are averaged with it
 # A body stands if, at this percentile of the shot, it is as upright as the second of these cosines.
 MOST_UPRIGHT, STANDS = 85, (0.6, 0.9)
-
-
-@dataclass(frozen=True)
-class Bearings:
-    """Where the body touches down, as offsets from the camera in legs."""
-
-    feet: Array  # (k, 3) the ball of a planted foot, at each moment of each footfall
-    others: list[Array]  # for hands, knees and so on: (k, 3) the ground under them, at each still moment
 
 
 def uprightness(guess: Guess) -> float:
@@ -62,34 +50,24 @@ def _really_climbs(feet: Array, slope: Array) -> bool:
     return bool(np.ptp(np.percentile(feet[:, :2] @ slope, (3, 97))) > REAL_RISE)
 
 
-def _bearing_support(bearings: Bearings, ups: Array) -> Array:
-    """Return the log odds of each vertical, from whether it brings what bears weight onto one floor."""
-    groups = [points for points in (bearings.feet, *bearings.others) if len(points)]
-    if len(groups) < 2:
-        return np.zeros(len(ups))
-    heights = np.array([np.median(ups @ points.T, 1) for points in groups])
-    misses = (heights[1:] - heights[0]) / BEARING_ERROR
-    # Over the floor a part may be on a support. Under it, it cannot be.
-    under = np.log1p(misses.clip(None, 0) ** 2)
-    return np.asarray((np.log1p(ON_THE_FLOOR * np.exp(-(misses**2) / 2)) - under).sum(0))
+def find_up(view: Viewpoint, guess: Guess, feet: Array, edges: Edges) -> tuple[Array, bool]:
+    """Return the vertical in a view that the lifter has levelled, and whether the ground is level.
 
-
-def find_up(view: Viewpoint, guess: Guess, bearings: Bearings, edges: Edges) -> tuple[Array, bool]:
-    """Return the vertical in a view that the lifter has levelled, and whether the ground is level."""
+    `feet` is (k, 3): the place of each footfall from the camera, once for each of its moments.
+    """
     axes = np.array([unit(view.tilt @ axis * [1, 1, 0])[:2] for axis in (Z, X)])  # ahead, and sideways
     doubt = LYING_DOUBT + (STANDING_DOUBT - LYING_DOUBT) * uprightness(guess)
     slope, firmness, level = np.zeros(2), axes.T / doubt**2 @ axes, True
-    if len(bearings.feet) >= SAMPLES_A_FOOTFALL / 2:
-        plane = _footfall_plane(bearings.feet, firmness)
+    if len(feet) >= SAMPLES_A_FOOTFALL / 2:
+        plane = _footfall_plane(feet, firmness)
         if norm(axes @ plane[0] / REAL_SLOPE) <= 1:
             slope, firmness = plane
         else:
-            level = not _really_climbs(bearings.feet, plane[0])
+            level = not _really_climbs(feet, plane[0])
     steps = np.linspace(-SEARCH, SEARCH, 2 * STEPS + 1)
     offsets = (np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2) * doubt) @ axes
     ups = unit(UP - np.pad(slope + offsets, ((0, 0), (0, 1))))
     odds = -dot(offsets @ firmness, offsets) / 2 + scenery_support(edges, ups)
-    odds += _bearing_support(bearings, ups) * level
     odds += np.log(ROLLED + np.exp(-0.5 * (ups @ (view.tilt @ X) / LEVEL_ROLL) ** 2))
     near_best = norm(ups - ups[odds.argmax()]) < ONE_ANSWER
     return unit((np.exp(odds - odds.max()) * near_best) @ ups), level

@@ -1,4 +1,4 @@
-"""The camera: its lens, how it turned, which way is up, and whether it travelled."""
+"""The camera: how it turned, which way is up, and whether it travelled."""
 
 from dataclasses import dataclass, replace
 
@@ -7,16 +7,13 @@ import numpy as np
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, Seconds, across, dot, interpolate, norm, smooth, unit
 from refpipe.core.filmed.track import Track
-from refpipe.core.rotations import UP, apply, between, from_up, inverse
+from refpipe.core.rotations import UP, between, from_up, inverse
 from refpipe.solving.fit.joints import JOINTS, LANDMARK
 from refpipe.solving.lifter.features import RATE
 from refpipe.solving.lifter.guess import Guess
 from refpipe.solving.observe import Observation
 
-# A phone's main lens, in lengths of the picture's longer side (65 degrees), and its spread as a log.
-USUAL_FOCAL, FOCAL_SPREAD = 0.78, 0.06
-# Any other lens is possible, but takes this much evidence, as a chi-square.
-OTHER_LENS = 16.0
+USUAL_FOCAL = 0.78  # a phone's main lens, in lengths of the picture's longer side: 65 degrees
 # From a level camera's axes (right, down, ahead) to a Z-up world in which it looks along +Y.
 LEVEL = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 # Legs and shoulders show the body's size better than arms do.
@@ -27,13 +24,6 @@ STRIDE: Seconds = 0.6  # over which speeds are compared: within a step they diff
 # A body goes when its steps cover this many legs a second. It is on a treadmill if it goes for this share of
 # the shot, and for this share of that the picture shows less than this share of the speed.
 GOING, GOES_FOR, UNSEEN_FOR, UNSEEN_SPEED = 0.5, 0.3, 0.4, 0.5
-# The lenses that are tried, as logs of the usual one: from ultra-wide to a 3x zoom, closer near the usual.
-LENS_LOGS = np.r_[-0.7:-0.15:0.1, -0.1:0.11:0.05, 0.2:1.05:0.1]
-OTHER_LENS_SPREAD = 0.4
-# The speed in the picture misses that of the steps by this many legs a second, and this share of it.
-SPEED_SPREAD, SPEED_SHARE = 0.1, 0.07
-# A whole shot's speeds, and its background, count as this many independent measurements.
-SPEED_EVIDENCE, BACKGROUND_EVIDENCE = 4, 20
 
 
 @dataclass(frozen=True)
@@ -61,8 +51,8 @@ def camera_rays(points: Array, focal: float) -> Array:
     return unit(np.concatenate([points, np.full((*points.shape[:-1], 1), focal)], -1))
 
 
-def _turns(track: Track, rows: Array, focal: float) -> tuple[Array, float]:
-    """Return the camera's turn into each of these rows, and how badly that explains the background."""
+def _turns(track: Track, rows: Array, focal: float) -> Array:
+    """Return the camera's turn into each of these rows."""
     assert track.background is not None
     rays = np.nan_to_num(
         camera_rays((track.background[rows] - np.array(track.size) / 2) / track.size[0], focal)
@@ -70,8 +60,7 @@ def _turns(track: Track, rows: Array, focal: float) -> tuple[Array, float]:
     before, after = rays[:, :, 0], rays[:, :, 1]
     u, _, vt = np.linalg.svd(inverse(before) @ after + 1e-9 * np.eye(3))
     u[..., 2] *= np.linalg.det(u @ vt)[:, None]
-    turns = u @ vt
-    return turns, float(np.mean(norm(after @ inverse(turns) - before) ** 2)) * focal**2
+    return np.asarray(u @ vt)
 
 
 def _rows(track: Track, observed: Observation) -> Array:
@@ -84,16 +73,16 @@ def usual_focal(size: tuple[int, int]) -> float:
     return USUAL_FOCAL * max(size) / size[0]
 
 
-def view_of(track: Track, observed: Observation, focal: float, tilt: Array = LEVEL) -> Viewpoint:
+def view_of(track: Track, observed: Observation, focal: float) -> Viewpoint:
     if track.background is None:
-        return Viewpoint(focal, np.broadcast_to(np.eye(3), (len(observed.times), 3, 3)), tilt)
+        return Viewpoint(focal, np.broadcast_to(np.eye(3), (len(observed.times), 3, 3)), LEVEL)
     rows = _rows(track, observed)
     pan = [np.eye(3)]
-    for turn in _turns(track, rows[1:], focal)[0]:
+    for turn in _turns(track, rows[1:], focal):
         pan.append(pan[-1] @ turn)
     sampled = rotations.nearest(interpolate(observed.times, track.times[rows], np.array(pan)))
     middle = from_up(sampled[..., 2].mean(0), sampled[..., 0].mean(0))
-    return Viewpoint(focal, inverse(middle) @ sampled, tilt)
+    return Viewpoint(focal, inverse(middle) @ sampled, LEVEL)
 
 
 def _distances(rays: Array, body: Array, observed: Observation) -> Array:
@@ -113,53 +102,13 @@ def hip_path(view: Viewpoint, observed: Observation, body: Array) -> Array:
     return np.asarray(unit(rays[:, :2].mean(1)) * _distances(rays, body[:, STEADY], observed)[:, None])
 
 
-def _strides(observed: Observation, path: Array, velocity: Array) -> tuple[Array, Array]:
-    """Return the hips' mean velocity over each stride, as the picture and as the prior have it."""
-    seen, felt = [], []
-    for stretch in observed.stretches:
-        lag = min(int(STRIDE * RATE), (stretch.stop - stretch.start) // 2)
-        covered = (np.cumsum(velocity[stretch], 0) - velocity[stretch] / 2) / RATE
-        seen.append((path[stretch][lag:] - path[stretch][:-lag]) * RATE / lag)
-        felt.append((covered[lag:] - covered[:-lag]) * RATE / lag)
-    return np.concatenate(seen), np.concatenate(felt)
-
-
 def travels(observed: Observation, path: Array, guess: Guess) -> bool:
     """Say whether the feet cover ground that the picture does not: a treadmill or a tracking shot."""
-    seen, felt = (norm(v[:, :2]) for v in _strides(observed, path, guess.velocity))
+    speeds = []
+    for stretch in observed.stretches:
+        lag = min(int(STRIDE * RATE), (stretch.stop - stretch.start) // 2)
+        ways = np.stack([path[stretch], np.cumsum(guess.velocity[stretch], 0) / RATE])[..., :2]
+        speeds.append(norm(ways[:, lag:] - ways[:, :-lag]) * RATE / lag)
+    seen, felt = np.concatenate(speeds, 1)
     going = felt > GOING
     return bool(going.mean() > GOES_FOR and np.mean(seen[going] < UNSEEN_SPEED * felt[going]) > UNSEEN_FOR)
-
-
-def _speed_cost(observed: Observation, view: Viewpoint, trial: Viewpoint, guess: Guess, body: Array) -> float:
-    """Return how badly the path in the picture fits the steps under another lens, as a chi-square."""
-    hips = observed.read(observed.points)[:, :2].mean(1, keepdims=True)
-    # The prior's answers hold against the line of sight, so they turn with it.
-    turn = between(view.rays(hips)[:, 0], trial.rays(hips)[:, 0])
-    path = hip_path(trial, observed, body @ inverse(turn))
-    seen, felt = _strides(observed, path, apply(turn, guess.velocity))
-    misfit = norm((seen - felt)[:, :2]) / (SPEED_SPREAD + SPEED_SHARE * norm(felt))
-    cauchy = 2 * np.log1p(misfit**2 / 4)
-    return float(cauchy.mean() * SPEED_EVIDENCE)
-
-
-def _background_cost(track: Track, observed: Observation, focal: float) -> float:
-    """Return how badly a camera that only turns explains the background under this lens."""
-    if track.background is None:
-        return 0.0
-    _, unexplained = _turns(track, _rows(track, observed)[1:], focal)
-    return float(BACKGROUND_EVIDENCE * np.log(unexplained + 1e-9))
-
-
-def refocus(
-    track: Track, observed: Observation, view: Viewpoint, guess: Guess, body: Array, travelling: bool
-) -> Viewpoint:
-    """Choose the focal length under which the path in the picture best fits the steps and the pan."""
-    usual, costs = usual_focal(track.size), []
-    for log in LENS_LOGS:
-        trial = view_of(track, observed, usual * np.exp(log), view.tilt)
-        lens = min((log / FOCAL_SPREAD) ** 2, OTHER_LENS + (log / OTHER_LENS_SPREAD) ** 2)
-        speed = 0.0 if travelling else _speed_cost(observed, view, trial, guess, body)
-        costs.append(lens + speed + _background_cost(track, observed, trial.focal))
-    odds = np.exp((min(costs) - np.array(costs)) / 2)
-    return view_of(track, observed, float(usual * np.exp(odds @ LENS_LOGS / odds.sum())), view.tilt)

@@ -1,24 +1,17 @@
 """What the feet do through a shot, and where that puts the floor. In legs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from refpipe.body.feet import ankle_over_ball, flat_foot, roll_of
-from refpipe.body.floor import ankle_clearance, resting_toe
+from refpipe.body.flesh import ankle_clearance
 from refpipe.core.arrays import Array, runs
-from refpipe.core.contacts import Contact, Plant
+from refpipe.core.contacts import Contact, Contacts, Spot, covered
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import SIDES, Body
-from refpipe.solving.contacts.footfalls import (
-    find_plants,
-    foot_rotations,
-    on_pedals,
-    sort_footfalls,
-    with_shifts,
-    with_true_landing,
-)
+from refpipe.solving.contacts.footfalls import Plant, find_footfalls, sort_footfalls, with_shifts
+from refpipe.solving.contacts.soles import foot_rotations, kneeling
 from refpipe.solving.fit.joints import ANKLES, CAMERA, FLESHES
 from refpipe.solving.lifter.guess import Guess
 from refpipe.solving.observe import Observation
@@ -28,45 +21,37 @@ UNIT_BODY = Body().scaled(1 / Body().leg)
 LOWEST_PERCENT, SAME_LEVEL = 15, 0.12
 
 
-def covering(plants: Sequence[Plant], times: Array) -> Array:
-    """Return (n, 2): whether each foot is in one of these plants."""
-    down = np.zeros((len(times), 2), bool)
-    for plant in plants:
-        down[:, SIDES.index(plant.side)] |= plant.covers(times)
-    return down
-
-
 @dataclass(frozen=True)
 class Footwork:
     plants: list[Plant]
-    resting: list[Contact]
+    resting: list[Contact[Spot]]
     rotations: Array  # (n, 2, 3, 3)
     down: Array  # (n, 2) whether planted or resting
     offsets: Array  # (n, 2, 3) of the ankle from the ground that the foot is on
 
     @classmethod
     def of(
-        cls, observed: Observation, guess: Guess, knees: Sequence[Contact] = (), fitted: Array | None = None
+        cls, observed: Observation, guess: Guess, others: Contacts = (), fitted: Array | None = None
     ) -> "Footwork":
         """Read the feet from the lifter. `fitted` is the ground under them in an earlier fit."""
-        footfalls = [
-            with_true_landing(footfall, observed, guess) for footfall in find_plants(observed, guess)
-        ]
-        if fitted is not None:
-            real = [] if on_pedals(footfalls, observed, fitted) else footfalls
-            footfalls = [part for whole in real for part in with_shifts(whole, observed, guess, fitted)]
-        plants, resting = sort_footfalls(observed, guess, footfalls, knees)
-        feet = foot_rotations(observed, guess, plants)
-        flat = flat_foot(feet, 0.0)
-        offsets, down = (
-            ankle_over_ball(UNIT_BODY, flat, roll_of(feet, flat)),
-            covering(plants, observed.times),
+        times = observed.times
+        kneels = np.column_stack(
+            [covered((c for c in others if c.part == f"knee.{s}"), times) for s in SIDES]
         )
+        # The lifter has seldom seen a foot lie behind a knee that is down, and does not know that it rests.
+        lies = kneels * np.column_stack([kneeling(guess, side) for side in SIDES])
+        footfalls = find_footfalls(observed, replace(guess, planted=np.maximum(guess.planted, lies)))
+        if fitted is not None:
+            footfalls = [part for whole in footfalls for part in with_shifts(whole, times, guess, fitted)]
+        plants, resting = sort_footfalls(times, guess, footfalls, kneels)
+        feet = np.stack([foot_rotations(times, guess, plants, side) for side in SIDES], 1)
+        offsets = ankle_over_ball(UNIT_BODY, flat := flat_foot(feet), roll_of(feet, flat))
         for contact in resting:
-            where = contact.covers(observed.times), SIDES.index(contact.part[-1])
-            down[where] = True
-            offsets[where] = UP * ankle_clearance(UNIT_BODY, feet[where], resting_toe(feet[where])).mean()
-        return cls(plants, resting, feet, down, offsets)
+            where = contact.covers(times), SIDES.index(contact.side)
+            offsets[where] = UP * ankle_clearance(UNIT_BODY, feet[where]).mean()
+        both: Contacts = (*plants, *resting)
+        down = [covered((one for one in both if one.side == side), times) for side in SIDES]
+        return cls(plants, resting, feet, np.column_stack(down), offsets)
 
     def under(self, points: Array) -> Array:
         """Return (n, 2, 3): the ground under each foot of a fit."""

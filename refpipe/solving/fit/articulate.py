@@ -3,9 +3,7 @@
 import numpy as np
 
 from refpipe.body.limbs import limb_turns
-from refpipe.core import rotations
-from refpipe.core.arrays import Array, Seconds, across, dot, ease, norm, smooth, unit
-from refpipe.core.filmed.track import pairs
+from refpipe.core.arrays import Array, across, dot, ease, norm, smooth, unit
 from refpipe.core.rotations import (
     FORWARD,
     LEFT,
@@ -22,17 +20,12 @@ from refpipe.core.rotations import (
 )
 from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Body, Pose, Side
 from refpipe.solving.fit.joints import HIPS, SPANS, total
-from refpipe.solving.lifter.features import RATE
 from refpipe.solving.lifter.guess import Guess
 from refpipe.solving.lifter.network import BONES
 
-NECK_TURN, NECK_NOD, WRIST_BEND = np.radians([80, 60, 45])
-# MediaPipe's head is often this far off in its tip, so a smaller tip is mostly not believed.
-HEAD_DOUBT = np.radians(18)
-FURTHEST_TIP = 0.6  # as a sine
-STEADY_CHEST: Seconds = 0.25  # the head is read against the chest's mean over this long
-# Blurs, in moments. The noisier a direction is, the more it needs.
-FACE_BLUR, SPINE_BLUR, THUMB_BLUR, NECK_BLUR, TWIST_BLUR, WRIST_BLUR, EARS_BLUR = 1, 1.5, 1.5, 2, 2, 2.5, 3
+NECK_TURN, NECK_NOD = np.radians([80, 60])
+# In moments: the blur of the face, and that of directions which only noisy landmarks show.
+FACE_BLUR, BLUR = 1, 2
 TWIST_RANGE = (-1.3, 1.7)  # radians: a forearm turns the palm about a right angle either way from the thigh
 # The shoulder lifts by this many radians, from when the arm is this far below level (a sine) to overhead.
 SHRUG, SHRUGS_FROM = 0.3, 0.3
@@ -43,7 +36,7 @@ def _spine(body: Body, spans: dict[str, Array], bones: Array) -> dict[str, Array
     """Bend the spine as the prior does, about the fitted line from hips to shoulders."""
     belly, ribs = (bones[:, list(BONES).index(name)] for name in ("belly", "ribs"))
     trunk = unit(spans["trunk"])
-    bend = across(smooth(to_vector(between(belly, ribs)), SPINE_BLUR), trunk)
+    bend = across(smooth(to_vector(between(belly, ribs)), BLUR), trunk)
     share = body.ribs / (body.belly + body.ribs)
     return {
         # The hip line is the firmer measure of how the pelvis drops, so it is kept exactly.
@@ -54,45 +47,31 @@ def _spine(body: Body, spans: dict[str, Array], bones: Array) -> dict[str, Array
     }
 
 
-def _head(chest: Array, face: Array, world: Array) -> Array:
-    ears, face = world[:, pairs("ear")], unit(smooth(face, FACE_BLUR))
-    steady = rotations.nearest(smooth(chest, STEADY_CHEST * RATE))
-    local, sideways = (
-        apply(inverse(steady), face),
-        apply(inverse(steady), smooth(unit(ears[:, 0] - ears[:, 1]), EARS_BLUR)),
-    )
+def _head(chest: Array, face: Array) -> Array:
+    local = apply(inverse(chest), unit(smooth(face, FACE_BLUR)))
     turn = np.arctan2(local[:, 0], -local[:, 1]).clip(-NECK_TURN, NECK_TURN)
     nod = -np.arcsin(local[:, 2].clip(-1, 1)).clip(-NECK_NOD, NECK_NOD)
-    tip = np.arcsin(unit(sideways)[:, 2].clip(-FURTHEST_TIP, FURTHEST_TIP))
-    tip = tip * tip**2 / (tip**2 + HEAD_DOUBT**2)
-    return np.asarray(steady @ about(UP, turn) @ about(LEFT, nod) @ about(FORWARD, tip))
+    return np.asarray(chest @ about(UP, turn) @ about(LEFT, nod))
 
 
-def _hand(forearm: Array, thumb: Array, world: Array, visibility: Array, side: Side) -> Array:
-    wrist, pinky, index = (world[:, i] for i in pairs("wrist", "pinky", "index")[SIDES.index(side) :: 2])
-    elbow = world[:, pairs("elbow")[SIDES.index(side)]]
-    trust = visibility[:, pairs("index")[SIDES.index(side)], None] ** 2
-    # MediaPipe's forearm and hand err together, so read the hand against its own forearm.
-    to_local = inverse(forearm) @ between(wrist - elbow, apply(forearm, -UP))
-    along = apply(to_local, unit((pinky + index) / 2 - wrist))
-    bend = smooth(to_vector(between(-UP, along)) * trust, WRIST_BLUR)
-    bend = unit(bend) * np.minimum(norm(bend), WRIST_BEND)[:, None]
-    thumbward = smooth(apply(inverse(forearm), thumb), THUMB_BLUR)
+def _hand(forearm: Array, thumb: Array, side: Side) -> Array:
+    """The body's landmarks say a little of a wrist's roll, and nothing useful of its bend."""
+    thumbward = smooth(apply(inverse(forearm), thumb), BLUR)
     inward = -OUTWARD[side][0]
     twist = wrapped(np.arctan2(thumbward[:, 0] * inward, -thumbward[:, 1])).clip(*TWIST_RANGE)
-    return np.asarray(forearm @ from_vector(bend) @ about(UP, inward * smooth(twist, TWIST_BLUR)))
+    return np.asarray(forearm @ about(UP, inward * smooth(twist, BLUR)))
 
 
-def articulate(body: Body, points: Array, guess: Guess, feet: Array, world: Array, visibility: Array) -> Pose:
-    """Pose one stretch. `world` is MediaPipe's own 3D, in the world's axes, for head and hands."""
+def articulate(body: Body, points: Array, guess: Guess, feet: Array) -> Pose:
+    """Pose one stretch."""
     spans, bones = {name: total(points, terms) for name, terms in SPANS.items()}, guess.bones
     parts = _spine(body, spans, bones)
     chest = parts["chest"]
-    parts["head"] = _head(chest, guess.face, world)
+    parts["head"] = _head(chest, guess.face)
     parts["neck"] = mix(chest, parts["head"], 0.5)
     parts["neck"] = mix(
         parts["neck"],
-        from_up(smooth(bones[:, list(BONES).index("head")], NECK_BLUR), parts["neck"][..., 0]),
+        from_up(smooth(bones[:, list(BONES).index("head")], BLUR), parts["neck"][..., 0]),
         0.5,
     )
     for column, side in enumerate(SIDES):
@@ -105,7 +84,7 @@ def articulate(body: Body, points: Array, guess: Guess, feet: Array, world: Arra
         usual = apply(between(resting, upper_arm) @ between(-chest[..., 2], resting) @ chest, LEFT)
         arm = limb_turns(upper_arm, spans[f"forearm.{side}"], (body.upper_arm, body.forearm), usual, -1)
         parts[f"upper_arm.{side}"], parts[f"forearm.{side}"] = arm
-        parts[f"hand.{side}"] = _hand(arm[1], guess.thumbs[:, column], world, visibility, side)
+        parts[f"hand.{side}"] = _hand(arm[1], guess.thumbs[:, column], side)
         usual = feet[:, column, :, 0] + parts["pelvis"][..., 0]
         leg = limb_turns(thigh, spans[f"shin.{side}"], (body.thigh, body.shin), usual, 1)
         parts[f"thigh.{side}"], parts[f"shin.{side}"] = leg

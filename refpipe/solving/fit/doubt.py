@@ -5,10 +5,9 @@ from scipy.special import expit
 
 from refpipe.core.arrays import Array, dot, norm, smooth, unit
 from refpipe.core.filmed.track import pairs
-from refpipe.core.motion import DOUBT_LIMIT, SOLVED_PARTS
+from refpipe.core.motion import DOUBT_LIMIT, SOLVED_PARTS, trust_left
 from refpipe.core.skeleton import SIDES, Joints
 from refpipe.solving.fit.joints import JOINTS, Evidence
-from refpipe.solving.hidden import legs_merged
 from refpipe.solving.lifter.network import BONES
 
 LIMBS = {
@@ -33,8 +32,7 @@ TRUNK_DOUBT = np.radians(14)
 SIGN_BLUR = 3  # moments
 # The lifter's mean doubt in the limbs at which a pose is fully trusted, and not at all.
 SURE, UNSURE = np.radians([4, 16])
-# The confidence that is lost for a part's doubt, and in a gap of the track: each is enough to mark a key.
-DOUBT_COSTS, GAP_COSTS = 1.25, 0.6
+GAP_COSTS = 0.6  # the confidence that is lost in a gap of the track, which is enough to mark a key
 
 
 def _limb_odds(evidence: Evidence, misfit: Array, solved: Joints, depth: Array, part: str) -> Array:
@@ -63,17 +61,12 @@ def part_doubts(evidence: Evidence, misfit: Array, solved: Joints, depth: Array)
     observed, doubts = evidence.observed, {}
     for part in (f"{limb}.{side}" for limb in LIMBS for side in SIDES):
         end = pairs(LIMBS[part[:-2]][1][-1])[SIDES.index(part[-1])]
-        unseen = observed.outside[:, end] | (legs_merged(observed) & part.startswith("leg"))
+        unseen = observed.outside[:, end]
         doubts[part] = np.maximum(_limb_odds(evidence, misfit, solved, depth, part), smooth(1.0 * unseen, 1))
     trunk = list(BONES).index("trunk")
     unsure = smooth(norm(evidence.guess.doubt[:, trunk]) + evidence.guess.dissent[:, trunk] / 2, SIGN_BLUR)
     doubts["trunk"] = (DOUBT_LIMIT * (unsure / TRUNK_DOUBT) ** 2).clip(0, 1)
     return np.column_stack([doubts[part] for part in SOLVED_PARTS])
-
-
-def trust_left(doubts: Array) -> Array:
-    """Return the most confidence that a pose with these doubts can have. A doubted part makes it doubtful."""
-    return np.asarray((1 - DOUBT_COSTS * doubts.max(1)).clip(0))
 
 
 def confidence(evidence: Evidence, doubts: Array) -> Array:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from refpipe.body.floor import FLESH
-from refpipe.core.arrays import Array, across, dot, ease, norm, runs, smooth, unit
-from refpipe.core.contacts import Contact, covered
-from refpipe.core.motion import Camera
+from refpipe.body.flesh import FLESH
+from refpipe.core.arrays import Array, across, ease, norm, runs, smooth, unit
+from refpipe.core.contacts import Contacts, Ground, Spot, covered, of_kind
 from refpipe.core.rotations import UP
-from refpipe.core.skeleton import LEG_METRES
+from refpipe.core.scene import Camera
+from refpipe.core.skeleton import SIDES
 from refpipe.solving.fit.banded import Problem, Term
 from refpipe.solving.lifter.features import RATE
 from refpipe.solving.lifter.guess import Guess
@@ -23,7 +23,6 @@ CAMERA = len(JOINTS)
 ANKLES = slice(JOINTS.index("ankle.L"), JOINTS.index("ankle.R") + 1)
 # Where each joint is among the landmarks that the fit reads.
 LANDMARK = [2 * READS.index(joint[:-2]) + (joint[-1] == "R") for joint in JOINTS]
-GRAVITY = 9.81 / LEG_METRES
 
 # How far each kind of evidence is expected to be off.
 IMAGE = 0.016
@@ -33,23 +32,13 @@ PRIOR = 1.6  # times the prior's own doubt
 TRUNK_PRIOR = 0.7  # MediaPipe's hips wander inside the body, and the prior has learnt to see past that
 CORRECTION_JOLT = 0.008  # in the change from the prior, so that the prior's sharp peaks survive
 LENGTH, TRUNK_LENGTH = 0.003, 0.025
-HIP_JOLT, FLIGHT_JOLT = 0.006, 0.003
 SPEED = 0.25  # legs a second
-SLIP, FLOOR = 0.004, 0.012
-CREEP = 0.02  # from its own place, since slips that are each too small to notice add up
-SINKS = 0.015  # into the floor
-# How far from its usual height over the floor the joint of each resting part may be. Bodies differ in
-# thickness.
-RESTING = {"hand": 0.015, "knee": 0.012, "hips": 0.06, "trunk": 0.06}
-# A body that is lower than this, touches nothing and is not falling, has its lowest joint near the floor.
-FLOOR_WORK, HOVERS = 0.7, 0.04
+SLIP, FLOOR = 0.004, 0.012  # of a part that is down: from one moment to the next, and from the floor
+CREEP = 0.02  # and from its own place, since slips that are each too small to notice add up
 ON_STAIRS = 0.15  # a planted foot this far below the floor says that it is no floor
 NEAR_FLOOR = 0.08  # a planted foot much higher than this is on a step, and is not drawn down
 # A landmark that is hidden, or in a gap, counts for this share of one that is seen.
 HIDDEN_SHARE, BRIDGED_SHARE = 0.15, 0.1
-LEAST_FIRM = 0.2  # the share for which a plant counts when the lifter doubts it
-ALOFT = 0.2  # a foot is in the air when the lifter gives it less chance than this of being down
-FALLING, FALL_BLUR = 0.4, 1.5  # hips that sink with this share of gravity, over this many moments
 # Stiffnesses of the camera: its tie to where it was, and against a step on a tripod, along the ground when it
 # travels, and upwards when it travels.
 ANCHORED, TRIPOD, FREE, CARRIED_LEVEL = 1e-2, 1e9, 1e-2, 1e7
@@ -65,7 +54,7 @@ def _span(start: str, end: str) -> list[Term]:
 
 
 HIPS: list[Term] = [(0, 0, 0.5), (1, 0, 0.5)]
-SHOULDERS: list[Term] = [(JOINTS.index(f"shoulder.{side}"), 0, 0.5) for side in "LR"]
+TERMS_OF = {"hips": HIPS, "trunk": [(JOINTS.index(f"shoulder.{side}"), 0, 0.5) for side in SIDES]}
 FLESHES = np.array([FLESH[joint[:-2]] for joint in JOINTS])
 SPANS: dict[str, list[Term]] = {
     "hips": _span("hip.R", "hip.L"),
@@ -81,6 +70,11 @@ SPANS: dict[str, list[Term]] = {
 }  # fmt: skip
 
 
+def parallax(rays: Array, other_rays: Array) -> Array:
+    """Return, from 0 to 1, how much one view shows of the depth that another cannot."""
+    return ease(norm(np.cross(rays, other_rays)).mean(1) / WIDE_APART) ** 2
+
+
 @dataclass(frozen=True)
 class Witness:
     """What a further view saw, at the first view's moments and in its world."""
@@ -89,10 +83,6 @@ class Witness:
     visibility: Array  # (n, joints)
     counts: Array  # (n,) from 0, where it is absent or disagrees, to 1
     camera: Camera  # its position is measured from the first camera
-
-    def parallax(self, own_rays: Array) -> Array:
-        """Return, from 0 to 1, how much it shows of the depth that the first view cannot."""
-        return np.asarray(self.counts * ease(norm(np.cross(own_rays, self.rays)).mean(1) / WIDE_APART) ** 2)
 
     def eye(self, points: Array) -> Array:
         """Return where it stands. What all joints miss by is a camera that drifts, and says nothing
@@ -109,12 +99,11 @@ class Evidence:
     rays: Array  # (n, joints, 3)
     guess: Guess
     lengths: dict[str, float]
-    planted: Array  # (n, 2)
-    ankle_over_ball: Array  # (n, 2, 3)
+    contacts: Contacts  # of every part that stays in one place
+    ankle_over_ground: Array  # (n, 2, 3)
     travelling: bool
-    level: bool  # whether planted feet are drawn to a floor at Z = 0
-    on_floor: Array  # (n, 2) feet that are known to be on it, and are drawn there from any height
-    contacts: tuple[Contact, ...] = ()  # of hands, knees, seat and back
+    level: bool  # whether contacts are drawn to a floor at Z = 0
+    on_floor: Contacts = ()  # those that are known to be on it, and are drawn there from any height
     witnesses: tuple[Witness, ...] = ()
 
 
@@ -191,8 +180,8 @@ class _Fit:
         self.spread = _image_spread(visibility) / (
             BRIDGED_SHARE + (1 - BRIDGED_SHARE) * observed.seen[:, None]
         )
-        parallax = (one.parallax(evidence.rays) for one in evidence.witnesses)
-        self.triangulated = np.max([np.zeros(len(start)), *parallax], 0)
+        shown = (one.counts * parallax(evidence.rays, one.rays) for one in evidence.witnesses)
+        self.triangulated = np.max([np.zeros(len(start)), *shown], 0)
         # With a second view, what a landmark is steadily off by is more likely the prior's error.
         alone = 1 - self.triangulated[:, None, None]
         self.placement = _placement(image_errors(evidence, start), self.spread) * alone
@@ -233,61 +222,47 @@ class _Fit:
                 problem.add(_differenced(terms, (1, -2, 1)), jolt, self.twice_linked / jolt_spread**2)
 
     def hips(self, problem: Problem, points: Array) -> None:
-        evidence, velocity = self.evidence, self.evidence.guess.velocity
+        velocity = self.evidence.guess.velocity
         mean = (velocity[1:] + velocity[:-1]) / 2
         step = _differenced(HIPS, (-RATE, RATE))
         problem.add(step, mean, self.linked[:-1] * _robust(norm(total(points, step) - mean), SPEED))
-        jolt = _differenced(HIPS, (1, -2, 1))
-        now, expected = total(points, jolt), np.diff(mean, axis=0) / RATE
-        problem.add(jolt, expected, self.twice_linked[:-2] * _robust(norm(now - expected), HIP_JOLT))
-        aloft = evidence.guess.planted.max(1) < ALOFT
-        # Feet are off the ground on a bicycle too, so only a body that is falling is held to the arc.
-        falling = smooth(dot(now, UP), FALL_BLUR) < -FALLING * GRAVITY / RATE**2
-        flight = aloft[:-2] & aloft[2:] & falling
-        problem.add(jolt, -UP * GRAVITY / RATE**2, self.twice_linked[:-2] * flight / FLIGHT_JOLT**2)
-
-    def feet(self, problem: Problem, points: Array) -> None:
-        evidence = self.evidence
-        for side in (0, 1):
-            ankle, offset = JOINTS.index("ankle.L") + side, evidence.ankle_over_ball[:, side]
-            firm = evidence.planted[:, side] * (2 * evidence.guess.planted[:, side] - 1).clip(LEAST_FIRM, 1)
-            ball = points[:, ankle] - offset
-            still = self.linked[:-1] * firm[1:] * firm[:-1] * _robust(norm(np.diff(ball, axis=0)), SLIP)
-            problem.add([(ankle, 0, -1), (ankle, 1, 1)], np.diff(offset, axis=0), still)
-            if evidence.level:
-                near = firm * _robust(ball[:, 2], FLOOR) / (1 + (ball[:, 2] / NEAR_FLOOR) ** 4)
-                near = np.where(evidence.on_floor[:, side], firm / FLOOR**2, near)
-                problem.add([(ankle, 0, 1)], offset, near[:, None] * UP)
-            if evidence.on_floor.any():
-                places = _places(ball, runs(evidence.on_floor[:, side]))
-                problem.add([(ankle, 0, 1)], places + offset, evidence.on_floor[:, side] * firm / CREEP**2)
 
     def contacts(self, problem: Problem, points: Array) -> None:
-        for part in sorted({contact.part for contact in self.evidence.contacts}):
-            own = [contact for contact in self.evidence.contacts if contact.part == part]
-            held = np.array([contact.covers(self.evidence.observed.times) for contact in own])
-            terms = {"hips": HIPS, "trunk": SHOULDERS}.get(part) or [(JOINTS.index(own[0].joint), 0, 1.0)]
-            step = _differenced(terms, (-1, 1))
-            still = (held[:, 1:] & held[:, :-1]).any(0) * _robust(norm(total(points, step)), SLIP)
-            problem.add(step, 0.0, still)
-            problem.add(terms, _places(total(points, terms), runs(held.any(0))), held.any(0) / CREEP**2)
-            lying = held * np.array([[contact.on == "floor"] for contact in own])
-            height = lying.T @ [contact.point[2] for contact in own]
-            problem.add(terms, np.outer(height, UP), np.outer(lying.any(0), UP) / RESTING[own[0].kind] ** 2)
+        """Keep still what is under each part that is down, and draw it to the floor if it is near."""
+        evidence, times = self.evidence, self.evidence.observed.times
+        for part in sorted({contact.part for contact in evidence.contacts}):
+            own = [contact for contact in evidence.contacts if contact.part == part]
+            down, on_floor = (
+                covered(own, times),
+                covered((c for c in evidence.on_floor if c.part == part), times),
+            )
+            terms, offset = (
+                TERMS_OF.get(part) or [(JOINTS.index(own[0].joint), 0, 1.0)],
+                np.zeros((len(times), 3)),
+            )
+            if own[0].kind == "foot":
+                offset = evidence.ankle_over_ground[:, SIDES.index(own[0].side)]
+            else:
+                for contact in (one for one in of_kind(own, Spot) if one.target.on_floor):
+                    offset[contact.covers(times), 2] = contact.target.point[2]
+            under = total(points, terms) - offset
+            still = self.linked[:-1] * down[1:] * down[:-1] * _robust(norm(np.diff(under, axis=0)), SLIP)
+            problem.add(_differenced(terms, (-1, 1)), np.diff(offset, axis=0), still)
+            if evidence.on_floor:
+                problem.add(terms, _places(under, runs(down)) + offset, down / CREEP**2)
+            if evidence.level:
+                near = down * _robust(under[:, 2], FLOOR) / (1 + (under[:, 2] / NEAR_FLOOR) ** 4)
+                problem.add(terms, offset, np.outer(np.where(on_floor, 1 / FLOOR**2, near), UP))
 
     def floor(self, problem: Problem, points: Array) -> None:
-        """Keep every joint out of the floor, and let a body that is down on it rest on something."""
-        evidence, times = self.evidence, self.evidence.observed.times
-        if not evidence.level:
-            return
-        clear = points[:, :CAMERA, 2] - FLESHES
-        touching = evidence.planted.any(1) | covered(evidence.contacts, times)
-        hovering = ~touching & (total(points, HIPS)[:, 2] < FLOOR_WORK)
-        lowest = hovering[:, None] & (clear == clear.min(1, keepdims=True))
-        solid = not (clear[:, ANKLES][evidence.planted] < -ON_STAIRS).any()
-        stiffness = ((clear < 0) / SINKS**2 + lowest * _robust(clear, HOVERS)) * solid
-        for joint in np.flatnonzero(stiffness.any(0)):
-            problem.add([(int(joint), 0, 1)], UP * FLESHES[joint], np.outer(stiffness[:, joint], UP))
+        """Keep every joint out of the floor, unless the feet go down through it."""
+        clear, evidence = points[:, :CAMERA, 2] - FLESHES, self.evidence
+        stood = covered(of_kind(evidence.contacts, Ground), evidence.observed.times)
+        if evidence.level and not (clear[stood, ANKLES] < -ON_STAIRS).any():
+            for joint in np.flatnonzero((clear < 0).any(0)).tolist():
+                problem.add(
+                    [(joint, 0, 1)], UP * FLESHES[joint], np.outer(clear[:, joint] < 0, UP) / FLOOR**2
+                )
 
     def camera(self, problem: Problem, points: Array) -> None:
         count, eye = len(points), [(CAMERA, 0, 1.0)]
@@ -307,7 +282,6 @@ def fit(evidence: Evidence, start: Array, rounds: int, resumed: Array | None = N
             terms.witnesses,
             terms.bones,
             terms.hips,
-            terms.feet,
             terms.contacts,
             terms.floor,
             terms.camera,

@@ -32,6 +32,10 @@ class Guess:
     def bone(self, name: str) -> Array:
         return self.bones[:, list(BONES).index(name)]
 
+    def leg(self, side: str) -> Array:
+        """Return the way from a hip to its ankle."""
+        return self.bone(f"thigh.{side}") + self.bone(f"shin.{side}")
+
     def part(self, moments: slice) -> "Guess":
         return Guess(*(getattr(self, field.name)[moments] for field in fields(self)))
 

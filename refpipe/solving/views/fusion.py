@@ -8,9 +8,10 @@ import numpy as np
 
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, dot, norm, unit
-from refpipe.core.motion import SOLVED_PARTS, Camera
+from refpipe.core.motion import SOLVED_PARTS
 from refpipe.core.rotations import UP, apply, between
-from refpipe.solving.fit.joints import CAMERA, JOINTS, Witness, outer
+from refpipe.core.scene import Camera
+from refpipe.solving.fit.joints import CAMERA, JOINTS, Evidence, Witness, outer, parallax
 from refpipe.solving.lifter.guess import Guess
 from refpipe.solving.reading import Reading
 from refpipe.solving.views.alignment import Alignment, Solo
@@ -95,17 +96,18 @@ def _witness(first: Solo, alignment: Alignment, counts: Array, levelling: Array)
         alignment.rays(times) @ levelling.T,
         alignment.sample(times, alignment.other.visibility()),
         counts,
-        Camera(from_first @ levelling.T, turned, np.full(len(times), view.focal * alignment.zoom)),
+        Camera(times, from_first @ levelling.T, turned, np.full(len(times), view.focal * alignment.zoom)),
     )
 
 
-def settled(doubts: Array, witnesses: Sequence[Witness]) -> Array:
-    """Lower the (n, SOLVED_PARTS) doubts of the first view, where another has seen that part."""
+def settled(doubts: Array, evidence: Evidence) -> Array:
+    """Lower the (n, SOLVED_PARTS) doubts of the first view, as far as another sees that part's depth."""
     doubts = doubts.copy()
-    for witness, (column, part) in product(witnesses, enumerate(SOLVED_PARTS)):
+    for witness, (column, part) in product(evidence.witnesses, enumerate(SOLVED_PARTS)):
         limb, _, side = part.partition(".")
         joints = [JOINTS.index(f"{joint}.{one}") for joint in LIMB_JOINTS[limb] for one in side or "LR"]
-        wrong = doubts[:, column] / SETTLES ** (witness.counts * witness.visibility[:, joints].min(1))
+        seen = witness.counts * parallax(evidence.rays, witness.rays) * witness.visibility[:, joints].min(1)
+        wrong = doubts[:, column] / SETTLES**seen
         doubts[:, column] = wrong / (wrong + 1 - doubts[:, column])
     return doubts
 
@@ -116,10 +118,14 @@ def fuse(first: Solo, alignments: Sequence[Alignment]) -> Fused:
     if not alignments:
         return Fused(reading)
     counts = [agreement(first, alignment) for alignment in alignments]
+    # From one angle the lifter makes the same mistakes twice, so that is no second opinion.
+    news = [
+        count * parallax(first.rays(), one.rays(times)) for count, one in zip(counts, alignments, strict=True)
+    ]
     guess = _pooled(
         [reading.guess, *(_their_guess(alignment, times) for alignment in alignments)],
         [_sight(first.rays()), *(_sight(alignment.rays(times)) for alignment in alignments)],
-        np.array([np.ones(len(times)), *counts]),
+        np.array([np.ones(len(times)), *news]),
     )
     up = _common_vertical(first, alignments)
     levelling = between(up, UP)

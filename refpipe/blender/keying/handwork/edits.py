@@ -20,7 +20,7 @@ from refpipe.core.arrays import Array
 from refpipe.core.blocking import Blocking, Key
 from refpipe.core.errors import RefpipeError
 from refpipe.core.motion import Motion
-from refpipe.results.blocked import HandEdits, HandPose
+from refpipe.results.handwork import HandEdits, HandPose
 
 # A frame holds a whole pose if this share of the channels that move have a key on it.
 WHOLE = 0.5

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.keying.curves import curves_of
-from refpipe.results.blocked import HandCurve
+from refpipe.results.handwork import HandCurve
 
 POINTS = ("co", "handle_left", "handle_right")
 STYLES = ("type", "interpolation", "easing", "handle_left_type", "handle_right_type")

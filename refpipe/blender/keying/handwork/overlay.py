@@ -12,7 +12,7 @@ from refpipe.blender.keying.curves import Channel, Point
 from refpipe.blender.keying.tidy import AT_REST
 from refpipe.blender.rigs.controls import Setting
 from refpipe.core.arrays import Array
-from refpipe.results.blocked import HandPose
+from refpipe.results.handwork import HandPose
 
 SAME = 2e-4  # in a curve's own units: under a tenth of a millimetre, or a fortieth of a degree
 

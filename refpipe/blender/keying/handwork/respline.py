@@ -14,16 +14,18 @@ from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.tidy import drop_idle_curves
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.core.caution import Caution
-from refpipe.results.blocked import Plan
+from refpipe.results.blocked import Blocked
 
 SOURCE = "refpipe_splined_from"  # a property of a spline pass: the name of its blocking
 
 
-def performance_on(rig: Rig, plan: Plan) -> Performance:
+def performance_on(rig: Rig, blocked: Blocked) -> Performance:
     """Return the take that the rig's action was made from."""
     action = rig.armature.animation_data and rig.armature.animation_data.action
-    take = next((n for n, take in enumerate(plan.takes) if action and action.name.startswith(take.name)), 0)
-    return Performance.of(plan.motion(take), plan.takes[take].blocking, rig.rest, plan.options)
+    move = next(
+        (n for n, move in enumerate(blocked.moves) if action and action.name.startswith(move.name)), 0
+    )
+    return Performance.of(blocked.scene(move), blocked.moves[move].blocking, rig.rest, blocked.options)
 
 
 def _open_ends(edits: Edits) -> list[Caution]:
@@ -37,9 +39,9 @@ def _open_ends(edits: Edits) -> list[Caution]:
     return []
 
 
-def respline(rig: Rig, plan: Plan) -> tuple[bpy.types.Action, list[Caution]]:
+def respline(rig: Rig, blocked: Blocked) -> tuple[bpy.types.Action, list[Caution]]:
     """Give the rig a new action that passes through every key of its present one, which is kept."""
-    performance = performance_on(rig, plan)
+    performance = performance_on(rig, blocked)
     edits = Edits.of(rig, performance)
     source = rig.armature.animation_data.action
     source.use_fake_user = True

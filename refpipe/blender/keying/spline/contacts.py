@@ -6,8 +6,9 @@ import numpy as np
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.controls import evaluated
 from refpipe.blender.rigs.protocol import Rig
-from refpipe.body.floor import FLESH
+from refpipe.body.flesh import FLESH
 from refpipe.core.arrays import Array, norm, unit
+from refpipe.core.contacts import OtherPart, covered, joint_of
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import SIDES
 
@@ -31,9 +32,9 @@ JOINTS = [f"{joint}.{side}" for joint in BONES for side in SIDES]
 
 
 def contact_ends(performance: Performance) -> set[int]:
-    """Return the frames on which a contact or a grip starts or ends."""
-    spans = (*performance.motion.contacts, *performance.motion.grips)
-    return {frame for one in spans for frame in performance.blocking.frames_within(one.start, one.end) or ()}
+    """Return the frames on which a contact starts or ends."""
+    spans = (performance.blocking.frames_within(one.start, one.end) for one in performance.holds)
+    return {frame for span in spans for frame in span or ()}
 
 
 def _joints(rig: Rig, performance: Performance, frame: int) -> dict[str, Array]:
@@ -61,30 +62,32 @@ def _suspects(performance: Performance) -> list[int]:
     times, at = blocking.time_of(frames), motion.joints()
     lowest = np.min([at[joint][:, 2] for joint in JOINTS if not joint.startswith("ankle")], 0)
     low = np.interp(times, motion.times, lowest) < performance.floor + NEAR_THE_FLOOR * motion.body.leg
-    touching = [one.covers(times) for one in (*motion.contacts, *motion.grips)]
-    return list(frames[np.convolve(np.any([low, *touching], 0), np.ones(3), "full")[1:-1] > 0].tolist())
+    return list(
+        frames[np.convolve(low | covered(performance.holds, times), np.ones(3), "full")[1:-1] > 0].tolist()
+    )
 
 
 def frames_astray(rig: Rig, performance: Performance, keyed: set[int]) -> set[int]:
     """Play the action, and return the worst frame between each two keys that let a contact slip or a joint
     sink.
     """
-    motion, leg = performance.motion, performance.motion.body.leg
+    leg = performance.motion.body.leg
     played = {frame: _joints(rig, performance, frame) for frame in _suspects(performance)}
     faults = {
-        frame: max(performance.floor + FLESH.get(j[:-2], 0) * leg - point[2] for j, point in at.items())
+        frame: max(
+            performance.floor + FLESH.get(j[:-2], 0) * (j[:-2] in BONES) * leg - point[2]
+            for j, point in at.items()
+        )
         / (SINK * leg)
         for frame, at in played.items()
     }
-    for one in (*motion.contacts, *motion.grips):
+    for one in performance.holds:
         first, last = performance.blocking.frames_within(one.start, one.end) or (0, -1)
         inside = [frame for frame in played if first <= frame <= last]
-        if joint := getattr(one, "joint", None):
-            path = np.array([played[frame][joint] for frame in inside])
-        else:
-            path = np.array(
-                [[norm(played[frame]["wrist.L"] - played[frame]["wrist.R"]) / GRIP_SLACK] for frame in inside]
-            )
+        path = np.array([played[frame][one.joint] for frame in inside])
+        if inside and isinstance(one.target, OtherPart):
+            other = np.array([played[frame][joint_of(one.target.part)] for frame in inside])
+            path = norm(path - other)[:, None] / GRIP_SLACK
         for frame, place in zip(inside, path, strict=True):
             faults[frame] = max(faults[frame], float(norm(place - path[0])) / (DRIFT * leg))
     keys, worst = sorted(keyed), dict[int, int]()

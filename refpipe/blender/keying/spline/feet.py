@@ -10,7 +10,7 @@ from refpipe.blender.keying.performance import Nudges, Performance
 from refpipe.blender.rigs.controls import Controls, one_of, rotation_path
 from refpipe.blender.rigs.protocol import IkFeet, Rig
 from refpipe.core.arrays import Array, Seconds
-from refpipe.core.contacts import Plant
+from refpipe.core.contacts import Contact, Ground
 from refpipe.core.skeleton import SIDES, Side
 
 # A foot is keyed this soon after it lifts, and this long before it lands.
@@ -21,7 +21,7 @@ CLEAR_OF_THE_GROUND: Seconds = 0.045
 class Planted:
     """The frames, ends included, for which a foot's control lies still on the ground."""
 
-    plant: Plant
+    plant: Contact[Ground]
     first: int
     last: int
 
@@ -33,7 +33,7 @@ class Planted:
         return self.first <= frame <= self.last
 
 
-def planted_frames(performance: Performance, plant: Plant) -> Planted | None:
+def planted_frames(performance: Performance, plant: Contact[Ground]) -> Planted | None:
     keys = performance.blocking.keys
     first, last = (
         round(performance.blocking.frame_of(plant.start)),
@@ -68,14 +68,12 @@ def add_foot_breakdowns(
         for before, span in pairwise(own):
             # The foot's controls change roles as it leaves and lands. Done slowly, that dips the toe.
             soon = min(soonest, (span.first - before.last) // 2)
-            resting = [
-                c for c in performance.motion.contacts if before.plant.end < c.start < span.plant.start
-            ]
+            resting = [c for c in performance.motion.rests if before.plant.end < c.start < span.plant.start]
             for frame in (before.last + soon, span.first - soon) * (soon > 0 and not resting):
                 times[frame] = np.interp(
                     frame, (before.last, span.first), (before.plant.end, span.plant.start)
                 )
-        if own and (frame := own[-1].last + soonest) < max(keyed) and not performance.motion.contacts:
+        if own and (frame := own[-1].last + soonest) < max(keyed) and not performance.motion.rests:
             times[frame] = own[-1].plant.end + soonest / timeline.fps / timeline.retime
         if frames := [frame for frame in times if frame not in keyed]:
             posed = performance.poses(np.array([times[frame] for frame in frames]), np.array(frames), nudges)
@@ -100,7 +98,7 @@ def _swing_slopes(
         key.frame: key.pose_time for key in keys
     }
     down = {frame for span in planted if span.side == side for frame in range(span.first, span.last + 1)}
-    for touch in performance.motion.contacts:
+    for touch in performance.motion.rests:
         if touch.part in (f"foot.{side}", f"knee.{side}"):
             first, last = performance.blocking.frames_within(touch.start, touch.end) or (0, -1)
             down.update(range(first, last + 1))

@@ -39,9 +39,9 @@ def _scrape(foot: Array, ends: list[Planted], leg: float) -> float:
     if not ends:
         return 0.0
     sole, ball = foot[1:], foot[2]
-    plants = np.array([span.plant.ball for span in ends])
+    plants = np.array([span.plant.target.ball for span in ends])
     step, rise = (plants[-1] - plants[0]) * [1, 1, 0], plants[-1, 2] - plants[0, 2]
-    if any(span.plant.slope for span in ends) and norm(step) > SHORTEST_STEP * leg:
+    if any(span.plant.target.slope for span in ends) and norm(step) > SHORTEST_STEP * leg:
         ground = plants[0, 2] + (sole - plants[0]) @ step / (step @ step) * rise
     else:
         ground = plants[:, 2].min()
@@ -88,7 +88,7 @@ def _spread(frames: Array, free: Array, faults: dict[int, float]) -> Array:
 
 def _near_a_contact(performance: Performance, frame: int) -> bool:
     times = performance.blocking.time_of(frame + np.arange(-1, 2))
-    return bool(covered(performance.motion.contacts, times).any())
+    return bool(covered(performance.motion.rests, times).any())
 
 
 def _free_keys(performance: Performance, frames: Array, down: list[Planted]) -> Array:

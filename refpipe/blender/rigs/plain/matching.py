@@ -40,7 +40,7 @@ TEMPLATE = """\
 """
 
 
-def _user_table(bone_map: str | None) -> Table:
+def _user_table(bone_map: Path | None) -> Table:
     """A line names both sides with `{side}`, or one as `thigh_l` and `thigh_r` do."""
     sided = {f"{joint}{side}": "" for joint in (*LEG, "toe", *ARM) for side in ("", "_l", "_r")}
     chains = {f"{digit}{side}": list[str]() for digit in DIGITS for side in ("", "_l", "_r")}
@@ -115,7 +115,7 @@ def _unknown(armature: bpy.types.Object, found: Found, fault: str, source: Path 
     )
 
 
-def find_humanoid(armature: bpy.types.Object, bone_map: str | None, source: Path | None) -> Humanoid:
+def find_humanoid(armature: bpy.types.Object, bone_map: Path | None, source: Path | None) -> Humanoid:
     """Try each method in turn, with the user's map laid over what it finds."""
     if not armature.data.bones:
         raise RigError(f"'{armature.name}' has no bones.", "Give a character with a skeleton.")

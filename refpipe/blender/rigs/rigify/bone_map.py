@@ -1,5 +1,7 @@
 """The names of a Rigify rig's bones: its own, under any that the user has changed."""
 
+from pathlib import Path
+
 import bpy
 
 from refpipe.blender.rigs.bone_map import Table, listed, overlaid, present, spelt_out
@@ -8,7 +10,7 @@ from refpipe.core.shipped import read_toml, shipped
 from refpipe.core.skeleton import SIDES
 
 
-def load_table(user_file: str | None = None) -> Table:
+def load_table(user_file: Path | None = None) -> Table:
     return overlaid(read_toml(shipped("configs/rigs/rigify.toml")), user_file)
 
 

@@ -1,37 +1,34 @@
 """Rigify's IK feet: a control that lies flat on the ground, a heel that rolls it, and a toe."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from refpipe.blender.keying.performance import Footing
 from refpipe.blender.rigs.controls import Controls, evaluated
 from refpipe.blender.rigs.limbs import standing
+from refpipe.blender.rigs.posable import Posable
+from refpipe.blender.rigs.rigify.bone_map import BoneMap
 from refpipe.body.feet import ankle_over_ball
 from refpipe.core.arrays import Array
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, inverse
 from refpipe.core.skeleton import Pose, Side
 
-if TYPE_CHECKING:
-    from refpipe.blender.rigs.rigify.rig import RigifyRig
-
 
 class RigifyFeet:
-    def __init__(self, rig: "RigifyRig") -> None:
-        self._rig = rig
+    def __init__(self, rig: Posable, names: BoneMap) -> None:
+        self._rig, self._names = rig, names
 
     def control(self, side: Side) -> str:
-        return self._rig.names.controls[f"foot_ik.{side}"]
+        return self._names.controls[f"foot_ik.{side}"]
 
     def heel(self, side: Side) -> str:
-        return self._rig.names.controls[f"heel_ik.{side}"]
+        return self._names.controls[f"heel_ik.{side}"]
 
     def _toe(self, side: Side) -> str:
-        return self._rig.names.controls[f"toe_ik.{side}"]
+        return self._names.controls[f"toe_ik.{side}"]
 
     def _toe_is_on_ik(self, side: Side) -> bool:
         """Older rigs have one toe control for both modes."""
-        names, switch = self._rig.names, self._rig.bones[f"leg_switch.{side}"]
+        names, switch = self._names, self._rig.armature.pose.bones[self._names.controls[f"leg_switch.{side}"]]
         on_fk = any(switch.get(name) for name in names.switches["ik_fk"])
         return self._toe(side) != names.controls[f"toe_fk.{side}"] or not on_fk
 
@@ -41,7 +38,7 @@ class RigifyFeet:
         flat, ankle, roll, _ = standing(rig.rest.body, side, pose, footing)
         lying = rig.rest.parts[f"foot.{side}"]
         turn = rig.rest.turn.T @ flat @ lying.T
-        settings = rig.reach(f"foot_ik.{side}", turn, rig.head(f"foot.{side}"), rig.local(ankle))
+        settings = rig.reach(self.control(side), turn, rig.head(f"foot.{side}"), rig.local(ankle))
         settings[heel] = rig.turned(heel, about(lying @ LEFT, roll))
         if self._toe_is_on_ik(side):
             # Rigify keeps a toe flat while the heel lifts.

@@ -76,7 +76,7 @@ class RigifyRig(Posable):
         super().__init__(armature, bones, measure(armature, _landmarks(armature, names), stance, LEAST_BEND))
         self.names = names
         self.bones = {role: armature.pose.bones[name] for role, name in names.controls.items()}
-        self._spine, self._feet = Spine(self), RigifyFeet(self)
+        self._spine, self._feet = Spine(self, names), RigifyFeet(self, names)
         self.root: str | None = names.controls["root"]
         self.centre = names.controls["torso"]
         self.feet: IkFeet | None = self._feet
@@ -157,18 +157,11 @@ class RigifyRig(Posable):
             deform.deforming([own, *own.parent_recursive], self.deform_tree()) or self.names.controls["root"]
         )
 
-    def reach(self, role: str, turn: Array | None, joint: Array, to: Array) -> Controls:
-        """Move a control that hangs from the root, so that a joint which it carries comes to a place."""
-        name = self.names.controls[role]
-        head = self.rests[name][:3, 3]
-        swung = joint - head if turn is None else apply(turn, joint - head)
-        return {name: self.turned(name, turn, to - head - swung)}
-
     def _pole(self, role: str, start: Array, end: Array, upper: Array, length: float) -> Controls:
         """Put a pole out from the middle joint, square to its hinge: behind it, if `length` is negative."""
         out = unit(np.cross(end - start, upper[..., 0] @ self.rest.turn)) * length / self.rest.scale
-        head = self.rests[self.names.controls[role]][:3, 3]
-        return self.reach(role, None, head, (start + end) / 2 + out * POLE_DISTANCE)
+        name = self.names.controls[role]
+        return self.reach(name, None, self.rests[name][:3, 3], (start + end) / 2 + out * POLE_DISTANCE)
 
     def _aimed(self, turns: Turns, trunk: Array) -> Turns:
         """Spines bend in different places, so aim the chest until the shoulders are over the right spot."""
@@ -200,7 +193,7 @@ class RigifyRig(Posable):
         at_rest = [self.head(part) for part in (*parts, f"hand.{side}")]
         elbow = shoulder + apply(turns[parts[0]], at_rest[1] - at_rest[0])
         wrist = elbow + apply(turns[parts[1]], at_rest[2] - at_rest[1])
-        hand = self.reach(f"hand_ik.{side}", free[f"hand.{side}"], at_rest[2], wrist)
+        hand = self.reach(self.names.controls[f"hand_ik.{side}"], free[f"hand.{side}"], at_rest[2], wrist)
         pole = self._pole(f"elbow_pole.{side}", shoulder, wrist, upper, -body.upper_arm - body.forearm)
         chains = {digit: self.names.chains[f"{digit}.{side}"] for digit in ("thumb", *FINGERS)}
         along = {name: self.rests[name][:3, 1] for chain in chains.values() for name in chain}

@@ -1,16 +1,13 @@
 """The spine's controls, and where they put the hips and the shoulders."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from refpipe.blender.rigs.controls import Controls, one_of
+from refpipe.blender.rigs.posable import Posable
+from refpipe.blender.rigs.rigify.bone_map import BoneMap
 from refpipe.core.arrays import Array
 from refpipe.core.rotations import from_vector, inverse, mix
 from refpipe.core.skeleton import SIDES
-
-if TYPE_CHECKING:
-    from refpipe.blender.rigs.rigify.rig import RigifyRig
 
 ROOTS = ("thigh.L", "thigh.R", "upper_arm.L", "upper_arm.R")
 PARTS = ("pelvis", "chest", "clavicle.L", "clavicle.R")
@@ -22,13 +19,13 @@ type Turns = dict[str, Array]  # of each part from rest, along the armature's ax
 
 
 class Spine:
-    def __init__(self, rig: "RigifyRig") -> None:
-        self._rig = rig
+    def __init__(self, rig: Posable, names: BoneMap) -> None:
+        self._rig, self._names = rig, names
         self._offsets: Array | None = None
 
     def controls(self, turns: Turns) -> Controls:
         """Stand the torso half way between pelvis and chest, and turn each from there."""
-        rig, control, torso = self._rig, self._rig.names.controls, mix(turns["pelvis"], turns["chest"], 0.5)
+        rig, control, torso = self._rig, self._names.controls, mix(turns["pelvis"], turns["chest"], 0.5)
         settings = {control["torso"]: rig.turned(control["torso"], torso, np.zeros(3))}
         for role, part in (("hips", "pelvis"), ("chest", "chest")):
             settings[control[role]] = rig.turned(control[role], inverse(torso) @ turns[part])

@@ -43,8 +43,8 @@ def test_only_someone_who_stays_put_with_their_feet_unseen_is_filmed_from_the_wa
 
 def test_feet_stay_planted_however_far_the_performer_goes_and_the_picture_still_matches():
     track, solved = walk_without_feet()
-    upper = from_the_waist_up(solved, track)
-    at, before = upper.joints(), solved.joints()
+    scene = from_the_waist_up(solved, track)
+    upper, at, before = scene.lead, scene.lead.joints(), solved.lead.joints()
     for side in "LR":
         assert np.ptp(at[f"ankle.{side}"], axis=0).max() < 1e-4
         assert abs(at[f"heel.{side}"][:, 2]).max() < 1e-4
@@ -52,7 +52,7 @@ def test_feet_stay_planted_however_far_the_performer_goes_and_the_picture_still_
     for sample in (0, len(upper.times) // 2, -1):
         now, was = (
             m.camera.project(sample, j["collar"][sample], track.size)
-            for m, j in ((upper, at), (solved, before))
+            for m, j in ((scene, at), (solved, before))
         )
         assert norm(now[:2] - was[:2]) < 1
     assert "steps-left-out" in [note.code for note in upper.cautions]
@@ -102,7 +102,7 @@ def left_hand(name):
 
 @pytest.mark.parametrize("name", [name for name in designs() if name != "relaxed"])
 def test_noisy_readings_snap_to_one_designed_shape_after_another(name):
-    _, motion = walk_without_feet()
+    motion = walk_without_feet()[1].lead
     times = np.arange(0, motion.times[-1], 0.1)
     hands = np.array([[left_hand("relaxed" if time < 0.95 else name)] * 2 for time in times])
     hands += np.random.default_rng(0).normal(0, 0.003, hands.shape)
@@ -113,7 +113,7 @@ def test_noisy_readings_snap_to_one_designed_shape_after_another(name):
 
 
 def test_one_wild_reading_does_not_delay_a_fist():
-    _, motion = walk_without_feet()
+    motion = walk_without_feet()[1].lead
     times = np.arange(0, motion.times[-1], 0.1)
     hands = np.array(
         [[left_hand("flat" if row < 10 or row == 11 else "fist")] * 2 for row in range(len(times))]

@@ -1,0 +1,62 @@
+"""The contacts of one part, sample by sample, so that a term can hold them all at once."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from refpipe.core.arrays import Array
+from refpipe.core.contacts import Contact, OtherPart, Span, Target
+from refpipe.core.motion import Motion
+
+
+def samples_of(motion: Motion, span: Span) -> Array:
+    """Return a span's samples and one on either side, so that both of its ends are exact."""
+    margin = 0.99 * motion.step
+    return np.arange(*np.searchsorted(motion.times, (span.start - margin, span.end + margin)))
+
+
+@dataclass(frozen=True)
+class HeldPart[T: Target]:
+    contacts: list[Contact[T]]  # of one part, on one kind of target
+    when: Array  # their samples, end to end
+    owner: Array  # for each of those, the number of its contact
+
+    @property
+    def first(self) -> Contact[T]:
+        return self.contacts[0]
+
+    def each(self, value: Callable[[T], Any]) -> Array:
+        """Return something about the target at each sample."""
+        return np.asarray(np.array([value(contact.target) for contact in self.contacts])[self.owner])
+
+    def usual(self, values: Array, weights: Array | float = 1.0) -> Array:
+        """Give each sample its contact's mean; or, if the animator pinned it, what it had at the start."""
+        is_first = np.diff(self.owner, prepend=-1) > 0
+        declared = np.array([contact.declared for contact in self.contacts])[self.owner]
+        weights = np.where(declared, is_first, weights).reshape(-1, *[1] * (values.ndim - 1))
+        totals, counts = (np.add.reduceat(v, np.flatnonzero(is_first)) for v in (values * weights, weights))
+        return np.asarray((totals / counts)[self.owner])
+
+    def at_starts(self, values: Array) -> Array:
+        """Return one of these values for each contact."""
+        return np.asarray(values[np.diff(self.owner, prepend=-1) > 0])
+
+
+def held_parts(motion: Motion) -> list[HeldPart[Any]]:
+    """Group the contacts that have any samples."""
+    groups = defaultdict(list)
+    for contact in motion.contacts:
+        if len(samples := samples_of(motion, contact)):
+            other = contact.target.part if isinstance(contact.target, OtherPart) else None
+            groups[contact.part, type(contact.target), other].append((contact, samples))
+    return [
+        HeldPart(
+            [contact for contact, _ in group],
+            np.concatenate([samples for _, samples in group]),
+            np.repeat(range(len(group)), [len(samples) for _, samples in group]),
+        )
+        for group in groups.values()
+    ]

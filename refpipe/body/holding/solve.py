@@ -1,0 +1,58 @@
+"""Change a motion as little as it takes for all of its contacts to hold at once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from refpipe.body.holding.held_part import held_parts
+from refpipe.body.holding.lying import laid_down, with_toes
+from refpipe.body.holding.step import Give, Step
+from refpipe.body.holding.terms import HOLDS, Term, above_the_floor, outside_the_trunk
+from refpipe.body.limbs import legs_to
+from refpipe.core.arrays import Array, Seconds
+from refpipe.core.contacts import Contact, Target
+from refpipe.core.motion import Motion
+
+ALWAYS: tuple[Term, ...] = (above_the_floor, outside_the_trunk)
+BLUR: Seconds = 0.04
+# First the whole body shifts, smoothly, to where its joints can keep their angles. Then the limbs make each
+# contact exact, and the trunk moves mostly to keep them within reach. One that was posed stays.
+BODY_SHIFTS = Give(hips=0.03, trunk=0.02, swing=0.06, bend=0.02, tip=0.2, blur=BLUR)
+LIMBS_ADAPT = Give(hips=0.02, trunk=0.01, swing=1.0, bend=0.15, tip=1.0)
+TRUNK_STAYS = Give(hips=0.01, trunk=0.002, swing=1.0, bend=1.0, tip=1.0)
+
+
+def _rounds(give: Give) -> list[Give]:
+    """The first shows which limbs are too short, so that the second can bring the trunk after them smoothly.
+
+    Wishes that fit together are met in a few more. Those that clash get no nearer after these.
+    """
+    return [give, replace(give, blur=BLUR), *[give] * 7]
+
+
+def _solved(draft: Motion, rounds: Sequence[Give], terms: Sequence[Term]) -> Motion:
+    motion = with_toes(laid_down(draft))
+    for give in rounds:
+        step = Step(motion, give)
+        settled: dict[Contact[Any], Target] = {}
+        for part in held_parts(motion):
+            settled |= dict(zip(part.contacts, HOLDS[type(part.first.target)](step, part), strict=True))
+        for term in (*ALWAYS, *terms):
+            term(step)
+        pose = step.solved()
+        contacts = tuple(replace(one, target=settled.get(one, one.target)) for one in motion.contacts)
+        motion = replace(motion, contacts=contacts, pose=pose or motion.pose)
+        if pose is None:
+            break
+        motion = with_toes(motion)
+    return motion
+
+
+def held(draft: Motion, terms: Sequence[Term] = ()) -> Motion:
+    """Hold every contact, out of the floor and of the body's own trunk, together with any more `terms`."""
+    return _solved(draft, [BODY_SHIFTS, *_rounds(LIMBS_ADAPT)], terms)
+
+
+def with_feet_at(draft: Motion, ankles: Array) -> Motion:
+    """Take the feet to these (n, 2, 3) ankles, under the trunk as it is, and plant them."""
+    return _solved(replace(draft, pose=legs_to(draft.body, draft.pose, ankles)), _rounds(TRUNK_STAYS), ())

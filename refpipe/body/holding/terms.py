@@ -1,0 +1,122 @@
+"""What the solver holds. Each term looks at the pose as it now is, and wishes for what is missing.
+
+A found contact says how high a part is, and that it stays. Where it stays is wherever the body now has it,
+so that contacts which do not fit together, such as a knee and its foot, come to agree.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from refpipe.body.feet import ankle_over_ball, flat_foot, flatness, roll_of
+from refpipe.body.flesh import FLESH, ankle_clearance, ways_out
+from refpipe.body.holding.held_part import HeldPart, samples_of
+from refpipe.body.holding.lying import STEEPEST_ROLL
+from refpipe.body.holding.step import Step
+from refpipe.body.limbs import LIMB_OF, LONGEST_REACH
+from refpipe.core.arrays import Array, dot, ease, norm, unit
+from refpipe.core.contacts import Ground, OtherPart, Spot, Target, joint_of, point
+from refpipe.core.rotations import FORWARD, UP, apply
+from refpipe.core.skeleton import SIDES, Side
+
+type Term = Callable[[Step], None]
+
+# In legs: how far each kind of wish gives way to the others.
+CONTACT_SLACK, FLOOR_SLACK, FLESH_SLACK = 5e-4, 1e-3, 4e-3
+# A heel that has risen by this many radians is free to rise or sink, so that the knee can keep its bend.
+RISING = 0.25
+NEARLY_FLAT = 0.02  # radians by which the toes may be up in a foot whose heel can still lift
+TRAILING = 0.08  # legs behind the hip, from which a flat heel may lift to stay in reach
+
+
+def _stand(step: Step, feet: HeldPart[Ground]) -> list[Ground]:
+    """Keep a foot's heel on the ground while its toes are up, and else its ball."""
+    body, part, side, when = step.motion.body, feet.first.part, feet.first.side, feet.when
+    foot, ankle = step.motion.pose[part][when], step.at[feet.first.joint][when]
+    flat = flat_foot(foot, feet.each(lambda ground: ground.slope))
+    roll = roll_of(foot, flat)
+    under = ankle - ankle_over_ball(body, flat, roll)
+    ball = feet.usual(under, flatness(roll))
+    ball[:, 2] = feet.each(lambda ground: ground.ball[2])
+    on_heel = roll < -NEARLY_FLAT
+    rows = np.where(on_heel[:, None, None], step.rows(f"heel.{side}", when), step.rows(f"ball.{side}", when))
+    step.wish(when, rows, ball - under, CONTACT_SLACK)
+
+    to_hip = step.at[f"hip.{side}"][when] - (ankle + ball - under)
+    trails = dot(to_hip, apply(flat, FORWARD)) > TRAILING * body.leg
+    freedom = np.maximum(ease(roll / RISING), trails & (norm(to_hip) > LONGEST_REACH * body.leg))
+    step.restrain_tip(LIMB_OF[part], when, freedom * ~on_heel * (roll < STEEPEST_ROLL))
+    return [
+        replace(c.target, ball=point(at)) for c, at in zip(feet.contacts, feet.at_starts(ball), strict=True)
+    ]
+
+
+def _rest(step: Step, rests: HeldPart[Spot]) -> list[Spot]:
+    """Keep a joint in one place."""
+    motion, part, joint, when = step.motion, rests.first.part, rests.first.joint, rests.when
+    place, height = rests.usual(step.at[joint][when]), rests.each(lambda spot: spot.point[2])
+    if rests.first.kind == "foot":
+        height = motion.floor + ankle_clearance(motion.body, motion.pose[part][when])
+    place[:, 2] = np.where(rests.each(lambda spot: spot.on_floor), height, place[:, 2])
+    step.wish(when, step.rows(joint, when), place - step.at[joint][when], CONTACT_SLACK)
+    if part in LIMB_OF:
+        step.restrain_tip(LIMB_OF[part], when, 0)
+    return [
+        replace(c.target, point=point(at))
+        for c, at in zip(rests.contacts, rests.at_starts(place), strict=True)
+    ]
+
+
+def _keep_apart(step: Step, pairs: HeldPart[OtherPart]) -> list[OtherPart]:
+    """Keep two joints at one distance, whichever way the line between them turns."""
+    own, other, when = pairs.first.joint, joint_of(pairs.first.target.part), pairs.when
+    line, rows = (step.at[own] - step.at[other])[when], step.rows(own, when) - step.rows(other, when)
+    step.wish_along(when, rows, unit(line), pairs.each(lambda part: part.apart) - norm(line), CONTACT_SLACK)
+    return [contact.target for contact in pairs.contacts]
+
+
+# The term for each kind of target. It returns the targets as they have now settled.
+HOLDS: dict[type[Target], Callable[[Step, HeldPart[Any]], Sequence[Target]]] = {
+    Ground: _stand,
+    Spot: _rest,
+    OtherPart: _keep_apart,
+}
+
+
+def _under_a_swing(step: Step, side: Side) -> Array:
+    """Return the ground that a free foot must clear: the lower of the two places that it goes between."""
+    motion = step.motion
+    plants = [plant for plant in motion.plants if plant.side == side]
+    level = [-np.inf if plant.target.slope else plant.target.ball[2] for plant in plants]
+    heights = np.array(level or [motion.floor])
+    coming = np.searchsorted([plant.start for plant in plants], motion.times)
+    ground = np.minimum(heights[(coming - 1).clip(0)], heights[coming.clip(0, len(heights) - 1)])
+    for down in (one for one in motion.supports if one.part == f"foot.{side}"):
+        ground[samples_of(motion, down)] = -np.inf
+    return ground
+
+
+def above_the_floor(step: Step) -> None:
+    body, heights = step.motion.body, {joint: path[:, 2] for joint, path in step.at.items()}
+    for joint, height in heights.items():
+        if (kind := joint.partition(".")[0]) in FLESH and kind != "ankle":
+            sunk = step.motion.floor + FLESH[kind] * body.leg - height
+            if len(when := np.flatnonzero(sunk > 0)):
+                step.wish_along(when, step.rows(joint, when), UP, sunk[when], FLOOR_SLACK)
+    for side in SIDES:  # a free foot keeps its turn, and its own leg lifts it straight up
+        sole = heights[f"heel.{side}"], heights[f"ball.{side}"] - body.ball_height, heights[f"tip.{side}"]
+        sunk = _under_a_swing(step, side) - np.min(sole, 0)
+        if len(when := np.flatnonzero(sunk > 0)):
+            step.wish(
+                when, step.rows(f"ankle.{side}", when, alone=True), np.outer(sunk[when], UP), FLOOR_SLACK
+            )
+
+
+def outside_the_trunk(step: Step) -> None:
+    for side in SIDES:
+        for joint, way in ways_out(step.motion.body, step.motion.pose, step.at, side).items():
+            if len(when := np.flatnonzero(norm(way))):
+                rows = step.rows(joint, when, alone=True)
+                step.wish_along(when, rows, unit(way[when]), norm(way[when]), FLESH_SLACK)

@@ -1,0 +1,42 @@
+"""What Blender answers."""
+
+from dataclasses import dataclass
+
+from refpipe.core.arrays import Array
+from refpipe.core.caution import Caution
+from refpipe.core.scene import Camera, Scene
+
+
+@dataclass(frozen=True)
+class Character:
+    """What it found in the user's file. The mannequin has no rate and no size until it is keyed."""
+
+    fps: float | None = None
+    leg: float | None = None  # metres
+    notes: tuple[Caution, ...] = ()
+    warnings: tuple[Caution, ...] = ()
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A character's skin at a run of frames, as Blender evaluated it."""
+
+    points: Array  # (frames, points, 3) in the world
+    triangles: Array  # (triangles, 3)
+    colours: Array  # (triangles, 3) sRGB
+    camera: Camera  # at each frame
+
+
+@dataclass(frozen=True)
+class Keying:
+    """What came of keying the rig."""
+
+    rig: str
+    actions: tuple[str, ...]  # the name that each move got
+    performed: Scene  # the first move as the rig does it, in metres
+    figures: Figures  # at each of its keys
+    floor: float  # its height in the scene
+    measured: dict[str, float]  # on the evaluated rig
+    notes: tuple[Caution, ...]
+    blender: str  # its version
+    other_cameras: tuple[Camera, ...]  # of the further views, at each key

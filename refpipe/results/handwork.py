@@ -1,0 +1,42 @@
+"""What the animator keyed by hand, in a form that can be put on another copy of the rig."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from refpipe.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class HandPose:
+    """A pose as the animator left it: each control in its own space."""
+
+    rotations: dict[str, Array]
+    locations: dict[str, Array]
+    switches: dict[str, tuple[str, Array]]  # by the path of its curve: its bone, and its value
+
+
+@dataclass(frozen=True)
+class HandCurve:
+    """A curve that refpipe does not key, as the animator left it."""
+
+    path: str
+    axis: int
+    group: str
+    points: Array  # for each key: it and its two handles, each a frame and a value
+    styles: list[dict[str, str]]  # of each key
+    settings: dict[str, str | bool]  # of the curve
+    rotation_mode: str | None  # of what it turns, if it is a rotation
+
+    @property
+    def owner(self) -> str:
+        return self.path.split('"')[1] if self.path.startswith("pose.bones") else "the rig's object"
+
+
+@dataclass(frozen=True)
+class HandEdits:
+    poses: dict[int, HandPose]  # by frame: those that were changed, moved or added
+    removed: tuple[int, ...]  # the frames of keys that were deleted, or moved away
+    curves: Sequence[HandCurve] = ()
+
+
+NO_HANDWORK = HandEdits({}, ())

@@ -1,47 +1,33 @@
-"""Read corrections as people type them: `arm.L:40`, `hand.R:12:30`, `40:43`. A moment is a frame,
-or `1.6s`.
+"""Read corrections as people type them: `arm.L:40`, `hand.R:floor:12:30`, `40:43`.
+
+Each is some words and then some moments. A moment is a frame, or `1.6s`.
 """
 
-import difflib
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
+from refpipe.settings import words
 from refpipe.settings.quantities import number
 
-PARTS = (
-    *(f"{limb}.{side}" for limb in ("arm", "hand", "leg", "knee", "foot") for side in "LR"),
-    "hips",
-    "trunk",
-    "head",
-)
 _MOMENT = re.compile(r"(?:f(?:rame)? ?)?(\d+)|(-?\d*[.,]?\d+) ?s")
-_SIDES = {"l": "L", "left": "L", "r": "R", "right": "R"}
+# A comma parts two corrections, unless it is a decimal comma.
+_BETWEEN = re.compile(r"[;/]|(?<!\d),|,(?!\d+ ?(?:s|mm))")
 WRITTEN_TO = 0.001  # seconds
 
 type When = int | float  # a frame of the project, or seconds of the clip
+# What a correction changes, in the order of the work.
+type Applies = Literal["solve", "motion", "hands", "keys"]
 
 
 @dataclass(frozen=True)
 class Correction:
-    part: str | None
+    words: tuple[str, ...]
     moments: tuple[When, ...]
 
     def __str__(self) -> str:
         moments = (f"{moment:z.3f}s" if isinstance(moment, float) else str(moment) for moment in self.moments)
-        return ":".join([*filter(None, [self.part]), *moments])
-
-
-def _part(text: str) -> str:
-    words = re.split(r"[\s._-]+", text.strip().lower())
-    part = ".".join([w for w in words if w not in _SIDES] + [_SIDES[w] for w in words if w in _SIDES])
-    if part not in PARTS:
-        near = difflib.get_close_matches(part, PARTS, 1)
-        raise ValueError(
-            f"there is no part called {text!r}{f' (is it {near[0]}?)' if near else ''}; the parts are "
-            f"{', '.join(PARTS)}"
-        )
-    return part
+        return ":".join([*self.words, *moments])
 
 
 @dataclass(frozen=True)
@@ -49,38 +35,73 @@ class Kind:
     """How one kind of correction is written, and when it applies."""
 
     example: str
-    on_keys: bool = False  # it changes the keys that were chosen, and not the motion before that
+    applies: Applies
+    readers: tuple[words.Reader, ...] = ()  # one for each of its words
     rising: bool = False  # its moments are a span
+    or_throughout: bool = False  # the span may be left out
     undoes: str = ""  # the kind that it takes back, at the same moment
     in_this_runs_frames: bool = False  # even in a settings file, whose frames are otherwise the last result's
 
+    @property
+    def on_keys(self) -> bool:
+        return self.applies == "keys"
+
+    @property
+    def is_single(self) -> bool:
+        """It says one thing of the whole clip, so a new one replaces the old."""
+        return ":" not in self.example and bool(self.readers)
+
+    def _fields(self, text: str) -> tuple[list[str], list[str]]:
+        """Return its words and its moments. An object's name may have colons of its own."""
+        fields, count = text.split(":"), 1 + self.example.count(":") - len(self.readers)
+        is_timed = len(fields) > count and all(_MOMENT.fullmatch(f.strip().lower()) for f in fields[-count:])
+        if self.or_throughout and not is_timed and (words.OBJECT in text or len(fields) == len(self.readers)):
+            count = 0
+        said, extra = fields[: len(fields) - count], len(fields) - count - len(self.readers)
+        if named := [at for at, field in enumerate(said) if field.lstrip().startswith(words.OBJECT)]:
+            name = slice(named[0], named[0] + max(extra, 0) + 1)
+            said[name] = [":".join(said[name])]
+        if len(said) != len(self.readers) or extra < 0:
+            whole = ", or leave the frames out for the whole clip" * self.or_throughout
+            raise ValueError(f"write it like {self.example}{whole}")
+        return [one.strip() for one in said], [one.strip() for one in fields[len(fields) - count :]]
+
     def read(self, text: str) -> Correction:
-        has_part, fields = self.example[0].isalpha(), [field.strip() for field in text.split(":")]
-        if len(fields) != 1 + self.example.count(":"):
-            raise ValueError(f"write it like {self.example}")
-        found = [_MOMENT.fullmatch(field.lower()) for field in fields[has_part:]]
+        said, timed = self._fields(text)
+        found = [_MOMENT.fullmatch(field.lower()) for field in timed]
         if not all(found):
             raise ValueError("give each moment as a frame, such as 40, or in seconds, such as 1.625s")
         moments = tuple(int(one[1]) if one[1] else number(one[2]) for one in found if one)
-        if self.rising and type(moments[0]) is type(moments[-1]) and moments[-1] <= moments[0]:
+        if self.rising and moments and type(moments[0]) is type(moments[-1]) and moments[-1] <= moments[0]:
             raise ValueError("its end must come after its start")
-        return Correction(_part(fields[0]) if has_part else None, moments)
+        return Correction(tuple(read(word) for read, word in zip(self.readers, said, strict=True)), moments)
 
     def read_all(self, value: Any) -> tuple[int | str, ...]:
-        """Read a setting: any number of these. One that is just a frame stays a number."""
-        given = value if isinstance(value, list | tuple) else [value]
-        # A comma parts two corrections, unless it is the decimal comma of a time.
-        texts = (text for item in given for text in re.split(r"[;/]|(?<!\d),|,(?!\d+ ?s)", str(item)))
-        written = dict.fromkeys(str(self.read(text)) for text in texts if text.strip())
+        """Read a setting: any number of these. One that is just a number stays a number."""
+        given = map(str, value if isinstance(value, list | tuple) else [] if value is None else [value])
+        texts = (
+            text
+            for item in given
+            for text in ([item] if words.OBJECT in item or self.is_single else _BETWEEN.split(item))
+        )
+        written = list(dict.fromkeys(str(self.read(text)) for text in texts if text.strip()))
+        if self.is_single and written[1:]:
+            raise ValueError(f"it cannot be both {written[0]} and {written[1]}")
         return tuple(int(text) if text.isdecimal() else text for text in written)
 
 
+_SPAN: dict[str, Any] = {"rising": True, "or_throughout": True}
 # Every setting that a result gathers, in the order in which one command's apply.
 KINDS = {
-    "flip": Kind("arm.L:40"),
-    "pin": Kind("hand.R:40:62", rising=True),
-    "drop_key": Kind("40", on_keys=True, undoes="add_key", in_this_runs_frames=True),
-    "add_key": Kind("40", on_keys=True, undoes="drop_key", in_this_runs_frames=True),
-    "move_key": Kind("40:43", on_keys=True),
-    "hold": Kind("40:48", on_keys=True, rising=True),
+    "lens": Kind("26", "solve", (words.lens,)),
+    "posture": Kind("seated", "solve", (words.posture,)),
+    "touch": Kind("hand.R:floor:40:62", "solve", (words.part, words.target), **_SPAN),
+    "flip": Kind("arm.L:40", "motion", (words.part,)),
+    "pin": Kind("hand.R:40:62", "motion", (words.part,), rising=True),
+    "prop": Kind("stick:both:40:62", "hands", (words.thing, words.hands), **_SPAN),
+    "hand": Kind("left:fist:40:62", "hands", (words.hands, words.shape), **_SPAN),
+    "drop_key": Kind("40", "keys", undoes="add_key", in_this_runs_frames=True),
+    "add_key": Kind("40", "keys", undoes="drop_key", in_this_runs_frames=True),
+    "move_key": Kind("40:43", "keys"),
+    "hold": Kind("40:48", "keys", rising=True),
 }

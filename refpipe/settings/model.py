@@ -277,6 +277,28 @@ class Settings(Common):
         "Views", "When each --view starts, on the first clip's clock. Default: found", "SECONDS", ()
     )
 
+    touch: Corrections = _option(
+        "Corrections",
+        "This part rests on the `floor`, a `support`, another part or `@Object`; or is in the `air`. "
+        "May be repeated",
+        "PART:TARGET[:START:END]",
+        (),
+    )
+    prop: Corrections = _option(
+        "Corrections",
+        "A `stick`, `box`, `ball` or `@Object` is in the `left` hand, the `right` or `both`. May be repeated",
+        "THING:HANDS[:START:END]",
+        (),
+    )
+    hand: Corrections = _option(
+        "Corrections", "One hand's shape, as in left:fist. May be repeated", "SIDE:SHAPE[:START:END]", ()
+    )
+    posture: Corrections = _option(
+        "Corrections", "What a waist-up shot hides. Default: judged from the trunk", "seated|standing", ()
+    )
+    lens: Corrections = _option(
+        "Corrections", "The lens, as its 35 mm equivalent. Default: a phone's main camera", "MM", ()
+    )
     flip: Corrections = _option(
         "Corrections", "This part points the other way in depth. May be repeated", "PART:FRAME", ()
     )

@@ -10,7 +10,8 @@ from refpipe.blender.keying.spline.slopes import fitted_slopes
 from refpipe.blocking.amend import Amendments, amended
 from refpipe.core.blocking import Blocking, Hold, Key, Timeline
 from refpipe.core.errors import UsageError
-from refpipe.settings.corrections import KINDS, PARTS, Correction
+from refpipe.settings.corrections import KINDS, Correction
+from refpipe.settings.words import PARTS
 from tests.synthetic import walker
 
 MOTION, TIMELINE = walker(), Timeline(24)
@@ -63,8 +64,8 @@ def test_every_hold_repeats_the_key_before_it(drop, add, hold):
 
 @given(st.sampled_from(PARTS), st.integers(0, 9999) | st.integers(0, 99999).map(lambda ms: ms / 1000))
 def test_a_correction_reads_back_as_it_is_written(part, moment):
-    written = str(Correction(part, (moment,)))
-    assert KINDS["flip"].read(written) == Correction(part, (moment,))
+    written = str(Correction((part,), (moment,)))
+    assert KINDS["flip"].read(written) == Correction((part,), (moment,))
     assert KINDS["flip"].read_all(f" {written.upper()} , {written}") == (written,)
 
 

@@ -19,8 +19,7 @@ from refpipe.results.result import CORRECTIONS, JSON, Result
 from refpipe.settings.corrections import KINDS, Correction
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import resolve_flags
-
-OTHER_SIDE = {".L": ".R", ".R": ".L"}
+from refpipe.settings.words import mirrored
 
 
 def _mark(lines: list[str]) -> str:
@@ -113,12 +112,11 @@ class Gathered:
 
         def converted(told: Told) -> Told:
             told = in_seconds(told, result)
-            part, moments = told.correction.part, told.correction.moments
-            if part and is_mirrored:
-                part = part[:-2] + OTHER_SIDE.get(part[-2:], part[-2:])
+            words, moments = told.correction.words, told.correction.moments
+            words = tuple(map(mirrored, words)) if is_mirrored else words
             if not told.loop:
                 moments = tuple(clock(at) if isinstance(at, float) else at for at in moments)
-            return replace(told, correction=Correction(part, moments))
+            return replace(told, correction=Correction(words, moments))
 
         return converted
 

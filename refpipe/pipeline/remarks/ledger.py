@@ -7,7 +7,7 @@ from refpipe.core.caution import Caution
 from refpipe.core.errors import UsageError
 from refpipe.core.shell import quoted
 from refpipe.pipeline.remarks.gathered import Gathered, in_seconds
-from refpipe.pipeline.remarks.stages import OnKeys, Stage
+from refpipe.pipeline.remarks.stages import Stage
 from refpipe.pipeline.remarks.told import Line, OtherView, Told
 from refpipe.results.result import CORRECTIONS, Result
 from refpipe.settings.corrections import KINDS, WRITTEN_TO
@@ -35,11 +35,13 @@ def _on_clock(told: Told, stage: Stage) -> Told:
 
 
 def _agreement(one: Told, other: Told, stage: Stage) -> list[bool]:
-    """Say whether two corrections have the same part and clock, and then whether each moment is the same."""
+    """Say whether two corrections have the same words and clock, and then whether each moment is the same."""
     half_a_frame = (stage.time(1) - stage.time(0)) / 2 + WRITTEN_TO
     moments = zip(*(_on_clock(told, stage).correction.moments for told in (one, other)), strict=False)
     return [
-        one.correction.part == other.correction.part and bool(one.loop) == bool(other.loop),
+        one.correction.words == other.correction.words
+        and bool(one.loop) == bool(other.loop)
+        and bool(one.correction.moments) == bool(other.correction.moments),
         *(abs(stage.time(a) - stage.time(b)) <= half_a_frame for a, b in moments),
     ]
 
@@ -50,6 +52,8 @@ def _repeats(one: Told, other: Told, stage: Stage) -> bool:
 
 def _overrules(new: Told, old: Told, stage: Stage) -> bool:
     """Of two that start at one moment, as two holds or a key dropped and added, the new one counts."""
+    if KINDS[new.name].is_single:
+        return old.name == new.name
     return old.name in (new.name, KINDS[new.name].undoes) and all(_agreement(new, old, stage)[:2])
 
 
@@ -77,7 +81,7 @@ class Ledger:
         return [row for row in self._rows if isinstance(row, Entry)]
 
     def _of(self, stage: Stage) -> list[Entry]:
-        return [one for one in self._entries if KINDS[one.told.name].on_keys == isinstance(stage, OnKeys)]
+        return [one for one in self._entries if KINDS[one.told.name].applies == stage.applies]
 
     def _merge(self, stage: Stage) -> list[Entry]:
         """Take out what is said twice, or is overruled. Return the entries that overrule another kind."""
@@ -105,7 +109,7 @@ class Ledger:
         if lasting := getattr(stage, entry.told.name)(_on_clock(entry.told, stage)):
             entry.told, entry.in_force = lasting, True
             frames = ":".join(str(stage.frame(moment)) for moment in lasting.correction.moments)
-            self._said.append(f"{lasting.flag} (frame{'s' * (':' in frames)} {frames})")
+            self._said.append(lasting.flag + f" (frame{'s' * (':' in frames)} {frames})" * bool(frames))
         elif entry.is_flag:
             self._rows.remove(entry)
 

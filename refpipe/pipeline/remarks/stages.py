@@ -1,10 +1,11 @@
 """Apply the animator's corrections, and put each into the clip's own time so that it lasts.
 
 They apply in the order in which they were given, so a new one acts on what the animator saw. A new kind is a
-setting, a row of `KINDS` in settings/corrections.py, and a method of its name on `OnMotion` or `OnKeys`.
+setting, a row of `KINDS` in settings/corrections.py, and a method of its name on the stage that it names.
 """
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from refpipe.blocking.amend import Amendments, amended, frame_of, time_on
 from refpipe.core.arrays import Seconds
@@ -16,7 +17,7 @@ from refpipe.core.scene import Scene
 from refpipe.correcting.flips import flipped
 from refpipe.correcting.pins import HOLDS_WITHIN, pinned
 from refpipe.pipeline.remarks.told import Told
-from refpipe.settings.corrections import WRITTEN_TO, When
+from refpipe.settings.corrections import WRITTEN_TO, Applies, When
 
 # A pin reaches this many frames past its ends, since a key's pose can be half a frame from its frame.
 PIN_MARGIN = 0.55
@@ -26,6 +27,7 @@ PIN_MARGIN = 0.55
 class Stage:
     """A kind's method applies a correction, and returns it in seconds, or None if it changed nothing."""
 
+    applies: ClassVar[Applies]
     scene: Scene
     timeline: Timeline
     warnings: list[Caution] = field(default_factory=list, init=False)
@@ -56,6 +58,8 @@ class Stage:
         return max(time, 0.0)
 
     def _span(self, told: Told) -> tuple[Seconds, Seconds]:
+        if not told.correction.moments:
+            return float(self.motion.times[0]), float(self.motion.times[-1])
         start, end = (self._seen_time(moment, told) for moment in told.correction.moments)
         if end <= start:
             raise UsageError(
@@ -66,10 +70,11 @@ class Stage:
 
 @dataclass
 class OnMotion(Stage):
+    applies = "motion"
     _flipped: list[tuple[str, Seconds, Seconds]] = field(default_factory=list, init=False)
 
     def flip(self, told: Told) -> Told | None:
-        part, time = str(told.correction.part), self._seen_time(told.correction.moments[0], told)
+        part, time = told.correction.words[0], self._seen_time(told.correction.moments[0], told)
         if any(part == other and start <= time <= end for other, start, end in self._flipped):
             return None  # or it would undo the first
         motion, (start, end) = flipped(self.motion, self.scene.cameras[0], part, time)
@@ -80,7 +85,7 @@ class OnMotion(Stage):
         return told.at(time)
 
     def pin(self, told: Told) -> Told:
-        part, (start, end) = str(told.correction.part), self._span(told)
+        part, (start, end) = told.correction.words[0], self._span(told)
         if part == "head":
             raise UsageError(
                 "The head cannot be pinned.", "Pin a hand, a foot, a knee, the hips or the trunk."
@@ -98,6 +103,7 @@ class OnMotion(Stage):
 
 @dataclass
 class OnKeys(Stage):
+    applies = "keys"
     blocking: Blocking
 
     @property

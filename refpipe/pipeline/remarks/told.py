@@ -33,7 +33,7 @@ class Told:
 
     @classmethod
     def read(cls, name: str, value: str, remark: str = "") -> "Told":
-        found = _IN_A_LOOP.fullmatch(value)
+        found = _IN_A_LOOP.fullmatch(value[1:-1] if value[:1] + value[-1:] in ('""', "''") else value)
         assert found
         return cls(name, KINDS[name].read(found[1]), seconds(found[2]) if found[2] else None, remark)
 
@@ -43,10 +43,11 @@ class Told:
 
     @property
     def flag(self) -> str:
-        return f"--{self.name.replace('_', '-')} {self.value}"
+        value = f'"{self.value}"' if any(" " in word for word in self.correction.words) else self.value
+        return f"--{self.name.replace('_', '-')} {value}"
 
     def at(self, *moments: float) -> "Told":
-        return replace(self, correction=Correction(self.correction.part, tuple(map(float, moments))))
+        return replace(self, correction=Correction(self.correction.words, tuple(map(float, moments))))
 
     def __str__(self) -> str:
         return self.flag + self.remark

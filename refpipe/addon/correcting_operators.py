@@ -62,7 +62,7 @@ def _follow_media(old: Path, new: Path) -> None:
         bpy.data.file_path_foreach(followed, flags={"SKIP_PACKED", "SKIP_LINKED", "RELOAD_EDITED"})
 
 
-class _Correct(Blocks):
+class Correct(Blocks):
     """Blocks the clip again with one more correction, into a new action. Poses changed by hand are kept."""
 
     def correction(self, rig: Rig, result: Result, frame: int) -> str:
@@ -117,7 +117,7 @@ class _Correct(Blocks):
         return {"FINISHED"}
 
 
-class Flip(_Correct):
+class Flip(Correct):
     """The selected part points the other way in depth: solve it again around this frame"""
 
     bl_idname, bl_label = "refpipe.flip", "Flip Depth"
@@ -127,7 +127,7 @@ class Flip(_Correct):
         return f"--flip={part}:{_moment(result, frame)}"
 
 
-class Pin(_Correct):
+class Pin(Correct):
     """Keep the selected hand, knee or foot where it is, from this frame until the one given"""
 
     bl_idname, bl_label = "refpipe.pin", "Pin"
@@ -137,7 +137,7 @@ class Pin(_Correct):
         return f"--pin={part}:{_moment(result, frame)}:{_moment(result, _until(result, frame))}"
 
 
-class Hold(_Correct):
+class Hold(Correct):
     """Hold this frame's pose until the frame given"""
 
     bl_idname, bl_label = "refpipe.hold", "Hold"
@@ -150,7 +150,7 @@ class Hold(_Correct):
         return outside | ({self._to: poses[frame]} if frame in poses else {})
 
 
-class MoveKey(_Correct):
+class MoveKey(Correct):
     """Move this frame's key to the frame given"""
 
     bl_idname, bl_label = "refpipe.move_key", "Move Key"

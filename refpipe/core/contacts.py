@@ -17,7 +17,10 @@ type Placing = Callable[[Array], Array]
 INSTANT: Seconds = 2e-5
 A_STEP = 0.017  # metres: a foot that is planted higher or lower than this is not on the floor
 # The joint by which each kind of part is held. `hips` is the seat, and `trunk` the back or the chest.
-HELD_JOINTS = {"hand": "wrist", "knee": "knee", "foot": "ankle", "hips": "hips", "trunk": "collar"}
+HELD_JOINTS = {
+    "hand": "wrist", "arm": "elbow", "knee": "knee", "foot": "ankle",
+    "hips": "hips", "trunk": "collar", "head": "skull",
+}  # fmt: skip
 
 
 def point(values: Array) -> Point:
@@ -60,10 +63,11 @@ class Ground:
 
     ball: Point = (0.0, 0.0, 0.0)  # the point under the ball of the flat foot
     slope: float = 0.0  # radians by which the ground rises ahead of the foot
+    on: str = ""  # what the animator called it, such as `@Step`
 
     @property
     def name(self) -> str:
-        return "floor" if self.slope or abs(self.ball[2]) < A_STEP else "support"
+        return self.on or ("floor" if self.slope or abs(self.ball[2]) < A_STEP else "support")
 
     def placed(self, placing: Placing, scale: float) -> Self:
         return replace(self, ball=point(placing(np.array(self.ball))))
@@ -75,10 +79,11 @@ class Spot:
 
     point: Point = (0.0, 0.0, 0.0)
     on_floor: bool = True
+    on: str = ""  # what the animator called it, such as `@Chair`
 
     @property
     def name(self) -> str:
-        return "floor" if self.on_floor else "support"
+        return self.on or ("floor" if self.on_floor else "support")
 
     def placed(self, placing: Placing, scale: float) -> Self:
         return replace(self, point=point(placing(np.array(self.point))))
@@ -99,8 +104,23 @@ class OtherPart:
         return replace(self, apart=self.apart * scale)
 
 
+@dataclass(frozen=True)
+class Anchor:
+    """A place on another part of the body, which turns with it: a hand on a knee, or on a handle."""
+
+    part: str
+    offset: Point  # in that part's own axes and sizes, as body/surfaces.py gives them
+
+    @property
+    def name(self) -> str:
+        return self.part
+
+    def placed(self, placing: Placing, scale: float) -> Self:
+        return self
+
+
 # Each has the `name` by which blocking.json lists it, and can be `placed` in another world.
-type Target = Ground | Spot | OtherPart
+type Target = Ground | Spot | OtherPart | Anchor
 
 
 @dataclass(frozen=True)
@@ -121,8 +141,12 @@ class Contact[T: Target](Span):
     def joint(self) -> str:
         return joint_of(self.part)
 
+    @property
+    def other_part(self) -> str | None:
+        return self.target.part if isinstance(self.target, OtherPart | Anchor) else None
+
     def involves(self, part: str) -> bool:
-        return part == self.part or (isinstance(self.target, OtherPart) and part == self.target.part)
+        return part in (self.part, self.other_part)
 
 
 type Contacts = tuple[Contact[Any], ...]

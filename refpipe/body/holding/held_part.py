@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from refpipe.core.arrays import Array
-from refpipe.core.contacts import Contact, OtherPart, Span, Target
+from refpipe.core.contacts import Contact, Span, Target
 from refpipe.core.motion import Motion
 
 
@@ -50,8 +50,7 @@ def held_parts(motion: Motion) -> list[HeldPart[Any]]:
     groups = defaultdict(list)
     for contact in motion.contacts:
         if len(samples := samples_of(motion, contact)):
-            other = contact.target.part if isinstance(contact.target, OtherPart) else None
-            groups[contact.part, type(contact.target), other].append((contact, samples))
+            groups[contact.part, type(contact.target), contact.other_part].append((contact, samples))
     return [
         HeldPart(
             [contact for contact, _ in group],

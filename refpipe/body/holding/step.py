@@ -65,7 +65,7 @@ class Step:
         root = at[limb.root][when] if limb else at["collar"][when] if joint == "skull" else point
         if not alone:
             rows[..., HIPS] = np.eye(3) * leg
-            on_pelvis = limb.is_leg if limb else joint.startswith("hip")
+            on_pelvis = limb.is_leg if limb else joint.startswith("hip") or joint == "waist"
             waist = root if on_pelvis else at["waist"][when]
             rows[..., PELVIS], rows[..., CHEST] = crossing(at["hips"][when] - waist), crossing(waist - root)
         if limb:

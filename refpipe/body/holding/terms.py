@@ -16,8 +16,9 @@ from refpipe.body.holding.held_part import HeldPart, samples_of
 from refpipe.body.holding.lying import STEEPEST_ROLL
 from refpipe.body.holding.step import Step
 from refpipe.body.limbs import LIMB_OF, LONGEST_REACH
+from refpipe.body.surfaces import surface_of
 from refpipe.core.arrays import Array, dot, ease, norm, unit
-from refpipe.core.contacts import Ground, OtherPart, Spot, Target, joint_of, point
+from refpipe.core.contacts import Anchor, Ground, OtherPart, Spot, Target, joint_of, point
 from refpipe.core.rotations import FORWARD, UP, apply
 from refpipe.core.skeleton import SIDES, Side
 
@@ -77,11 +78,22 @@ def _keep_apart(step: Step, pairs: HeldPart[OtherPart]) -> list[OtherPart]:
     return [contact.target for contact in pairs.contacts]
 
 
+def _ride(step: Step, riders: HeldPart[Anchor]) -> list[Anchor]:
+    """Keep a joint at its place on another part. That part gives way only as a whole."""
+    joint, when, pose = riders.first.joint, riders.when, step.motion.pose
+    surface, offsets = surface_of(step.motion.body, riders.first.target.part), np.zeros_like(pose.hips)
+    offsets[when] = riders.each(lambda anchor: anchor.offset)
+    gaps = (surface.place(step.at, pose, offsets) - step.at[joint])[when]
+    step.wish(when, step.rows(joint, when) - step.rows(surface.joint, when), gaps, CONTACT_SLACK)
+    return [contact.target for contact in riders.contacts]
+
+
 # The term for each kind of target. It returns the targets as they have now settled.
 HOLDS: dict[type[Target], Callable[[Step, HeldPart[Any]], Sequence[Target]]] = {
     Ground: _stand,
     Spot: _rest,
     OtherPart: _keep_apart,
+    Anchor: _ride,
 }
 
 

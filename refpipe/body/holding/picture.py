@@ -1,0 +1,27 @@
+"""A term that sends a change along the depth, which is where one camera is wrong."""
+
+import numpy as np
+
+from refpipe.body.holding.step import Step
+from refpipe.body.holding.terms import Term
+from refpipe.core.arrays import across
+from refpipe.core.motion import Motion
+from refpipe.core.scene import Camera
+from refpipe.core.skeleton import sided
+
+PICTURE_SLACK = 0.04  # legs
+SEEN_JOINTS = sided(("elbow", "wrist", "knee", "ankle"))
+
+
+def like_the_picture(camera: Camera, motion: Motion) -> Term:
+    """Keep each joint on the camera's line of sight to where this motion has it."""
+    before, when = motion.joints(), np.arange(len(motion.times))
+    sights = {joint: camera.sight(motion.times, before[joint]) for joint in SEEN_JOINTS}
+
+    def term(step: Step) -> None:
+        for joint, sight in sights.items():
+            flatten = np.eye(3) - sight[:, :, None] * sight[:, None]
+            gaps = across(before[joint] - step.at[joint], sight)
+            step.wish(when, flatten @ step.rows(joint, when), gaps, PICTURE_SLACK)
+
+    return term

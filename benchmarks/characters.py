@@ -13,7 +13,15 @@ from pathlib import Path
 import bpy
 
 from benchmarks.common import ACTION, SHARED, TRUTH, in_godot, print_table, refpipe, require_shared, tool
-from benchmarks.rig import export_error_mm, furthest_mm, heads, import_export, open_rig, replayed_error_mm
+from benchmarks.rig import (
+    export_error_mm,
+    furthest_mm,
+    heads,
+    import_export,
+    open_rig,
+    replayed_error_mm,
+    timed_scene,
+)
 
 CLIPS = (TRUTH / "walk-side.mp4", ACTION / "punch-kick.mp4")
 MANNEQUIN = "rigify"
@@ -47,7 +55,7 @@ def _export_mm(character: str, out: Path, kind: str) -> float:
     if character == MANNEQUIN:
         return export_error_mm(out, kind)
     rig, fps = open_rig(out), json.loads((out / "blocking.json").read_text())["fps"]
-    frames = range(bpy.context.scene.frame_start, bpy.context.scene.frame_end + 1)
+    frames = range(timed_scene(rig).frame_start, timed_scene(rig).frame_end + 1)
     deforming = {bone.name for bone in rig.data.bones if bone.use_deform}
     wanted = {name: points for name, points in heads(rig, frames, "").items() if name in deforming}
     if character.replace(".vrm", ".glb").endswith(kind):

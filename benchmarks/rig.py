@@ -18,6 +18,11 @@ def open_rig(out: Path, blend: str = "blocking.blend") -> bpy.types.Object:
     return rig
 
 
+def timed_scene(rig: bpy.types.Object) -> bpy.types.Scene:
+    """Return the scene that has the action's range. That of a user's .blend keeps its own."""
+    return next((scene for scene in rig.users_scene if scene.name == "Character"), rig.users_scene[0])
+
+
 def _posed(rig: bpy.types.Object, frames: Iterable[float], points: dict[str, tuple[str, Vector]]) -> Points:
     found: dict[str, list[Vector]] = {name: [] for name in points}
     for frame in frames:
@@ -118,7 +123,7 @@ def import_export(path: Path, fps: float) -> bpy.types.Object:
 def export_error_mm(out: Path, kind: str, fps: float | None = None) -> float:
     """Return how far any deform bone of a re-imported file is from the saved rig's."""
     data, rig = json.loads((out / "blocking.json").read_text()), open_rig(out)
-    scene, fps = bpy.context.scene, fps or data["fps"]
+    scene, fps = timed_scene(rig), fps or data["fps"]
     samples = np.arange(int((scene.frame_end - scene.frame_start) * fps / data["fps"]) + 1)
     wanted = heads(rig, scene.frame_start + samples * data["fps"] / fps, ("DEF-", "root"))
     got = heads(import_export(out / f"blocking.{kind}", fps), samples + (kind == "bvh"), "")

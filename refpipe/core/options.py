@@ -7,6 +7,17 @@ from typing import Literal
 type Chain = Literal["ik", "fk"]
 type Grip = Literal["left", "right", "both", "back"]
 
+# What --parts may name, and the parts of a rig that each stands for. The hips carry the body over the ground.
+PART_GROUPS = {
+    "upper": ("chest", "head", "arm.L", "arm.R", "hand.L", "hand.R"),
+    "lower": ("hips", "leg.L", "leg.R"),
+    "arms": ("arm.L", "arm.R", "hand.L", "hand.R"),
+    "hands": ("hand.L", "hand.R"),
+    "head": ("head",),
+    **{f"arm.{side}": (f"arm.{side}", f"hand.{side}") for side in "LR"},
+    **{f"{limb}.{side}": (f"{limb}.{side}",) for limb in ("hand", "leg") for side in "LR"},
+}
+
 
 @dataclass(frozen=True)
 class Options:
@@ -26,6 +37,10 @@ class Options:
     pose_assets: bool = False
     export: tuple[str, ...] = ()
     strict: bool = False
+    into: str | None = None  # with no name, the rig's current action
+    parts: tuple[str, ...] = ()
+    ground: str | None = None
+    defer_shot: bool = False
 
     @property
     def splined(self) -> bool:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -19,6 +19,7 @@ from pydantic import (
 from refpipe.core.manner import DIALS
 from refpipe.core.shipped import setting_name
 from refpipe.settings import quantities as units
+from refpipe.settings import shot
 from refpipe.settings.corrections import KINDS
 from refpipe.settings.gltf import side_files
 from refpipe.settings.slowmo import read_slowmo
@@ -163,6 +164,24 @@ class Common(BaseModel):
         "Rig", "Its turn about Z from facing -Y. Default: as the rig faces", "DEGREES"
     )
 
+    into: Annotated[str | None, BeforeValidator(shot.action)] = _option(
+        "Shot", "Key into a copy of the rig's current action, or of this one", "[ACTION]"
+    )
+    parts: Annotated[tuple[str, ...], BeforeValidator(shot.parts)] = _option(
+        "Shot",
+        "Key only these into the action: upper, lower, arms, hands, head, or one such as arm.L, hand.R or leg.L",
+        "LIST",
+        (),
+    )
+    ground: Annotated[str | None, BeforeValidator(shot.mesh)] = _option(
+        "Shot", "A mesh in the rig's file, which the body stands on", "OBJECT"
+    )
+    defer_shot: bool = _option(
+        "Shot",
+        "Only record --into, --parts, --ground and each @Object, for the add-on to apply in its own file",
+        default=False,
+    )
+
     interpolation: Literal["stepped", "spline"] | None = _option(
         "Keys", "Default: stepped for a shot, spline for a cycle"
     )
@@ -214,6 +233,22 @@ class Common(BaseModel):
         if info.field_name == "rig":
             return _as_declared(value, [MANNEQUIN])
         return _as_declared(value, _choices(annotation))
+
+    @property
+    def keys_into(self) -> bool:
+        return self.into is not None or bool(self.parts)
+
+    def refuse_a_loop_on_ground(self) -> None:
+        if self.ground and not self.keys_into:
+            raise ValueError(
+                "A loop repeats, so it cannot follow --ground; give --incline, or splice it into a shot"
+            )
+
+    @model_validator(mode="after")
+    def _travels_over_the_ground(self) -> Self:
+        if self.ground and self.in_place:
+            raise ValueError("--in-place takes the travel out, so the feet could not follow --ground")
+        return self
 
     @property
     def rig_file(self) -> tuple[Path | None, str | None]:
@@ -326,6 +361,17 @@ class Settings(Common):
     keep_edits: bool = _option(
         "Corrections", "Carry what you keyed by hand into the new result", default=False
     )
+    follow_edits: bool = _option(
+        "Corrections",
+        "As --keep-edits, and the other keys learn from the poses that you changed",
+        default=False,
+    )
+    posed: Corrections = _option(
+        "Corrections",
+        "A pose to learn from, as --follow-edits writes it into corrections.txt",
+        "POSE:FRAME",
+        (),
+    )
 
     @field_validator(*KINDS, mode="before")
     @classmethod
@@ -346,6 +392,10 @@ class Settings(Common):
             raise ValueError(
                 "--framing upper leaves the legs still, so it cannot give a walk, a run or a loop"
             )
+        if self.follow_edits and self.cycle:
+            raise ValueError("--follow-edits corrects a shot, so it cannot go with --cycle; use --keep-edits")
+        if self.cycle:
+            self.refuse_a_loop_on_ground()
         for name in ("stride", "lead", "speed", "symmetric"):
             if getattr(self, name) and not self.cycle:
                 raise ValueError(f"--{name} shapes a loop, so it needs --cycle")
@@ -373,6 +423,13 @@ class _Words(Common):
     def _nothing_to_track(cls, hands: str) -> str:
         """Words share their settings files with footage, but have no hands to read."""
         return "relaxed" if hands in TRACKED_HANDS else hands
+
+    @model_validator(mode="after")
+    def _fits_the_shot(self) -> Self:
+        self.refuse_a_loop_on_ground()
+        if self.keys_into and (self.set or (self.on or 1) > 1):
+            raise ValueError("--into and --parts write one plain cycle, so they cannot go with --set or --on")
+        return self
 
 
 def _dial(name: str) -> tuple[Any, Any]:

@@ -32,7 +32,7 @@ BONES = {
 
 def keyed(rig, sample, **settings):
     result = refpipe.load_result(sample)
-    result = replace(result, settings=result.settings | settings)
+    result = replace(result, options=replace(result.options, **settings))
     key_rig(rig, result)
     return result
 

@@ -24,7 +24,7 @@ from refpipe.settings.sources import resolve, resolve_flags
 # The settings whose flags add to what the files give and the result has gathered. Any other flag overrules.
 GATHERED = {*KINDS, "view", "view_offset"}
 # What belongs to one run alone, so that --again does not repeat it.
-NOT_AGAIN = {"export", "strict", "keep_edits", "pose_assets", "fresh"}
+NOT_AGAIN = {"export", "strict", "keep_edits", "follow_edits", "pose_assets", "fresh", "defer_shot"}
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ from refpipe.core.filmed.closeups import (
 from refpipe.core.motion import Motion
 from refpipe.core.skeleton import OUTWARD, SIDES, Side
 
+# The model opens a tight curl, whose fingertips it cannot see: it reads the first curls for the second.
+READ_CURLS, TRUE_CURLS = np.radians([[0, 90, 130], [0, 95, 155]])
 CURL_ERROR = np.radians(22)  # of one finger in one reading
 # Each cue is a distance in palm lengths, and runs from no at its first figure to yes at its second.
 THUMB_OUT = 0.55, 0.85  # from the thumb's tip to the middle joint of the index
@@ -29,6 +31,7 @@ CUE_COST = 1.5  # of a cue that is plainly against a shape, beside about 1 for e
 
 # Costs for each second: of what the readings say; and of any shape but rest, while the hand is not seen.
 READING_RATE, UNSEEN_COST = 14.0, 3.0
+END_ON_SHARE = 0.5  # of a reading counts, if the hand points at the lens and hides its own fingers
 LONGEST_READING: Seconds = 0.15  # that one reading speaks for
 RESTS_AFTER: Seconds = 0.35  # out of the frame
 CHANGE_COST = 4.5  # so a shape must fit better for two or three readings
@@ -84,12 +87,13 @@ def _readings(closeups: Closeups, rows: Array, side: Side) -> _Readings:
     )
     step = min(closeups.step, LONGEST_READING)
     side_on = norm(unit(world[:, MIDDLE_KNUCKLE] - world[:, WRIST])[:, :2])
+    legible = END_ON_SHARE + (1 - END_ON_SHARE) * side_on**2
     # End on, the picture's answer rests on its depths alone, which are poor.
     in_picture, in_3d = _curls(points, side), _curls(world, side)
-    curls = in_3d + (in_picture - in_3d) * side_on[:, None] ** 2 / 2
+    curls = np.interp(in_3d + (in_picture - in_3d) * side_on[:, None] ** 2 / 2, READ_CURLS, TRUE_CURLS)
     return _Readings(
         closeups.times[rows],
-        step * np.sqrt(closeups.hand_trust[rows, column]),
+        step * np.sqrt(closeups.hand_trust[rows, column]) * legible,
         _without_lone_misreadings(closeups.times[rows], curls),
         _cues(points),
     )

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from refpipe.core.arrays import Array
+from refpipe.core.blocking import Blocking
+from refpipe.core.skeleton import Body, Pose
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,15 @@ class HandEdits:
 
 
 NO_HANDWORK = HandEdits({}, ())
+
+
+@dataclass(frozen=True)
+class Reposed:
+    """A saved blocking against the one that refpipe keyed, in terms that hold wherever it is then placed."""
+
+    blocking: Blocking  # with the keys that it has now
+    frames: tuple[int, ...]  # of those whose poses were changed
+    body: Body  # the rig's
+    written: Pose  # on each of those frames
+    posed: Pose
+    details: HandEdits  # only the controls that were changed, and of those none that travels

@@ -8,6 +8,7 @@ from typing import Any
 
 from refpipe.core.blocking import Blocking, exact_rate
 from refpipe.core.caution import Caution
+from refpipe.core.contacts import Span
 from refpipe.core.errors import RefpipeError, explained
 from refpipe.core.filmed.framing import Framing
 from refpipe.core.options import Options
@@ -48,6 +49,7 @@ class Result(Blocked):
     versions: dict[str, str] = field(default_factory=dict)
     framing: Framing = "full"
     saved_as: str = BLEND  # the file to work from, if the animator named a copy that they saved beside it
+    stored_source: dict[str, Any] | None = None  # as it was read, with whatever its release recorded
 
     @property
     def blend(self) -> Path:
@@ -62,6 +64,15 @@ class Result(Blocked):
     def views(self) -> list[dict[str, Any]]:
         """The further views that were used: each one's `clip`, and its `offset` in seconds."""
         return [{"clip": v.name, "offset": round(v.match.offset, 4)} for v in self.source.views if v.match]
+
+    def frames_in(self, span: Span) -> tuple[int, int]:
+        timeline = self.blocking.timeline
+        return timeline.nearest_frame(span.start), timeline.nearest_frame(span.end)
+
+    @property
+    def seams(self) -> list[tuple[int, int]]:
+        """The first and last frame of each run that a splice made up."""
+        return list(map(self.frames_in, self.source.seams))
 
     def _move_json(self, move: Move) -> dict[str, Any]:
         blocking = move.blocking
@@ -103,11 +114,12 @@ class Result(Blocked):
             "views": self.views,
             "stage": asdict(self.stage),
             "measurements": self.measurements,
-            "source": {
-                name: value
-                for name, value in asdict(self.source).items()
-                if getattr(self.source, name) != getattr(Source(), name)
-            },
+            "seams": [{"start": start, "end": end} for start, end in self.seams],
+            "stretches": [
+                asdict(one) | dict(zip(("start", "end"), self.frames_in(one), strict=True))
+                for one in self.source.stretches
+            ],
+            "source": self.stored_source or self.source.to_json(),
             "settings": self.settings,
             "versions": self.versions,
         }
@@ -155,6 +167,7 @@ def load_result(folder: str | Path) -> Result:
             data["versions"],
             data.get("framing", "full"),
             given.name if is_blend else BLEND,
+            data["source"],
         )
     except (FileNotFoundError, NotADirectoryError) as error:
         raise RefpipeError(

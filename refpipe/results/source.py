@@ -1,7 +1,9 @@
 """What a result was made from, as its `blocking.json` records it."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
+from refpipe.core.contacts import Span
 from refpipe.core.filmed.view import Match
 from refpipe.core.manner import Manner
 
@@ -15,8 +17,17 @@ class SourceView:
 
 
 @dataclass(frozen=True)
+class SourceStretch(Span):
+    """The time of a splice that one take fills."""
+
+    take: str  # the name of its folder
+    first: int  # and the take's own frames
+    last: int
+
+
+@dataclass(frozen=True)
 class Source:
-    """A result from footage has no `brief`, and one from words no `name`."""
+    """A result from footage has a `name`, one from words a `gait`, and a splice `stretches`."""
 
     name: str = ""  # of the clip
     content: str = ""  # its digest
@@ -38,3 +49,15 @@ class Source:
     gait: str = ""
     style: Manner = field(default_factory=Manner)
     seconds: float | None = None  # the cycle's length, if that was asked for in time
+
+    stretches: tuple[SourceStretch, ...] = ()
+    seams: tuple[Span, ...] = ()  # what was made up, by this splice or by one that it took from
+
+    def to_json(self) -> dict[str, Any]:
+        """Leave out what belongs to other kinds of result, or was not used."""
+        always, unused = {"slowmo": bool(self.name), "style": bool(self.gait)}, Source()
+        return {
+            name: value
+            for name, value in asdict(self).items()
+            if always.get(name) or getattr(self, name) != getattr(unused, name)
+        }

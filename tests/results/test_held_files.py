@@ -20,6 +20,7 @@ from refpipe.results.publish import publish
 from refpipe.results.workshop import claim, tidy
 from tests.results.test_ownership import RUN, contents, handed_out, published, put
 
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="listing open files takes minutes there")
 _in_force = []
 
 

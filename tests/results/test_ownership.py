@@ -85,6 +85,8 @@ def test_a_link_is_neither_replaced_nor_written_through(home, tmp_path, name, da
     (tmp_path / "elsewhere").mkdir()
     moved = (home / name).rename(tmp_path / "elsewhere/moved")
     (home / name).symlink_to(tmp_path / "nowhere" if dangling else moved)
+    if not (home / name).is_symlink():
+        pytest.skip("links cannot be made here")
     before = contents(home) | contents(moved.parent)
     assert published(home)[0].name == "a.refpipe.v2"
     assert contents(home) | contents(moved.parent) == before and not (tmp_path / "nowhere").exists()
@@ -119,7 +121,7 @@ def test_a_receipt_cannot_name_a_file_outside_its_folder(home, tmp_path):
 def test_hidden_names_of_the_users_are_not_taken_for_a_lock_or_a_workshop(tmp_path):
     theirs = {put(tmp_path / name): b"theirs" for name in (".b.lock", ".b.partial/x", ".refpipe-notes")}
     assert published(tmp_path / "b")[0].name == "b" and published(tmp_path / ("c" * 250))[1] == []
-    assert {path: text for path, text in contents(tmp_path).items() if "/." in str(path)} == theirs
+    assert {path: text for path, text in contents(tmp_path).items() if "/." in path.as_posix()} == theirs
 
 
 @pytest.mark.parametrize("name", ["b.refpipe", "a.refpipe"])
@@ -169,7 +171,7 @@ def test_a_failure_note_that_was_written_in_is_kept(tmp_path, edit):
     failure = Outcome(tmp_path / "a.mp4", "failed", cause="Bad\r\nclip \udcff.", remedy="Film again.")
     first = write_note(failure, "11")
     assert write_note(failure, "22") == first == note_on(failure.clip, "22")
-    first.write_text(edited := edit(first.read_text()))
+    first.write_bytes((edited := edit(first.read_text())).encode())
     assert write_note(failure, "33") == note_on(failure.clip, "33") != first
     remove_notes(failure.clip)
     assert contents(tmp_path) == {first: edited.encode()}

@@ -8,7 +8,9 @@ import numpy as np
 
 from refpipe.core.arrays import Array
 from refpipe.core.contacts import HandShape
+from refpipe.core.motion import Motion
 from refpipe.core.shipped import read_toml, shipped
+from refpipe.core.skeleton import Side
 
 FINGERS = ("index", "middle", "ring", "pinky")
 # A shape is 17 angles in radians: three for each finger from the knuckle out, three for the thumb, how far
@@ -83,3 +85,13 @@ def shapes_at(tracked: list[HandShape], times: Array, preset: str) -> Array:
         return np.tile(shapes().get(preset, shapes()[RESTING]), (len(times), 1))
     current = np.searchsorted([shape.start for shape in tracked], times, "right") - 1
     return np.array([shape.angles for shape in tracked])[current.clip(0)]
+
+
+def fingers_at(motion: Motion, side: Side, times: Array, preset: str) -> Array:
+    """Return the shape to key: as the animator said, else spread out on the floor, else as `shapes_at`."""
+    free = shapes_at(motion.shapes_of(side), times, preset)
+    fingers = np.where(motion.palm_down(side, times)[:, None], shapes()["open"], free)
+    for said in motion.said_shapes:
+        if said.side == side:
+            fingers[said.covers(times)] = said.angles
+    return fingers

@@ -21,6 +21,7 @@ from refpipe.core.contacts import (
     of_kind,
 )
 from refpipe.core.filmed.framing import Framing
+from refpipe.core.props import Prop
 from refpipe.core.rotations import UP, about, apply
 from refpipe.core.skeleton import PARTS, Body, Joints, Pose, Side, joints
 
@@ -49,6 +50,8 @@ class Motion:
     hand_shapes: tuple[HandShape, ...] = ()  # in order, end to end, for each hand that was tracked
     framing: Framing = "full"
     cautions: tuple[Caution, ...] = ()
+    said_shapes: tuple[HandShape, ...] = ()  # the animator's, and those on props. They overrule any other
+    props: tuple[Prop, ...] = ()
 
     def __post_init__(self) -> None:
         shapes = self.pose.rotations.shape, self.doubt.shape
@@ -132,16 +135,20 @@ class Motion:
     def part(self, samples: slice) -> "Motion":
         """Cut some samples out. What began before them, or ends after them, keeps its whole span."""
         times = self.times[samples]
+
+        def reaching_in[S: Span](spans: Sequence[S]) -> tuple[S, ...]:
+            return tuple(one for one in spans if one.overlaps(times[0] - self.step, times[-1]))
+
         return replace(
             self,
             times=times,
             pose=Pose(self.pose.hips[samples], self.pose.rotations[samples]),
-            contacts=tuple(one for one in self.contacts if one.overlaps(times[0] - self.step, times[-1])),
+            contacts=reaching_in(self.contacts),
             confidence=self.confidence[samples],
             doubt=self.doubt[samples],
-            hand_shapes=tuple(
-                one for one in self.hand_shapes if one.overlaps(times[0] - self.step, times[-1])
-            ),
+            hand_shapes=reaching_in(self.hand_shapes),
+            said_shapes=reaching_in(self.said_shapes),
+            props=reaching_in(self.props),
         )
 
     def placed(self, turn: float = 0.0, offset: Array | None = None, scale: float = 1.0) -> "Motion":
@@ -172,6 +179,8 @@ class Motion:
             contacts=tuple(map(later, self.contacts)),
             hand_shapes=tuple(map(later, self.hand_shapes)),
             cautions=tuple(map(later, self.cautions)),
+            said_shapes=tuple(map(later, self.said_shapes)),
+            props=tuple(map(later, self.props)),
         )
 
 
@@ -204,4 +213,6 @@ def joined(motions: Sequence[Motion]) -> Motion:
         _end_to_end(motions, [m.hand_shapes for m in motions]),
         "upper" if all(m.framing == "upper" for m in motions) else "full",
         tuple(dict.fromkeys(caution for m in motions for caution in m.cautions)),
+        _end_to_end(motions, [m.said_shapes for m in motions]),
+        _end_to_end(motions, [m.props for m in motions]),
     )

@@ -7,6 +7,7 @@ import addon_utils
 import bpy
 import numpy as np
 
+from refpipe.blender.export.props import with_props
 from refpipe.blender.export.sampling import Baked, bake
 from refpipe.blender.export.shapes import apply_modifiers, drive_from, frozen_shapes
 from refpipe.blender.export.skeletons import Skeleton, built_skeleton, own_skeleton
@@ -98,6 +99,7 @@ def _write_skinned(rig: Rig, moves: Sequence[Baked], path: Path, held: bool) -> 
     unit = 1.0 if rig.exported_as_it_is else UNITS[kind]
     in_units = np.diag([*[1 / unit] * 3, 1])
     skeleton = own_skeleton(rig) if rig.exported_as_it_is else built_skeleton(rig, in_units, skinned=True)
+    skeleton = with_props(skeleton, rig)
     notes = [note for skin in skeleton.skins.values() for note in apply_modifiers(skin)]
     _key_takes(skeleton, moves, "CONSTANT" if held else "LINEAR")
     if kind == "glb":

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from refpipe.blender.export.shapes import Shape, moving_shapes
 from refpipe.blender.keying.curves import assign
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.marks import timed_scene
+from refpipe.blender.scene.movers import movers_of
 from refpipe.blender.scene.reference import rate_of
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
@@ -29,7 +31,7 @@ class Baked:
 
     move: Move
     name: str
-    matrices: Array  # (frames, bones of the deform tree, 4, 4) in the world and its units
+    matrices: Array  # (frames, bones of the deform tree and then props, 4, 4) in the world and its units
     shapes: dict[Shape, Array]  # (frames,) for each shape key that is driven or animated
     travel: Array  # (frames, 3) in the world: what was taken off the bones, for the armature object to carry
 
@@ -55,13 +57,17 @@ def _frames(armature: bpy.types.Object, move: Move, fps: float) -> tuple[Array, 
 
 def _sample(rig: Rig, frames: Array) -> tuple[Array, dict[Shape, Array]]:
     bones, shapes = list(rig.deform_tree()), moving_shapes(rig.armature)
-    matrices, values = [], []
+    matrices, values, movers = [], [], movers_of(rig.armature)
     for frame in frames:
         whole = int(np.floor(frame + ROUNDING))
         bpy.context.scene.frame_set(whole, subframe=max(0.0, frame - whole))
         graph = bpy.context.evaluated_depsgraph_get()
         posed = rig.armature.evaluated_get(graph)
-        matrices.append([np.array(posed.matrix_world @ posed.pose.bones[name].matrix) for name in bones])
+        placed = [posed.matrix_world @ posed.pose.bones[name].matrix for name in bones]
+        for mover in movers:  # at the armature's scale, as a bone is
+            place, turn, _ = mover.evaluated_get(graph).matrix_world.decompose()
+            placed.append(Matrix.LocRotScale(place, turn, posed.matrix_world.to_scale()))
+        matrices.append(list(map(np.array, placed)))
         values.append([mesh.data.shape_keys.key_blocks[key].value for mesh, key in shapes])
     return np.array(matrices), dict(zip(shapes, np.array(values).T, strict=True))
 
@@ -95,7 +101,8 @@ def _take_travel_off(rig: Rig, blocked: Blocked, number: int, frames: Array, mat
         places -= travel[:, None]
     else:
         travel = _travel(rig, blocked, number, frames) * (not blocked.options.in_place)
-        places[:, [_travels(rig, name) for name in bones]] -= travel[:, None]
+        props = [True] * (places.shape[1] - len(bones))
+        places[:, [*(_travels(rig, name) for name in bones), *props]] -= travel[:, None]
     return travel
 
 

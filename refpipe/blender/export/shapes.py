@@ -5,6 +5,7 @@ import numpy as np
 
 from refpipe.blender.keying.curves import switch_path
 from refpipe.blender.rigs.scripts import needs_python
+from refpipe.blender.scene.movers import prop_meshes
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
@@ -13,7 +14,9 @@ type Shape = tuple[bpy.types.Object, str]  # a mesh of the character, and one of
 
 
 def shown_meshes(armature: bpy.types.Object) -> list[bpy.types.Object]:
-    return [mesh for mesh in skinned_meshes(armature) if not mesh.hide_render]
+    """Return the character's own meshes. One that a hand has taken is a prop."""
+    props = prop_meshes(armature)
+    return [mesh for mesh in skinned_meshes(armature) if not (mesh.hide_render or mesh in props)]
 
 
 def _blocks(mesh: bpy.types.Object) -> list[bpy.types.ShapeKey]:

@@ -11,6 +11,7 @@ from refpipe.blender.export.shapes import shown_meshes
 from refpipe.blender.keying.curves import Channel, Point, bone_path
 from refpipe.blender.rigs.importing import NODE_POSE
 from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.scene.marks import MARK
 from refpipe.blender.scene.skins import unit_metres
 from refpipe.core.arrays import Array, norm, unit
 from refpipe.core.rotations import continuous, from_up, to_quaternion
@@ -24,7 +25,7 @@ class Skeleton:
     """An armature in the current scene, and the copies of the character's meshes that it moves."""
 
     thing: bpy.types.Object
-    bones: list[str]  # in the order of the rig's deform tree
+    bones: list[str]  # in the order of the rig's deform tree, and then of any props that it has
     skins: dict[bpy.types.Object, bpy.types.Object]  # by the mesh that each is a copy of
     from_world: Array  # the matrix from the world of the rig to this armature's space
     keeps_scale: bool
@@ -42,6 +43,7 @@ class Skeleton:
         elif self.moves is not None:
             places = np.array(self.thing.location) + baked.travel @ self.moves.T
             channels.append(Channel("location", "", interpolation, dict(enumerate(map(Point, places)))))
+        posed = posed[:, : len(self.bones)]
         by_name = dict(
             zip(self.bones, (posed if self.keeps_scale else _rigid(posed)).swapaxes(0, 1), strict=True)
         )
@@ -71,7 +73,7 @@ def _decomposed(local: Array) -> dict[str, Array]:
     return values | ({"scale": scale} if abs(scale - 1).max() > SAME_SCALE else {})
 
 
-def _copy(source: bpy.types.Object) -> bpy.types.Object:
+def copied(source: bpy.types.Object) -> bpy.types.Object:
     """Copy an object into the current scene under its own name, without whatever animates it."""
     thing = source.copy()
     if source.data:
@@ -95,7 +97,7 @@ def _bind(skin: bpy.types.Object, source: bpy.types.Object, skeleton: bpy.types.
     return bool(bound)
 
 
-def _resize_modifiers(skin: bpy.types.Object, factor: float) -> None:
+def resize_modifiers(skin: bpy.types.Object, factor: float) -> None:
     """Scale the lengths in a mesh's modifiers, such as a thickness, as the mesh was scaled."""
     for modifier in skin.modifiers:
         for setting in modifier.bl_rna.properties:
@@ -108,10 +110,10 @@ def _built_skin(
     rig: Rig, source: bpy.types.Object, skeleton: bpy.types.Object, sized: Matrix
 ) -> bpy.types.Object:
     """Copy a mesh onto a built skeleton. One that hangs from a bone is skinned to it."""
-    armature, skin = rig.armature, _copy(source)
+    armature, skin = rig.armature, copied(source)
     onto_skeleton = sized @ armature.matrix_world.inverted() @ source.matrix_world
     skin.data.transform(onto_skeleton, shape_keys=True)
-    _resize_modifiers(skin, onto_skeleton.median_scale)
+    resize_modifiers(skin, onto_skeleton.median_scale)
     skin.parent, skin.parent_type = skeleton, "OBJECT"
     skin.matrix_parent_inverse = skin.matrix_basis = Matrix()
     if not _bind(skin, armature, skeleton):
@@ -155,7 +157,7 @@ def _family(armature: bpy.types.Object) -> list[bpy.types.Object]:
     found = [
         armature,
         *shown_meshes(armature),
-        *(t for t in armature.children_recursive if t.type == "EMPTY"),
+        *(t for t in armature.children_recursive if t.type == "EMPTY" and MARK not in t),
     ]
     for thing in found:
         if thing.parent and thing.parent not in found:
@@ -167,7 +169,7 @@ def own_skeleton(rig: Rig) -> Skeleton:
     """Copy a plain armature as it is: its hierarchy, names, rest pose and units."""
     armature = rig.armature
     rig.reset({})
-    copies = {source: _copy(source) for source in _family(armature)}
+    copies = {source: copied(source) for source in _family(armature)}
     thing = copies[armature]
     for source, copy in copies.items():
         unparenting = source.matrix_parent_inverse.copy()

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.scene.reference import SENSOR_MM, TO_BLENDER
-from refpipe.blender.scene.skins import skinned_meshes
+from refpipe.blender.scene.skins import seen_meshes
 from refpipe.core.arrays import Array
 from refpipe.core.scene import Camera
 from refpipe.results.answers import Figures
@@ -74,7 +74,7 @@ def read_figures(
     on_frame: Callable[[int], None] = lambda _: None,
 ) -> Figures:
     """Return the character's skin and the camera at these frames. `on_frame` may read each one too."""
-    scene, meshes = bpy.context.scene, [mesh for mesh in skinned_meshes(rig) if not mesh.hide_render]
+    scene, meshes = bpy.context.scene, seen_meshes(rig)
     # These change how many points a mesh has, or make very many.
     costly = [
         m

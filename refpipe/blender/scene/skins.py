@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.scene.marks import MARK, STAND_IN, home_scene
+from refpipe.blender.scene.movers import prop_meshes, props_put_back
 from refpipe.core.arrays import Array
 
 
@@ -28,8 +29,19 @@ def skinned_meshes(armature: bpy.types.Object) -> list[bpy.types.Object]:
     ]
 
 
+def seen_meshes(armature: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return what a picture of the character shows: its own meshes, and its props."""
+    meshes = dict.fromkeys([*skinned_meshes(armature), *prop_meshes(armature)])
+    return [mesh for mesh in meshes if not mesh.hide_render]
+
+
 def skin_at_rest(armature: bpy.types.Object) -> Array:
     """Return the points of the character's own meshes as they are at rest, in the armature's space."""
+    with props_put_back(armature):
+        return _skin_at_rest(armature)
+
+
+def _skin_at_rest(armature: bpy.types.Object) -> Array:
     found = [np.zeros((0, 3))]
     for thing in skinned_meshes(armature):
         if thing.hide_render or MARK in thing or STAND_IN in thing:

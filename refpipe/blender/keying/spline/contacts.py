@@ -1,5 +1,9 @@
 """Keep hands, knees, seat and back in place between the keys of a spline pass, by adding breakdowns."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
 import bpy
 import numpy as np
 
@@ -7,15 +11,21 @@ from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.controls import evaluated
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.body.flesh import FLESH
-from refpipe.core.arrays import Array, norm, unit
-from refpipe.core.contacts import OtherPart, covered, joint_of
-from refpipe.core.rotations import UP
-from refpipe.core.skeleton import SIDES
+from refpipe.body.props import turn_of
+from refpipe.body.surfaces import surface_of
+from refpipe.core.arrays import Array, Seconds, interpolate, norm
+from refpipe.core.contacts import Anchor, Contact, OtherPart, Span, covered, joint_of
+from refpipe.core.props import Prop
+from refpipe.core.rotations import UP, X, apply, nearest
+from refpipe.core.skeleton import PARTS, SIDES, Body, Joints, Pose, sided
 
 # In legs: how far a held joint may drift, and how far any joint may sink into its own flesh at the floor.
 DRIFT, SINK = 0.003, 0.015
+DECLARED_DRIFT = 0.004  # metres, on a character of any size. Two frames may be off in opposite ways
+STRAY = np.radians(8)  # of a stick, from its line
+FINGERS_CLOSE: Seconds = 0.15
 NEAR_THE_FLOOR = 0.25
-# Gripping hands may part this many times as far as a held joint may drift: nothing still is beside them.
+# Hands that were found to grip may part this many times as far as a held joint may drift.
 GRIP_SLACK = 4
 # From the wrist to the fingertips, in lengths of the hand up to its knuckles.
 FINGERTIPS = 1.8
@@ -31,73 +41,131 @@ BONES = {
 JOINTS = [f"{joint}.{side}" for joint in BONES for side in SIDES]
 
 
+@dataclass(frozen=True)
+class _Played:
+    """The rig on some frames."""
+
+    frames: Array
+    at: Joints
+    pose: Pose
+
+
+def _changes_of_shape(performance: Performance) -> Iterator[int]:
+    """Yield frames that keep a shape of hand to its span. Beyond them the fingers open and close."""
+    blocking = performance.blocking
+    for shape in performance.motion.said_shapes:
+        if frames := blocking.frames_within(shape.start, shape.end):
+            closes = round(FINGERS_CLOSE * blocking.timeline.fps)
+            near = [frames[0] - closes, *frames, frames[1] + closes]
+            yield from (frame for frame in near if blocking.keys[0].frame < frame < blocking.keys[-1].frame)
+
+
 def contact_ends(performance: Performance) -> set[int]:
-    """Return the frames on which a contact starts or ends."""
+    """Return the frames on which a contact, or a shape that the animator gave a hand, starts or ends."""
     spans = (performance.blocking.frames_within(one.start, one.end) for one in performance.holds)
-    return {frame for span in spans for frame in span or ()}
+    return {frame for span in spans for frame in span or ()} | set(_changes_of_shape(performance))
 
 
-def _joints(rig: Rig, performance: Performance, frame: int) -> dict[str, Array]:
-    bpy.context.scene.frame_set(frame)
-    posed = evaluated(rig.armature)
-    at = {
-        joint: np.array(
-            posed.matrix_world @ posed.pose.bones[rig.joints[BONES[joint[:-2]] + joint[-2:]]].head
-        )
-        + performance.removed(frame)
-        for joint in JOINTS
+def _played(rig: Rig, performance: Performance, frames: Array) -> _Played:
+    names = {joint: rig.joints[BONES[joint[:-2]] + joint[-2:]] for joint in JOINTS} | {
+        "head": rig.joints["head"]
     }
+    bones = [*names.values(), *(rig.joints[part] for part in PARTS)]
+    placed = []
+    for frame in frames.tolist():
+        bpy.context.scene.frame_set(frame)
+        posed = evaluated(rig.armature)
+        placed.append([posed.matrix_world @ posed.pose.bones[name].matrix for name in bones])
+    starts, turns = np.array(placed)[:, : len(names), :3, 3], np.array(placed)[:, len(names) :, :3, :3]
+    at = dict(zip(names, (starts + performance.removed(frames)[:, None]).swapaxes(0, 1), strict=True))
+    at |= {"hips": (at["hip.L"] + at["hip.R"]) / 2, "collar": (at["shoulder.L"] + at["shoulder.R"]) / 2}
+    from_rest = [
+        np.array(rig.armature.data.bones[rig.joints[part]].matrix_local)[:3, :3].T @ rig.rest.parts[part]
+        for part in PARTS
+    ]
+    pose, body = Pose(at["hips"], nearest(turns) @ np.array(from_rest)), rig.rest.body
+    at["skull"] = at["head"] + apply(pose["head"], UP * body.head / 2)
+    at["waist"] = at["hips"] + apply(pose["pelvis"], UP * body.belly)
     for side in SIDES:
-        hand = posed.pose.bones[rig.joints[f"hand.{side}"]]
-        move = np.array(posed.matrix_world @ hand.matrix @ hand.bone.matrix_local.inverted())[:3, :3]
-        along = unit(move @ rig.rest.parts[f"hand.{side}"] @ -UP)
-        at[f"fingers.{side}"] = at[f"wrist.{side}"] + along * FINGERTIPS * rig.rest.body.hand
-    return at | {"hips": (at["hip.L"] + at["hip.R"]) / 2, "collar": (at["shoulder.L"] + at["shoulder.R"]) / 2}
+        at[f"fingers.{side}"] = at[f"wrist.{side}"] - apply(pose[f"hand.{side}"], UP * FINGERTIPS * body.hand)
+    return _Played(frames, at, pose)
 
 
-def _suspects(performance: Performance) -> list[int]:
-    """Return the frames on which something rests, or more than the feet is near the floor."""
+def _suspects(performance: Performance) -> Array:
+    """Return the frames on which something rests or is held, or more than the feet is near the floor."""
     blocking, motion = performance.blocking, performance.motion
     frames = np.arange(blocking.keys[0].frame, blocking.keys[-1].frame + 1)
     times, at = blocking.time_of(frames), motion.joints()
     lowest = np.min([at[joint][:, 2] for joint in JOINTS if not joint.startswith("ankle")], 0)
     low = np.interp(times, motion.times, lowest) < performance.floor + NEAR_THE_FLOOR * motion.body.leg
-    return list(
-        frames[np.convolve(low | covered(performance.holds, times), np.ones(3), "full")[1:-1] > 0].tolist()
-    )
+    busy = covered([*performance.holds, *motion.props], times)
+    return frames[np.convolve(low | busy, np.ones(3), "full")[1:-1] > 0]
+
+
+def _within(performance: Performance, span: Span, played: _Played) -> Array:
+    first, last = performance.blocking.frames_within(span.start, span.end) or (0, -1)
+    return np.flatnonzero((played.frames >= first) & (played.frames <= last))
+
+
+def _sinking(performance: Performance, played: _Played) -> Array:
+    leg, floor = performance.motion.body.leg, performance.floor
+    joints = [*JOINTS, *sided(("fingers",))]
+    sunk = [floor + FLESH[j[:-2]] * (j[:-2] in BONES) * leg - played.at[j][:, 2] for j in joints]
+    return np.asarray(np.max(sunk, 0) / (SINK * leg))
+
+
+def _kept(contact: Contact[Any], body: Body, played: _Played) -> Array:
+    """Return (frames, k, 3 or 1): what a contact keeps the same."""
+    at, target = played.at, contact.target
+    if isinstance(target, OtherPart):
+        apart = norm(at[contact.joint] - at[joint_of(target.part)])
+        return apart[:, None, None] / (1 if contact.declared else GRIP_SLACK)
+    if not isinstance(target, Anchor):
+        return at[contact.joint][:, None]
+    surface = surface_of(body, target.part)
+    points = [at[contact.joint]]
+    if contact.kind == "hand" and target.part.startswith(
+        "hand"
+    ):  # its palm must not turn off a handle either
+        points.append((points[0] + at[f"fingers.{contact.side}"]) / 2)
+    return np.stack([surface.offset(at, played.pose, point) * surface.sizes for point in points], 1)
+
+
+def _straying(performance: Performance, prop: Prop, played: _Played, inside: Array, keyed: set[int]) -> Array:
+    """Return the radians by which a prop is turned from the performance, beyond what its keys are."""
+    hand, frames = f"hand.{prop.sides[0]}", played.frames[inside]
+    wanted = performance.motion.at(performance.blocking.time_of(frames))[hand]
+    off = apply(played.pose[hand][inside] - wanted, X @ turn_of(prop.holders[0]))
+    is_key = np.isin(frames, list(keyed))
+    return norm(off - interpolate(frames, frames[is_key], off[is_key])) if is_key.any() else norm(off)
+
+
+def _faults(rig: Rig, performance: Performance, played: _Played, keyed: set[int]) -> Array:
+    """Return the worst fault on each frame, where 1 is bearable."""
+    body, faults = performance.motion.body, _sinking(performance, played)
+    for one in performance.holds:
+        kept = _kept(one, body, played)[inside := _within(performance, one, played)]
+        drift = min(DRIFT * body.leg, DECLARED_DRIFT / rig.rest.metres if one.declared else np.inf)
+        faults[inside] = np.maximum(faults[inside], norm(kept - kept[:1]).max(1) / drift)
+    for prop in (prop for prop in performance.motion.props if prop.form == "stick"):
+        if len(inside := _within(performance, prop, played)):
+            faults[inside] = np.maximum(
+                faults[inside], _straying(performance, prop, played, inside, keyed) / STRAY
+            )
+    return faults
 
 
 def frames_astray(rig: Rig, performance: Performance, keyed: set[int]) -> set[int]:
-    """Play the action, and return the worst frame between each two keys that let a contact slip or a joint
-    sink.
+    """Play the action, and return the worst frame between each two keys that let a contact slip, a joint
+    sink or a stick stray.
     """
-    leg = performance.motion.body.leg
-    played = {frame: _joints(rig, performance, frame) for frame in _suspects(performance)}
-    faults = {
-        frame: max(
-            performance.floor + FLESH.get(j[:-2], 0) * (j[:-2] in BONES) * leg - point[2]
-            for j, point in at.items()
-        )
-        / (SINK * leg)
-        for frame, at in played.items()
-    }
-    for one in performance.holds:
-        first, last = performance.blocking.frames_within(one.start, one.end) or (0, -1)
-        inside = [frame for frame in played if first <= frame <= last]
-        path = np.array([played[frame][one.joint] for frame in inside])
-        if inside and isinstance(one.target, OtherPart):
-            other = np.array([played[frame][joint_of(one.target.part)] for frame in inside])
-            path = norm(path - other)[:, None] / GRIP_SLACK
-        for frame, place in zip(inside, path, strict=True):
-            faults[frame] = max(faults[frame], float(norm(place - path[0])) / (DRIFT * leg))
-    keys, worst = sorted(keyed), dict[int, int]()
-    held = {
-        f
-        for hold in performance.blocking.holds
-        if hold.kind != "double-support"
-        for f in range(hold.start, hold.end)
-    }
-    for frame in sorted(faults, key=lambda frame: faults[frame]):
-        if faults[frame] > 1 and frame not in keyed and frame not in held:
-            worst[int(np.searchsorted(keys, frame))] = frame
-    return set(worst.values())
+    if not len(frames := _suspects(performance)):
+        return set()
+    faults = _faults(rig, performance, _played(rig, performance, frames), keyed)
+    holds = (hold for hold in performance.blocking.holds if hold.kind != "double-support")
+    is_free = ~np.isin(frames, [*keyed, *(frame for hold in holds for frame in range(hold.start, hold.end))])
+    gaps, astray = np.searchsorted(sorted(keyed), frames), set()
+    for gap in np.unique(gaps[is_free & (faults > 1)]):
+        inside = np.flatnonzero(is_free & (gaps == gap))
+        astray.add(int(frames[inside[faults[inside].argmax()]]))
+    return astray

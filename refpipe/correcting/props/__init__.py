@@ -1,0 +1,1 @@
+"""Put a prop in the hands. Start at `taking.py`."""

@@ -1,0 +1,142 @@
+"""Put a thing in one hand or both: aim it, close the hands on it, and bring two hands to their places."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from refpipe.body.holding.held_part import samples_of
+from refpipe.body.holding.lying import APPROACH
+from refpipe.body.holding.picture import like_the_picture
+from refpipe.body.holding.solve import held
+from refpipe.body.limbs import LIMB_OF, LONGEST_REACH, with_reach
+from refpipe.body.props import anchor_of, turn_of, wrists_on
+from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, smooth, unit
+from refpipe.core.contacts import INSTANT, Contact, Contacts, Span, covered, in_order
+from refpipe.core.motion import DOUBTED_PARTS, Motion
+from refpipe.core.props import Prop, Thing
+from refpipe.core.rotations import apply, between, from_vector, inverse, to_vector
+from refpipe.core.scene import Camera
+from refpipe.core.skeleton import Side
+from refpipe.correcting.props.aim import Aim, aimed, line_of_the_hands
+from refpipe.correcting.props.grasps import Grasp, between_two, in_one, on_a_stick
+from refpipe.correcting.props.lines import Lines
+
+# Wrists that are this near, in widths of the shoulders, for this share of the time, are on one handle. A
+# solve that is unsure of their depth parts them, and seldom brings them together.
+ONE_HANDLE, NEAR_FOR = 0.65, 0.3
+NARROWEST, WIDEST = 0.4, 2.6  # a box or a ball between two hands, in widths of the shoulders
+# The left hand is nearer to the butt, as most people have it, unless it is this many hands further along.
+LEFT_HANDED = 0.25
+PASSES = 2  # moving the arms changes how the hands lie best
+TRUST_LASTS: Seconds = 0.1
+
+
+def _eased(motion: Motion, side: Side, when: Array, changes: Array) -> Array:
+    """Carry changes to a hand beyond these samples, fading out; but not to where it holds something else."""
+    times = motion.times
+    away = np.maximum(times[when[0]] - times, times - times[when[-1]])
+    busy = covered((prop for prop in motion.props if side in prop.sides), times) & (away > 0)
+    return np.asarray(
+        interpolate(times, times[when], changes) * ((1 - ease(away / APPROACH)) * ~busy)[:, None]
+    )
+
+
+def _hands_turned(motion: Motion, when: Array, grasp: Grasp) -> Motion:
+    pose = motion.pose
+    for holder in grasp.holders:
+        hand = f"hand.{holder.side}"
+        change = to_vector(grasp.axes @ turn_of(holder) @ inverse(pose[hand][when]))
+        pose = pose.turned([hand], from_vector(_eased(motion, holder.side, when, change)))
+    return replace(motion, pose=pose)
+
+
+def _arms_brought(motion: Motion, when: Array, prop: Prop, axes: Array) -> Motion:
+    """Bring two wrists to their places, as far as both reach. The arm that is doubted goes to the other."""
+    at, body, pose = motion.joints(), motion.body, motion.pose
+    wrists, shoulders = (
+        np.array([at[f"{joint}.{side}"][when] for side in prop.sides]) for joint in ("wrist", "shoulder")
+    )
+    places = np.array([apply(axes, wrist) for wrist in wrists_on(prop, body)])
+    doubt = motion.doubt[when][:, [DOUBTED_PARTS.index(f"arm.{side}") for side in prop.sides]]
+    trust = (smooth(1.1 - doubt, TRUST_LASTS / motion.step) ** 2).T[..., None]
+    middle = ((wrists - places) * trust).sum(0) / trust.sum(0)
+    for place, shoulder in [*zip(places, shoulders, strict=True)] * 3:
+        span = middle + place - shoulder
+        middle -= unit(span) * (norm(span) - LONGEST_REACH * (body.upper_arm + body.forearm)).clip(0)[:, None]
+    for side, move in zip(prop.sides, middle + places - wrists, strict=True):
+        was = at[f"wrist.{side}"] - at[f"shoulder.{side}"]
+        span = was + _eased(motion, side, when, move)
+        pose = with_reach(body, pose, LIMB_OF[f"hand.{side}"], norm(span), between(was, span))
+    return replace(motion, pose=pose)
+
+
+def _freed(contacts: Contacts, span: Span, sides: Sequence[Side]) -> Iterator[Contact[Any]]:
+    """Leave out of a span what these hands were found to do. What the animator said of them stands."""
+    for one in contacts:
+        if one.declared or not any(one.involves(f"hand.{side}") for side in sides):
+            yield one
+            continue
+        if one.start < span.start - APPROACH:
+            yield one.within(one.start, span.start - APPROACH)
+        if one.end > span.end + APPROACH:
+            yield one.within(span.end + APPROACH, one.end)
+
+
+def _apart(motion: Motion, when: Array, thing: Thing) -> float:
+    """Return how far apart two palms are, as `Prop.apart`. A box that is taken again keeps its size."""
+    at = motion.joints()
+    apart = norm(at["wrist.L"] - at["wrist.R"])[when] / motion.body.shoulder_width
+    if thing.form == "stick":
+        return 0.0 if np.quantile(apart, NEAR_FOR) < ONE_HANDLE else float(np.median(apart))
+    earlier = (prop.apart for prop in motion.props if prop.thing == thing.name and prop.apart)
+    return min(thing.width or next(earlier, max(float(np.median(apart)), NARROWEST)), WIDEST)
+
+
+def _butt_first(motion: Motion, when: Array, aim: Aim) -> tuple[Side, Side]:
+    at = motion.joints()
+    ahead = np.median(dot((at["wrist.L"] - at["wrist.R"])[when], aim.along))
+    return ("R", "L") if ahead > LEFT_HANDED * motion.body.hand else ("L", "R")
+
+
+def taken(
+    motion: Motion,
+    camera: Camera | None,
+    thing: Thing,
+    sides: Sequence[Side],
+    span: Span,
+    lines: Lines | None,
+) -> tuple[Motion, Array]:
+    """Return the motion with a thing held, and at which of its samples a stick only follows the hands."""
+    when, unseen = samples_of(motion, span), np.zeros(len(motion.times), bool)
+    times, aim = motion.times[when], None
+    apart = _apart(motion, when, thing) if sides[1:] else 0.0
+    sides = ("R", "L") if apart else sides
+    if thing.form == "stick":
+        aim = aimed(motion, sides, bool(apart), times, (camera, lines) if camera and lines else None)
+        sides = _butt_first(motion, when, aim) if sides[1:] and not apart else sides
+        unseen[when] = ~aim.seen
+    at_rest = [
+        end for end in (span.start, span.end) if motion.times[0] + INSTANT < end < motion.times[-1] - INSTANT
+    ]
+    along = line_of_the_hands(motion, sides, times) if apart and not aim else None
+    draft = replace(motion, contacts=tuple(_freed(motion.contacts, span, sides)))
+    for _ in range(PASSES if sides[1:] else 1):
+        if aim:
+            grasp = on_a_stick(draft, sides, when, aim.along, bool(apart))
+        elif along is not None:
+            grasp = between_two(draft, sides, when, along, at_rest)
+        else:
+            grasp = in_one(draft, sides[0], when, at_rest)
+        prop = Prop(
+            span.start, span.end, thing.name, thing.form, grasp.holders, apart, aim.reach if aim else 0.0
+        )
+        draft = _arms_brought(draft, when, prop, grasp.axes) if sides[1:] else draft
+    anchors = [anchor_of(prop, motion.body)] if sides[1:] else []
+    draft = replace(
+        _hands_turned(draft, when, grasp),
+        props=(*motion.props, prop),
+        contacts=in_order([*draft.contacts, *anchors]),
+    )
+    return held(draft, [like_the_picture(camera, draft)] if camera else []), unseen

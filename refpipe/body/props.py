@@ -10,7 +10,7 @@ from refpipe.core.contacts import Anchor, Contact, point
 from refpipe.core.motion import Motion
 from refpipe.core.props import Holder, Prop
 from refpipe.core.rotations import UP, X, apply, from_vector
-from refpipe.core.skeleton import OUTWARD, Body
+from refpipe.core.skeleton import OUTWARD, Body, Pose
 
 # Lengths here are in hands, from the wrist to the knuckles.
 # Where a hand meets a prop, down it and out from its palm: a stick's axis, and any other's surface.
@@ -31,6 +31,11 @@ def spacing(prop: Prop, body: Body) -> float:
 
 def turn_of(holder: Holder) -> Array:
     return from_vector(np.array(holder.turn))
+
+
+def line_of(prop: Prop, pose: Pose) -> Array:
+    """Return the way that a prop's X points in each pose."""
+    return apply(pose[f"hand.{prop.sides[0]}"], X @ turn_of(prop.holders[0]))
 
 
 def wrists_on(prop: Prop, body: Body) -> Array:

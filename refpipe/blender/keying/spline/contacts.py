@@ -11,12 +11,12 @@ from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.controls import evaluated
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.body.flesh import FLESH
-from refpipe.body.props import turn_of
+from refpipe.body.props import line_of
 from refpipe.body.surfaces import surface_of
 from refpipe.core.arrays import Array, Seconds, interpolate, norm
 from refpipe.core.contacts import Anchor, Contact, OtherPart, Span, covered, joint_of
 from refpipe.core.props import Prop
-from refpipe.core.rotations import UP, X, apply, nearest
+from refpipe.core.rotations import UP, apply, nearest
 from refpipe.core.skeleton import PARTS, SIDES, Body, Joints, Pose, sided
 
 # In legs: how far a held joint may drift, and how far any joint may sink into its own flesh at the floor.
@@ -133,9 +133,9 @@ def _kept(contact: Contact[Any], body: Body, played: _Played) -> Array:
 
 def _straying(performance: Performance, prop: Prop, played: _Played, inside: Array, keyed: set[int]) -> Array:
     """Return the radians by which a prop is turned from the performance, beyond what its keys are."""
-    hand, frames = f"hand.{prop.sides[0]}", played.frames[inside]
-    wanted = performance.motion.at(performance.blocking.time_of(frames))[hand]
-    off = apply(played.pose[hand][inside] - wanted, X @ turn_of(prop.holders[0]))
+    frames = played.frames[inside]
+    wanted = performance.motion.at(performance.blocking.time_of(frames))
+    off = line_of(prop, played.pose)[inside] - line_of(prop, wanted)
     is_key = np.isin(frames, list(keyed))
     return norm(off - interpolate(frames, frames[is_key], off[is_key])) if is_key.any() else norm(off)
 

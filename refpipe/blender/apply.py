@@ -11,6 +11,7 @@ from refpipe.blender.keying.handwork.hand_curves import put_curves
 from refpipe.blender.keying.handwork.overlay import kept_keys
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.proof import prove, restored_if_refused
+from refpipe.blender.keying.props import put_props
 from refpipe.blender.keying.tidy import drop_idle_curves
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.rigs.protocol import Rig
@@ -19,6 +20,7 @@ from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.prop import add_prop
 from refpipe.body.load import Load
 from refpipe.core.caution import Caution
+from refpipe.core.props import KeyedProp
 from refpipe.results.blocked import Blocked
 from refpipe.results.handwork import NO_HANDWORK, HandEdits
 from refpipe.results.result import FOOTAGE
@@ -38,6 +40,7 @@ class Keyed:
     performance: Performance  # of the first take
     actions: list[bpy.types.Action]
     notes: list[Caution]  # on what had to be changed in the rig
+    props: tuple[KeyedProp, ...]
 
 
 def _stash(armature: bpy.types.Object, action: bpy.types.Action, mute: bool) -> None:
@@ -113,7 +116,8 @@ def key_rig(
     if load := Load.of(blocked.options):
         add_prop(rig, performances[0], load)
     put_curves(armature, handwork.curves)
-    return Keyed(rig, performances[0], actions, notes)
+    props, stand_ins = put_props(rig, performances[0])
+    return Keyed(rig, performances[0], actions, notes + stand_ins, props)
 
 
 def add_camera(scene: bpy.types.Scene, keyed: Keyed, blocked: Blocked) -> bpy.types.Object:

@@ -9,6 +9,7 @@ from refpipe.blender import apply
 from refpipe.blender.export.formats import export
 from refpipe.blender.keying.assets import add_pose_asset
 from refpipe.blender.keying.handwork.edits import Edits
+from refpipe.blender.keying.handwork.reposed import read_reposed
 from refpipe.blender.keying.handwork.respline import performance_on, respline
 from refpipe.blender.keying.soles import inspect_rig, soles_now
 from refpipe.blender.rigs.character_file import load_rig
@@ -25,15 +26,17 @@ from refpipe.blender.scene.marks import KEEPS_TIME, MARK, home_scene
 from refpipe.blender.scene.meshes import read_figures
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.blender.scene.sound import add_sound
+from refpipe.blender.scene.things import things_beside
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
+from refpipe.core.props import Thing
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import Body
 from refpipe.results.answers import Character, Figures, Keying
 from refpipe.results.blocked import Blocked
 from refpipe.results.bone_map import with_bone_map
-from refpipe.results.handwork import HandEdits
+from refpipe.results.handwork import HandEdits, Reposed
 from refpipe.results.result import BLEND, Result
 
 # A leg is here half of the character's height, whatever its build.
@@ -48,6 +51,7 @@ class Session:
 
     armature: bpy.types.Object
     rig_file: Path | None  # with none, the mannequin is keyed
+    character: Rig  # the user's, as it was found
     mannequins: Path  # where they are cached
     has_mannequin: bool = False
     made_for: Body | None = None  # the mannequin's proportions, once it is whole
@@ -77,9 +81,14 @@ class Session:
             prepare_mannequin(bone_map)
             return Character()
         self.armature, self.scene, notes = load_rig(rig_file, armature)
-        body = rig_for(self.armature, bone_map, rig_file).rest.real_body
+        self.character = rig_for(self.armature, bone_map, rig_file)
+        body = self.character.rest.real_body
         warnings = *keep_pictures(), *odd_size(self.armature.name, body)
         return Character(shot.rate_of(self.scene), body.leg, tuple(notes), warnings)
+
+    def things(self) -> tuple[Thing, ...]:
+        """Return the objects in the character's file that a hand can hold."""
+        return things_beside(self.character)
 
     def _add_stand_in(self) -> list[Caution]:
         """Give a rig that has no mesh of its own something to show its poses."""
@@ -125,6 +134,7 @@ class Session:
             notes,
             bpy.app.version_string,
             shot.other_cameras_at_keys(keyed.performance, blocked),
+            keyed.props,
         )
 
     def _add_pose_assets(self, blocked: Blocked, previews: Array) -> None:
@@ -216,6 +226,13 @@ class Session:
         edits = Edits.of(rig, performance).by_hand(rig, performance.blocking)
         workspaces.close_file()
         return edits
+
+    def reposed(self, result: Result) -> Reposed:
+        """Return the saved file's blocking, and how the animator has changed its poses."""
+        rig, blocked = self._saved_rig(result)
+        found = read_reposed(rig, performance_on(rig, blocked))
+        workspaces.close_file()
+        return found
 
     def spline(self, result: Result, to: Path) -> list[Caution]:
         """Save a splined copy of the saved file. Its links hold once it is moved beside that."""

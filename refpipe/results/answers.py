@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
+from refpipe.core.props import KeyedProp
 from refpipe.core.scene import Camera, Scene
 
 
@@ -40,3 +41,4 @@ class Keying:
     notes: tuple[Caution, ...]
     blender: str  # its version
     other_cameras: tuple[Camera, ...]  # of the further views, at each key
+    props: tuple[KeyedProp, ...]

@@ -169,7 +169,7 @@ class Common(BaseModel):
     )
     parts: Annotated[tuple[str, ...], BeforeValidator(shot.parts)] = _option(
         "Shot",
-        "Key only these into the action: upper, lower, arms, hands, head, or one such as arm.L, hand.R or leg.L",
+        "Key only these into the action: upper, lower, arms, hands, head, arm.L, hand.R, leg.L and so on",
         "LIST",
         (),
     )

@@ -1,6 +1,7 @@
 """The animator's own character, measured on its evaluated bones."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import bpy
 import cv2
@@ -153,9 +154,9 @@ def test_renamed_bones_are_named_and_can_be_mapped(sample, tmp_path):
         keyed(rig, sample)
     (tmp_path / "map.toml").write_text("[controls]\ntoros = 'x'")
     with pytest.raises(UsageError, match=r"controls\.torso"):
-        keyed(rig, sample, bone_map="map.toml")
+        keyed(rig, sample, bone_map=Path("map.toml"))
     (tmp_path / "map.toml").write_text("[controls]\ntorso = 'C.O.G \"main\"'")
-    assert_planted(rig, keyed(rig, sample, bone_map="map.toml"))
+    assert_planted(rig, keyed(rig, sample, bone_map=Path("map.toml")))
 
 
 def test_a_bone_map_may_be_typed_loosely(tmp_path):

@@ -41,8 +41,6 @@ KEY_TYPES = {
 # breakdowns.
 ROLE_TYPES = {"anticipation": "KEYFRAME", "follow-through": "KEYFRAME", "breakdown": "BREAKDOWN"}
 DOUBTED_TYPE = "JITTER"  # which the dope sheet draws small and green
-# Each round of breakdowns halves the gaps that are left, so a few mend any.
-MENDING_ROUNDS = 5
 
 
 def key_type(key: Key) -> str:
@@ -215,9 +213,7 @@ def key_action(rig: Rig, performance: Performance, name: str, own: OwnKeys | Non
         )
         between = contact_ends(performance) - keyed if splined else set()
         channels, planted = rewrite({}, between)
-        for _ in range(MENDING_ROUNDS * splined):
-            if not (astray := frames_astray(rig, performance, keyed | between)):
-                break
+        while splined and (astray := frames_astray(rig, performance, keyed | between)):
             between |= astray
             channels, planted = rewrite({}, between)
         if (

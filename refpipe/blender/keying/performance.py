@@ -6,7 +6,7 @@ import numpy as np
 
 from refpipe.blender.keying.cameras import cameras_fitted
 from refpipe.blender.rigs.rest import Rest
-from refpipe.body.hands import shapes, shapes_at
+from refpipe.body.hands import fingers_at
 from refpipe.body.limbs import legs_to
 from refpipe.body.reproportion import reproportioned
 from refpipe.body.travel import travel
@@ -105,13 +105,9 @@ class Performance:
                 self.motion.body, pose, np.array([nudges.get(frame, (0, 0, 0)) for frame in frames.tolist()])
             )
         held = {side: self.hand_held(side, times) for side in SIDES}
-        return Poses(pose, footings, held, {side: self._fingers(side, times) for side in SIDES})
+        fingers = {side: fingers_at(self.motion, side, times, self.options.hands) for side in SIDES}
+        return Poses(pose, footings, held, fingers)
 
     def hand_held(self, side: Side, times: Array) -> Array:
         """Say when a hand rests on something, or holds what the other hand does."""
         return covered((contact for contact in self.holds if contact.involves(f"hand.{side}")), times)
-
-    def _fingers(self, side: Side, times: Array) -> Array:
-        """Return the tracked or chosen shape, but for a hand on the floor, which is spread out on it."""
-        free = shapes_at(self.motion.shapes_of(side), times, self.options.hands)
-        return np.where(self.motion.palm_down(side, times)[:, None], shapes()["open"], free)

@@ -17,6 +17,7 @@ from refpipe.core.scene import Scene
 from refpipe.core.skeleton import OUTWARD, SIDES
 
 SEATED_THIGH = np.radians(50)  # from the vertical
+UNSEEN_DROP = 0.1  # the sine of the slope of seated thighs that the picture does not show
 # The stance: each ankle this many hip widths from the middle, and its toes turned out.
 STANCE_WIDTH, TOES_OUT = 0.75, np.radians(8)
 # Over planted feet the hips can go this many legs to a side, and the pelvis can turn this far. The spine can
@@ -56,7 +57,7 @@ def _ankles(motion: Motion, spot: Array, stance: Array, seated: bool) -> Array:
     """Place the ankles: under the knees of someone seated, else as low as the legs can always reach."""
     body, at, lowest = motion.body, motion.joints(), []
     if seated:
-        drop = float(np.clip(_thigh_drop(motion), 0, np.cos(SEATED_THIGH)))
+        drop = max(seen, 0.0) if (seen := _thigh_drop(motion)) < np.cos(SEATED_THIGH) else UNSEEN_DROP
         spot = spot + stance @ FORWARD * body.thigh * np.sqrt(1 - drop**2)
         lowest.append(np.median(at["hips"][:, 2]) - drop * body.thigh - body.shin)
     places = np.array([spot + stance @ OUTWARD[side] * body.hip_width * STANCE_WIDTH for side in SIDES])

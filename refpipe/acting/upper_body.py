@@ -149,8 +149,8 @@ def _with_hands_out_doubted(motion: Motion, track: Track) -> Motion:
     return motion
 
 
-def from_the_waist_up(scene: Scene, track: Track) -> Scene:
-    seated, scene = is_seated(scene.lead, track), _on_the_spot(scene)
+def from_the_waist_up(scene: Scene, track: Track, seated: bool | None = None) -> Scene:
+    seated, scene = is_seated(scene.lead, track) if seated is None else seated, _on_the_spot(scene)
     motion, camera = scene.lead, scene.cameras[0]
     if len(scene.cameras) == 1:  # a second would show the depth
         motion = _with_arms_flatter(_with_steady_hips(motion, camera, track, seated), camera)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import ClassVar
 
 import bpy
 
@@ -11,17 +12,27 @@ from refpipe.addon.review_operators import go_to
 from refpipe.addon.running import Run
 from refpipe.blender import apply
 from refpipe.blender.keying.handwork.edits import Edits
+from refpipe.blender.keying.handwork.evidence import posed_keys
 from refpipe.blender.keying.handwork.respline import SOURCE, performance_on, respline
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.edit import relabel
 from refpipe.blender.scene.reference import rate_of
 from refpipe.blocking.amend import Amendments, amended, with_poses_on
+from refpipe.core.blocking import Blocking
 from refpipe.core.errors import RefpipeError, UsageError
 from refpipe.results.blocked import Blocked
 from refpipe.results.handwork import HandPose
 from refpipe.results.places import first_version
 from refpipe.results.result import Result, load_result
+
+OF_CORRECTIONS = (
+    "pin-not-held",
+    "touch-not-held",
+    "correction-fits-worse",
+    "correction-not-applied",
+    "posture-unused",
+)
 
 
 def _loaded(context: bpy.types.Context) -> tuple[Rig, Result, Blocked]:
@@ -65,15 +76,20 @@ def _follow_media(old: Path, new: Path) -> None:
 class Correct(Blocks):
     """Blocks the clip again with one more correction, into a new action. Poses changed by hand are kept."""
 
+    reports: ClassVar[tuple[str, ...]] = ()  # the notes that say what it did
+
     def correction(self, rig: Rig, result: Result, frame: int) -> str:
         raise NotImplementedError
+
+    def flags(self, rig: Rig, result: Result, frame: int) -> list[str]:
+        return [self.correction(rig, result, frame)]
 
     def start(self, context: bpy.types.Context) -> Run:
         rig, result, _ = _loaded(context)
         if not result.clip or result.blocking.cycle_frames:
             raise UsageError("Only a shot from footage can be corrected.", "Block its clip again first.")
-        correction = self.correction(rig, result, context.scene.frame_current)
-        return Run([*block_command(context, result.clip.resolve()), f"--again={result.folder}", correction])
+        flags = self.flags(rig, result, context.scene.frame_current)
+        return Run([*block_command(context, result.clip.resolve()), f"--again={result.folder}", *flags])
 
     def prepare(self, context: bpy.types.Context) -> None:
         """Find the hand's work now: the run replaces the motion that it is told from."""
@@ -83,11 +99,9 @@ class Correct(Blocks):
             raise UsageError(
                 "This action is a spline pass.", f"Assign the blocking '{source}', and correct that."
             )
-        performance = performance_on(rig, self._blocked)
-        self._edits, self._to = (
-            Edits.of(rig, performance).by_hand(rig, performance.blocking),
-            context.scene.refpipe.to_frame,
-        )
+        self._performance, self._to = performance_on(rig, self._blocked), context.scene.refpipe.to_frame
+        self._found = Edits.of(rig, self._performance)
+        self._edits = self._found.by_hand(rig, self._performance.blocking)
 
     def carried(self, poses: dict[int, HandPose], _frame: int) -> dict[int, HandPose]:
         """Return the hand's poses on the frames that they have after this correction."""
@@ -108,19 +122,33 @@ class Correct(Blocks):
             relabel(shown, old, result)
         state.folder, state.fps, state.first_frame = str(folder), rate_of(scene), old.stage.first
         scene.frame_set(frame)
-        flips = [note for note in result.notes if note.code == "part-flipped"]
-        for caution in (
-            *flips[-1:] * isinstance(self, Flip),
-            *(w for w in result.warnings if w.code in ("pin-not-held", "correction-not-applied")),
-        ):
-            self.report({"INFO"}, caution.message)
+        for note in [note for note in result.notes if note.code in self.reports][-len(self.reports) :]:
+            self.report({"INFO"}, note.message)
+        for warning in (warning for warning in result.warnings if warning.code in OF_CORRECTIONS):
+            self.report({"WARNING"}, warning.message)
         return {"FINISHED"}
+
+
+class FollowEdits(Correct):
+    """Keep the poses that you changed, and correct the other keys from them"""
+
+    bl_idname, bl_label = "refpipe.follow_edits", "Follow My Poses"
+    reports = ("edits-followed", "edit-is-style")
+
+    def flags(self, rig: Rig, _result: Result, _frame: int) -> list[str]:
+        posed = posed_keys(rig, self._performance, self._blocked.scene(), self._found, self._edits)
+        if not posed:
+            raise UsageError(
+                "No pose has been changed.", "Pose a key that is wrong, key it, and press this again."
+            )
+        return [f"--posed={pose}:{max(time, 0):.3f}s" for time, pose in posed]
 
 
 class Flip(Correct):
     """The selected part points the other way in depth: solve it again around this frame"""
 
     bl_idname, bl_label = "refpipe.flip", "Flip Depth"
+    reports = ("part-flipped",)
 
     def correction(self, rig: Rig, result: Result, frame: int) -> str:
         part = _selected_part(rig).replace("hand", "arm").replace("foot", "leg")
@@ -135,6 +163,60 @@ class Pin(Correct):
     def correction(self, rig: Rig, result: Result, frame: int) -> str:
         part = _selected_part(rig).replace("leg", "knee")  # a foot has controls of its own
         return f"--pin={part}:{_moment(result, frame)}:{_moment(result, _until(result, frame))}"
+
+
+class Touch(Correct):
+    """From this frame until the one given, the selected part rests on this"""
+
+    bl_idname, bl_label = "refpipe.touch", "Touch"
+
+    on: bpy.props.EnumProperty(
+        name="On",
+        items=[
+            ("floor", "Floor", ""),
+            ("support", "Support", "Something that is not in the scene, such as a bar or a seat"),
+            ("air", "Air", "Nothing"),
+            ("part", "Other Selected Part", "The part whose control was selected before the active one"),
+        ],
+    )
+
+    def correction(self, rig: Rig, result: Result, frame: int) -> str:
+        part, on = _selected_part(rig), self.on
+        if on == "part":
+            others = {rig.part_of(bone.name) for bone in rig.armature.pose.bones if bone.select} - {
+                part,
+                None,
+            }
+            if len(others) != 1:
+                raise UsageError(
+                    "Two parts must be selected.", "Select what is touched, and then what touches it."
+                )
+            on = others.pop()
+        is_hips = part == "trunk" and rig.armature.data.bones.active.name == rig.centre
+        part = "hips" if is_hips else part.replace("leg", "knee")
+        return f"--touch={part}:{on}:{_moment(result, frame)}:{_moment(result, _until(result, frame))}"
+
+
+class Posture(Correct):
+    """Say what a waist-up shot hides"""
+
+    bl_idname, bl_label = "refpipe.posture", "Posture"
+
+    posture: bpy.props.EnumProperty(
+        name="Posture", items=[("seated", "Seated", ""), ("standing", "Standing", "")]
+    )
+
+    def correction(self, _rig: Rig, _result: Result, _frame: int) -> str:
+        return f"--posture={self.posture}"
+
+
+class Lens(Correct):
+    """Solve the clip again for the lens that it was filmed with"""
+
+    bl_idname, bl_label = "refpipe.lens", "Set Lens"
+
+    def correction(self, _rig: Rig, _result: Result, _frame: int) -> str:
+        return f"--lens={bpy.context.scene.refpipe.lens:g}"
 
 
 class Hold(Correct):
@@ -174,27 +256,38 @@ def _until(result: Result, frame: int, later: bool = True) -> int:
     return to
 
 
+def _doubts(blocking: Blocking) -> list[tuple[int, str, str]]:
+    """Return a key in the middle of each check, worst first, and then any doubt that no check lists."""
+    keys, stops = [key for key in blocking.keys if key.kind != "hold"], []
+    for check in blocking.checks:
+        frames = [key.frame for key in keys if check.start <= key.frame <= check.end] or [check.start]
+        stops.append((frames[len(frames) // 2], check.part, f": {check.reason}"))
+    for key in keys:
+        listed = {check.part for check in blocking.checks if check.start <= key.frame <= check.end}
+        stops += [(key.frame, part, "") for part in sorted(set(key.doubts) - listed)]
+    return list({stop[:2]: stop for stop in stops}.values())
+
+
 class NextDoubt(OnRig):
-    """Go to the next limb that refpipe doubts, and select its controls"""
+    """Go to the next limb that refpipe doubts, worst first, and select its controls"""
 
     bl_idname, bl_label = "refpipe.next_doubt", "Next Doubt"
 
     def work(self, context: bpy.types.Context) -> set[str]:
         rig, result, _ = _loaded(context)
-        state, frame = context.scene.refpipe, context.scene.frame_current
-        doubts = [
-            (key.frame, part) for key in result.keys if key.kind != "hold" for part in sorted(key.doubts)
-        ]
+        state, doubts = context.scene.refpipe, _doubts(result.blocking)
         if not doubts:
             self.report({"INFO"}, "Nothing is doubted")
             return {"CANCELLED"}
-        here = frame, state.doubted_part if state.doubted_frame == frame else ""
-        state.doubted_frame, state.doubted_part = next((doubt for doubt in doubts if doubt > here), doubts[0])
+        last = next(
+            (n for n, one in enumerate(doubts) if one[:2] == (state.doubted_frame, state.doubted_part)), -1
+        )
+        state.doubted_frame, state.doubted_part, reason = doubts[(last + 1) % len(doubts)]
         controls, bones = rig.controls_of(state.doubted_part), rig.armature.data.bones
         for bone in rig.armature.pose.bones:
             bone.select = bone.name in controls
         bones.active = bones[min(name for name in controls if rig.part_of(name) == state.doubted_part)]
-        self.report({"INFO"}, f"Check {state.doubted_part} on frame {state.doubted_frame}")
+        self.report({"INFO"}, f"Check {state.doubted_part} on frame {state.doubted_frame}{reason}")
         return go_to(context, state.doubted_frame)
 
 
@@ -213,4 +306,4 @@ class Spline(OnRig):
         return {"FINISHED"}
 
 
-CLASSES = (Flip, Pin, Hold, MoveKey, NextDoubt, Spline)
+CLASSES = (FollowEdits, Flip, Pin, Touch, Posture, Lens, Hold, MoveKey, NextDoubt, Spline)

@@ -86,12 +86,21 @@ class CorrectPanel(_Sidebar):
             text=f"Next Doubt (now {doubted})" if doubted else "Next Doubt",
             icon="QUESTION",
         )
+        row = layout.row()
+        row.scale_y = 1.5
+        row.operator("refpipe.follow_edits", icon="POSE_HLT")
         layout.operator("refpipe.flip", icon="ARROW_LEFTRIGHT")
         column = layout.column(align=True)
         column.prop(state, "to_frame")
         row = column.row(align=True)
         for name in ("pin", "hold", "move_key"):
             row.operator(f"refpipe.{name}")
+        column.operator_menu_enum("refpipe.touch", "on")
+        row = layout.row(align=True)
+        row.prop(state, "lens")
+        row.operator("refpipe.lens")
+        if (result := current_result(context.scene)) and result.framing == "upper":
+            layout.row(align=True).operator_enum("refpipe.posture", "posture")
         layout.operator("refpipe.spline", icon="IPO_BEZIER")
 
 

@@ -29,9 +29,9 @@ class Surface:
         return np.asarray(apply(inverse(pose[self.turns_with]), points - at[self.joint]) / self.sizes)
 
     def from_core(self, offset: Array, flesh: float) -> tuple[Array, Array]:
-        """Return the nearest point of the capsule's axis, and the way from there: 1 long where flesh rests."""
+        """Return the nearest point of its axis, and the way from there: 1 long where flesh rests on it."""
         core = np.zeros_like(offset)
-        core[..., 2] = offset[..., 2].clip(*sorted((0, -self.long)))
+        core[..., 2] = offset[..., 2].clip(min(-self.long, 0), max(-self.long, 0))
         radii = np.array([*self.sizes[:2], self.sizes[2] if not self.long else self.sizes[:2].min()])
         return core, (offset - core) * self.sizes / (radii + flesh)
 

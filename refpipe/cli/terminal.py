@@ -20,6 +20,8 @@ from refpipe.runtime.machine import as_error, check_python
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
+    from refpipe.core.blocking import Blocking
+
 STRICT_STATUS, INTERRUPTED_STATUS = 3, 130
 # In a log, a long stage reports this often, in seconds.
 LOG_EVERY = 2.0
@@ -99,6 +101,14 @@ class Terminal:
                 span += ", frames {}-{}".format(*frames_of(warning))
             self.say(f"warning: {warning.message} ({warning.code}{span})", "yellow")
             self.say(f"         {warning.advice}")
+
+    def checks(self, blocking: "Blocking") -> None:
+        """Name the worst few places to look, and count the rest."""
+        shown = blocking.worst_checks or blocking.checks[:1]
+        for check in shown:
+            self.say(f"check: {check}", "yellow" if blocking.worst_checks else "")
+        if rest := len(blocking.checks) - len(shown):
+            self.say(f"       and {rest} lesser {'ones' if rest > 1 else 'one'}, listed in report.html")
 
     def error(self, error: RefpipeError) -> None:
         self.say(f"error: {error.cause}", "red")

@@ -11,7 +11,7 @@ import numpy as np
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.contacts import INSTANT
 from refpipe.core.errors import UsageError
-from refpipe.core.motion import Motion
+from refpipe.core.motion import DOUBT_LIMIT, Motion
 from refpipe.core.skeleton import Side
 
 type Action = Literal["walk", "run", "other"]
@@ -23,6 +23,7 @@ type HoldKind = Literal["double-support", "peak", "still"]
 
 # Below this confidence a key is marked for the animator to check.
 DOUBTFUL = 0.4
+WORST_FEW = 3
 NTSC, NTSC_TYPED = (
     1.001,
     0.005,
@@ -123,6 +124,21 @@ class Touch:
 
 
 @dataclass(frozen=True)
+class DoubtedStretch:
+    """A stretch in which a part may be wrong, with both ends inside it."""
+
+    part: str
+    start: int
+    end: int
+    level: float  # from 0 to 1
+    reason: str
+
+    def __str__(self) -> str:
+        frames = f"frame {self.start}" if self.start == self.end else f"frames {self.start}-{self.end}"
+        return f"{self.part}, {frames}: {self.reason}"
+
+
+@dataclass(frozen=True)
 class Blocking:
     timeline: Timeline
     action: Action
@@ -130,6 +146,12 @@ class Blocking:
     holds: tuple[Hold, ...]
     cycle_frames: int | None = None
     contacts: tuple[Touch, ...] = ()
+    checks: tuple[DoubtedStretch, ...] = ()  # worst first
+
+    @property
+    def worst_checks(self) -> tuple[DoubtedStretch, ...]:
+        """The few to look at first."""
+        return tuple(check for check in self.checks[:WORST_FEW] if check.level >= DOUBT_LIMIT)
 
     def _clock(self) -> tuple[Array, Array]:
         """Return each key's moment, and how many frames later than that it is keyed."""

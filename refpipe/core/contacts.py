@@ -15,6 +15,10 @@ type Placing = Callable[[Array], Array]
 
 # Times this close are one moment: blocking.json rounds them.
 INSTANT: Seconds = 2e-5
+# Between two contacts of a part: at one place, and at two.
+HANDOVER: Seconds = 0.02
+CHANGES_PLACE: Seconds = 0.1
+FLOOR, SUPPORT, AIR = "floor", "support", "air"
 A_STEP = 0.017  # metres: a foot that is planted higher or lower than this is not on the floor
 # The joint by which each kind of part is held. `hips` is the seat, and `trunk` the back or the chest.
 HELD_JOINTS = {
@@ -67,7 +71,7 @@ class Ground:
 
     @property
     def name(self) -> str:
-        return self.on or ("floor" if self.slope or abs(self.ball[2]) < A_STEP else "support")
+        return self.on or (FLOOR if self.slope or abs(self.ball[2]) < A_STEP else SUPPORT)
 
     def placed(self, placing: Placing, scale: float) -> Self:
         return replace(self, ball=point(placing(np.array(self.ball))))
@@ -83,7 +87,7 @@ class Spot:
 
     @property
     def name(self) -> str:
-        return self.on or ("floor" if self.on_floor else "support")
+        return self.on or (FLOOR if self.on_floor else SUPPORT)
 
     def placed(self, placing: Placing, scale: float) -> Self:
         return replace(self, point=point(placing(np.array(self.point))))
@@ -154,6 +158,35 @@ type Contacts = tuple[Contact[Any], ...]
 
 def of_kind[T: Target](contacts: Iterable[Contact[Any]], target: type[T]) -> tuple[Contact[T], ...]:
     return tuple(contact for contact in contacts if isinstance(contact.target, target))
+
+
+@dataclass(frozen=True)
+class Declared(Span):
+    """What the animator says that a part is on: `floor`, `support`, `air`, `@Object` or another part."""
+
+    part: str
+    on: str
+
+    @property
+    def is_on_a_part(self) -> bool:
+        return not self.on.startswith("@") and self.on not in (FLOOR, SUPPORT, AIR)
+
+    @property
+    def is_borne(self) -> bool:
+        return self.on != AIR and not self.is_on_a_part
+
+
+def without(contacts: Iterable[Contact[Any]], part: str, span: Span) -> Contacts:
+    """Cut a span out of a part's contacts. One that is elsewhere than its start leaves time to get there."""
+    left = []
+    for one in contacts:
+        if not one.involves(part):
+            left.append(one)
+            continue
+        gap = HANDOVER if one.overlaps(span.start, span.start) else CHANGES_PLACE
+        left += [one.within(one.start, span.start - gap)] * (one.start < span.start - gap)
+        left += [one.within(span.end + gap, one.end)] * (one.end > span.end + gap)
+    return tuple(left)
 
 
 def in_order(contacts: Iterable[Contact[Any]]) -> Contacts:

@@ -2,7 +2,9 @@
 
 import errno
 import os
+import sys
 
+LONGEST_WINDOWS_PATH = 259
 _CHECK_PATH = "Check the path, and that its drive is connected."
 _CHECK_PERMISSIONS = "Check its permissions, and that no other program has it open."
 _CHECK_DRIVE = "Check the drive and its connection, and run again."
@@ -69,9 +71,11 @@ class SetupError(RefpipeError):
 
 def explained(error: OSError, what_failed: str) -> RefpipeError:
     """Give a failure of the system the remedy that fits its number."""
-    return RefpipeError(
-        f"{what_failed}: {error.strerror or error}.", REMEDIES.get(error.errno or 0, UNKNOWN_REMEDY)
-    )
+    number = error.errno or 0
+    is_too_long = sys.platform == "win32" and len(str(error.filename or "")) > LONGEST_WINDOWS_PATH
+    if is_too_long and number in (errno.ENOENT, errno.EINVAL):  # which is all that Windows says of it
+        number = errno.ENAMETOOLONG
+    return RefpipeError(f"{what_failed}: {error.strerror or error}.", REMEDIES.get(number, UNKNOWN_REMEDY))
 
 
 def os_error_in(text: str) -> OSError | None:

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from refpipe.body.holding.picture import like_the_picture
 from refpipe.body.holding.solve import held
 from refpipe.body.limbs import limb_turns
-from refpipe.core.arrays import Array, Seconds, across, dot, ease, norm, runs, unit
+from refpipe.core.arrays import Array, Seconds, across, dot, ease, norm, unit
 from refpipe.core.motion import DOUBT_LIMIT, DOUBTED_PARTS, Motion
 from refpipe.core.rotations import FORWARD, LEFT, apply, between, inverse, mix
 from refpipe.core.scene import Camera
@@ -29,8 +30,11 @@ TURNED = {
     "hips": (["pelvis"], LEFT),
     "head": (["head"], FORWARD),
 }
-BESIDE: Seconds = 0.1  # a doubt this near the frame is the one that is meant
-FURTHEST: Seconds = 1.0  # where nothing is doubted, a flip reaches no further than this each way
+BESIDE: Seconds = 0.1  # the animator has vouched for the part this near the frame
+FURTHEST: Seconds = 1.0  # a flip reaches no further than this each way
+# A flip ends where the two ways are nearest, so that nothing jumps. To go on for a second costs as much as a
+# jump of this many of the bone's lengths: while the solve is sure, and for each that the pose moves on.
+SURE_COSTS, UNLIKE_COSTS = 2.0, 8.0
 BLEND: Seconds = 0.12  # into the flipped pose, outside its stretch
 CORRECTED = 0.5  # the confidence that a flipped part leaves its pose
 
@@ -46,44 +50,53 @@ def _onto_ray(start: Array, old: Array, sight: Array, eye: Array, flipped: bool)
     return np.asarray(unit(sideways + sight * (-depth if flipped else depth)[:, None]) * norm(old)[:, None])
 
 
-def _limb_flipped(motion: Motion, eye: Array, kind: str, side: str) -> tuple[Pose, Array]:
-    """Return the pose with a limb turned over throughout, and how deep its bones went before."""
+def _limb_flipped(motion: Motion, eye: Array, kind: str, side: str) -> Pose:
+    """Return the pose with a limb turned over throughout."""
     (limb, *flips), pose, at = LIMBS[kind], motion.pose, motion.joints()
     points = [at[f"{joint}.{side}"] for joint in JOINTS[limb]]
-    start, bones, depths = points[0], [], []
+    start, bones = points[0], []
     for parent, child, flipped in zip(points, points[1:], flips, strict=False):
         sight = unit(child - eye)
         bones.append(_onto_ray(start, child - parent, sight, eye, flipped))
-        depths.append(dot(child - parent, sight) * flipped)
         start = start + bones[-1]
     upper, lower, *end = sided(ARM[1:] if limb == "arm" else LEG, SIDES[side == "R"])
     hinge = apply(between(points[1] - points[0], bones[0]), pose[upper][..., 0])
     lengths = float(norm(bones[0][0])), float(norm(bones[1][0]))
     turns = limb_turns(bones[0], bones[1], lengths, hinge, 1 if limb == "leg" else -1)
     carried = turns[1] @ inverse(pose[lower])
-    return pose.with_parts({upper: turns[0], lower: turns[1]}).turned(end, carried), np.array(depths).T
+    return pose.with_parts({upper: turns[0], lower: turns[1]}).turned(end, carried)
 
 
-def _part_flipped(motion: Motion, eye: Array, part: str) -> tuple[Pose, Array]:
+def _part_flipped(motion: Motion, eye: Array, part: str) -> Pose:
     parts, axis = TURNED[part]
     at = motion.joints()
     direction = at["collar"] - at["hips"] if part == "trunk" else apply(motion.pose[parts[0]], axis)
     sight = unit(at["hips"] - eye)
     turn = between(direction, _mirrored(direction, sight))
-    return motion.pose.turned(parts, turn), dot(direction, sight)[:, None]
+    return motion.pose.turned(parts, turn)
 
 
-def _stretch(motion: Motion, doubt: Array, depths: Array, time: Seconds) -> slice:
-    """Return the doubtful stretch at a moment; if there is none, all in which the part points the
-    same way.
-    """
-    now, near = int(abs(motion.times - time).argmin()), abs(motion.times - time) <= BESIDE
-    for first, stop in runs(doubt >= DOUBT_LIMIT):
-        if near[first:stop].any():
-            return slice(min(first, now), max(stop, now + 1))
-    deepest = depths[:, abs(depths[now]).argmax()]
-    alike = (deepest * deepest[now] >= 0) & (abs(motion.times - motion.times[now]) <= FURTHEST)
-    return next(slice(first, stop) for first, stop in runs(alike) if first <= now < stop)
+def _stretch(motion: Motion, turned: Pose, doubt: Array, time: Seconds) -> slice:
+    """Return the samples around a moment in which the part is wrong in the same way as it is there."""
+    now, was = int(abs(motion.times - time).argmin()), motion.pose.rotations
+    jumps = norm((turned.rotations - was).swapaxes(-1, -2)[:, :, 1:]).max(-1)
+    parts = jumps[now] >= jumps[now].max() / 2
+    unlike = norm((was - was[now])[:, parts, :, 2]).max(1)
+    costs, jump = (SURE_COSTS * (1 - doubt) + UNLIKE_COSTS * unlike) * motion.step, jumps[:, parts].max(1)
+    seen, reach, ends = (
+        next(s for s in motion.stretches if s.start <= now < s.stop),
+        round(FURTHEST / motion.step),
+        [],
+    )
+    for last, way in ((seen.start, -1), (seen.stop - 1, 1)):
+        walk = np.arange(now, last + way, way)[:reach]
+        ends.append(walk[(np.cumsum(costs[walk]) + jump[walk] * (walk != last)).argmin()])
+    return slice(ends[0], ends[1] + 1)
+
+
+def _doubted_as(part: str) -> int:
+    kind, dot, side = part.partition(".")
+    return DOUBTED_PARTS.index(LIMBS[kind][0] + dot + side if side else "trunk")
 
 
 def flipped(
@@ -91,28 +104,30 @@ def flipped(
 ) -> tuple[Motion, tuple[Seconds, Seconds]]:
     """Turn a part over around a moment, still matching the picture. Also return from when until when."""
     kind, _, side = part.partition(".")
-    eye, limb = camera.at(motion.times).position, LIMBS[kind][0] if side else "trunk"
-    pose, depths = _limb_flipped(motion, eye, kind, side) if side else _part_flipped(motion, eye, part)
-    column = DOUBTED_PARTS.index(f"{limb}.{side}" if side else limb)
-    stretch = _stretch(motion, motion.doubt[:, column], depths, time)
-    start, end = motion.times[stretch][[0, -1]].tolist()
+    eye = camera.at(motion.times).position
+    pose = _limb_flipped(motion, eye, kind, side) if side else _part_flipped(motion, eye, part)
+    start, end = motion.times[_stretch(motion, pose, motion.doubt[:, _doubted_as(part)], time)][
+        [0, -1]
+    ].tolist()
     share = 1 - ease(abs(motion.times - motion.times.clip(start, end)) / BLEND)
     turns = mix(motion.pose.rotations, pose.rotations, np.tile(share[:, None], len(PARTS)))
-    doubt, confidence = motion.doubt.copy(), motion.confidence.copy()
-    doubt[stretch, column] = 0
-    confidence[stretch] = np.maximum(confidence, CORRECTED * (doubt.max(1) < DOUBT_LIMIT))[stretch]
 
-    # What the wrong limb seemed to rest on, or to hold, it did not. A foot that is stood on still is.
-    ends = [f"{joint}.{side}" for joint in (("hand",) if limb == "arm" else ("knee", "foot"))]
-    kept = (
-        one
-        for one in motion.contacts
-        if one in motion.plants
-        or one.declared
-        or not (one.overlaps(start, end) and any(map(one.involves, ends)))
+    # Where the wrong limb seemed to rest, it did not. A plant and a grip still hold.
+    ends = [f"{joint}.{side}" for joint in (("hand",) if kind in ("arm", "hand") else ("knee", "foot"))]
+    wrong = [
+        one for one in motion.rests if one.part in ends and one.overlaps(start, end) and not one.declared
+    ]
+    draft = replace(
+        motion,
+        pose=Pose(motion.pose.hips, turns),
+        contacts=tuple(one for one in motion.contacts if one not in wrong),
     )
-    pose = Pose(motion.pose.hips, turns)
-    return held(replace(motion, pose=pose, doubt=doubt, confidence=confidence, contacts=tuple(kept))), (
-        start,
-        end,
-    )
+    return held(draft, [like_the_picture(camera, draft)]), (start, end)
+
+
+def reassured(motion: Motion, part: str, time: Seconds) -> Motion:
+    """Take the doubt off a flipped part at the frame that the animator was looking at, and no further."""
+    doubt, near = motion.doubt.copy(), abs(motion.times - time) <= BESIDE
+    doubt[near, _doubted_as(part)] = 0
+    vouched = CORRECTED * (near & (doubt.max(1) < DOUBT_LIMIT))
+    return replace(motion, doubt=doubt, confidence=np.maximum(motion.confidence, vouched))

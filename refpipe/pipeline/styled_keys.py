@@ -131,6 +131,17 @@ def _finished(
     return motion, notes
 
 
+def is_restyled(settings: Settings) -> bool:
+    """Say whether the poses are meant to differ from the footage."""
+    return bool(
+        settings.exaggerate
+        or settings.incline
+        or settings.overlap
+        or settings.load
+        or settings.style == "textbook"
+    )
+
+
 def shaped_shot(scene: Scene, settings: Settings, timeline: Timeline) -> Shaped:
     motion, (manner, warnings) = scene.lead, exaggeration(settings)
     if manner != Manner():

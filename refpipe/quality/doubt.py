@@ -34,12 +34,13 @@ def _unsolved(motion: Motion, doubt: Array) -> Array:
     return np.asarray((wrong.sum(1) >= SEVERAL) | wrong[:, not_arms].any(1))
 
 
-def unsolved_stretches(motion: Motion) -> list[Caution]:
-    cautions, doubt = [], motion.doubt[:, : len(SOLVED_PARTS)]
-    for first, stop in runs(_unsolved(motion, doubt)):
+def unsolved_stretches(motion: Motion, corrected: Motion | None = None) -> list[Caution]:
+    """A stretch that was corrected is still warned of, for as long as most of it is still in doubt."""
+    cautions, doubt = [], (corrected or motion).doubt[:, : len(SOLVED_PARTS)]
+    for first, stop in runs(_unsolved(motion, motion.doubt[:, : len(SOLVED_PARTS)])):
         start, end = float(motion.times[first]), float(motion.times[stop - 1])
         parts = np.array(SOLVED_PARTS)[doubt[first:stop].mean(0) > DOUBT_LIMIT]
-        if end - start >= SHORTEST:
+        if end - start >= SHORTEST and len(parts):
             cautions.append(
                 Caution(
                     "pose-unsolved",

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from refpipe.core.arrays import Array
+from refpipe.core.arrays import Array, Seconds
 from refpipe.core.blocking import Blocking
+from refpipe.core.filmed.posed import Posed
 from refpipe.core.skeleton import Body, Pose
 
 
@@ -39,6 +40,7 @@ class HandEdits:
     poses: dict[int, HandPose]  # by frame: those that were changed, moved or added
     removed: tuple[int, ...]  # the frames of keys that were deleted, or moved away
     curves: Sequence[HandCurve] = ()
+    posed: Sequence[tuple[Seconds, Posed]] = ()  # the changed poses as evidence, if that was asked for
 
 
 NO_HANDWORK = HandEdits({}, ())

@@ -17,7 +17,7 @@ WRITTEN_TO = 0.001  # seconds
 
 type When = int | float  # a frame of the project, or seconds of the clip
 # What a correction changes, in the order of the work.
-type Applies = Literal["solve", "motion", "hands", "keys"]
+type Applies = Literal["solve", "motion", "hands", "keys", "poses"]
 
 
 @dataclass(frozen=True)
@@ -104,4 +104,5 @@ KINDS = {
     "add_key": Kind("40", "keys", undoes="drop_key", in_this_runs_frames=True),
     "move_key": Kind("40:43", "keys"),
     "hold": Kind("40:48", "keys", rising=True),
+    "posed": Kind("POSE:40", "poses", (words.pose,)),
 }

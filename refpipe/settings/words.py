@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
+from refpipe.core.filmed.posed import NUMBERS, Posed
 from refpipe.settings.quantities import number
 
 PARTS = (
@@ -78,6 +79,18 @@ def lens(text: str) -> str:
     return f"{length:g}"
 
 
+def pose(text: str) -> str:
+    if not re.fullmatch(rf"(-?\d{{1,7}} +){{{NUMBERS - 1}}}-?\d{{1,7}}", text):
+        raise ValueError(f"a pose is {NUMBERS} whole numbers, which only --follow-edits writes")
+    return " ".join(text.split())
+
+
+def is_pose(word: str) -> bool:
+    return word.count(" ") == NUMBERS - 1 and not word.startswith(OBJECT)
+
+
 def mirrored(word: str) -> str:
+    if is_pose(word):
+        return str(Posed.read(word).mirrored())
     name, dot, side = word.rpartition(".")
     return word if word.startswith(OBJECT) else name + dot + _OTHER_SIDE.get(side, side)

@@ -84,8 +84,8 @@ def _levelled_by_world(track: Track, reading: Reading, lengths: dict[str, float]
     return reading.view.levelled(up), level
 
 
-def read_observation(track: Track, observed: Observation) -> Reading:
-    view = camera.view_of(track, observed, camera.usual_focal(track.size))
+def read_observation(track: Track, observed: Observation, lens: float | None = None) -> Reading:
+    view = camera.view_of(track, observed, camera.focal_of(track.size, lens))
     guess = ask(observed, view, trust_up=False)
     upright = uprightness(guess)
     view = _levelled_by_body(view, guess, trust=1)

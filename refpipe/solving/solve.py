@@ -10,7 +10,7 @@ from refpipe.body.holding.solve import held
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, interpolate, norm
 from refpipe.core.caution import Caution
-from refpipe.core.contacts import Contacts, in_order
+from refpipe.core.contacts import Contacts, Declared, in_order
 from refpipe.core.errors import FootageError
 from refpipe.core.filmed.track import SHORTEST_STRETCH, Track
 from refpipe.core.filmed.view import Match, Solved, View
@@ -18,7 +18,13 @@ from refpipe.core.motion import DOUBTED_PARTS, SAMPLE_RATE, Motion, joined
 from refpipe.core.rotations import UP, heading
 from refpipe.core.scene import Camera, Scene
 from refpipe.core.skeleton import LEG_METRES, SIDES, Body, Pose, joints
-from refpipe.solving.contacts.footfalls import ON_FLOOR, on_the_ground
+from refpipe.solving.contacts.footfalls import (
+    ON_FLOOR,
+    Plant,
+    on_declared_ground,
+    on_the_ground,
+    with_declared_feet,
+)
 from refpipe.solving.contacts.footwork import UNIT_BODY, Footwork
 from refpipe.solving.contacts.grips import find_grips
 from refpipe.solving.contacts.supports import find_rests
@@ -44,10 +50,16 @@ class _Fitted:
     contacts: Contacts
 
 
-def _fitted(fused: Fused, lengths: dict[str, float]) -> _Fitted:
+def _fitted(fused: Fused, lengths: dict[str, float], declared: Sequence[Declared]) -> _Fitted:
     """Fit once to learn what rests where, and again with all of that held."""
     reading, witnesses = fused.reading, fused.witnesses
     observed, level = reading.observed, reading.level
+    reading = replace(reading, guess=with_declared_feet(reading.guess, observed.times, declared))
+
+    def grounded(feet: Footwork, points: Array) -> list[Plant]:
+        plants = on_the_ground(feet.plants, observed.times, feet.under(points), feet.rotations, level)
+        return on_declared_ground(plants, declared) if level else plants
+
     feet = Footwork.of(observed, reading.guess)
     start = reading.start(lengths, feet)
     points = fit(replace(reading.evidence(lengths, feet), witnesses=witnesses), start, rounds=2)
@@ -55,12 +67,11 @@ def _fitted(fused: Fused, lengths: dict[str, float]) -> _Fitted:
     if not level:  # nothing has tied the fit to a floor
         points = points - UP * feet.floor_height(points)
     # A foot that seems to be down over the floor may only dangle, so it is no proof that the body is borne.
-    rests = find_rests(
-        reading.figure(points), feet.down & ((feet.under(points)[..., 2] < 2 * ON_FLOOR) | (not level))
-    )
+    borne = feet.down & ((feet.under(points)[..., 2] < 2 * ON_FLOOR) | (not level))
+    rests = find_rests(reading.figure(points), borne, declared)
     as_filmed = points[:, :CAMERA] - image_errors(reading.evidence(lengths, feet), points)
     feet = Footwork.of(observed, reading.guess, rests, feet.under(as_filmed))
-    plants = on_the_ground(feet.plants, observed.times, feet.under(points), feet.rotations, level)
+    plants = grounded(feet, points)
     evidence = replace(
         reading.evidence(lengths, feet),
         contacts=(*plants, *feet.resting, *rests),
@@ -77,9 +88,8 @@ def _fitted(fused: Fused, lengths: dict[str, float]) -> _Fitted:
         for foot in feet.resting
         if np.median(under[foot.covers(observed.times), SIDES.index(foot.side), 2]) < ON_FLOOR
     )
-    plants = on_the_ground(feet.plants, observed.times, under, feet.rotations, level)
     grips = find_grips(reading.figure(points), rests)
-    return _Fitted(evidence, points, feet, in_order([*plants, *lying, *rests, *grips]))
+    return _Fitted(evidence, points, feet, in_order([*grounded(feet, points), *lying, *rests, *grips]))
 
 
 def _body(lengths: dict[str, float]) -> Body:
@@ -109,9 +119,9 @@ def _draft(reading: Reading, fitted: _Fitted, body: Body) -> Motion:
     return replace(joined(parts), contacts=fitted.contacts)
 
 
-def _scene_of(fused: Fused, lengths: dict[str, float], views: int) -> Scene:
+def _scene_of(fused: Fused, lengths: dict[str, float], views: int, declared: Sequence[Declared]) -> Scene:
     """Solve one shot. A further view that does not show it has its camera wait where the first one is."""
-    reading, fitted = fused.reading, _fitted(fused, lengths)
+    reading, fitted = fused.reading, _fitted(fused, lengths, declared)
     evidence, points, view = fitted.evidence, fitted.points, reading.view
     times, depth = reading.observed.times, own_depth(reading.observed, view)
     motion = held(_draft(reading, fitted, _body(lengths)))
@@ -187,13 +197,15 @@ def _overlap(first: Solo, alignment: Alignment) -> Match:
     )
 
 
-def solve_views(views: Sequence[View], on_body: Callable[[Body], None] = lambda _: None) -> Solved:
+def solve_views(
+    views: Sequence[View], on_body: Callable[[Body], None] = lambda _: None, declared: Sequence[Declared] = ()
+) -> Solved:
     """Lift a take to 3D, and say how each further view lines up.
 
     `on_body` is told the performer's proportions as soon as they are known, well before the motion is.
     """
     track = views[0].track
-    readings = [read_observation(track, observed) for observed in observations(track)]
+    readings = [read_observation(track, observed, views[0].lens) for observed in observations(track)]
     if not readings:
         raise FootageError(
             f"The subject is never in view for {SHORTEST_STRETCH} s on end.",
@@ -208,7 +220,7 @@ def solve_views(views: Sequence[View], on_body: Callable[[Body], None] = lambda 
         matches = [_overlap(first, alignment) if alignment else None for alignment in alignments]
     lengths = bone_lengths([shot.reading.guess for shot in shots])
     on_body(_body(lengths).scaled(LEG_METRES))
-    scenes = [_scene_of(shot, lengths, 1 + sum(map(bool, matches))) for shot in shots]
+    scenes = [_scene_of(shot, lengths, 1 + sum(map(bool, matches)), declared) for shot in shots]
     return Solved(_in_sequence(scenes), tuple(matches))
 
 

@@ -70,6 +70,7 @@ def test_a_result_among_the_clips_hides_none_of_them_and_adds_none(drop, where):
     assert is_result(drop / "only a result") and not is_result(drop / where)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names")
 def test_a_view_finds_its_first_in_any_case_and_one_with_none_is_mentioned(drop):
     for name in ("Take.mp4", "TAKE.View2.MOV", "b.mp4", "B.mp4", "b.view2.mp4", "lone.view2.mp4"):
         (drop / name).touch()
@@ -82,6 +83,7 @@ def test_a_view_finds_its_first_in_any_case_and_one_with_none_is_mentioned(drop)
     assert "no clip called lone" in done.stderr
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names")
 def test_a_wildcard_that_the_shell_left_alone_stands_for_its_clips(tmp_path):
     for name in (
         "day [1]/a.MP4",

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from refpipe.core.blocking import Blocking, Key, Timeline
 from refpipe.core.errors import UsageError
+from refpipe.core.scene import Scene
 from refpipe.pipeline.remarks.ledger import Ledger
 from refpipe.pipeline.remarks.stages import OnKeys
 from refpipe.pipeline.remarks.told import read_line
@@ -23,7 +24,7 @@ def run(lines=(), fps=24, times=TIMES, loop=None, **flags):
     keys = tuple(Key(timeline.nearest_frame(time), time, "extreme", None, time) for time in times)
     gathered = SimpleNamespace(lines=[read_line(line, Path()) for line in lines], filed=lambda _: [])
     ledger = Ledger(gathered, {name: text.split() for name, text in flags.items()}, None)
-    ledger.correct(stage := OnKeys(MOTION, timeline, Blocking(timeline, "other", keys, (), loop)))
+    ledger.correct(stage := OnKeys(Scene((MOTION,)), timeline, Blocking(timeline, "other", keys, (), loop)))
     return ledger.lines, [key.frame for key in stage.blocking.keys], [w.code for w in ledger.warnings]
 
 

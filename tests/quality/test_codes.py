@@ -20,6 +20,7 @@ from refpipe.core.blocking import Timeline
 from refpipe.core.caution import listed
 from refpipe.core.manner import Manner
 from refpipe.core.rotations import FORWARD
+from refpipe.core.scene import Scene
 from refpipe.core.skeleton import PARTS
 from refpipe.cycles.generate import standard_loop
 from refpipe.pipeline.cycle.gaits import standing
@@ -146,12 +147,14 @@ def test_a_walk_that_is_asked_of_someone_standing():
 
 
 def test_a_stride_that_legs_cannot_make():
-    shaped = shaped_shot(walker(), settings(exaggerate="stride=2"), Timeline(24))
+    shaped = shaped_shot(Scene((walker(),)), settings(exaggerate="stride=2"), Timeline(24))
     assert "exaggeration-limited" in codes(shaped.warnings)
 
 
 def test_a_load_on_someone_who_is_not_walking():
-    assert codes(shaped_shot(idler(), settings(load="10kg:right"), Timeline(24)).notes) == ["load-shown"]
+    assert codes(shaped_shot(Scene((idler(),)), settings(load="10kg:right"), Timeline(24)).notes) == [
+        "load-shown"
+    ]
 
 
 def test_a_filmed_cycle_counts_its_strides():

@@ -1,7 +1,7 @@
 """The contacts of one part, sample by sample, so that a term can hold them all at once."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,7 @@ class HeldPart[T: Target]:
     contacts: list[Contact[T]]  # of one part, on one kind of target
     when: Array  # their samples, end to end
     owner: Array  # for each of those, the number of its contact
+    posed: Array  # and whether the animator posed it
 
     @property
     def first(self) -> Contact[T]:
@@ -33,10 +34,12 @@ class HeldPart[T: Target]:
         return np.asarray(np.array([value(contact.target) for contact in self.contacts])[self.owner])
 
     def usual(self, values: Array, weights: Array | float = 1.0) -> Array:
-        """Give each sample its contact's mean; or, if the animator pinned it, what it had at the start."""
+        """Give each sample its contact's mean; or what the animator posed, or else pinned at the start."""
         is_first = np.diff(self.owner, prepend=-1) > 0
         declared = np.array([contact.declared for contact in self.contacts])[self.owner]
-        weights = np.where(declared, is_first, weights).reshape(-1, *[1] * (values.ndim - 1))
+        weights = np.where(declared, is_first, weights)
+        weights = np.where(np.isin(self.owner, self.owner[self.posed]), self.posed, weights)
+        weights = weights.reshape(-1, *[1] * (values.ndim - 1))
         totals, counts = (np.add.reduceat(v, np.flatnonzero(is_first)) for v in (values * weights, weights))
         return np.asarray((totals / counts)[self.owner])
 
@@ -45,17 +48,15 @@ class HeldPart[T: Target]:
         return np.asarray(values[np.diff(self.owner, prepend=-1) > 0])
 
 
-def held_parts(motion: Motion) -> list[HeldPart[Any]]:
+def held_parts(motion: Motion, posed: Sequence[int] = ()) -> list[HeldPart[Any]]:
     """Group the contacts that have any samples."""
     groups = defaultdict(list)
     for contact in motion.contacts:
         if len(samples := samples_of(motion, contact)):
             groups[contact.part, type(contact.target), contact.other_part].append((contact, samples))
-    return [
-        HeldPart(
-            [contact for contact, _ in group],
-            np.concatenate([samples for _, samples in group]),
-            np.repeat(range(len(group)), [len(samples) for _, samples in group]),
-        )
-        for group in groups.values()
-    ]
+    parts = []
+    for group in groups.values():
+        when = np.concatenate([samples for _, samples in group])
+        owner = np.repeat(range(len(group)), [len(samples) for _, samples in group])
+        parts.append(HeldPart([contact for contact, _ in group], when, owner, np.isin(when, posed)))
+    return parts

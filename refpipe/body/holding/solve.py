@@ -30,12 +30,14 @@ def _rounds(give: Give) -> list[Give]:
     return [give, replace(give, blur=BLUR), *[give] * 7]
 
 
-def _solved(draft: Motion, rounds: Sequence[Give], terms: Sequence[Term]) -> Motion:
+def _solved(
+    draft: Motion, rounds: Sequence[Give], terms: Sequence[Term], posed: Sequence[int] = ()
+) -> Motion:
     motion = with_toes(laid_down(draft))
     for give in rounds:
         step = Step(motion, give)
         settled: dict[Contact[Any], Target] = {}
-        for part in held_parts(motion):
+        for part in held_parts(motion, posed):
             settled |= dict(zip(part.contacts, HOLDS[type(part.first.target)](step, part), strict=True))
         for term in (*ALWAYS, *terms):
             term(step)
@@ -48,9 +50,12 @@ def _solved(draft: Motion, rounds: Sequence[Give], terms: Sequence[Term]) -> Mot
     return motion
 
 
-def held(draft: Motion, terms: Sequence[Term] = ()) -> Motion:
-    """Hold every contact, out of the floor and of the body's own trunk, together with any more `terms`."""
-    return _solved(draft, [BODY_SHIFTS, *_rounds(LIMBS_ADAPT)], terms)
+def held(draft: Motion, terms: Sequence[Term] = (), posed: Sequence[int] = ()) -> Motion:
+    """Hold every contact, out of the floor and of the body's own trunk, together with any more `terms`.
+
+    A contact with any `posed` samples settles where those have it.
+    """
+    return _solved(draft, [BODY_SHIFTS, *_rounds(LIMBS_ADAPT)], terms, posed)
 
 
 def with_feet_at(draft: Motion, ankles: Array) -> Motion:

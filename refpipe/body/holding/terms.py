@@ -117,13 +117,12 @@ def above_the_floor(step: Step) -> None:
             sunk = step.motion.floor + FLESH[kind] * body.leg - height
             if len(when := np.flatnonzero(sunk > 0)):
                 step.wish_along(when, step.rows(joint, when), UP, sunk[when], FLOOR_SLACK)
-    for side in SIDES:  # a free foot keeps its turn, and its own leg lifts it straight up
+    for side in SIDES:  # a free foot keeps its turn, and its own leg lifts it
         sole = heights[f"heel.{side}"], heights[f"ball.{side}"] - body.ball_height, heights[f"tip.{side}"]
         sunk = _under_a_swing(step, side) - np.min(sole, 0)
         if len(when := np.flatnonzero(sunk > 0)):
-            step.wish(
-                when, step.rows(f"ankle.{side}", when, alone=True), np.outer(sunk[when], UP), FLOOR_SLACK
-            )
+            rows = step.rows(f"ankle.{side}", when, alone=True)
+            step.wish_along(when, rows, UP, sunk[when], FLOOR_SLACK)
 
 
 def outside_the_trunk(step: Step) -> None:

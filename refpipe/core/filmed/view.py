@@ -14,6 +14,7 @@ class View:
     track: Track
     offset: Seconds | None = None  # as the user gave it
     heard_offset: Seconds | None = None  # as the two sound tracks suggest
+    lens: float | None = None  # as the user gave it: millimetres, as on a 35 mm camera
 
 
 @dataclass(frozen=True)

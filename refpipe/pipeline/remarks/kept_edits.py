@@ -17,6 +17,7 @@ from refpipe.results.places import SUFFIX
 from refpipe.results.receipt import Receipt
 from refpipe.results.result import Result
 from refpipe.runtime.blender import BlenderProcess
+from refpipe.settings.corrections import Correction
 from refpipe.settings.model import Settings, split_rig
 
 NO_EDITS = Caution(
@@ -99,25 +100,40 @@ def _note(
     return Caution("edits-kept", message, advice, len(posed))
 
 
-def kept_edits(
-    edited: Sequence[Result],
-    blocking: Blocking,
-    motion: Motion,
-    clock_of: Callable[[Result], Callable[[float], float]],
-) -> Kept:
-    """Give a new blocking a key for each pose that was changed, at the same moment of the clip.
+@dataclass(frozen=True)
+class Saved:
+    """What the animator changed in the latest file in which they changed anything."""
 
-    `clock_of` gives the way from a result's seconds to this run's.
-    """
+    results: Sequence[Result]  # that one, and then any older ones
+    edits: HandEdits
+    clock: Callable[[float], float]  # from its seconds to this run's
+
+    @property
+    def posed(self) -> list[str]:
+        """Its changed poses, as corrections."""
+        return [str(Correction((str(pose),), (self.clock(time),))) for time, pose in self.edits.posed]
+
+
+def saved_edits(
+    edited: Sequence[Result], clock_of: Callable[[Result], Callable[[float], float]], as_evidence: bool
+) -> Saved | None:
     if not edited:
-        return Kept(blocking, notes=[NO_EDITS])
-    result, clock = edited[0], clock_of(edited[0])
+        return None
+    result = edited[0]
     with BlenderProcess() as blender:
-        edits = blender.ask(lambda session: session.edits(result))
+        edits = blender.ask(lambda session: session.edits(result, as_evidence))
+    if edits.poses or edits.curves or edits.removed or result.source.removed_keys:
+        return Saved(edited, edits, clock_of(result))
+    return saved_edits(edited[1:], clock_of, as_evidence)
+
+
+def kept_edits(saved: Saved | None, blocking: Blocking, motion: Motion) -> Kept:
+    """Give a new blocking a key for each pose that was changed, at the same moment of the clip."""
+    if not saved:
+        return Kept(blocking, notes=[NO_EDITS])
+    result, edits, clock = saved.results[0], saved.edits, saved.clock
     times = {key.frame: clock(key.time) for key in result.keys}
     removed = [*map(clock, result.source.removed_keys), *(times[at] for at in edits.removed)]
-    if not (edits.poses or edits.curves or removed):
-        return kept_edits(edited[1:], blocking, motion, clock_of)
 
     def between(frame: float) -> float:
         return float(blocking.timeline.frame(clock(float(result.blocking.timeline.time(frame)))))
@@ -134,7 +150,7 @@ def kept_edits(
     anchors = sorted({*posed, *times})
     shifts = [places.get(frame, nearest(frame)) - between(frame) for frame in anchors]
     curves = [_retimed(one, lambda at: between(at) + np.interp(at, anchors, shifts)) for one in edits.curves]
-    note = _note(edited, sorted(poses), dropped, curves)
+    note = _note(saved.results, sorted(poses), dropped, curves)
     return Kept(
         with_poses_on(blocking, motion, poses, dropped), HandEdits(poses, (), curves), [note], removed
     )

@@ -54,6 +54,8 @@ def _overrules(new: Told, old: Told, stage: Stage) -> bool:
     """Of two that start at one moment, as two holds or a key dropped and added, the new one counts."""
     if KINDS[new.name].is_single:
         return old.name == new.name
+    if new.name == old.name == "posed":
+        return _agreement(new, old, stage)[1]
     return old.name in (new.name, KINDS[new.name].undoes) and all(_agreement(new, old, stage)[:2])
 
 

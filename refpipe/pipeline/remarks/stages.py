@@ -8,19 +8,24 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from refpipe.blocking.amend import Amendments, amended, frame_of, time_on
-from refpipe.core.arrays import Seconds
+from refpipe.core.arrays import Seconds, smooth
 from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.caution import Caution
+from refpipe.core.contacts import Span
 from refpipe.core.errors import UsageError
+from refpipe.core.filmed.sighting import Sighting
+from refpipe.core.filmed.track import Track
 from refpipe.core.motion import Motion
-from refpipe.core.scene import Scene
-from refpipe.correcting.flips import flipped
-from refpipe.correcting.pins import HOLDS_WITHIN, pinned
+from refpipe.core.scene import Camera, Scene
 from refpipe.pipeline.remarks.told import Told
+from refpipe.results.result import CORRECTIONS
 from refpipe.settings.corrections import WRITTEN_TO, Applies, When
 
-# A pin reaches this many frames past its ends, since a key's pose can be half a frame from its frame.
-PIN_MARGIN = 0.55
+# A span reaches this many frames past its ends, since a key's pose can be half a frame from its frame.
+MARGIN = 0.55
+# A correction fits the picture worse if a limb is this share of the body's height further off, for a moment.
+WORSE_FIT = 0.02
+FIT_BLUR: Seconds = 0.05
 
 
 @dataclass
@@ -40,6 +45,10 @@ class Stage:
     @property
     def loop(self) -> Seconds | None:
         return None
+
+    @property
+    def margin(self) -> Seconds:
+        return MARGIN / self.timeline.fps / self.timeline.retime
 
     def time(self, moment: When) -> Seconds:
         return float(self.timeline.time(moment)) if isinstance(moment, int) else moment
@@ -69,36 +78,34 @@ class Stage:
 
 
 @dataclass
-class OnMotion(Stage):
-    applies = "motion"
-    _flipped: list[tuple[str, Seconds, Seconds]] = field(default_factory=list, init=False)
+class OnFootage(Stage):
+    """A stage that can hold a correction against the picture."""
 
-    def flip(self, told: Told) -> Told | None:
-        part, time = told.correction.words[0], self._seen_time(told.correction.moments[0], told)
-        if any(part == other and start <= time <= end for other, start, end in self._flipped):
-            return None  # or it would undo the first
-        motion, (start, end) = flipped(self.motion, self.scene.cameras[0], part, time)
-        self.scene = self.scene.with_lead(motion)
-        self._flipped.append((part, start, end))
-        message = f"{part} was solved the other way in depth on frames {self.frame(start)}-{self.frame(end)}."
-        self.notes.append(Caution("part-flipped", message, "", None, start, end))
-        return told.at(time)
+    track: Track
 
-    def pin(self, told: Told) -> Told:
-        part, (start, end) = told.correction.words[0], self._span(told)
-        if part == "head":
-            raise UsageError(
-                "The head cannot be pinned.", "Pin a hand, a foot, a knee, the hips or the trunk."
-            )
-        margin = PIN_MARGIN / self.timeline.fps / self.timeline.retime
-        motion, off = pinned(self.motion, part, start - margin, end + margin)
-        self.scene = self.scene.with_lead(motion)
-        if off > HOLDS_WITHIN:
-            message = f"{part} cannot stay in place: the body pulls it {100 * off:.0f} cm away."
-            self.warnings.append(
-                Caution("pin-not-held", message, "Pin it for fewer frames.", off, start, end)
-            )
-        return told.at(start, end)
+    @property
+    def camera(self) -> Camera:
+        return self.scene.cameras[0]
+
+    def _judge_fit(self, told: Told, after: Scene, start: Seconds, end: Seconds) -> bool:
+        """Say whether a corrected scene fits the picture as well as this one does, and warn if not."""
+        sighting, times = Sighting.of(self.track, self.motion.times), self.motion.times
+        was, now = (sighting.misses(scene.lead, scene.cameras[0]) for scene in (self.scene, after))
+        inside = Span(start - self.margin, end + self.margin).covers(times)
+        worse = {limb: smooth(now[limb] - was[limb], FIT_BLUR / self.motion.step) * inside for limb in now}
+        limb = max(worse, key=lambda limb: worse[limb].max())
+        if worse[limb].max() <= WORSE_FIT:
+            return True
+        first, last = times[worse[limb] > WORSE_FIT][[0, -1]].tolist()
+        message = (
+            f"With {told.flag}, {limb} is further from the performer in the picture, by up to "
+            f"{worse[limb].max():.0%} of their height."
+        )
+        advice = f"Look at those frames. If it is wrong, delete it from the result's {CORRECTIONS}."
+        self.warnings.append(
+            Caution("correction-fits-worse", message, advice, round(float(worse[limb].max()), 3), first, last)
+        )
+        return False
 
 
 @dataclass

@@ -41,16 +41,22 @@ class Told:
     def value(self) -> str:
         return f"{self.correction} in a loop of {self.loop:.3f}s" if self.loop else str(self.correction)
 
+    def _flag(self, value: str) -> str:
+        has_spaces = any(" " in word for word in self.correction.words)
+        return f"--{self.name.replace('_', '-')} " + (f'"{value}"' if has_spaces else value)
+
     @property
     def flag(self) -> str:
-        value = f'"{self.value}"' if any(" " in word for word in self.correction.words) else self.value
-        return f"--{self.name.replace('_', '-')} {value}"
+        """As a message names it. A pose is too long to repeat."""
+        return (
+            f"--posed ...:{self.value.rpartition(':')[2]}" if self.name == "posed" else self._flag(self.value)
+        )
 
     def at(self, *moments: float) -> "Told":
         return replace(self, correction=Correction(self.correction.words, tuple(map(float, moments))))
 
     def __str__(self) -> str:
-        return self.flag + self.remark
+        return self._flag(self.value) + self.remark
 
 
 @dataclass(frozen=True)

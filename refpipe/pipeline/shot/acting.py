@@ -105,14 +105,16 @@ def _with_closeups(scene: Scene, track: Track, closeups: Closeups, settings: Set
     return _on_hands(scene.with_lead(motion), settings)
 
 
-def acted(filmed: Filmed, settings: Settings, archive: Archive, progress: Progress) -> Acted:
+def acted(
+    filmed: Filmed, settings: Settings, archive: Archive, progress: Progress, seated: bool | None
+) -> Acted:
     """Return the scene to key. Only `--hands tracked` fails for want of the hand and face models."""
     scene, track = filmed.solved, filmed.capture.track
     others = [view.capture.track for view in filmed.further if view.capture and view.match]
     if framing_for([track, *others], settings) == "upper":
         from refpipe.acting.upper_body import from_the_waist_up
 
-        scene = from_the_waist_up(scene, track)
+        scene = from_the_waist_up(scene, track, seated)
     if note := _why_not_look(track, scene.lead, settings):
         return Acted(scene, notes=[note] if settings.hands in TRACKED_HANDS else [])
     try:

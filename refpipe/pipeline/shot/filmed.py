@@ -1,10 +1,13 @@
 """Track and solve every view of a take, by way of an earlier result where there is one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
+from typing import Any
 
+from refpipe.core.contacts import Declared
 from refpipe.core.errors import FootageError
 from refpipe.core.filmed.clip import Clip
 from refpipe.core.filmed.view import Match, Solved, View
@@ -20,6 +23,7 @@ from refpipe.results.source import SourceView
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings
 
+SOLVED_KNOWING = "data/solved-as-told.npz"
 AS_FILMED = {"start": None, "end": None, "subject": 1, "slowmo": None, "mirror": False, "rotate": None}
 
 
@@ -43,6 +47,7 @@ class Filmed:
     solved: Scene
     key: str  # names all that the first view's track was made from
     further: tuple[Further, ...] = ()
+    solve_key: str = ""  # and all that the solve was
 
 
 def _view(first: Capture, other: Capture, offset: float | None) -> View:
@@ -53,6 +58,31 @@ def _view(first: Capture, other: Capture, offset: float | None) -> View:
     )
     heard = heard_offset(first.clip.path, other.clip.path) if offset is None and in_real_time else None
     return View(other.track, offset, heard)
+
+
+def _solve(
+    first: Capture, further: Sequence[Further], progress: Progress, lens: float | None = None, **more: Any
+) -> Solved:
+    from refpipe.solving.solve import solve_views
+
+    with progress.stage("Solving in 3D"):
+        views = [_view(first, one.capture, one.source.asked_offset) for one in further if one.capture]
+        return solve_views([View(first.track, lens=lens), *views], **more)
+
+
+def solved_knowing(
+    filmed: Filmed, declared: Sequence[Declared], lens: float | None, archive: Archive, progress: Progress
+) -> Filmed:
+    """Solve again with what the animator has said. A part on another part waits until the body is solved."""
+    if not ((declared := [one for one in declared if not one.is_on_a_part]) or lens):
+        return filmed
+    key = key_of(
+        filmed.solve_key,
+        lens,
+        [(one.part, one.on, round(one.start, 2), round(one.end, 2)) for one in declared],
+    )
+    solve = partial(_solve, filmed.capture, filmed.further, progress, lens, declared=declared)
+    return replace(filmed, solved=archive.value(key, SOLVED_KNOWING, Solved, solve).scene)
 
 
 def filmed_take(
@@ -89,17 +119,13 @@ def filmed_take(
             capture = tracked(files.VIEW_TRACK.format(number), other, source.content, plain, None)
         further.append(Further(source, capture))
 
-    def solve() -> Solved:
-        from refpipe.solving.solve import solve_views
-
-        with progress.stage("Solving in 3D"):
-            views = [_view(first, one.capture, one.source.asked_offset) for one in further if one.capture]
-            return solve_views([View(first.track), *views], on_body)
-
-    solved = archive.value(key_of(keys, settings.view_offset, solving_recipe()), files.SOLVED, Solved, solve)
+    key = key_of(keys, settings.view_offset, solving_recipe())
+    solved = archive.value(
+        key, files.SOLVED, Solved, partial(_solve, first, further, progress, on_body=on_body)
+    )
     matches = iter(solved.matches)
     matched = (
         replace(one, source=replace(one.source, match=next(matches) if one.capture else None))
         for one in further
     )
-    return Filmed(first, solved.scene, keys[0], tuple(matched))
+    return Filmed(first, solved.scene, keys[0], tuple(matched), key)

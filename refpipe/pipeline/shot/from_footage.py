@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -10,6 +11,7 @@ import numpy as np
 from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.errors import FootageError
 from refpipe.core.filmed.clip import Clip, fitted
+from refpipe.core.filmed.sighting import Sighting
 from refpipe.footage.files import is_images
 from refpipe.pipeline.deliver.drafts import Draft, deliver
 from refpipe.pipeline.deliver.media import copy_sound
@@ -18,25 +20,28 @@ from refpipe.pipeline.jobs.lineage import Lineage
 from refpipe.pipeline.project import DEFAULT_FPS, Project
 from refpipe.pipeline.remarks.gathered import Gathered, clock_of
 from refpipe.pipeline.remarks.gathered_views import merged_views, views_of, with_views
-from refpipe.pipeline.remarks.kept_edits import Kept, edited_results, kept_edits
+from refpipe.pipeline.remarks.kept_edits import Kept, edited_results, kept_edits, saved_edits
 from refpipe.pipeline.remarks.ledger import Ledger
-from refpipe.pipeline.remarks.stages import OnKeys, OnMotion
+from refpipe.pipeline.remarks.on_poses import OnPoses
+from refpipe.pipeline.remarks.stages import OnKeys
 from refpipe.pipeline.remarks.told import write_lines
 from refpipe.pipeline.reuse.archive import Archive
 from refpipe.pipeline.reuse.pictures import REVIEW_PX, Pictures
-from refpipe.pipeline.shot.acting import acted
 from refpipe.pipeline.shot.capture import open_clip
 from refpipe.pipeline.shot.clip_notes import clip_notes
 from refpipe.pipeline.shot.filmed import filmed_take
+from refpipe.pipeline.shot.performing import performance_of
 from refpipe.pipeline.shot.views import view_cautions
 from refpipe.pipeline.styled_keys import (
     cycle_review,
     filmed_cycle,
+    is_restyled,
     options_of,
     recorded,
     shaped_shot,
     with_defaults,
 )
+from refpipe.quality.checks import with_checks
 from refpipe.quality.doubt import unsolved_stretches
 from refpipe.quality.footage import describe, judge_footage
 from refpipe.results.blocked import Blocked, Move, ReviewSpan
@@ -96,35 +101,46 @@ def _draft(
     gathered, settings = _inherited(job, clip, lineage, workshop.home)
     settings, fps = with_defaults(settings, bool(settings.cycle), "filmed"), project.fps
     earlier = [result.folder for result in (*lineage.same_footage, *lineage.here)]
-    edited = edited_results(lineage.same_footage, settings) if settings.keep_edits else []
+    keeps, clock = (
+        settings.keep_edits or settings.follow_edits,
+        partial(clock_of, clip=clip, settings=settings),
+    )
+    saved = (
+        saved_edits(edited_results(lineage.same_footage, settings), clock, settings.follow_edits)
+        if keeps
+        else None
+    )
     flags = {name: list(map(str, getattr(job.flagged, name))) for name in KINDS}
+    flags["posed"] += saved.posed if saved else []
     ledger = Ledger(gathered, flags, next(iter(lineage.same_footage), None))
-    archive = Archive(earlier, workshop.folder)
+    archive, timeline = Archive(earlier, workshop.folder), _timeline(settings, fps)
     pictures = None if settings.cycle else Pictures(archive, scratch)
     on_frame = pictures.take if pictures else None
     filmed = filmed_take(clip, job.content, settings, archive, progress, on_frame, project.expect)
-    acting = acted(filmed, settings, archive, progress)
-    filmed = replace(filmed, solved=acting.scene)
-    ledger.correct(moving := OnMotion(filmed.solved, _timeline(settings, fps)))
-    captured, solved = filmed.capture, moving.motion
+    performed = performance_of(filmed, settings, timeline, ledger, archive, progress)
+    filmed, captured, solved = performed.filmed, filmed.capture, performed.scene.lead
     clip, track = captured.clip, captured.track
     warnings, notes = clip_notes(captured, settings)
     warnings += judge_footage(clip, track, None if settings.cycle else fps * settings.retime, solved.framing)
     view_warnings, view_notes = view_cautions(filmed)
-    warnings += view_warnings + unsolved_stretches(solved)
     with progress.stage("Choosing keys"):
         if settings.cycle:
             shaped = filmed_cycle(solved, settings, fps, project.leg)
         else:
-            shaped = shaped_shot(moving.scene, settings, _timeline(settings, fps))
+            shaped = shaped_shot(performed.scene, settings, timeline)
         if not shaped.blocking.keys:
             raise FootageError(f"No pose could be keyed in {clip.path}.", "Film a longer take.")
         chosen = shaped.blocking.touching(shaped.scene.lead)
         ledger.correct(keying := OnKeys(shaped.scene, chosen.timeline, chosen))
-        kept = Kept(keying.blocking)
-        if settings.keep_edits:
-            kept = kept_edits(edited, kept.blocking, keying.motion, lambda one: clock_of(one, clip, settings))
-    blocking = kept.blocking
+        ledger.correct(posing := OnPoses(shaped.scene, chosen.timeline, track))
+        kept, scene = Kept(posing.followed(keying.blocking)), posing.scene
+        kept = kept_edits(saved, kept.blocking, scene.lead) if keeps else kept
+    blocking, corrected = kept.blocking, solved if settings.cycle else scene.lead
+    warnings += view_warnings + unsolved_stretches(filmed.solved.lead, corrected)
+    if scene.camera:
+        sighting = Sighting.of(track, scene.lead.times)
+        misses = sighting.misses(solved if is_restyled(settings) else scene.lead, scene.camera)
+        blocking = with_checks(blocking, scene, sighting, misses, kept.handwork.poses)
     stored = recorded(settings) | ledger.settings
     take = Move(job.clip.stem.encode(errors="replace").decode(), blocking)
     span = cycle_review(blocking) if settings.cycle else _shot_span(blocking, clip, settings)
@@ -144,16 +160,16 @@ def _draft(
     )
     blocked = Blocked(workshop.folder, (take,), span, options_of(settings))
     write_lines(workshop.folder, ledger.lines)
-    notes += [*view_notes, *gathered.notes, *ledger.notes, *moving.notes, *kept.notes]
+    notes += [*view_notes, *gathered.notes, *ledger.notes, *kept.notes, *posing.notes]
     notes += [] if settings.cycle else copy_sound(blocked, clip)
     return Draft(
         job.clip.name,
         blocked,
-        [shaped.scene],
+        [scene],
         stored,
         source,
-        (*warnings, *acting.warnings, *ledger.warnings, *moving.warnings, *keying.warnings, *shaped.warnings),
-        (*notes, *solved.cautions, *acting.notes, *shaped.notes),
+        (*warnings, *performed.warnings, *ledger.warnings, *keying.warnings, *shaped.warnings),
+        (*notes, *solved.cautions, *performed.notes, *shaped.notes),
         describe(clip, track),
         None if settings.cycle else filmed,
         pictures,

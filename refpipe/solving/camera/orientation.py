@@ -38,7 +38,7 @@ def _liveliest(track: Track) -> Track:
 def _body_odds(track: Track) -> float:
     """Return the log odds of the body's poses, if the picture is taken as upright."""
     observed = max(observations(track), key=lambda observed: len(observed.times))
-    guess = ask(observed, camera.view_of(track, observed, camera.usual_focal(track.size)), trust_up=False)
+    guess = ask(observed, camera.view_of(track, observed, camera.focal_of(track.size)), trust_up=False)
     strangeness = (np.log(norm(guess.doubt)).mean() + np.log(guess.dissent.mean())) / 2
     roll = np.arcsin(unit(guess.up.mean(0))[0])
     return float(-FAMILIAR * strangeness - min((roll / USUAL_ROLL) ** 2 / 2, MOST_FOR_ROLL))

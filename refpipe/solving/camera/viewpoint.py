@@ -14,6 +14,7 @@ from refpipe.solving.lifter.guess import Guess
 from refpipe.solving.observe import Observation
 
 USUAL_FOCAL = 0.78  # a phone's main lens, in lengths of the picture's longer side: 65 degrees
+FILM_WIDTH = 36  # millimetres: the longer side of the picture, for a 35 mm equivalent
 # From a level camera's axes (right, down, ahead) to a Z-up world in which it looks along +Y.
 LEVEL = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 # Legs and shoulders show the body's size better than arms do.
@@ -69,8 +70,8 @@ def _rows(track: Track, observed: Observation) -> Array:
     )
 
 
-def usual_focal(size: tuple[int, int]) -> float:
-    return USUAL_FOCAL * max(size) / size[0]
+def focal_of(size: tuple[int, int], lens: float | None = None) -> float:
+    return (lens / FILM_WIDTH if lens else USUAL_FOCAL) * max(size) / size[0]
 
 
 def view_of(track: Track, observed: Observation, focal: float) -> Viewpoint:

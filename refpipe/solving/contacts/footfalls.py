@@ -1,13 +1,13 @@
 """When each foot is down, and on what."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from refpipe.body.feet import flat_foot, roll_of
 from refpipe.core.arrays import Array, Seconds, norm, runs, smooth
-from refpipe.core.contacts import Contact, Ground, Spot, point
+from refpipe.core.contacts import FLOOR, Contact, Declared, Ground, Spot, point
 from refpipe.core.skeleton import SIDES, Side
 from refpipe.solving.contacts.soles import propped, stood_on
 from refpipe.solving.lifter.features import RATE
@@ -59,6 +59,28 @@ def _down(guess: Guess, side: Side, times: Array) -> Iterator[Plant]:
         if end - start >= BRIEFEST or (end > start and (start == times[0] or end == times[-1])):
             lands = start if start == times[0] else min(_landing(guess, side, times, start), end)
             yield Contact(lands, end, f"foot.{side}", Ground())
+
+
+def with_declared_feet(guess: Guess, times: Array, declared: Sequence[Declared]) -> Guess:
+    """Overrule the lifter on when each foot is down."""
+    planted = guess.planted.copy()
+    for one in (one for one in declared if one.part.startswith("foot")):
+        planted[one.covers(times), SIDES.index(one.part[-1])] = one.is_borne
+    return replace(guess, planted=planted)
+
+
+def on_declared_ground(plants: list[Plant], declared: Sequence[Declared]) -> list[Plant]:
+    """Bring to the floor each plant that the animator says is on it."""
+
+    def is_on_floor(plant: Plant) -> bool:
+        return any(
+            d.part == plant.part and d.on == FLOOR and d.overlaps(plant.start, plant.end) for d in declared
+        )
+
+    return [
+        replace(plant, target=Ground((*plant.target.ball[:2], 0.0))) if is_on_floor(plant) else plant
+        for plant in plants
+    ]
 
 
 def find_footfalls(observed: Observation, guess: Guess) -> list[Plant]:

@@ -3,13 +3,24 @@
 To be still is not enough. A part must also be at the floor, or there must be a sign that it bears the body.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from refpipe.body.flesh import FLESH
 from refpipe.core.arrays import Array, Seconds, dot, ease, norm, runs, unit
-from refpipe.core.contacts import Contact, Contacts, Spot, covered, in_order, point
+from refpipe.core.contacts import (
+    FLOOR,
+    Contact,
+    Contacts,
+    Declared,
+    Spot,
+    covered,
+    in_order,
+    joint_of,
+    point,
+    without,
+)
 from refpipe.core.filmed.track import pairs
 from refpipe.core.skeleton import SIDES, Side
 from refpipe.solving.contacts.figure import Figure
@@ -22,6 +33,7 @@ SHORTEST_SUPPORT: Seconds = 0.4
 NEAR_THE_FLOOR = {"hand": 0.19, "knee": 0.13, "hips": 0.3, "trunk": 0.28}
 # The seat and the back rest with their joints between these heights, whatever the fit says.
 LYING_HEIGHTS = {"hips": (FLESH["hip"], 0.2), "trunk": (FLESH["shoulder"] + 0.02, 0.17)}
+FITTED_AS = {"hips": "hip", "trunk": "shoulder"}  # the pair of joints that stands for each
 KNEELS = 0.2  # a knee bears weight only with its hip this far above it
 ON_FINGERS = 0.13  # the wrist's greatest height, when the hand slopes down to its fingers
 # In the picture a hand's knuckles hang between these distances under its wrist: flat, and pointing down.
@@ -80,7 +92,7 @@ def _on_the_floor(figure: Figure, off_balance: Array) -> Iterator[Contact[Spot]]
         figure.joint("hip.L") - figure.joint("hip.R"),
     )
     prone = unit(np.cross(left, spine))[:, 2] < -LEVEL
-    for part, name in (("hips", "hip"), ("trunk", "shoulder")):
+    for part, name in FITTED_AS.items():
         # Deep in a squat or a push-up the body is as low as this, and still off the floor.
         squatting = (off_balance < TOPPLES["hips"]) & (part == "hips")
         carried = squatting | (prone & (figure.joint(name)[:, 2] > LYING_HEIGHTS[part][1]))
@@ -99,7 +111,7 @@ def _on_a_seat(figure: Figure, off_balance: Array) -> Iterator[Contact[Spot]]:
             yield _rest(figure, "hips", "hip", span, None)
 
 
-def _bearing_hands(figure: Figure, off_balance: Array, known: list[Contact[Spot]]) -> Iterator[Contact[Spot]]:
+def _bearing_hands(figure: Figure, off_balance: Array, known: Contacts) -> Iterator[Contact[Spot]]:
     """A body that does not fall hangs or rests on something. Or it moves around a hand that stays."""
     times = figure.observed.times
     unheld = (off_balance > TOPPLES["hand"]) & ~covered(known, times)
@@ -117,8 +129,22 @@ def _bearing_hands(figure: Figure, off_balance: Array, known: list[Contact[Spot]
                 yield _rest(figure, part, wrist, span, None)
 
 
-def find_rests(figure: Figure, planted: Array) -> Contacts:
+def _as_declared(figure: Figure, found: Contacts, declared: Sequence[Declared]) -> Contacts:
+    for one in declared:
+        found, inside = without(found, one.part, one), np.flatnonzero(one.covers(figure.observed.times))
+        kind, _, side = one.part.partition(".")
+        if one.is_borne and kind in NEAR_THE_FLOOR and len(inside) > 1:
+            name, span = FITTED_AS.get(kind) or joint_of(one.part), slice(inside[0], inside[-1] + 1)
+            height = LYING_HEIGHTS[kind][0] if kind in LYING_HEIGHTS else FLESH[name[:-2]]
+            if kind == "hand":
+                height = _wrist_height(figure, SIDES[side == "R"], span)
+            found = (*found, _rest(figure, one.part, name, span, height if one.on == FLOOR else None))
+    return found
+
+
+def find_rests(figure: Figure, planted: Array, declared: Sequence[Declared] = ()) -> Contacts:
     """`planted` is (n, 2): whether each foot is known to bear weight."""
     off_balance = _off_balance(figure, planted)
     rests = [*_on_the_floor(figure, off_balance), *_on_a_seat(figure, off_balance)]
-    return in_order([*rests, *_bearing_hands(figure, off_balance, rests)])
+    known = _as_declared(figure, tuple(rests), declared)
+    return in_order(_as_declared(figure, (*rests, *_bearing_hands(figure, off_balance, known)), declared))

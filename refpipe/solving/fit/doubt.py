@@ -3,12 +3,14 @@
 import numpy as np
 from scipy.special import expit
 
-from refpipe.core.arrays import Array, dot, norm, smooth, unit
-from refpipe.core.filmed.track import pairs
+from refpipe.core.arrays import Array, Seconds, dot, norm, runs, smooth, unit
+from refpipe.core.filmed.track import body_height, pairs
 from refpipe.core.motion import DOUBT_LIMIT, SOLVED_PARTS, trust_left
 from refpipe.core.skeleton import SIDES, Joints
 from refpipe.solving.fit.joints import JOINTS, Evidence
+from refpipe.solving.lifter.features import RATE
 from refpipe.solving.lifter.network import BONES
+from refpipe.solving.observe import Observation
 
 LIMBS = {
     "arm": (("upper_arm", "forearm"), ("shoulder", "elbow", "wrist")),
@@ -32,7 +34,28 @@ TRUNK_DOUBT = np.radians(14)
 SIGN_BLUR = 3  # moments
 # The lifter's mean doubt in the limbs at which a pose is fully trusted, and not at all.
 SURE, UNSURE = np.radians([4, 16])
+# In body heights: knees and ankles this close lie on one leg, which is suspect once it has swung this far.
+ONE_LEG, SWINGS = 0.035, 0.22
+JUMPS = 0.1  # a two-footed jump swings both legs as one too, but it lifts the hips by this many heights
+SHORTEST_MERGE: Seconds = 0.7
 GAP_COSTS = 0.6  # the confidence that is lost in a gap of the track, which is enough to mark a key
+
+
+def _legs_merged(observed: Observation) -> Array:
+    """Say when MediaPipe has put both legs on one, as it does under a long coat.
+
+    Seen from the side, two standing legs really do line up. Two that swing together on the ground do not.
+    """
+    points = observed.points / np.median(body_height(observed.points))
+    left, right = (points[:, pairs("knee", "ankle")[side::2]] for side in (0, 1))
+    hips, ankles = (points[:, pairs(joint)].mean(1) for joint in ("hip", "ankle"))
+    together, merged = smooth(norm(left - right).mean(1), 1.5) < ONE_LEG, np.zeros(len(points), bool)
+    for first, stop in runs(together):
+        under = (ankles - hips)[first:stop]
+        upright = (under[:, 1] > abs(under[:, 0])).all()
+        swung = np.ptp(under[:, 0]) > SWINGS and np.ptp(hips[first:stop, 1]) < JUMPS
+        merged[first:stop] = upright and swung and stop - first > SHORTEST_MERGE * RATE
+    return merged
 
 
 def _limb_odds(evidence: Evidence, misfit: Array, solved: Joints, depth: Array, part: str) -> Array:
@@ -61,7 +84,7 @@ def part_doubts(evidence: Evidence, misfit: Array, solved: Joints, depth: Array)
     observed, doubts = evidence.observed, {}
     for part in (f"{limb}.{side}" for limb in LIMBS for side in SIDES):
         end = pairs(LIMBS[part[:-2]][1][-1])[SIDES.index(part[-1])]
-        unseen = observed.outside[:, end]
+        unseen = observed.outside[:, end] | (_legs_merged(observed) & part.startswith("leg"))
         doubts[part] = np.maximum(_limb_odds(evidence, misfit, solved, depth, part), smooth(1.0 * unseen, 1))
     trunk = list(BONES).index("trunk")
     unsure = smooth(norm(evidence.guess.doubt[:, trunk]) + evidence.guess.dissent[:, trunk] / 2, SIGN_BLUR)

@@ -1,0 +1,104 @@
+"""The remarks that go into the solve as evidence: what touches what, the posture, and the lens."""
+
+from dataclasses import dataclass, field
+
+from refpipe.core.caution import Caution, listed
+from refpipe.core.contacts import AIR, Declared
+from refpipe.core.errors import UsageError
+from refpipe.core.scene import Scene
+from refpipe.correcting.touches import gap_of, touching
+from refpipe.pipeline.remarks.stages import OnFootage
+from refpipe.pipeline.remarks.told import Told
+from refpipe.results.result import CORRECTIONS
+
+HOLDS_WITHIN = 0.01  # metres
+CLASHES = 0.03  # and two remarks that each hold alone, and are this far out together, cannot both be true
+LIMB_OF = {"hand": "arm", "knee": "leg", "foot": "leg"}
+
+
+def _limb(part: str) -> str:
+    kind, dot, side = part.partition(".")
+    return LIMB_OF.get(kind, kind) + dot + side
+
+
+def _contradict(one: Declared, other: Declared) -> bool:
+    """A part is in one place at a time. It may also touch other parts, unless it is in the air."""
+    if one.part == other.part and not (one.is_on_a_part or other.is_on_a_part):
+        return one.on != other.on
+    return any(
+        a.on == AIR and b.is_on_a_part and a.part in (b.part, b.on) for a, b in ((one, other), (other, one))
+    )
+
+
+def refusal(one: Told, others: list[Told]) -> UsageError:
+    return UsageError(
+        f"{listed([told.flag for told in (*others, one)])} cannot {'all' if others[1:] else 'both'} hold.",
+        f"Give them different frames, or take one back: delete it from the result's {CORRECTIONS}, "
+        "or pass --fresh.",
+    )
+
+
+@dataclass
+class OnSolve(OnFootage):
+    """Gathers them, against the solve that knows of none."""
+
+    applies = "solve"
+    millimetres: float | None = field(default=None, init=False)
+    seated: bool | None = field(default=None, init=False)
+    touches: dict[Declared, Told] = field(default_factory=dict, init=False)
+    _single: dict[str, Told] = field(default_factory=dict, init=False)
+
+    def lens(self, told: Told) -> Told:
+        self.millimetres, self._single["lens"] = float(told.correction.words[0]), told
+        return told
+
+    def posture(self, told: Told) -> Told:
+        self.seated, self._single["posture"] = told.correction.words[0] == "seated", told
+        return told
+
+    def _gap(self, declared: list[Declared]) -> float:
+        motion = touching(self.motion, self.camera, declared)
+        return max(gap_of(motion, one) for one in declared)
+
+    def _refuse_a_clash(self, told: Told, new: Declared) -> None:
+        beside = [
+            old for old in self.touches if min(old.end, new.end) - max(old.start, new.start) > 2 * self.margin
+        ]
+        if against := [self.touches[old] for old in beside if _contradict(new, old)]:
+            raise refusal(told, against[:1])
+        # The solve moves a whole body to its floor and its supports, but only a limb can reach another part.
+        near = [old for old in beside if old.on != AIR and (old.is_on_a_part or new.is_on_a_part)]
+        for old in near if new.on != AIR else ():
+            if self._gap([old, new]) > CLASHES > max(self._gap([old]), self._gap([new])):
+                raise refusal(told, [self.touches[old]])
+
+    def touch(self, told: Told) -> Told:
+        (part, on), (start, end) = told.correction.words, self._span(told)
+        said = Declared(start - self.margin, end + self.margin, part.replace("leg", "foot"), on)
+        if said.is_on_a_part and _limb(part) == _limb(on):
+            raise UsageError(
+                f"{told.flag} has a part touch itself.", "Name a part of another limb, or a place."
+            )
+        self._refuse_a_clash(told, said)
+        self.touches[said] = told
+        return told.at(start, end) if told.correction.moments else told
+
+    def held(self, scene: Scene) -> Scene:
+        """Make the touches exact in the scene that was solved with them, and say what they cost."""
+        if self.touches:
+            scene = scene.with_lead(touching(scene.lead, scene.cameras[0], list(self.touches)))
+        for said, told in self.touches.items():
+            self._judge_fit(told, scene, said.start, said.end)
+            if (gap := gap_of(scene.lead, said)) > HOLDS_WITHIN:
+                message = f"{told.flag} does not hold: the body pulls it {100 * gap:.0f} cm away."
+                advice = "Give it fewer frames."
+                self.warnings.append(Caution("touch-not-held", message, advice, gap, said.start, said.end))
+        if lens := self._single.get("lens"):
+            self._judge_fit(lens, scene, *self._span(lens))
+        if (posture := self._single.get("posture")) and scene.lead.framing == "full":
+            message = (
+                f"{posture.flag} changes nothing, since the legs are in the picture and were solved from it."
+            )
+            advice = "Pass --framing upper to replace them, or --touch hips:support for a seat."
+            self.warnings.append(Caution("posture-unused", message, advice))
+        return scene

@@ -1,0 +1,47 @@
+"""From the plain solve to the performance that is keyed, with each of the animator's remarks in its turn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from refpipe.core.blocking import Timeline
+from refpipe.core.caution import Caution
+from refpipe.core.scene import Scene
+from refpipe.pipeline.remarks.ledger import Ledger
+from refpipe.pipeline.remarks.on_motion import OnMotion
+from refpipe.pipeline.remarks.on_solve import OnSolve
+from refpipe.pipeline.reuse.archive import Archive
+from refpipe.pipeline.shot.acting import acted
+from refpipe.pipeline.shot.filmed import Filmed, solved_knowing
+from refpipe.runtime.progress import Progress
+from refpipe.settings.model import Settings
+
+
+@dataclass(frozen=True)
+class Performed:
+    filmed: Filmed  # with the scene as it was before any flip or pin
+    scene: Scene
+    warnings: Sequence[Caution]
+    notes: Sequence[Caution]
+
+
+def performance_of(
+    filmed: Filmed,
+    settings: Settings,
+    timeline: Timeline,
+    ledger: Ledger,
+    archive: Archive,
+    progress: Progress,
+) -> Performed:
+    track = filmed.capture.track
+    ledger.correct(told := OnSolve(filmed.solved, timeline, track))
+    filmed = solved_knowing(filmed, list(told.touches), told.millimetres, archive, progress)
+    acting = acted(filmed, settings, archive, progress, told.seated)
+    filmed = replace(filmed, solved=told.held(acting.scene))
+    ledger.correct(moving := OnMotion(filmed.solved, timeline, track, told.touches))
+    stages = told, acting, moving
+    return Performed(
+        filmed,
+        moving.scene,
+        [warning for stage in stages for warning in stage.warnings],
+        [note for stage in stages for note in stage.notes],
+    )

@@ -37,7 +37,10 @@ class SceneState(bpy.types.PropertyGroup):
     bone_map: StringProperty(
         name="Bone map", description="For a rig with renamed bones", subtype="FILE_PATH", options=RELATIVE
     )
-    to_frame: IntProperty(name="To frame", description="Where a pin or a hold ends, or a key goes", min=0)
+    lens: FloatProperty(name="Lens (mm)", description="As on a 35 mm camera", default=26, min=10, max=600)
+    to_frame: IntProperty(
+        name="To frame", description="Where a pin, a touch or a hold ends, or a key goes", min=0
+    )
     # The doubt that was last stepped to.
     doubted_frame: IntProperty()
     doubted_part: StringProperty()

@@ -1,6 +1,7 @@
 """What the Blender process can be asked to do. Arguments and answers are the typed data of `results`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -9,6 +10,7 @@ from refpipe.blender import apply
 from refpipe.blender.export.formats import export
 from refpipe.blender.keying.assets import add_pose_asset
 from refpipe.blender.keying.handwork.edits import Edits
+from refpipe.blender.keying.handwork.evidence import posed_keys
 from refpipe.blender.keying.handwork.reposed import read_reposed
 from refpipe.blender.keying.handwork.respline import performance_on, respline
 from refpipe.blender.keying.soles import inspect_rig, soles_now
@@ -219,11 +221,14 @@ class Session:
         blocked = with_bone_map(result)
         return rig_for(self.armature, blocked.options.bone_map), blocked
 
-    def edits(self, result: Result) -> HandEdits:
+    def edits(self, result: Result, as_evidence: bool = False) -> HandEdits:
         """Return what the animator has changed in the saved file."""
         rig, blocked = self._saved_rig(result)
         performance = performance_on(rig, blocked)
-        edits = Edits.of(rig, performance).by_hand(rig, performance.blocking)
+        found = Edits.of(rig, performance)
+        edits = found.by_hand(rig, performance.blocking)
+        if as_evidence:
+            edits = replace(edits, posed=posed_keys(rig, performance, blocked.scene(), found, edits))
         workspaces.close_file()
         return edits
 

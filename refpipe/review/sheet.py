@@ -12,8 +12,9 @@ import numpy as np
 
 from refpipe.core.arrays import Array
 from refpipe.results.answers import Figures
-from refpipe.results.palette import BACKDROP, TINTS, WARNING
+from refpipe.results.palette import BACKDROP, TINTS
 from refpipe.results.result import Result
+from refpipe.review.flags import key_flags
 from refpipe.review.raster import draw_figure, draw_figures, label, over
 from refpipe.review.side_view import SideView
 
@@ -26,7 +27,6 @@ GUTTER_PX = 2  # at each side of a key
 LETTER_WIDTH = 0.56  # of its height
 FEWEST_LETTERS = 6  # on a line
 LINES_A_CELL, TEXT_PX = 15, (8, 15)  # a caption's letters grow with the cell, within these heights
-QUIET = (150, 150, 150)
 RIG_OPACITY = 0.85  # the performer shows through where the two differ
 CELL_PX = 64, 280  # the least and the most that a cell is tall
 # A key's cell has room for the highest and lowest points of this many keys before and after it,
@@ -90,15 +90,11 @@ def _caption(result: Result, number: int, width: int, height: int) -> Array:
     title = f"{key.frame}  {key.title}"
     fitting = min(size, int(width / (LETTER_WIDTH * (len(title) + 1))))
     label(strip, title, (4, size + 4), fitting, TINTS[key.side or "body"])
-    flags = []
-    if key.doubtful:
-        flags.append(f"check {' '.join(key.doubts)}" if key.doubts else "doubtful")
-    if key.frame in result.unreadable:
-        flags.append("weak silhouette")
+    flags, colour = key_flags(result, key)
     letters = max(round(width / (LETTER_WIDTH * (size - 2))), FEWEST_LETTERS)
     lines = textwrap.wrap(", ".join(flags), letters)
     for row, line in enumerate(lines or [f"{key.time:.2f} s"], 2):
-        label(strip, line, (4, row * (size + 2) + 3), size - 2, WARNING if flags else QUIET)
+        label(strip, line, (4, row * (size + 2) + 3), size - 2, colour)
     return strip
 
 

@@ -83,7 +83,6 @@ def _judged(draft: Draft, keying: Keying, character: Character) -> tuple[Result,
         source=draft.source,
         versions={"refpipe": __version__, "blender": keying.blender},
         framing=performed.framing,
-        props=keying.props,
     ), carry
 
 

@@ -10,6 +10,7 @@ from refpipe.addon.blocking_operators import Blocks, OnRig, block_command
 from refpipe.addon.loading import absolute, blocked_for, current_result, placed, selected_rig
 from refpipe.addon.review_operators import go_to
 from refpipe.addon.running import Run
+from refpipe.addon.things import things_told
 from refpipe.blender import apply
 from refpipe.blender.keying.handwork.edits import Edits
 from refpipe.blender.keying.handwork.evidence import posed_keys
@@ -89,7 +90,8 @@ class Correct(Blocks):
         if not result.clip or result.blocking.cycle_frames:
             raise UsageError("Only a shot from footage can be corrected.", "Block its clip again first.")
         flags = self.flags(rig, result, context.scene.frame_current)
-        return Run([*block_command(context, result.clip.resolve()), f"--again={result.folder}", *flags])
+        with things_told(rig, result, flags[0]):
+            return Run([*block_command(context, result.clip.resolve()), f"--again={result.folder}", *flags])
 
     def prepare(self, context: bpy.types.Context) -> None:
         """Find the hand's work now: the run replaces the motion that it is told from."""

@@ -53,6 +53,9 @@ class _Reasons:
         root, middle, last = joints_of(limb)
         if self.sighting.outside(last)[now]:
             return "it is out of the picture"
+        time = float(self.motion.times[now])
+        if part != limb and any(prop.overlaps(time, time) for prop in self.motion.props):
+            return "what it holds is not seen"
         if part != limb:
             return "the hand is hard to read"
         if min(self.sighting.shown(joint)[now] for joint in (middle, last)) < HIDDEN:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from refpipe.body.holding.gripping import gripping, on_props
 from refpipe.body.holding.held_part import held_parts
 from refpipe.body.holding.lying import laid_down, with_toes
 from refpipe.body.holding.step import Give, Step
@@ -13,7 +14,7 @@ from refpipe.core.arrays import Array, Seconds
 from refpipe.core.contacts import Contact, Target
 from refpipe.core.motion import Motion
 
-ALWAYS: tuple[Term, ...] = (above_the_floor, outside_the_trunk)
+ALWAYS: tuple[Term, ...] = (above_the_floor, outside_the_trunk, gripping)
 BLUR: Seconds = 0.04
 # First the whole body shifts, smoothly, to where its joints can keep their angles. Then the limbs make each
 # contact exact, and the trunk moves mostly to keep them within reach. One that was posed stays.
@@ -33,7 +34,7 @@ def _rounds(give: Give) -> list[Give]:
 def _solved(
     draft: Motion, rounds: Sequence[Give], terms: Sequence[Term], posed: Sequence[int] = ()
 ) -> Motion:
-    motion = with_toes(laid_down(draft))
+    motion = with_toes(on_props(laid_down(draft)))
     for give in rounds:
         step = Step(motion, give)
         settled: dict[Contact[Any], Target] = {}

@@ -22,8 +22,10 @@ from refpipe.pipeline.remarks.gathered import Gathered, clock_of
 from refpipe.pipeline.remarks.gathered_views import merged_views, views_of, with_views
 from refpipe.pipeline.remarks.kept_edits import Kept, edited_results, kept_edits, saved_edits
 from refpipe.pipeline.remarks.ledger import Ledger
+from refpipe.pipeline.remarks.on_hands import checked_things
 from refpipe.pipeline.remarks.on_poses import OnPoses
 from refpipe.pipeline.remarks.stages import OnKeys
+from refpipe.pipeline.remarks.things import Things
 from refpipe.pipeline.remarks.told import write_lines
 from refpipe.pipeline.reuse.archive import Archive
 from refpipe.pipeline.reuse.pictures import REVIEW_PX, Pictures
@@ -114,10 +116,11 @@ def _draft(
     flags["posed"] += saved.posed if saved else []
     ledger = Ledger(gathered, flags, next(iter(lineage.same_footage), None))
     archive, timeline = Archive(earlier, workshop.folder), _timeline(settings, fps)
+    things = checked_things(Things(project), flags, timeline)
     pictures = None if settings.cycle else Pictures(archive, scratch)
     on_frame = pictures.take if pictures else None
     filmed = filmed_take(clip, job.content, settings, archive, progress, on_frame, project.expect)
-    performed = performance_of(filmed, settings, timeline, ledger, archive, progress)
+    performed = performance_of(filmed, settings, timeline, ledger, things, archive, progress)
     filmed, captured, solved = performed.filmed, filmed.capture, performed.scene.lead
     clip, track = captured.clip, captured.track
     warnings, notes = clip_notes(captured, settings)
@@ -130,6 +133,7 @@ def _draft(
             shaped = shaped_shot(performed.scene, settings, timeline)
         if not shaped.blocking.keys:
             raise FootageError(f"No pose could be keyed in {clip.path}.", "Film a longer take.")
+        shaped = performed.hands.keyed(shaped)
         chosen = shaped.blocking.touching(shaped.scene.lead)
         ledger.correct(keying := OnKeys(shaped.scene, chosen.timeline, chosen))
         ledger.correct(posing := OnPoses(shaped.scene, chosen.timeline, track))

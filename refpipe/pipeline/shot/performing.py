@@ -7,11 +7,14 @@ from refpipe.core.blocking import Timeline
 from refpipe.core.caution import Caution
 from refpipe.core.scene import Scene
 from refpipe.pipeline.remarks.ledger import Ledger
+from refpipe.pipeline.remarks.on_hands import OnHands
 from refpipe.pipeline.remarks.on_motion import OnMotion
 from refpipe.pipeline.remarks.on_solve import OnSolve
+from refpipe.pipeline.remarks.things import Things
 from refpipe.pipeline.reuse.archive import Archive
 from refpipe.pipeline.shot.acting import acted
 from refpipe.pipeline.shot.filmed import Filmed, solved_knowing
+from refpipe.pipeline.shot.stick_lines import StickLines
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import Settings
 
@@ -20,6 +23,7 @@ from refpipe.settings.model import Settings
 class Performed:
     filmed: Filmed  # with the scene as it was before any flip or pin
     scene: Scene
+    hands: OnHands  # which has more to do once the keys are chosen
     warnings: Sequence[Caution]
     notes: Sequence[Caution]
 
@@ -29,6 +33,7 @@ def performance_of(
     settings: Settings,
     timeline: Timeline,
     ledger: Ledger,
+    things: Things,
     archive: Archive,
     progress: Progress,
 ) -> Performed:
@@ -38,10 +43,13 @@ def performance_of(
     acting = acted(filmed, settings, archive, progress, told.seated)
     filmed = replace(filmed, solved=told.held(acting.scene))
     ledger.correct(moving := OnMotion(filmed.solved, timeline, track, told.touches))
-    stages = told, acting, moving
+    lines = None if settings.cycle else StickLines(filmed, archive, progress)
+    ledger.correct(hands := OnHands(moving.scene, timeline, things, lines))
+    scene, stages = hands.posed(), (told, acting, moving, hands)
     return Performed(
         filmed,
-        moving.scene,
+        scene,
+        hands,
         [warning for stage in stages for warning in stage.warnings],
         [note for stage in stages for note in stage.notes],
     )

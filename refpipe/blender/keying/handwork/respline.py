@@ -11,6 +11,7 @@ from refpipe.blender.keying.curves import assign, curves_of
 from refpipe.blender.keying.handwork.edits import Edits
 from refpipe.blender.keying.handwork.overlay import SAME, OwnKeys
 from refpipe.blender.keying.performance import Performance
+from refpipe.blender.keying.props import settle_props
 from refpipe.blender.keying.tidy import drop_idle_curves
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.core.caution import Caution
@@ -56,5 +57,6 @@ def respline(rig: Rig, blocked: Blocked) -> tuple[bpy.types.Action, list[Caution
             curves_of(action).remove(curve)
     drop_idle_curves([action], keep_at_rest=True)
     assign(rig.armature, action)
+    settle_props(rig.armature)
     action[SOURCE] = source.name
     return action, _open_ends(edits) if performance.blocking.cycle_frames else []

@@ -2,7 +2,14 @@
 
 import bpy
 
-from refpipe.addon import blocking_operators, correcting_operators, panel, properties, review_operators
+from refpipe.addon import (
+    blocking_operators,
+    correcting_operators,
+    hand_operators,
+    panel,
+    properties,
+    review_operators,
+)
 
 CLASSES = (
     *properties.CLASSES,
@@ -10,6 +17,7 @@ CLASSES = (
     *correcting_operators.CLASSES,
     *review_operators.CLASSES,
     *panel.CLASSES,
+    *hand_operators.CLASSES,
 )
 
 

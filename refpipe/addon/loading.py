@@ -11,7 +11,7 @@ from refpipe.blender.scene import edit
 from refpipe.blender.scene.reference import rate_of
 from refpipe.blender.scene.sound import add_sound
 from refpipe.blocking.segment import rescheduled
-from refpipe.core.blocking import exact_rate
+from refpipe.core.blocking import Blocking, exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
 from refpipe.results.blocked import Blocked, ReviewSpan
@@ -32,10 +32,16 @@ def selected_rig(context: bpy.types.Context) -> bpy.types.Object | None:
 def placed(result: Result, fps: float, first_frame: int) -> Result:
     """Return a result as it plays at this rate, with its review starting on this frame."""
     stage = result.stage
-    moves = tuple(
-        replace(move, blocking=rescheduled(move.blocking, fps, stage.first, first_frame))
-        for move in result.moves
-    )
+
+    def moved(old: Blocking) -> Blocking:
+        new = rescheduled(old, fps, stage.first, first_frame)
+
+        def now(frame: int) -> int:
+            return new.timeline.nearest_frame(float(old.timeline.time(frame)))
+
+        return replace(new, checks=tuple(replace(c, start=now(c.start), end=now(c.end)) for c in old.checks))
+
+    moves = tuple(replace(move, blocking=moved(move.blocking)) for move in result.moves)
     old, new = result.blocking, moves[0].blocking
     last = max(new.timeline.nearest_frame(float(old.timeline.time(stage.last))), new.keys[-1].frame)
     return replace(

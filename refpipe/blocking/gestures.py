@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from refpipe.body.hands import RESTING, curls_of, shapes_at
+from refpipe.body.props import line_of
 from refpipe.core.arrays import Array, Seconds, ease
 from refpipe.core.contacts import HandShape
 from refpipe.core.motion import Motion
@@ -16,6 +17,7 @@ LOOK_METRES, PALM_METRES = 0.13, 0.075
 # So does a change of shape: this is for each radian of a finger's curl.
 FINGER_METRES = 0.08
 HAND_METRES = 0.17
+PROP_METRES = 0.25  # and 10° of a prop ends one
 PLAIN_CHANGE = np.radians(60)  # of some finger's curl, between two shapes
 FORMS_IN: Seconds = 0.1
 
@@ -35,13 +37,14 @@ def fingertips(motion: Motion, at: Joints, side: Side) -> Array:
 
 
 def gesture_outline(motion: Motion, at: Joints) -> Array:
-    """Return (n, k, 3): points that move when the head or a tracked hand turns, or its fingers do."""
+    """Return (n, k, 3): points that move when the head, a prop or a tracked hand turns, or fingers do."""
     points = [np.zeros((len(motion.times), 0, 3))]
     if motion.framing == "upper":
         points.append((at["head"] + apply(motion.pose["head"], FORWARD) * LOOK_METRES)[:, None])
     for side in tracked_sides(motion):
         curls = curls_of(shapes_at(motion.shapes_of(side), motion.times, RESTING))
         points += [palm_of(motion, side)[:, None] * PALM_METRES, curls[..., None] * UP * FINGER_METRES]
+    points += [line_of(prop, motion.pose)[:, None] * PROP_METRES for prop in motion.props]
     return np.concatenate(points, 1)
 
 

@@ -34,10 +34,11 @@ def conclude(terminal: Terminal, result: "Result") -> None:
             "m/s)"
         )
     if doubtful := sum(key.doubtful for key in blocking.keys):
-        facts.append(f"{doubtful} doubtful, with ? on their markers")
+        facts.append(f"{doubtful} with a ? on their markers")
     action = {"other": "Action"}.get(blocking.action, blocking.action.capitalize()) + " cycle" * bool(
         blocking.cycle_frames
     )
+    terminal.checks(blocking)
     terminal.say(f"{action}: {'; '.join(facts)}.", "bold")
     if others := [move.name for move in result.moves[1:]]:
         terminal.say(f"The set also has {' and '.join(others)}, which the sheet and the report do not show.")

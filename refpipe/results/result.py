@@ -12,6 +12,7 @@ from refpipe.core.contacts import Span
 from refpipe.core.errors import RefpipeError, explained
 from refpipe.core.filmed.framing import Framing
 from refpipe.core.options import Options
+from refpipe.core.props import KeyedProp
 from refpipe.results import blocked
 from refpipe.results.blocked import Blocked, Move, ReviewSpan
 from refpipe.results.files import patiently
@@ -50,6 +51,7 @@ class Result(Blocked):
     framing: Framing = "full"
     saved_as: str = BLEND  # the file to work from, if the animator named a copy that they saved beside it
     stored_source: dict[str, Any] | None = None  # as it was read, with whatever its release recorded
+    props: tuple[KeyedProp, ...] = ()
 
     @property
     def blend(self) -> Path:
@@ -100,6 +102,7 @@ class Result(Blocked):
             "keys": keys,
             "holds": [asdict(hold) for hold in blocking.holds],
             "contacts": [asdict(touch) for touch in blocking.contacts],
+            "checks": [asdict(check) for check in blocking.checks],
         } | ({"cycle": {"frames": blocking.cycle_frames}} if blocking.cycle_frames else {})
 
     def to_json(self) -> dict[str, Any]:
@@ -108,6 +111,7 @@ class Result(Blocked):
             "rig": self.rig,
             "framing": self.framing,
             **self._move_json(self.moves[0]),
+            "props": [asdict(prop) for prop in self.props],
             "other_takes": [self._move_json(move) for move in self.moves[1:]],
             "warnings": [asdict(caution) | {"frames": self.frames_of(caution)} for caution in self.warnings],
             "notes": [asdict(note) for note in self.notes],
@@ -168,6 +172,7 @@ def load_result(folder: str | Path) -> Result:
             data.get("framing", "full"),
             given.name if is_blend else BLEND,
             data["source"],
+            props=converter.structure(data.get("props", ()), tuple[KeyedProp, ...]),
         )
     except (FileNotFoundError, NotADirectoryError) as error:
         raise RefpipeError(

@@ -6,7 +6,7 @@ import bpy
 
 from refpipe.blender.scene.marks import MARK, marked
 from refpipe.blender.scene.reference import add_markers, set_picture, set_timing
-from refpipe.blender.scene.skins import skinned_meshes
+from refpipe.blender.scene.skins import seen_meshes
 from refpipe.blender.scene.sound import add_sound
 from refpipe.results import palette
 from refpipe.results.blocked import Blocked
@@ -40,8 +40,7 @@ def _figure_scene(
 ) -> bpy.types.Scene:
     """Return a scene with only the character in it. It shares their objects, so edits show at once."""
     scene = marked(bpy.data.scenes.new(name))
-    meshes = [mesh for mesh in skinned_meshes(rig) if not mesh.hide_render]
-    for thing in (rig, camera, *meshes):
+    for thing in (rig, camera, *seen_meshes(rig)):
         scene.collection.objects.link(thing)
     scene.camera = camera
     set_timing(scene, result)

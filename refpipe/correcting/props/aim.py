@@ -20,6 +20,8 @@ from refpipe.correcting.props.lines import ANGLES, LENGTHS, Lines
 
 DIRECTIONS = 500  # on the globe, about 9° apart
 NEAR_ANGLES = 5  # of the picture's ANGLES, either way, that one of those stands for
+TRIM, TRIM_BLUR = 10, 0.7  # how many of them a stick may be turned to meet a line; and over how many pictures
+ANGLE_STEP = 2 * np.pi / len(ANGLES)
 UNFILMED_RATE = 20.0  # moments a second, where there are no pictures
 # Evidence, in the performer's heights: what clutter gives, from how much a line is seen, and a plain line.
 CLUTTER, SHOWS, PLAIN = 0.02, 0.045, 0.13
@@ -27,12 +29,13 @@ SHOWS_FOR = 5  # pictures, of which most must show it
 END_ON = 0.2  # of its length: a stick that shows less has no direction in the picture
 # A stick is long enough to hold this share of the evidence, in this share of the pictures: the clearest.
 WHOLE, CLEAREST = 0.92, 0.3
-USUAL_HANDLE, USUAL_BAR = 0.42, 0.4  # in heights, from the hands to the tip, where none is seen
+SIDE_ON = 0.7  # the quantile of those lengths at which it is not foreshortened
+USUAL_HANDLE, USUAL_BAR = 0.5, 0.5  # in statures, from the hands to the tip, where none is seen
 # Costs are for each second, against this gain from a plain line.
 LINE_GAIN = 150.0
 MISSING_END = 0.35  # the share of that gain which asks that the line run as far as the stick would
-# A handle lies across the palm, this far round from the thumb to the fingers. A hand that was only guessed
-# from the body's landmarks says less of it than one that was read from close up.
+# A handle lies across the palm, this far round from the thumb to the fingers. A hand that was not read from
+# close up is taken to lie as its forearm does, and says less.
 DIAGONAL, GUESSED_HAND, READ_HAND = np.radians(35), 12.0, 40.0
 # A stick stands this far off the forearm, give or take this much, and each radian beyond costs this.
 EASY_WRIST, WRIST_RANGE, STRAIN = np.radians(65), np.radians(42), 160.0
@@ -41,7 +44,6 @@ THROUGH_SOMETHING = 60.0  # the floor, the trunk or the head
 WANDER, SWING = 2.5, 3.0
 STEADY: Seconds = 0.05
 BAR_STEADY: Seconds = 0.12
-BAR_TRIM = np.radians(14)
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,6 @@ class Aim:
     along: Array  # (n, 3)
     seen: Array  # (n,) whether the picture shows it
     reach: float  # from the hands to its tip, in statures
-
-
-def _tall(motion: Motion) -> float:
-    return stature(motion.body) + motion.body.neck + motion.body.head
 
 
 def _globe() -> Array:
@@ -71,54 +69,54 @@ def forearm_line(pose: Pose, sides: Sequence[Side]) -> Array:
 
 
 class _Picture:
-    """What the pictures say of a stick that runs from the hands."""
+    """What the pictures say of a stick that runs from the hands. Its `length` is in metres."""
 
     def __init__(self, lines: Lines, camera: Camera, hands: Array, usual: float) -> None:
-        self.times, self._evidence = lines.times, lines.evidence.astype(np.float32)
-        self._axes, self._sight = camera.at(lines.times).rotation, camera.sight(lines.times, hands)
+        camera = camera.at(lines.times)
+        self._axes, self._sight = inverse(camera.rotation), camera.sight(lines.times, hands)
+        self._hands, self._zoom = apply(self._axes, hands - camera.position), camera.focal / lines.tall
+        self._evidence = lines.evidence.astype(np.float32)
         self._at_best = np.maximum.accumulate(self._evidence, 2)
         best = self._at_best.max(1)
-        clearest = best[best[:, -1] >= np.quantile(best[:, -1], 1 - CLEAREST)].mean(0)
-        self.length = (
-            float(LENGTHS[np.argmax(clearest >= WHOLE * clearest[-1])]) if clearest[-1] > SHOWS else usual
-        )
+        clear = np.flatnonzero(best[:, -1] >= max(np.quantile(best[:, -1], 1 - CLEAREST), SHOWS))
+        ends = LENGTHS[(best[clear] >= WHOLE * best[clear, -1:]).argmax(1)]
+        lengths = ends * self._hands[clear, 2] / self._zoom[clear]
+        self.length = float(np.quantile(lengths, SIDE_ON)) if len(clear) >= SHOWS_FOR else usual
 
-    def _shown(self, rows: Array | int, along: Array) -> tuple[Array, Array]:
-        """Return the angle of some directions in the picture, and the share of their length that shows."""
-        local, sight = (apply(inverse(self._axes[rows]), one) for one in (along, self._sight[rows]))
-        flat = local[..., :2] - sight[..., :2] / sight[..., 2:] * local[..., 2:]
-        return np.arctan2(flat[..., 1], flat[..., 0]), norm(across(along, self._sight[rows]))
+    def _shown(self, rows: Array | int, along: Array) -> tuple[Array, Array, Array]:
+        """Return how sticks lie in the picture: the angle, the nearest of LENGTHS, and the share that shows."""
+        hands, local = self._hands[rows], apply(self._axes[rows], along)
+        flat = local[..., :2] - hands[..., :2] / hands[..., 2:] * local[..., 2:]
+        # Perspective is left out of the length: the lens is seldom known well enough to tell depth by it.
+        share = norm(across(along, self._sight[rows]))
+        steps = np.interp(share * self.length * self._zoom[rows] / hands[..., 2], LENGTHS, np.arange(len(LENGTHS)))
+        return np.arctan2(flat[..., 1], flat[..., 0]), np.rint(steps).astype(int), share
 
     @staticmethod
     def _column(angles: Array) -> Array:
-        return np.asarray(np.rint((angles - ANGLES[0]) / (2 * np.pi) * len(ANGLES)).astype(int) % len(ANGLES))
-
-    def _steps(self, share: Array) -> Array:
-        return np.rint(np.interp(share * self.length, LENGTHS, np.arange(len(LENGTHS)))).astype(int)
+        return np.asarray(np.rint((angles - ANGLES[0]) / ANGLE_STEP).astype(int) % len(ANGLES))
 
     def gains(self, row: int, directions: Array) -> Array:
-        """Return how well one picture shows a stick in each direction, from 0 to about 1."""
-        angles, share = self._shown(row, directions)
+        """Return how well one picture shows a stick in each direction: 1 for a plain line."""
+        angles, steps, share = self._shown(row, directions)
         evidence = (1 - MISSING_END) * self._at_best[row] + MISSING_END * self._evidence[row]
         near = maximum_filter1d(evidence, 2 * NEAR_ANGLES - 1, 0, mode="wrap")
-        found = near[self._column(angles), self._steps(share)] * (share > END_ON)
+        found = near[self._column(angles), steps] * (share > END_ON)
         return np.asarray(np.sqrt(1 + 3 * (found - CLUTTER).clip(0) / PLAIN) - 1)
 
-    def trimmed(self, along: Array, within: float, both_ways: bool = False) -> tuple[Array, Array]:
+    def trimmed(self, along: Array, both_ways: bool) -> tuple[Array, Array]:
         """Turn each direction onto the best line that is near it. Also say which have one."""
-        rows, step = np.arange(len(along)), 2 * np.pi / len(ANGLES)
-        angles, share = self._shown(rows, along)
-        columns = self._column(
-            angles[:, None] + np.arange(-round(within / step), round(within / step) + 1) * step
-        )
+        rows = np.arange(len(along))
+        angles, steps, share = self._shown(rows, along)
+        columns = self._column(angles[:, None] + np.arange(-TRIM, TRIM + 1) * ANGLE_STEP)
         ends = (columns, (columns + len(ANGLES) // 2) % len(ANGLES))[: 1 + both_ways]
-        steps = (self._steps(share)[:, None] + 1).clip(max=len(LENGTHS) - 1)
+        steps = (steps[:, None] + 1).clip(max=len(LENGTHS) - 1)
         evidence = np.mean([self._at_best[rows[:, None], end, steps] for end in ends], 0)
         best = evidence.argmax(1)
         shows = (evidence[rows, best] > SHOWS * np.sqrt(share)) & (share > END_ON)
         seen = median_filter(shows.astype(int), SHOWS_FOR, mode="mirror") > 0
         turn = wrapped(ANGLES[columns[rows, best]] - angles) * (shows & seen)
-        return apply(about(self._sight, smooth(turn, 0.7)), along), seen
+        return apply(about(self._sight, smooth(turn, TRIM_BLUR)), along), seen
 
 
 def _in_the_way(motion: Motion, at: Joints, hands: Array, length: float, row: int, globe: Array) -> Array:
@@ -132,12 +130,14 @@ def _in_the_way(motion: Motion, at: Joints, hands: Array, length: float, row: in
 
 def _cheapest_way(motion: Motion, sides: Sequence[Side], times: Array, picture: _Picture | None) -> Array:
     pose, globe = motion.at(times), _globe()
-    at, length = joints(motion.body, pose), (picture.length if picture else USUAL_HANDLE) * _tall(motion)
+    at, length = joints(motion.body, pose), (picture.length if picture else USUAL_HANDLE * stature(motion.body))
     hands, forearms = _between_hands(at, sides), forearm_line(pose, sides)
     in_the_hand = FORWARD * np.cos(DIAGONAL) - UP * np.sin(DIAGONAL)
     gripped = np.mean(
         [
-            apply(pose[f"hand.{side}"], in_the_hand) * (READ_HAND if motion.shapes_of(side) else GUESSED_HAND)
+            apply(pose[f"hand.{side}"], in_the_hand) * READ_HAND
+            if motion.shapes_of(side)
+            else apply(pose[f"forearm.{side}"], in_the_hand) * GUESSED_HAND
             for side in sides
         ],
         0,
@@ -180,23 +180,17 @@ def aimed(
     motion: Motion, sides: Sequence[Side], is_a_bar: bool, times: Array, filmed: tuple[Camera, Lines] | None
 ) -> Aim:
     """Aim a stick at these times. A bar points from the first of the `sides` to the second."""
-    picture, usual = None, USUAL_BAR if is_a_bar else USUAL_HANDLE
+    picture, usual = None, (USUAL_BAR if is_a_bar else USUAL_HANDLE) * stature(motion.body)
     moments = np.linspace(times[0], times[-1], 2 + int(np.ptp(times) * UNFILMED_RATE))
     if filmed and len(filmed[1].times) > 1:
         camera, lines = filmed
         hands = _between_hands(joints(motion.body, motion.at(lines.times)), sides)
         picture, moments = _Picture(lines, camera, hands, usual), lines.times
-    if is_a_bar:
-        along, within = line_of_the_hands(motion, sides, moments), BAR_TRIM
-    else:
-        along, within = (
-            _cheapest_way(motion, sides, moments, picture),
-            2 * NEAR_ANGLES * (ANGLES[1] - ANGLES[0]),
-        )
-    along, seen = picture.trimmed(along, within, is_a_bar) if picture else (along, np.zeros(len(along), bool))
+    along = line_of_the_hands(motion, sides, moments) if is_a_bar else _cheapest_way(motion, sides, moments, picture)
+    along, seen = picture.trimmed(along, is_a_bar) if picture else (along, np.zeros(len(along), bool))
     length = picture.length if picture and seen.mean() > CLEAREST else usual
     return Aim(
         unit(interpolate(times, moments, along)),
         np.interp(times, moments, seen) >= 0.5,
-        length * _tall(motion) / stature(motion.body),
+        length / stature(motion.body),
     )

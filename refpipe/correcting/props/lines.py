@@ -26,14 +26,16 @@ HALF_STRIP, STEP = 64, 4
 KEPT = slice(2, None, 3)  # of the steps along a line
 LENGTHS = np.arange(NEAREST + STEP, FURTHEST + 1, STEP)[KEPT] / TALL  # in the performer's heights
 THICKEST = 9  # a bat; a wrist is thicker
-ALONG = 7  # of blur, which takes out grass and gravel but leaves a line
+ALONG = 4  # half steps of blur, which takes out grass and gravel but leaves a line
 CLUTTER = 31  # a line must stand out from what lies this far across it
-MISALIGNED = 5  # the scenery of another frame
+MISALIGNED, FLICKER = 7, 1.5  # the scenery of another frame: how far off it is, and how many times fainter
 FAINT, PLAIN = 4.0, 22.0  # levels of contrast: no evidence, and all that one point can give
 GAP_COST = 0.22  # of each point along a line, against 1 for one that is plain
-LIMB_WIDTH, LEG_TRUST = 17, 0.4  # an arm's own lines are no evidence, and a leg's little
+LIMB_WIDTH, TRUNK_WIDTH = 17, 36
+CLOTHES = 0.3  # how far a line on the trunk or a leg counts, since it may be a belt or a seam. An arm's do not
 # The scenery is known from this many frames. Those serve in which the hands were at least this far away.
 SCENERY_FRAMES, ELSEWHERE = 20, 40
+COMPARED = slice(0, 7, 3)  # of those, nearest in time first
 STEADY = 8  # rows over which the performer's size is smoothed
 
 
@@ -42,6 +44,7 @@ class Lines:
     """For each picture: the line at each of the `ANGLES` from its right towards its bottom."""
 
     times: Array  # (n,)
+    tall: Array  # (n,) the performer's height, in widths of the picture
     # (n, ANGLES, LENGTHS) how much of it shows, less a cost for what does not, in the performer's heights
     evidence: Array
 
@@ -65,26 +68,51 @@ def _rays() -> Array:
     return np.asarray(rows * len(columns) + columns)
 
 
-def _cut(image: Array, to_image: Array) -> Array:
-    places = cv2.transform(_strips(), to_image[:2])
-    return cv2.remap(image, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+def _cut(image: Array, to_image: Array, every: int) -> Array:
+    """Return the strips of a picture, with one column in `every`. Beyond it they are 0."""
+    places = cv2.transform(np.ascontiguousarray(_strips()[:, every // 2 :: every]), to_image[:2])
+    return cv2.remap(image, places[..., 0], places[..., 1], cv2.INTER_LINEAR)
 
 
-def _thin(strips: Array) -> Array:
+def _thin(image: Array, to_image: Array) -> Array:
     """Return how much lighter or darker each point is than both sides of it, in any one colour."""
-    blurred, across = cv2.blur(strips, (ALONG, 1)), np.ones((THICKEST, 1), np.uint8)
-    short = np.ascontiguousarray(blurred[:, STEP // 2 :: STEP])
-    lighter, darker = (cv2.morphologyEx(short, way, across) for way in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
+    blurred = cv2.blur(_cut(image, to_image, STEP // 2), (ALONG, 1))
+    strips, across = np.ascontiguousarray(blurred[:, ::2]), np.ones((THICKEST, 1), np.uint8)
+    lighter, darker = (cv2.morphologyEx(strips, way, across) for way in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
     return np.asarray(np.maximum.reduce(cv2.split(np.maximum(lighter, darker))), np.float32)
 
 
-def _limbs(points: Array, size: tuple[int, int], width: float) -> Array:
-    """Return a picture of how far each point may count, from 0 to 255."""
+def _trust(points: Array, size: tuple[int, int], scale: float) -> Array:
+    """Return a picture of how far each point may count, from 0 to 255, which is off the performer."""
     trust = np.full(size[::-1], 255, np.uint8)
-    for limb, level in ((("hip", "knee", "ankle"), 255 * LEG_TRUST), (("shoulder", "elbow", "wrist"), 0)):
+    for limb, width, level in (
+        (("ear", "shoulder", "hip", "knee"), TRUNK_WIDTH, 255 * CLOTHES),
+        (("knee", "ankle"), LIMB_WIDTH, 255 * CLOTHES),
+        (("shoulder", "elbow", "wrist"), LIMB_WIDTH, 0),
+    ):
         chains = points[pairs(*limb)].reshape(-1, 2, 2).swapaxes(0, 1).round().astype(np.int32, order="C")
-        cv2.polylines(trust, list(chains), False, [level], max(round(width), 1))
+        cv2.polylines(trust, list(chains), False, [level], max(round(width * scale), 1))
     return trust
+
+
+@dataclass(frozen=True)
+class _Frame:
+    image: Array
+    trust: Array
+    from_scenery: Array  # (3, 3) to its pixels, from those of the track's first row
+
+
+def _in_the_scenery(others: Sequence[_Frame], to_scenery: Array) -> Array:
+    """Return what is thin in all of these frames: each shows the stick too, wherever it was then.
+
+    Where the performer hides the scenery in every one, it is infinite.
+    """
+    found = []
+    for other in others:
+        to_image = other.from_scenery @ to_scenery
+        thin = cv2.dilate(_thin(other.image, to_image), np.ones((MISALIGNED, 1), np.uint8))
+        found.append(np.where(_cut(other.trust, to_image, STEP) < 255, np.inf, thin))
+    return np.asarray(np.min(found, 0))
 
 
 def _evidence(contrast: Array, trust: Array) -> Array:
@@ -127,30 +155,27 @@ def find_lines(
     hands, steadied, frames = _hands(track, sides), _steadied(track), clip.nearest(track.times)
     in_scenery = (steadied[:, :2, :2] @ hands[..., None])[..., 0] + steadied[:, :2, 2]
 
-    def pictures(wanted: Array) -> Iterator[tuple[int, Array]]:
+    def pictures(wanted: Array) -> Iterator[tuple[int, _Frame]]:
         row_of = dict(zip(frames[wanted].tolist(), wanted.tolist(), strict=True))
-        return ((row_of[picture.index], picture.rgb(size)) for picture in read(row_of))
+        for picture in read(row_of):
+            row = row_of[picture.index]
+            trust = _trust(track.points[row] * shrink[0, 0], size, tall[row] / TALL * shrink[0, 0])
+            yield row, _Frame(picture.rgb(size), trust, shrink @ np.linalg.inv(steadied[row]))
 
     scenery = dict(pictures(seen[np.linspace(0, len(seen) - 1, SCENERY_FRAMES).astype(int)]))
-    times, found = [], []
-    for row, image in pictures(rows):
+    searched, found = [], []
+    for row, frame in pictures(rows):
         scale = tall[row] / TALL
         from_hands = np.array([[scale, 0, hands[row, 0]], [0, scale, hands[row, 1]], [0, 0, 1]])
-        others = [one for one in scenery if norm(in_scenery[one] - in_scenery[row]) > ELSEWHERE * scale]
-        # Two frames must agree, since each also shows the stick, wherever it was then.
-        still = [
-            _thin(_cut(scenery[one], shrink @ np.linalg.inv(steadied[one]) @ steadied[row] @ from_hands))
-            for one in sorted(others, key=lambda one: abs(one - row))[:3:2]
-        ]
-        contrast = _thin(_cut(image, shrink @ from_hands))
-        if still:
-            contrast -= np.min([cv2.dilate(one, np.ones((MISALIGNED, 1), np.uint8)) for one in still], 0)
-        limbs = _limbs(track.points[row] * shrink[0, 0], size, LIMB_WIDTH * scale * shrink[0, 0])
-        places = cv2.transform(
-            np.ascontiguousarray(_strips()[:, STEP // 2 :: STEP]), (shrink @ from_hands)[:2]
-        )
-        trust = cv2.remap(limbs, places[..., 0], places[..., 1], cv2.INTER_NEAREST) / np.float32(255)
-        times.append(track.times[row])
+        contrast = _thin(frame.image, shrink @ from_hands)
+        trust = _cut(frame.trust, shrink @ from_hands, STEP) / np.float32(255)
+        elsewhere = [one for one in scenery if norm(in_scenery[one] - in_scenery[row]) > ELSEWHERE * scale]
+        if others := [scenery[one] for one in sorted(elsewhere, key=lambda one: abs(one - row))[COMPARED]]:
+            still = _in_the_scenery(others, steadied[row] @ from_hands)
+            contrast -= FLICKER * np.nan_to_num(still, posinf=0)
+            trust = np.where(np.isinf(still), np.minimum(trust, CLOTHES), trust)
+        searched.append(row)
         found.append(_evidence(contrast, trust))
-        advance(len(times) / len(rows))
-    return Lines(np.array(times), np.array(found).reshape(-1, len(ANGLES), len(LENGTHS)))
+        advance(len(searched) / len(rows))
+    evidence = np.array(found).reshape(-1, len(ANGLES), len(LENGTHS))
+    return Lines(track.times[searched], tall[searched] / track.size[0], evidence)

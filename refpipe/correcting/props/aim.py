@@ -89,7 +89,9 @@ class _Picture:
         flat = local[..., :2] - hands[..., :2] / hands[..., 2:] * local[..., 2:]
         # Perspective is left out of the length: the lens is seldom known well enough to tell depth by it.
         share = norm(across(along, self._sight[rows]))
-        steps = np.interp(share * self.length * self._zoom[rows] / hands[..., 2], LENGTHS, np.arange(len(LENGTHS)))
+        steps = np.interp(
+            share * self.length * self._zoom[rows] / hands[..., 2], LENGTHS, np.arange(len(LENGTHS))
+        )
         return np.arctan2(flat[..., 1], flat[..., 0]), np.rint(steps).astype(int), share
 
     @staticmethod
@@ -130,7 +132,10 @@ def _in_the_way(motion: Motion, at: Joints, hands: Array, length: float, row: in
 
 def _cheapest_way(motion: Motion, sides: Sequence[Side], times: Array, picture: _Picture | None) -> Array:
     pose, globe = motion.at(times), _globe()
-    at, length = joints(motion.body, pose), (picture.length if picture else USUAL_HANDLE * stature(motion.body))
+    at, length = (
+        joints(motion.body, pose),
+        (picture.length if picture else USUAL_HANDLE * stature(motion.body)),
+    )
     hands, forearms = _between_hands(at, sides), forearm_line(pose, sides)
     in_the_hand = FORWARD * np.cos(DIAGONAL) - UP * np.sin(DIAGONAL)
     gripped = np.mean(
@@ -186,7 +191,11 @@ def aimed(
         camera, lines = filmed
         hands = _between_hands(joints(motion.body, motion.at(lines.times)), sides)
         picture, moments = _Picture(lines, camera, hands, usual), lines.times
-    along = line_of_the_hands(motion, sides, moments) if is_a_bar else _cheapest_way(motion, sides, moments, picture)
+    along = (
+        line_of_the_hands(motion, sides, moments)
+        if is_a_bar
+        else _cheapest_way(motion, sides, moments, picture)
+    )
     along, seen = picture.trimmed(along, is_a_bar) if picture else (along, np.zeros(len(along), bool))
     length = picture.length if picture and seen.mean() > CLEAREST else usual
     return Aim(

@@ -32,7 +32,9 @@ MISALIGNED, FLICKER = 7, 1.5  # the scenery of another frame: how far off it is,
 FAINT, PLAIN = 4.0, 22.0  # levels of contrast: no evidence, and all that one point can give
 GAP_COST = 0.22  # of each point along a line, against 1 for one that is plain
 LIMB_WIDTH, TRUNK_WIDTH = 17, 36
-CLOTHES = 0.3  # how far a line on the trunk or a leg counts, since it may be a belt or a seam. An arm's do not
+CLOTHES = (
+    0.3  # how far a line on the trunk or a leg counts, since it may be a belt or a seam. An arm's do not
+)
 # The scenery is known from this many frames. Those serve in which the hands were at least this far away.
 SCENERY_FRAMES, ELSEWHERE = 20, 40
 COMPARED = slice(0, 7, 3)  # of those, nearest in time first
@@ -78,7 +80,9 @@ def _thin(image: Array, to_image: Array) -> Array:
     """Return how much lighter or darker each point is than both sides of it, in any one colour."""
     blurred = cv2.blur(_cut(image, to_image, STEP // 2), (ALONG, 1))
     strips, across = np.ascontiguousarray(blurred[:, ::2]), np.ones((THICKEST, 1), np.uint8)
-    lighter, darker = (cv2.morphologyEx(strips, way, across) for way in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
+    lighter, darker = (
+        cv2.morphologyEx(strips, way, across) for way in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT)
+    )
     return np.asarray(np.maximum.reduce(cv2.split(np.maximum(lighter, darker))), np.float32)
 
 

@@ -1,8 +1,7 @@
 """Put a thing in one hand or both: aim it, close the hands on it, and bring two hands to their places."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from refpipe.body.holding.solve import held
 from refpipe.body.limbs import LIMB_OF, LONGEST_REACH, with_reach
 from refpipe.body.props import anchor_of, turn_of, wrists_on
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, smooth, unit
-from refpipe.core.contacts import INSTANT, Contact, Contacts, Span, covered, in_order
+from refpipe.core.contacts import INSTANT, Contacts, Span, covered, in_order, without
 from refpipe.core.motion import DOUBTED_PARTS, Motion
 from refpipe.core.props import Prop, Thing
 from refpipe.core.rotations import apply, between, from_vector, inverse, to_vector
@@ -72,16 +71,12 @@ def _arms_brought(motion: Motion, when: Array, prop: Prop, axes: Array) -> Motio
     return replace(motion, pose=pose)
 
 
-def _freed(contacts: Contacts, span: Span, sides: Sequence[Side]) -> Iterator[Contact[Any]]:
+def _freed(motion: Motion, span: Span, sides: Sequence[Side]) -> Motion:
     """Leave out of a span what these hands were found to do. What the animator said of them stands."""
-    for one in contacts:
-        if one.declared or not any(one.involves(f"hand.{side}") for side in sides):
-            yield one
-            continue
-        if one.start < span.start - APPROACH:
-            yield one.within(one.start, span.start - APPROACH)
-        if one.end > span.end + APPROACH:
-            yield one.within(span.end + APPROACH, one.end)
+    found: Contacts = tuple(one for one in motion.contacts if not one.declared)
+    for side in sides:
+        found = without(found, f"hand.{side}", span)
+    return replace(motion, contacts=(*found, *(one for one in motion.contacts if one.declared)))
 
 
 def _apart(motion: Motion, when: Array, thing: Thing) -> float:
@@ -121,7 +116,7 @@ def taken(
         end for end in (span.start, span.end) if motion.times[0] + INSTANT < end < motion.times[-1] - INSTANT
     ]
     along = line_of_the_hands(motion, sides, times) if apart and not aim else None
-    draft = replace(motion, contacts=tuple(_freed(motion.contacts, span, sides)))
+    draft = _freed(motion, span, sides)
     for _ in range(PASSES if sides[1:] else 1):
         if aim:
             grasp = on_a_stick(draft, sides, when, aim.along, bool(apart))

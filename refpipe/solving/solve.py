@@ -10,7 +10,7 @@ from refpipe.body.holding.solve import held
 from refpipe.core import rotations
 from refpipe.core.arrays import Array, interpolate, norm
 from refpipe.core.caution import Caution
-from refpipe.core.contacts import Contacts, Declared, in_order
+from refpipe.core.contacts import AIR, Contact, Contacts, Declared, Spot, covered, in_order
 from refpipe.core.errors import FootageError
 from refpipe.core.filmed.track import SHORTEST_STRETCH, Track
 from refpipe.core.filmed.view import Match, Solved, View
@@ -27,10 +27,12 @@ from refpipe.solving.contacts.footfalls import (
 )
 from refpipe.solving.contacts.footwork import UNIT_BODY, Footwork
 from refpipe.solving.contacts.grips import find_grips
+from refpipe.solving.contacts.levels import dangling, on_their_levels
 from refpipe.solving.contacts.supports import find_rests
 from refpipe.solving.fit.articulate import articulate
 from refpipe.solving.fit.doubt import confidence, part_doubts
 from refpipe.solving.fit.joints import CAMERA, Evidence, bone_lengths, fit, image_errors, parallax
+from refpipe.solving.lifter.features import RATE
 from refpipe.solving.observe import observations
 from refpipe.solving.reading import Reading, own_depth, read_observation
 from refpipe.solving.views.alignment import Alignment, Solo
@@ -50,6 +52,10 @@ class _Fitted:
     contacts: Contacts
 
 
+def _is_low(foot: Contact[Spot], times: Array, under: Array) -> bool:
+    return bool(np.median(under[foot.covers(times), SIDES.index(foot.side), 2]) < ON_FLOOR)
+
+
 def _fitted(fused: Fused, lengths: dict[str, float], declared: Sequence[Declared]) -> _Fitted:
     """Fit once to learn what rests where, and again with all of that held."""
     reading, witnesses = fused.reading, fused.witnesses
@@ -57,20 +63,36 @@ def _fitted(fused: Fused, lengths: dict[str, float], declared: Sequence[Declared
     reading = replace(reading, guess=with_declared_feet(reading.guess, observed.times, declared))
 
     def grounded(feet: Footwork, points: Array) -> list[Plant]:
-        plants = on_the_ground(feet.plants, observed.times, feet.under(points), feet.rotations, level)
-        return on_declared_ground(plants, declared) if level else plants
+        under = feet.under(points)
+        plants = on_the_ground(feet.plants, observed.times, under, feet.rotations, level)
+        return (
+            on_their_levels(on_declared_ground(plants, declared), observed.times, under) if level else plants
+        )
 
     feet = Footwork.of(observed, reading.guess)
     start = reading.start(lengths, feet)
     points = fit(replace(reading.evidence(lengths, feet), witnesses=witnesses), start, rounds=2)
 
-    if not level:  # nothing has tied the fit to a floor
+    if not (level and feet.is_down):  # nothing has tied the fit to a floor
         points = points - UP * feet.floor_height(points)
-    # A foot that seems to be down over the floor may only dangle, so it is no proof that the body is borne.
-    borne = feet.down & ((feet.under(points)[..., 2] < 2 * ON_FLOOR) | (not level))
-    rests = find_rests(reading.figure(points), borne, declared)
+    figure = reading.figure(points)
+    unproven = dangling(grounded(feet, points), figure) if level else []
+    # A foot that only rests, over the floor, is no proof that the body is borne either.
+    unproven += [
+        one for one in feet.resting if level and not _is_low(one, observed.times, feet.under(points))
+    ]
+    in_doubt = np.column_stack([covered((p for p in unproven if p.side == s), observed.times) for s in SIDES])
+    rests = find_rests(figure, feet.down & ~in_doubt, declared)
+    hands = covered((one for one in rests if one.kind == "hand"), observed.times)
+    in_air = [
+        Declared(p.start - 1 / RATE, p.end + 1 / RATE, p.part, AIR)
+        for p in unproven
+        if hands[p.covers(observed.times)].any()
+    ]
+    reading = replace(reading, guess=with_declared_feet(reading.guess, observed.times, [*in_air, *declared]))
+    pictured = None if reading.travelling else figure.feet_as_pictured()
     as_filmed = points[:, :CAMERA] - image_errors(reading.evidence(lengths, feet), points)
-    feet = Footwork.of(observed, reading.guess, rests, feet.under(as_filmed))
+    feet = Footwork.of(observed, reading.guess, rests, feet.under(as_filmed), pictured)
     plants = grounded(feet, points)
     evidence = replace(
         reading.evidence(lengths, feet),
@@ -82,12 +104,7 @@ def _fitted(fused: Fused, lengths: dict[str, float], declared: Sequence[Declared
 
     if not (level and rests):
         points = points - UP * feet.floor_height(points)
-    under = feet.under(points)
-    lying = (
-        foot
-        for foot in feet.resting
-        if np.median(under[foot.covers(observed.times), SIDES.index(foot.side), 2]) < ON_FLOOR
-    )
+    lying = (foot for foot in feet.resting if _is_low(foot, observed.times, feet.under(points)))
     grips = find_grips(reading.figure(points), rests)
     return _Fitted(evidence, points, feet, in_order([*grounded(feet, points), *lying, *rests, *grips]))
 

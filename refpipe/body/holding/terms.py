@@ -60,6 +60,8 @@ def _rest(step: Step, rests: HeldPart[Spot]) -> list[Spot]:
     place, height = rests.usual(step.at[joint][when]), rests.each(lambda spot: spot.point[2])
     if rests.first.kind == "foot":
         height = motion.floor + ankle_clearance(motion.body, motion.pose[part][when])
+    level = np.unique(height, return_inverse=True)[1]  # supports that are at one height stay so
+    place[:, 2] = (np.bincount(level, place[:, 2]) / np.bincount(level))[level]
     place[:, 2] = np.where(rests.each(lambda spot: spot.on_floor), height, place[:, 2])
     step.wish(when, step.rows(joint, when), place - step.at[joint][when], CONTACT_SLACK)
     if part in LIMB_OF:

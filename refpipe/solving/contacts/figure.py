@@ -1,7 +1,7 @@
 """A shot's joints as they were fitted, and when each stays in one place. In legs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,8 @@ from scipy.ndimage import median_filter
 
 from refpipe.body.flight import GRAVITY
 from refpipe.core.arrays import Array, Seconds, dot, norm, runs, smooth, unit
+from refpipe.core.filmed.sighting import CLEARLY_SEEN
+from refpipe.core.filmed.track import pairs
 from refpipe.core.skeleton import LEG_METRES, SIDES
 from refpipe.solving.fit.joints import CAMERA, JOINTS
 from refpipe.solving.lifter.features import RATE
@@ -35,6 +37,23 @@ class Figure:
         """Return a joint, or the middle of a pair that is named without its side."""
         sides = [name] if "." in name else [f"{name}.{side}" for side in SIDES]
         return np.asarray(self.points[:, [JOINTS.index(side) for side in sides]].mean(1))
+
+    def across_the_view(self, name: str) -> Array:
+        """Return (n, 2, 3): a pair of landmarks, all at one distance."""
+        return np.asarray(
+            self.rays[:, pairs(name)] * np.median(norm(self.joint("hip") - self.points[:, CAMERA]))
+        )
+
+    def feet_as_pictured(self) -> Array:
+        """Return (n, side, 2, 3): each toe and ankle across the view, or NaN while the foot is hidden."""
+        paths = np.stack([self.across_the_view(name) for name in ("toe", "ankle")], 2)
+        seen = smooth(self.observed.visibility[:, pairs("ankle")], JITTER) > CLEARLY_SEEN
+        return np.where(seen[..., None, None], paths, np.nan)
+
+    def with_wrists_as_pictured(self) -> "Figure":
+        points = self.points.copy()
+        points[:, [JOINTS.index(f"wrist.{side}") for side in SIDES]] = self.across_the_view("wrist")
+        return replace(self, points=points)
 
     @cached_property
     def sight(self) -> Array:

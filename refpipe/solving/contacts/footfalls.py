@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from refpipe.body.feet import flat_foot, roll_of
 from refpipe.core.arrays import Array, Seconds, norm, runs, smooth
@@ -30,6 +31,7 @@ TIPPED, TURNS_OVER = 0.25, 0.1
 # side.
 WAVERS, SHIFTED = 0.8, 0.09
 SHIFT_TAKES: Seconds = 0.3
+STEPPED = 0.15  # legs across the view: a foot that only rolls or pivots goes less far
 SHORTEST_RUN = 0.1  # in legs, squared: footfalls closer than this say little of a slope
 
 
@@ -108,6 +110,28 @@ def with_shifts(footfall: Plant, times: Array, guess: Guess, balls: Array) -> It
                 )
             return
     yield footfall
+
+
+def with_steps(footfall: Plant, times: Array, pictured: Array) -> Iterator[Plant]:
+    """Cut from a footfall the small steps that the lifter missed, as it does towards the lens.
+
+    `pictured` is (n, 2, 3): the paths of its toe and its ankle across the view. In a step both go far, and
+    are seen to: NaN is a landmark that is hidden, which wanders.
+    """
+    inside, window = np.flatnonzero(footfall.covers(times)), round(SHIFT_TAKES * RATE)
+    paths = median_filter(pictured[inside], (window, 1, 1), mode="nearest")
+    is_long = len(inside) > 3 * window and np.isfinite(pictured[inside]).all()
+    if not is_long or norm(np.ptp(paths[window // 2 : -window // 2], axis=0)).min() < STEPPED:
+        yield footfall
+        return
+    speed = norm(np.gradient(smooth(paths, 1.5), axis=0)).min(1)
+    fastest = window // 2 + int(speed[window // 2 : -window // 2].argmax())
+    first, stop = next(run for run in runs(speed >= speed[fastest] / 3) if run[0] <= fastest < run[1])
+    first, stop = max(first, fastest - window), min(stop, fastest + window)
+    if first > BRIEFEST * RATE:
+        yield from with_steps(replace(footfall, end=float(times[inside[first - 1]])), times, pictured)
+    if len(inside) - stop > BRIEFEST * RATE:
+        yield from with_steps(replace(footfall, start=float(times[inside[stop]])), times, pictured)
 
 
 def sort_footfalls(

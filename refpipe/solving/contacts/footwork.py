@@ -10,7 +10,7 @@ from refpipe.core.arrays import Array, runs
 from refpipe.core.contacts import Contact, Contacts, Spot, covered
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import SIDES, Body
-from refpipe.solving.contacts.footfalls import Plant, find_footfalls, sort_footfalls, with_shifts
+from refpipe.solving.contacts.footfalls import Plant, find_footfalls, sort_footfalls, with_shifts, with_steps
 from refpipe.solving.contacts.soles import foot_rotations, kneeling
 from refpipe.solving.fit.joints import ANKLES, CAMERA, FLESHES
 from refpipe.solving.lifter.guess import Guess
@@ -19,6 +19,7 @@ from refpipe.solving.observe import Observation
 UNIT_BODY = Body().scaled(1 / Body().leg)
 # The floor is found among this lowest percentage of what touches down, and what is within this of it.
 LOWEST_PERCENT, SAME_LEVEL = 15, 0.12
+MOSTLY = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,17 @@ class Footwork:
 
     @classmethod
     def of(
-        cls, observed: Observation, guess: Guess, others: Contacts = (), fitted: Array | None = None
+        cls,
+        observed: Observation,
+        guess: Guess,
+        others: Contacts = (),
+        fitted: Array | None = None,
+        pictured: Array | None = None,
     ) -> "Footwork":
-        """Read the feet from the lifter. `fitted` is the ground under them in an earlier fit."""
+        """Read the feet from the lifter. `fitted` is the ground under them in an earlier fit.
+
+        `pictured` is (n, side, 2, 3): their toes' and ankles' paths across the view, where the camera does not travel.
+        """
         times = observed.times
         kneels = np.column_stack(
             [covered((c for c in others if c.part == f"knee.{s}"), times) for s in SIDES]
@@ -43,6 +52,12 @@ class Footwork:
         footfalls = find_footfalls(observed, replace(guess, planted=np.maximum(guess.planted, lies)))
         if fitted is not None:
             footfalls = [part for whole in footfalls for part in with_shifts(whole, times, guess, fitted)]
+        if pictured is not None:
+            footfalls = [
+                part
+                for whole in footfalls
+                for part in with_steps(whole, times, pictured[:, SIDES.index(whole.side)])
+            ]
         plants, resting = sort_footfalls(times, guess, footfalls, kneels)
         feet = np.stack([foot_rotations(times, guess, plants, side) for side in SIDES], 1)
         offsets = ankle_over_ball(UNIT_BODY, flat := flat_foot(feet), roll_of(feet, flat))
@@ -52,6 +67,11 @@ class Footwork:
         both: Contacts = (*plants, *resting)
         down = [covered((one for one in both if one.side == side), times) for side in SIDES]
         return cls(plants, resting, feet, np.column_stack(down), offsets)
+
+    @property
+    def is_down(self) -> bool:
+        """Say whether the feet can show the floor. Those of someone on their hands seem to rest now and then."""
+        return bool(self.plants or self.down.any(1).mean() > MOSTLY)
 
     def under(self, points: Array) -> Array:
         """Return (n, 2, 3): the ground under each foot of a fit."""
@@ -67,7 +87,7 @@ class Footwork:
 
     def floor_height(self, points: Array) -> float:
         """Return the height of the lowest place that is stood on for long; else of what the body lies on."""
-        if not self.down.any():
+        if not self.is_down:
             return float(np.percentile((points[:, :CAMERA, 2] - FLESHES).min(1), LOWEST_PERCENT))
         stood = self.under(points)[self.down, 2]
         return float(np.median(stood[stood < np.percentile(stood, LOWEST_PERCENT) + SAME_LEVEL]))

@@ -3,7 +3,8 @@
 To be still is not enough. A part must also be at the floor, or there must be a sign that it bears the body.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -45,6 +46,10 @@ LEVEL = 0.55  # the sine of the steepest slope of a seated thigh, or of a trunk 
 # A hand is leant on if it stays for this long, while its shoulder moves this far, and this many times as far
 # as it strays. For less long, a boxer's guard does that too.
 LEANS_FOR, LEANS_ON, FAR_MORE = 0.7, 0.2, 4
+# Two rests of a part this near are on one hold, or on one seat. A hand's landmark slips off for up to this long.
+SAME_HOLD, SAME_SEAT = 0.15, 0.3
+LONGEST_SLIP: Seconds = 0.6
+ON_THE_HANDS = 0.5  # the lowest part of a body that it bears is on the floor, up to this height
 
 
 def _off_balance(figure: Figure, planted: Array) -> Array:
@@ -102,13 +107,42 @@ def _on_the_floor(figure: Figure, off_balance: Array) -> Iterator[Contact[Spot]]
 
 
 def _on_a_seat(figure: Figure, off_balance: Array) -> Iterator[Contact[Spot]]:
+    """A seat keeps its height, for as long as it is sat on and whenever it is sat on again."""
     hips = figure.joint("hip")
     thighs = np.array([unit(figure.joint(f"knee.{s}") - figure.joint(f"hip.{s}"))[:, 2] for s in SIDES])
-    sitting = (abs(thighs) < LEVEL).all(0) & (unit(figure.joint("shoulder") - hips)[:, 2] > LEVEL)
-    raised = hips[:, 2] >= NEAR_THE_FLOOR["hips"]
-    for span in figure.rests("hip", sitting & raised, SHORTEST_SUPPORT):
-        if np.median(off_balance[span]) > TOPPLES["hips"]:
-            yield _rest(figure, "hips", "hip", span, None)
+    sitting = (abs(thighs) < LEVEL).all(0) & (hips[:, 2] >= NEAR_THE_FLOOR["hips"])
+    upright = unit(figure.joint("shoulder") - hips)[:, 2] > LEVEL
+    spans = figure.rests("hip", sitting & upright, SHORTEST_SUPPORT)
+    borne = (span for span in spans if np.median(off_balance[span]) > TOPPLES["hips"])
+    seats: list[Contact[Spot]] = []
+    for span in _joined(figure, "hip", borne, sitting, np.inf):
+        place = np.median(hips[span], 0)
+        same = (
+            one.target.point
+            for one in seats
+            if figure.noticed(place - one.target.point, span).max() < SAME_SEAT
+        )
+        seat = _rest(figure, "hips", "hip", span, None)
+        seats.append(
+            replace(seat, target=Spot((*seat.target.point[:2], next(same, place)[2]), on_floor=False))
+        )
+    yield from seats
+
+
+def _joined(
+    figure: Figure, name: str, spans: Iterable[slice], needed: Array, longest: Seconds
+) -> list[slice]:
+    """A part does not leave its support for a while, though it is `needed`, to come back where it was."""
+    joined: list[slice] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        last, path = joined[-1] if joined else span, figure.joint(name)
+        moved = figure.noticed(np.median(path[span], 0) - np.median(path[last], 0), span).max()
+        is_brief = span.start - last.stop < longest * RATE and needed[last.stop : span.start].all()
+        if joined and (span.start <= last.stop or (moved < SAME_HOLD and is_brief)):
+            joined[-1] = slice(last.start, max(last.stop, span.stop))
+        else:
+            joined.append(span)
+    return joined
 
 
 def _bearing_hands(figure: Figure, off_balance: Array, known: Contacts) -> Iterator[Contact[Spot]]:
@@ -118,15 +152,23 @@ def _bearing_hands(figure: Figure, off_balance: Array, known: Contacts) -> Itera
     unheld &= figure.joint("hip")[:, 2] >= NEAR_THE_FLOOR["hips"]
     for first, stop in runs(unheld):  # for a moment, its momentum carries it
         unheld[first:stop] = stop - first > SHORTEST_SUPPORT * RATE
+    # With no foot down the body's depth is at its least sure, so only the picture says whether a hand stays.
+    footless, pictured = unheld & np.isinf(off_balance), figure.with_wrists_as_pictured()
+    lowest = figure.points[:, :CAMERA, 2].min(1)
     for side in SIDES:
         wrist, part = f"wrist.{side}", f"hand.{side}"
-        raised = figure.joint(wrist)[:, 2] >= NEAR_THE_FLOOR["hand"]
+        height = figure.joint(wrist)[:, 2]
         free = ~covered([contact for contact in known if contact.part == part], times) & ~figure.falls
-        for span in figure.rests(wrist, raised & free, SHORTEST_CONTACT):
+        spans = list(pictured.rests(wrist, footless & free, SHORTEST_CONTACT))
+        for span in figure.rests(wrist, (height >= NEAR_THE_FLOOR["hand"]) & free, SHORTEST_CONTACT):
             moved, strayed = (figure.travel(joint, span) for joint in (f"shoulder.{side}", wrist))
             leant_on = np.ptp(times[span]) > LEANS_FOR and moved > max(LEANS_ON, FAR_MORE * strayed)
-            if leant_on or unheld[span].sum() > SHORTEST_CONTACT * RATE:
-                yield _rest(figure, part, wrist, span, None)
+            spans += [span] * bool(leant_on or unheld[span].sum() > SHORTEST_CONTACT * RATE)
+        for span in _joined(pictured, wrist, spans, unheld, LONGEST_SLIP):
+            is_under = np.median((figure.joint("hip")[:, 2] - height)[span]) > NEAR_THE_FLOOR["hips"]
+            is_lowest = is_under and np.median((height - lowest)[span]) < NEAR_THE_FLOOR["hand"]
+            on_floor = is_lowest and np.median(height[span]) < ON_THE_HANDS
+            yield _rest(figure, part, wrist, span, FLESH["wrist"] if on_floor else None)
 
 
 def _as_declared(figure: Figure, found: Contacts, declared: Sequence[Declared]) -> Contacts:

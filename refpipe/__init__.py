@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from refpipe.api import Exported, Splined, Verdict, block, check, cycle, export, spline
+    from refpipe.api import Exported, Splined, Verdict, block, check, cycle, export, splice, spline
     from refpipe.core.errors import RefpipeError
     from refpipe.results.result import Result, load_result
 
@@ -21,6 +21,7 @@ __all__ = [
     "cycle",
     "export",
     "load_result",
+    "splice",
     "spline",
 ]
 # Imported on first use, so that the command starts quickly and the add-on needs only numpy.

@@ -9,14 +9,16 @@ from refpipe.pipeline.commands.check import Verdict, check_footage
 from refpipe.pipeline.commands.export import Exported, export_result
 from refpipe.pipeline.commands.spline import Splined, spline_result
 from refpipe.pipeline.jobs.footage_job import Request
-from refpipe.pipeline.run import run_brief, run_footage
+from refpipe.pipeline.run import run_brief, run_footage, run_splice
+from refpipe.pipeline.splice import job as splice_job
+from refpipe.pipeline.splice.asked import Given
 from refpipe.results.result import Result, load_result
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.progress import Listener, Progress
 from refpipe.settings.model import Common
 from refpipe.settings.sources import resolve_flags
 
-__all__ = ["Exported", "Splined", "Verdict", "block", "check", "cycle", "export", "spline"]
+__all__ = ["Exported", "Splined", "Verdict", "block", "check", "cycle", "export", "splice", "spline"]
 
 
 def block(
@@ -44,6 +46,16 @@ def cycle(
     job = understand(brief, options)
     with BlenderProcess(verbose) as blender:
         return run_brief(job, blender, Progress(on_progress))
+
+
+def splice(
+    *takes: Given | list[Given], on_progress: Listener | None = None, verbose: bool = False, **options: Any
+) -> Result:
+    """Join stretches of results. Each is a result or its folder, `"OUT:START:END"`, or such a tuple."""
+    listed = [one for given in takes for one in (given if isinstance(given, list) else [given])]
+    job = splice_job.understand(listed, options)
+    with BlenderProcess(verbose) as blender:
+        return run_splice(job, blender, Progress(on_progress))
 
 
 def export(

@@ -13,6 +13,7 @@ from refpipe.cli.footage import CHECK_FLAGS
 from refpipe.cli.main import app
 from refpipe.core.shipped import read_toml, shipped
 from refpipe.settings.model import CycleSettings, Settings, choices
+from refpipe.settings.splice import SPLICE_FLAGS
 
 INTRODUCTION = """# Commands and settings
 
@@ -33,9 +34,9 @@ SETTINGS = """## Settings
 Each is a flag, and a key in a settings file: `--frame-start 101` or `frame_start = 101`. Later sources win:
 
 1. `configs/defaults.toml`
-2. the nearest `refpipe.toml` at or above the clip (for `cycle`, the working folder)
+2. the nearest `refpipe.toml` at or above the clip (for `cycle` and `splice`, the working folder)
 3. `CLIP_STEM.toml` beside the clip
-4. the brief, for `cycle`
+4. the brief, for `cycle`; the first take, for `splice`
 5. flags. A switch has a `--no-` form, to overrule a file
 
 The case of a settings file's name, of a key and of a choice does not matter. A flag's number may have a
@@ -78,6 +79,7 @@ def _settings() -> list[str]:
             "block, watch": Settings.model_fields,
             "check": CHECK_FLAGS,
             "cycle": CycleSettings.model_fields,
+            "splice": SPLICE_FLAGS,
         }
         flag = f"--{name.replace('_', '-')} {extra['metavar'] or '|'.join(choices(model, name))}".strip()
         meaning = field.description + (f". Default: {defaults[name]}" if name in defaults else "")

@@ -9,6 +9,7 @@ from refpipe.addon import (
     panel,
     properties,
     review_operators,
+    splice_operators,
 )
 
 CLASSES = (
@@ -18,6 +19,7 @@ CLASSES = (
     *review_operators.CLASSES,
     *panel.CLASSES,
     *hand_operators.CLASSES,
+    *splice_operators.CLASSES,
 )
 
 
@@ -25,10 +27,11 @@ def register() -> None:
     for kind in CLASSES:
         bpy.utils.register_class(kind)
     bpy.types.Scene.refpipe = bpy.props.PointerProperty(type=properties.SceneState)
+    bpy.types.Scene.refpipe_splice = bpy.props.PointerProperty(type=splice_operators.Takes)
 
 
 def unregister() -> None:
     blocking_operators.stop_running()
-    del bpy.types.Scene.refpipe
+    del bpy.types.Scene.refpipe, bpy.types.Scene.refpipe_splice
     for kind in reversed(CLASSES):
         bpy.utils.unregister_class(kind)

@@ -23,6 +23,7 @@ for command in (
     footage.block,
     footage.check,
     footage.watch,
+    results.splice,
     results.spline,
     results.review,
     results.cycle,

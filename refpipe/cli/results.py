@@ -1,4 +1,4 @@
-"""The commands that need no footage: cycle, spline, review and export."""
+"""The commands that need no footage: cycle, splice, spline, review and export."""
 
 import os
 import subprocess
@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from refpipe.cli.flags import Json, Verbose, given, with_settings
+from refpipe.cli.flags import Json, JsonProgress, Verbose, given, with_settings
 from refpipe.cli.terminal import STRICT_STATUS, Terminal, session
 from refpipe.core.errors import RefpipeError, SetupError
 from refpipe.runtime.installed_blender import find_blender
-from refpipe.settings.model import CycleSettings
+from refpipe.settings.model import Common, CycleSettings
+from refpipe.settings.splice import SPLICE_FLAGS
 
 if TYPE_CHECKING:
     from refpipe.results.result import Result
@@ -66,6 +67,24 @@ def cycle(
             terminal,
             api.cycle(" ".join(brief or []), on_progress=terminal.progress, verbose=verbose, **given(flags)),
         )
+
+
+@with_settings(Common, SPLICE_FLAGS)
+def splice(
+    takes: Annotated[
+        list[str],
+        typer.Argument(metavar="OUT[:START:END]...", help="Results, each with the frames of it to use"),
+    ],
+    as_json: Json = False,
+    json_progress: JsonProgress = False,
+    verbose: Verbose = False,
+    **flags: Any,
+) -> None:
+    """Join stretches of results into one action."""
+    with session(as_json, verbose, json_progress) as terminal:
+        from refpipe import api
+
+        conclude(terminal, api.splice(*takes, on_progress=terminal.progress, verbose=verbose, **given(flags)))
 
 
 def spline(out: Out, as_json: Json = False, verbose: Verbose = False) -> None:

@@ -6,7 +6,7 @@ import sys
 from refpipe.runtime.blender import drop_early, start_early
 from refpipe.runtime.children import collect_rarely
 
-NEED_BLENDER = ("block", "cycle", "export", "spline")
+NEED_BLENDER = ("block", "cycle", "export", "splice", "spline")
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer, OutputContainer
 from av.filter import Graph
 
-from refpipe.core.arrays import Seconds
+from refpipe.core.arrays import Array, Seconds
 from refpipe.core.errors import FootageError
 from refpipe.core.filmed.clip import Clip, real_times
 from refpipe.footage.decode import open_video, video_stream
@@ -131,6 +131,14 @@ def write_sound(clip: Clip, path: Path, start: Seconds, seconds: Seconds) -> Non
         reason = "it is damaged, or changes its format midway"
     path.unlink(missing_ok=True)
     raise FootageError(f"The clip's sound was left out: {reason}.", "Export the clip again with AAC sound.")
+
+
+def write_samples(path: Path, pairs: Array) -> None:
+    """Write 16-bit stereo samples as `write_sound` would."""
+    frame = av.AudioFrame.from_ndarray(pairs.reshape(1, -1), "s16", "stereo")
+    frame.sample_rate, frame.pts = SAMPLE_RATE, 0
+    with av.open(f"file:{path}", "w", format="flac") as container:
+        _add_track(container, "flac", iter([frame]))
 
 
 def add_sound(movie: OutputContainer, path: Path) -> None:

@@ -24,6 +24,7 @@ from refpipe.runtime.progress import Progress
 
 if TYPE_CHECKING:
     from refpipe.pipeline.jobs.brief_job import BriefJob
+    from refpipe.pipeline.splice.job import SpliceJob
 
 
 @contextmanager
@@ -96,3 +97,17 @@ def run_brief(job: "BriefJob", blender: BlenderProcess, progress: Progress) -> R
 
         result = from_brief(job, workshop.folder, project, progress)
         return _published(lambda _: result, workshop, blender, job.text, job.settings.files)
+
+
+def run_splice(job: "SpliceJob", blender: BlenderProcess, progress: Progress) -> Result:
+    with _workshop(job.home(), blender) as workshop:
+        project = Project(blender, job.settings)
+        project.expect(job.takes[0].result.motion().body)
+        from refpipe.pipeline.splice.from_takes import from_takes
+
+        result = from_takes(job, workshop.folder, project, progress)
+
+        def placed(folder: Path) -> Result:
+            return replace(result, source=job.placed(result.source, folder))
+
+        return _published(placed, workshop, blender, "a splice", job.inputs)

@@ -67,6 +67,11 @@ class Result(Blocked):
         """The further views that were used: each one's `clip`, and its `offset` in seconds."""
         return [{"clip": v.name, "offset": round(v.match.offset, 4)} for v in self.source.views if v.match]
 
+    @property
+    def frames(self) -> tuple[int, int]:
+        """Its first frame and its last. That of a cycle repeats the first."""
+        return self.stage.first, max(self.stage.last, self.keys[-1].frame)
+
     def frames_in(self, span: Span) -> tuple[int, int]:
         timeline = self.blocking.timeline
         return timeline.nearest_frame(span.start), timeline.nearest_frame(span.end)

@@ -21,12 +21,14 @@ CHANNELS = (
     "Silhouette",
     "Key names",
     "Holds",
+    "Takes",
     "Sound",
     "Warnings",
 )
 BACKDROP = tuple(channel / 255 for channel in palette.BACKDROP)
 # Labels, in shares of the picture: where each kind stands, and the height of its letters.
 KEY_LABEL, HOLD_LABEL = ((0.02, 0.03), 0.055), ((0.98, 0.03), 0.04)
+TAKE_LABEL = (0.98, 0.1), 0.04
 WARNING_CORNER, WARNING_ROW, WARNING_SIZE = (0.02, 0.97), 0.085, 0.028
 LABEL_WIDTH, LABEL_BOX, LABEL_MARGIN = 0.94, (0, 0, 0, 0.55), 0.006
 
@@ -100,6 +102,20 @@ class _Builder:
         strip[MARK] = True
         return strip
 
+    def _takes(self) -> None:
+        """Name each stretch of a splice, and the frames between that were made up."""
+        free_from = self.first
+        for stretch in self.result.source.stretches:
+            start, end = self.result.frames_in(stretch)
+            if free_from < start:
+                self.text(
+                    "seam", _channel("Takes"), (free_from, start - 1), *TAKE_LABEL
+                ).color_tag = "COLOR_03"
+            if (start := max(start, free_from)) <= end:
+                words = f"{stretch.take} {stretch.first}-{stretch.last}"
+                self.text(words, _channel("Takes"), (start, end), *TAKE_LABEL)
+                free_from = end + 1
+
     def labels(self) -> None:
         result, last = self.result, self.result.stage.last
         for key, following in zip(
@@ -113,6 +129,7 @@ class _Builder:
             if (start := max(hold.start, free_from)) <= (end := min(hold.end, last)):
                 self.text(hold.kind, _channel("Holds"), (start, end), *HOLD_LABEL).color_tag = "COLOR_04"
                 free_from = end + 1
+        self._takes()
         rows: list[int] = []
         for warning in sorted(result.warnings, key=result.frames_of):
             start, end = result.frames_of(warning)

@@ -15,6 +15,7 @@ from refpipe.core.filmed.clip import Clip, fitted
 from refpipe.core.scene import Scene
 from refpipe.core.skeleton import joints
 from refpipe.footage.encode import movie
+from refpipe.footage.reel import decoded, frames_of
 from refpipe.footage.sound import has_sound, write_sound
 from refpipe.pipeline.reuse.archive import key_of
 from refpipe.pipeline.reuse.pictures import Pictures
@@ -114,6 +115,12 @@ def copy_sound(blocked: Blocked, clip: Clip) -> list[Caution]:
     return []
 
 
+def _stills(blocked: Blocked) -> Iterable[Array]:
+    """Return each key's picture, from footage that is in the result already, as that of a splice is."""
+    keyed, frames = {key.frame for key in blocked.keys}, frames_of(blocked.folder / files.FOOTAGE)
+    return decoded([one for frame, one in enumerate(frames, blocked.stage.first) if frame in keyed])
+
+
 def write_media(
     blocked: Blocked,
     scene: Scene,
@@ -124,7 +131,7 @@ def write_media(
     """Write every movie, and return each key's picture of the footage, at its own time."""
     if not (filmed and pictures):
         _write_overlays(blocked, scene, filmed)
-        return []
+        return _stills(blocked) if (blocked.folder / files.FOOTAGE).exists() else []
     # Another rig or key leaves them as they were, unless the keys say how much travel is taken out.
     timing = blocked.blocking if blocked.options.in_place else blocked.blocking.timeline
     key = key_of(

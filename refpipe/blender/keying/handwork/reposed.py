@@ -65,7 +65,13 @@ def read_reposed(rig: Rig, performance: Performance) -> Reposed:
         if frame in edits.frames or _bones_of(_changed_paths(edits.own, edits.written, frame)) & travelling
     ]
     keyed = replace(edits, frames=sorted({*frames, *edits.pairs}))
-    blocking, posed = keyed.blocking(performance.blocking, performance.motion), _poses(rig, frames)
+    blocking = keyed.blocking(performance.blocking, performance.motion)
+    # The end of a hold whose start was changed is now a pose of its own, though it was not touched.
+    unheld = (
+        k for k in blocking.keys if k.frame in edits.pairs and k.pose_time != edits.pairs[k.frame].pose_time
+    )
+    frames = sorted({*frames, *(key.frame for key in unheld)})
+    posed = _poses(rig, frames)
     stepped = replace(performance.options, interpolation="stepped", on=1)
     key_action(rig, replace(performance, blocking=blocking, options=stepped), "Written")
     written = read_channels(rig.armature)

@@ -1,0 +1,1 @@
+"""`refpipe splice`: from results to a result."""

@@ -1,0 +1,29 @@
+"""The least accelerated way from one place and speed to another: a cubic."""
+
+import numpy as np
+
+from refpipe.core.arrays import Array, dot, ease, norm
+
+PROBES = np.linspace(0, 1, 5)
+
+
+def cubic(start: Array, end: Array, leaving: Array, arriving: Array, share: Array) -> Array:
+    """`leaving` and `arriving` are the velocities at its ends, times its duration."""
+    return np.asarray(
+        start + (end - start) * ease(share) + share * (1 - share) * (leaving * (1 - share) - arriving * share)
+    )
+
+
+def effort(gap: Array, leaving: Array, arriving: Array, seconds: Array) -> Array:
+    """Return the squared acceleration, over time, of a cubic that covers a gap between two velocities."""
+    beyond, change = gap - (leaving + arriving) / 2 * seconds[..., None], arriving - leaving
+    return np.asarray(12 * dot(beyond, beyond) / seconds**3 + dot(change, change) / seconds)
+
+
+def top_speed(gap: Array, leaving: Array, arriving: Array, seconds: Array) -> Array:
+    mean = gap / seconds[..., None]
+    speeds = [
+        norm(6 * u * (1 - u) * mean + (1 - u) * (1 - 3 * u) * leaving + u * (3 * u - 2) * arriving)
+        for u in PROBES[1:-1]
+    ]
+    return np.asarray(np.max(speeds, 0))

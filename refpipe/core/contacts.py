@@ -36,6 +36,11 @@ def joint_of(part: str) -> str:
     return HELD_JOINTS[kind] + dot + side
 
 
+def limb_of(part: str) -> str:
+    kind, dot, side = part.partition(".")
+    return {"hand": "arm", "knee": "leg", "foot": "leg"}.get(kind, kind) + dot + side
+
+
 @dataclass(frozen=True)
 class Span:
     """Both of its ends are inside it."""

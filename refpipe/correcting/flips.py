@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from refpipe.body.holding.picture import like_the_picture
-from refpipe.body.holding.solve import held
+from refpipe.body.holding.solve import guided
 from refpipe.body.limbs import limb_turns
 from refpipe.core.arrays import Array, Seconds, across, dot, ease, norm, unit
 from refpipe.core.motion import DOUBT_LIMIT, DOUBTED_PARTS, Motion
@@ -81,7 +81,7 @@ def _stretch(motion: Motion, turned: Pose, doubt: Array, time: Seconds) -> slice
     now, was = int(abs(motion.times - time).argmin()), motion.pose.rotations
     jumps = norm((turned.rotations - was).swapaxes(-1, -2)[:, :, 1:]).max(-1)
     parts = jumps[now] >= jumps[now].max() / 2
-    unlike = norm((was - was[now])[:, parts, :, 2]).max(1)
+    unlike = norm((was - was[now])[..., 2][:, parts]).max(1)
     costs, jump = (SURE_COSTS * (1 - doubt) + UNLIKE_COSTS * unlike) * motion.step, jumps[:, parts].max(1)
     seen, reach, ends = (
         next(s for s in motion.stretches if s.start <= now < s.stop),
@@ -122,7 +122,11 @@ def flipped(
         pose=Pose(motion.pose.hips, turns),
         contacts=tuple(one for one in motion.contacts if one not in wrong),
     )
-    return held(draft, [like_the_picture(camera, draft)]), (start, end)
+    solved = guided(draft, like_the_picture(camera, draft))
+    if kind in ("arm", "hand") and not any(one.involves(ends[0]) for one in draft.contacts):
+        arm = {name: solved.pose[name] for name in sided(ARM[1:], SIDES[side == "R"])}
+        solved = replace(draft, pose=draft.pose.with_parts(arm))  # a free arm changes nothing else
+    return solved, (start, end)
 
 
 def reassured(motion: Motion, part: str, time: Seconds) -> Motion:

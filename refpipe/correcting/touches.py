@@ -10,7 +10,7 @@ from refpipe.body.feet import ankle_over_ball, flat_foot, roll_of
 from refpipe.body.flesh import FLESH
 from refpipe.body.holding.held_part import samples_of
 from refpipe.body.holding.picture import like_the_picture
-from refpipe.body.holding.solve import held
+from refpipe.body.holding.solve import guided
 from refpipe.body.surfaces import surface_of
 from refpipe.core.arrays import Array, across, norm
 from refpipe.core.contacts import (
@@ -103,7 +103,7 @@ def touching(motion: Motion, camera: Camera, declared: Sequence[Declared]) -> Mo
     draft = motion
     for said in _merged(declared):
         draft = _with(draft, camera, said)
-    return held(draft, [like_the_picture(camera, motion)])
+    return guided(draft, like_the_picture(camera, motion))
 
 
 def gap_of(motion: Motion, said: Declared) -> float:

@@ -17,8 +17,10 @@ OFF_THE_PICTURE = 0.03  # of the body's height: a limb that misses its landmarks
 HIDDEN = 0.5  # the visibility under which a joint is not seen
 END_ON = 0.7  # the sine of the angle from which a bone points along the view
 IN_PROFILE = 0.6  # and that from which one shoulder is behind the other
+PLAINLY = 0.9  # a stretch is cut where its level passes this, so that its worst keys stand out
 QUIET = 0.3  # the level of a far arm that is merely hidden, which the footage could not have shown
 FAR_ARM = "the far arm is hidden behind the body"
+WHOLLY_MISSES = "the body as a whole is off the performer in the picture"
 MISSES = "it misses the performer in the picture"
 
 
@@ -70,11 +72,14 @@ def _findings(
 ) -> Iterator[_Finding | None]:
     for key in keys:
         now = int(abs(motion.times - key.pose_time).argmin())
-        if misses[now] > OFF_THE_PICTURE:  # which is no guess, so it outranks any doubt of its size
-            yield _Finding(key, min(misses[now] / OFF_THE_PICTURE * (DOUBT_LIMIT + QUIET), 1.0), MISSES)
-        elif part in key.doubts:
-            level, reason = max(motion.doubt[now, DOUBTED_PARTS.index(part)], DOUBT_LIMIT), why.of(part, now)
-            yield _Finding(key, QUIET if reason == FAR_ARM else float(level), reason)
+        level = max(motion.doubt[now, DOUBTED_PARTS.index(part)], DOUBT_LIMIT) * (part in key.doubts)
+        off = min(DOUBT_LIMIT * np.sqrt(misses[now] / OFF_THE_PICTURE), 1.0)
+        reason = why.of(part, now) if level else ""
+        level = QUIET if reason == FAR_ARM else level
+        if off > max(level, DOUBT_LIMIT):
+            yield _Finding(key, float(off), WHOLLY_MISSES if part == "trunk" else MISSES)
+        elif level:
+            yield _Finding(key, float(level), reason)
         elif part == "trunk" and key.doubtful and not key.doubts:
             yield _Finding(key, DOUBT_LIMIT, why.of(part, now))
         else:
@@ -83,7 +88,9 @@ def _findings(
 
 def _check(part: str, found: list[_Finding]) -> DoubtedStretch:
     level = round(float(np.mean([one.level for one in found])), 2)
-    return DoubtedStretch(part, found[0].key.frame, found[-1].key.frame, level, found[0].reason)
+    return DoubtedStretch(
+        part, found[0].key.frame, found[-1].key.frame, level, max(found, key=lambda one: one.level).reason
+    )
 
 
 def with_checks(
@@ -101,8 +108,9 @@ def with_checks(
         findings = list(_findings(part, keys, motion, off, why))
         if hidden := [one for one in findings if one and one.reason == FAR_ARM]:
             checks.append(_check(part, hidden))
-        for reason, run in groupby(findings, lambda one: one and one.reason):
-            checks += [_check(part, list(filter(None, run)))] if reason and reason != FAR_ARM else []
+        loud = (one if one and one.reason != FAR_ARM else None for one in findings)
+        for is_plain, run in groupby(loud, lambda one: one and one.level >= PLAINLY):
+            checks += [] if is_plain is None else [_check(part, list(filter(None, run)))]
     return replace(
         blocking, checks=tuple(sorted(checks, key=lambda one: (-one.level, one.start - one.end, one.start)))
     )

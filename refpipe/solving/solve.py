@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -76,7 +77,7 @@ def _fitted(fused: Fused, lengths: dict[str, float], declared: Sequence[Declared
     if not (level and feet.is_down):  # nothing has tied the fit to a floor
         points = points - UP * feet.floor_height(points)
     figure = reading.figure(points)
-    unproven = dangling(grounded(feet, points), figure) if level else []
+    unproven: list[Contact[Any]] = [*dangling(grounded(feet, points), figure)] if level else []
     # A foot that only rests, over the floor, is no proof that the body is borne either.
     unproven += [
         one for one in feet.resting if level and not _is_low(one, observed.times, feet.under(points))

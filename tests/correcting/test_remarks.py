@@ -26,7 +26,7 @@ def test_a_flipped_limb_goes_the_other_way_and_looks_the_same(walk):
     assert dot(after["wrist.L"] - at["shoulder.L"], unit(at["shoulder.L"] - eye))[now] * depth[now] < 0
     for joint in ("elbow.L", "wrist.L"):
         assert degrees_apart(after[joint] - eye, at[joint] - eye)[now] < 0.3
-    assert np.allclose(after["wrist.R"], at["wrist.R"], rtol=0, atol=1e-9)
+    assert (after["wrist.R"] == at["wrist.R"]).all()
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ BLUR: Seconds = 0.04
 # contact exact, and the trunk moves mostly to keep them within reach. One that was posed stays.
 BODY_SHIFTS = Give(hips=0.03, trunk=0.02, swing=0.06, bend=0.02, tip=0.2, blur=BLUR)
 LIMBS_ADAPT = Give(hips=0.02, trunk=0.01, swing=1.0, bend=0.15, tip=1.0)
+GUIDED = Give(hips=0.02, trunk=0.02, swing=0.4, bend=0.2, tip=1.0)
 TRUNK_STAYS = Give(hips=0.01, trunk=0.002, swing=1.0, bend=1.0, tip=1.0)
 
 
@@ -57,6 +58,11 @@ def held(draft: Motion, terms: Sequence[Term] = (), posed: Sequence[int] = ()) -
     A contact with any `posed` samples settles where those have it.
     """
     return _solved(draft, [BODY_SHIFTS, *_rounds(LIMBS_ADAPT)], terms, posed)
+
+
+def guided(draft: Motion, guide: Term) -> Motion:
+    """Hold every contact, by the way that a loose `guide` prefers. It is let go once they are near."""
+    return _solved(_solved(draft, [BODY_SHIFTS, *[GUIDED] * 5], [guide]), _rounds(LIMBS_ADAPT), ())
 
 
 def with_feet_at(draft: Motion, ankles: Array) -> Motion:

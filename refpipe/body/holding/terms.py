@@ -17,7 +17,7 @@ from refpipe.body.holding.lying import STEEPEST_ROLL
 from refpipe.body.holding.step import Step
 from refpipe.body.limbs import LIMB_OF, LONGEST_REACH
 from refpipe.body.surfaces import surface_of
-from refpipe.core.arrays import Array, dot, ease, norm, unit
+from refpipe.core.arrays import Array, across, dot, ease, norm, unit
 from refpipe.core.contacts import Anchor, Ground, OtherPart, Spot, Target, joint_of, point
 from refpipe.core.rotations import FORWARD, UP, apply
 from refpipe.core.skeleton import SIDES, Side
@@ -26,6 +26,7 @@ type Term = Callable[[Step], None]
 
 # In legs: how far each kind of wish gives way to the others.
 CONTACT_SLACK, FLOOR_SLACK, FLESH_SLACK = 5e-4, 1e-3, 4e-3
+TURNING_SLACK = 0.05
 # A heel that has risen by this many radians is free to rise or sink, so that the knee can keep its bend.
 RISING = 0.25
 NEARLY_FLAT = 0.02  # radians by which the toes may be up in a foot whose heel can still lift
@@ -77,6 +78,9 @@ def _keep_apart(step: Step, pairs: HeldPart[OtherPart]) -> list[OtherPart]:
     own, other, when = pairs.first.joint, joint_of(pairs.first.target.part), pairs.when
     line, rows = (step.at[own] - step.at[other])[when], step.rows(own, when) - step.rows(other, when)
     step.wish_along(when, rows, unit(line), pairs.each(lambda part: part.apart) - norm(line), CONTACT_SLACK)
+    # That is only true while the line keeps its direction, so it may not turn far in one round.
+    sideways = across(rows.swapaxes(1, 2), unit(line)[:, None]).swapaxes(1, 2)
+    step.wish(when, sideways, np.zeros_like(line), TURNING_SLACK)
     return [contact.target for contact in pairs.contacts]
 
 

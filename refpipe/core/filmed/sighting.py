@@ -7,7 +7,7 @@ import numpy as np
 from refpipe.core.arrays import Array, interpolate, norm, smooth, unit
 from refpipe.core.filmed.track import Track, body_height, pairs
 from refpipe.core.motion import Motion
-from refpipe.core.rotations import apply
+from refpipe.core.rotations import apply, inverse
 from refpipe.core.scene import Camera
 from refpipe.core.skeleton import SIDES, Joints, sided
 
@@ -62,26 +62,34 @@ class Sighting:
             pictured[joint] = ray * norm(at[joint] - now.position)[:, None]
         return [own, pictured]
 
-    def misses(self, motion: Motion, camera: Camera) -> dict[str, Array]:
-        """Return how far each limb's joints are from their clearly seen landmarks, in the body's heights.
+    def _offsets(self, motion: Motion, camera: Camera) -> tuple[Array, Array]:
+        """Return (n, limbs, 3, 2): each joint's way to its landmark, in the body's heights; and if it is clear.
 
         Legs are taken whichever way round fits better, since the landmarks swap them.
         """
-        now, at = camera.at(motion.times), motion.joints()
+        now, at, names = camera.at(motion.times), motion.joints(), list(map(joints_of, LIMB_PARTS))
+        points = np.array([[at[joint] for joint in limb] for limb in names]) - now.position
+        local = apply(inverse(now.rotation), points).transpose(2, 0, 1, 3)
+        scale = now.focal[:, None, None, None] * self.size[0] / np.maximum(local[..., 2:], 1e-3)
+        pixels = local[..., :2] * scale + np.array(self.size) / 2
+        marks = self.points[:, [list(map(_landmark, limb)) for limb in names]]
+        clear = np.array([list(map(self.shown, limb)) for limb in names]).transpose(2, 0, 1) >= CLEARLY_SEEN
+        legs, swapped = [2, 3], [3, 2]
+        kept, other = (norm(marks[:, order] - pixels[:, legs]).sum((1, 2)) for order in (legs, swapped))
+        for values in (marks, clear):
+            values[np.ix_(other < kept, legs)] = values[np.ix_(other < kept, swapped)]
+        clear[:, legs] &= motion.framing == "full"
         height = smooth(body_height(self.points), HEIGHT_BLUR / motion.step)
+        return (marks - pixels) / height[:, None, None, None], clear
 
-        def miss(limb: str, read_as: str) -> Array:
-            points = np.stack([at[joint] for joint in joints_of(limb)], 1) - now.position[:, None]
-            local = points @ now.rotation
-            scale = now.focal[:, None, None] * self.size[0] / np.maximum(local[..., 2:], 1e-3)
-            pixels = local[..., :2] * scale + np.array(self.size) / 2
-            off = norm(pixels - self.points[:, list(map(_landmark, joints_of(read_as)))])
-            clear = np.column_stack([self.shown(joint) >= CLEARLY_SEEN for joint in joints_of(read_as)])
-            return np.asarray((off * clear).sum(1) / clear.sum(1).clip(1) / height)
+    def misses(self, motion: Motion, camera: Camera) -> dict[str, Array]:
+        """Return how far from the clearly seen landmarks the joints are, on average, in the body's heights.
 
-        found = {limb: miss(limb, limb) for limb in LIMB_PARTS}
-        swapped = {"leg.L": miss("leg.L", "leg.R"), "leg.R": miss("leg.R", "leg.L")}
-        is_swapped = swapped["leg.L"] + swapped["leg.R"] < found["leg.L"] + found["leg.R"]
-        for leg, off in swapped.items():
-            found[leg] = np.where(is_swapped, off, found[leg]) * (motion.framing == "full")
-        return found
+        `trunk` has that for the whole body. Each limb has what is left once the whole is shifted onto them.
+        """
+        offsets, clear = self._offsets(motion, camera)
+        count = clear.sum((1, 2)).clip(1)
+        shift = (offsets * clear[..., None]).sum((1, 2)) / count[:, None]
+        own = (norm(offsets - shift[:, None, None]) * clear).sum(2) / clear.sum(2).clip(1)
+        whole = (norm(offsets) * clear).sum((1, 2)) / count
+        return dict(zip(LIMB_PARTS, own.T, strict=True)) | {"trunk": whole}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from refpipe.core.caution import Caution, listed
-from refpipe.core.contacts import AIR, Declared
+from refpipe.core.contacts import AIR, Declared, limb_of
 from refpipe.core.errors import UsageError
 from refpipe.core.scene import Scene
 from refpipe.correcting.touches import gap_of, touching
@@ -13,12 +13,6 @@ from refpipe.results.result import CORRECTIONS
 
 HOLDS_WITHIN = 0.01  # metres
 CLASHES = 0.03  # and two remarks that each hold alone, and are this far out together, cannot both be true
-LIMB_OF = {"hand": "arm", "knee": "leg", "foot": "leg"}
-
-
-def _limb(part: str) -> str:
-    kind, dot, side = part.partition(".")
-    return LIMB_OF.get(kind, kind) + dot + side
 
 
 def _contradict(one: Declared, other: Declared) -> bool:
@@ -75,7 +69,7 @@ class OnSolve(OnFootage):
     def touch(self, told: Told) -> Told:
         (part, on), (start, end) = told.correction.words, self._span(told)
         said = Declared(start - self.margin, end + self.margin, part.replace("leg", "foot"), on)
-        if said.is_on_a_part and _limb(part) == _limb(on):
+        if said.is_on_a_part and limb_of(part) == limb_of(on):
             raise UsageError(
                 f"{told.flag} has a part touch itself.", "Name a part of another limb, or a place."
             )
@@ -88,7 +82,7 @@ class OnSolve(OnFootage):
         if self.touches:
             scene = scene.with_lead(touching(scene.lead, scene.cameras[0], list(self.touches)))
         for said, told in self.touches.items():
-            self._judge_fit(told, scene, said.start, said.end)
+            self._judge_fit(told, scene, said.start, said.end, [said.part, *[said.on] * said.is_on_a_part])
             if (gap := gap_of(scene.lead, said)) > HOLDS_WITHIN:
                 message = f"{told.flag} does not hold: the body pulls it {100 * gap:.0f} cm away."
                 advice = "Give it fewer frames."

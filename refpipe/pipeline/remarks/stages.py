@@ -4,6 +4,7 @@ They apply in the order in which they were given, so a new one acts on what the 
 setting, a row of `KINDS` in settings/corrections.py, and a method of its name on the stage that it names.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -11,7 +12,7 @@ from refpipe.blocking.amend import Amendments, amended, frame_of, time_on
 from refpipe.core.arrays import Seconds, smooth
 from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.caution import Caution
-from refpipe.core.contacts import Span
+from refpipe.core.contacts import Span, limb_of
 from refpipe.core.errors import UsageError
 from refpipe.core.filmed.sighting import Sighting
 from refpipe.core.filmed.track import Track
@@ -87,18 +88,24 @@ class OnFootage(Stage):
     def camera(self) -> Camera:
         return self.scene.cameras[0]
 
-    def _judge_fit(self, told: Told, after: Scene, start: Seconds, end: Seconds) -> bool:
-        """Say whether a corrected scene fits the picture as well as this one does, and warn if not."""
+    def _judge_fit(
+        self, told: Told, after: Scene, start: Seconds, end: Seconds, parts: Iterable[str] = ()
+    ) -> bool:
+        """Say whether a corrected scene fits the picture as well as this one does, and warn if not.
+
+        It answers for the limbs of these `parts`; or, for any other part or none, for the whole body.
+        """
         sighting, times = Sighting.of(self.track, self.motion.times), self.motion.times
         was, now = (sighting.misses(scene.lead, scene.cameras[0]) for scene in (self.scene, after))
+        limbs = [limb_of(part) for part in parts if "." in part] or list(now)
         inside = Span(start - self.margin, end + self.margin).covers(times)
-        worse = {limb: smooth(now[limb] - was[limb], FIT_BLUR / self.motion.step) * inside for limb in now}
+        worse = {limb: smooth(now[limb] - was[limb], FIT_BLUR / self.motion.step) * inside for limb in limbs}
         limb = max(worse, key=lambda limb: worse[limb].max())
         if worse[limb].max() <= WORSE_FIT:
             return True
         first, last = times[worse[limb] > WORSE_FIT][[0, -1]].tolist()
         message = (
-            f"With {told.flag}, {limb} is further from the performer in the picture, by up to "
+            f"With {told.flag}, {'the body' if limb == 'trunk' else limb} is further from the performer in the picture, by up to "
             f"{worse[limb].max():.0%} of their height."
         )
         advice = f"Look at those frames. If it is wrong, delete it from the result's {CORRECTIONS}."

@@ -41,7 +41,7 @@ class Footwork:
     ) -> "Footwork":
         """Read the feet from the lifter. `fitted` is the ground under them in an earlier fit.
 
-        `pictured` is (n, side, 2, 3): their toes' and ankles' paths across the view, where the camera does not travel.
+        `pictured` is `Figure.feet_as_pictured`, for a camera that does not travel.
         """
         times = observed.times
         kneels = np.column_stack(
@@ -70,7 +70,7 @@ class Footwork:
 
     @property
     def is_down(self) -> bool:
-        """Say whether the feet can show the floor. Those of someone on their hands seem to rest now and then."""
+        """Say whether the feet show the floor. In a handstand they seem to rest now and then."""
         return bool(self.plants or self.down.any(1).mean() > MOSTLY)
 
     def under(self, points: Array) -> Array:

@@ -46,7 +46,7 @@ LEVEL = 0.55  # the sine of the steepest slope of a seated thigh, or of a trunk 
 # A hand is leant on if it stays for this long, while its shoulder moves this far, and this many times as far
 # as it strays. For less long, a boxer's guard does that too.
 LEANS_FOR, LEANS_ON, FAR_MORE = 0.7, 0.2, 4
-# Two rests of a part this near are on one hold, or on one seat. A hand's landmark slips off for up to this long.
+# Two rests of a part this near are on one hold, or on one seat. A landmark slips for up to this long.
 SAME_HOLD, SAME_SEAT = 0.15, 0.3
 LONGEST_SLIP: Seconds = 0.6
 ON_THE_HANDS = 0.5  # the lowest part of a body that it bears is on the floor, up to this height

@@ -19,6 +19,11 @@ SEAT, FADES = 0.35, 0.2
 CORE = 0.05  # of its radius: nearer to the spine, there is no telling which way is out
 
 
+def flesh_of(body: Body, joint: str) -> float:
+    kind = joint.partition(".")[0]
+    return FLESH[{"hips": "hip", "collar": "shoulder"}.get(kind, kind)] * body.leg
+
+
 def ankle_clearance(body: Body, foot: Array) -> Array:
     """Return the ankle's height when a foot, turned any way, rests on the floor by its lowest point."""
     toe = foot @ about(LEFT, -toe_bend(roll_of(foot, flat_foot(foot))))

@@ -14,12 +14,13 @@ HEAD_RADIUS = 0.55  # of its height
 
 @dataclass(frozen=True)
 class Surface:
-    """A capsule that runs down a part from one of its joints."""
+    """A capsule that runs down a part from one of its joints to another, or a ball around one."""
 
     joint: str
+    end: str
     turns_with: str
     sizes: Array  # its radius each way across the part, and its length along it
-    long: float  # of that length, how much is straight. The rest is the cap
+    long: float  # 1 if it runs down from its joint, -1 if up, and 0 for a ball
 
     def place(self, at: Joints, pose: Pose, offset: Array) -> Array:
         """Return where an offset, in the part's own axes and sizes, is at each sample."""
@@ -45,14 +46,14 @@ def surface_of(body: Body, part: str) -> Surface:
     kind, dot, side = part.partition(".")
     knee, elbow, thigh = (FLESH[joint] * body.leg for joint in ("knee", "elbow", "hip"))
     trunk = body.trunk_width / 2, body.trunk_depth / 2
-    joint, turns_with, sizes, long = {
-        "head": ("skull", "head", [HEAD_RADIUS * body.head] * 3, 0),
-        "trunk": ("waist", "chest", [*trunk, body.ribs], -1),
-        "hips": ("waist", "pelvis", [*trunk, body.belly], 1),
-        "arm": ("elbow", "forearm", [elbow, elbow, body.forearm], 1),
-        "hand": ("wrist", "hand", [body.hand] * 3, 0),
-        "leg": ("hip", "thigh", [thigh, thigh, body.thigh], 1),
-        "knee": ("knee", "thigh", [knee] * 3, 0),
-        "foot": ("ankle", "foot", [body.ankle_height] * 3, 0),
+    joint, end, turns_with, sizes, long = {
+        "head": ("skull", "skull", "head", [HEAD_RADIUS * body.head] * 3, 0),
+        "trunk": ("waist", "collar", "chest", [*trunk, body.ribs], -1),
+        "hips": ("waist", "hips", "pelvis", [*trunk, body.belly], 1),
+        "arm": ("elbow", "wrist", "forearm", [elbow, elbow, body.forearm], 1),
+        "hand": ("wrist", "wrist", "hand", [body.hand] * 3, 0),
+        "leg": ("hip", "knee", "thigh", [thigh, thigh, body.thigh], 1),
+        "knee": ("knee", "knee", "thigh", [knee] * 3, 0),
+        "foot": ("ankle", "ankle", "foot", [body.ankle_height] * 3, 0),
     }[kind]
-    return Surface(joint + dot + side, turns_with + dot + side, np.array(sizes), long)
+    return Surface(joint + dot + side, end + dot + side, turns_with + dot + side, np.array(sizes), long)

@@ -73,6 +73,7 @@ class Ground:
     ball: Point = (0.0, 0.0, 0.0)  # the point under the ball of the flat foot
     slope: float = 0.0  # radians by which the ground rises ahead of the foot
     on: str = ""  # what the animator called it, such as `@Step`
+    aimed: bool = False  # the foot's heading is final, as in a plant that a splice has cut
 
     @property
     def name(self) -> str:
@@ -119,6 +120,7 @@ class Anchor:
 
     part: str
     offset: Point  # in that part's own axes and sizes, as body/surfaces.py gives them
+    on_skin: bool = False
 
     @property
     def name(self) -> str:

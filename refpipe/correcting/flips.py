@@ -3,6 +3,7 @@ away.
 """
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -31,10 +32,11 @@ TURNED = {
     "head": (["head"], FORWARD),
 }
 BESIDE: Seconds = 0.1  # the animator has vouched for the part this near the frame
-FURTHEST: Seconds = 1.0  # a flip reaches no further than this each way
-# A flip ends where the two ways are nearest, so that nothing jumps. To go on for a second costs as much as a
-# jump of this many of the bone's lengths: while the solve is sure, and for each that the pose moves on.
-SURE_COSTS, UNLIKE_COSTS = 2.0, 8.0
+# In lengths of a bone. The two ways meet where they are this near, and a flip never goes on past that.
+MEET = 0.25
+# It goes on while the part is this near its pose at the frame, since it is then wrong in the same way. Beyond
+# that it ends where it jumps least, and each second costs this much for each length that the pose has moved.
+ALIKE, UNLIKE_COSTS = 0.3, 8.0
 BLEND: Seconds = 0.12  # into the flipped pose, outside its stretch
 CORRECTED = 0.5  # the confidence that a flipped part leaves its pose
 
@@ -76,20 +78,28 @@ def _part_flipped(motion: Motion, eye: Array, part: str) -> Pose:
     return motion.pose.turned(parts, turn)
 
 
-def _stretch(motion: Motion, turned: Pose, doubt: Array, time: Seconds) -> slice:
+def _pointing(pose: Pose, part: str) -> Array:
+    """Return (n, k, 3): the directions that flipping a part turns over."""
+    kind, _, side = part.partition(".")
+    if not side:
+        return np.asarray(apply(pose[TURNED[part][0][0]], TURNED[part][1])[:, None])
+    limb, *flips = LIMBS[kind]
+    bones = compress(ARM[1:] if limb == "arm" else LEG, flips)
+    return np.stack([pose[f"{bone}.{side}"][..., 2] for bone in bones], 1)
+
+
+def _stretch(motion: Motion, turned: Pose, part: str, time: Seconds) -> slice:
     """Return the samples around a moment in which the part is wrong in the same way as it is there."""
-    now, was = int(abs(motion.times - time).argmin()), motion.pose.rotations
-    jumps = norm((turned.rotations - was).swapaxes(-1, -2)[:, :, 1:]).max(-1)
-    parts = jumps[now] >= jumps[now].max() / 2
-    unlike = norm((was - was[now])[..., 2][:, parts]).max(1)
-    costs, jump = (SURE_COSTS * (1 - doubt) + UNLIKE_COSTS * unlike) * motion.step, jumps[:, parts].max(1)
-    seen, reach, ends = (
-        next(s for s in motion.stretches if s.start <= now < s.stop),
-        round(FURTHEST / motion.step),
-        [],
+    now, (was, other) = (
+        int(abs(motion.times - time).argmin()),
+        (_pointing(pose, part) for pose in (motion.pose, turned)),
     )
+    costs = UNLIKE_COSTS * (norm(was - was[now]).max(1) - ALIKE) * motion.step
+    jump = norm(other - was).max(1)
+    seen, ends = next(stretch for stretch in motion.stretches if now < stretch.stop), []
     for last, way in ((seen.start, -1), (seen.stop - 1, 1)):
-        walk = np.arange(now, last + way, way)[:reach]
+        walk = np.arange(now, last + way, way)
+        walk = walk[: 1 + min(np.flatnonzero(jump[walk] < min(MEET, jump[now] / 2)), default=len(walk))]
         ends.append(walk[(np.cumsum(costs[walk]) + jump[walk] * (walk != last)).argmin()])
     return slice(ends[0], ends[1] + 1)
 
@@ -106,9 +116,7 @@ def flipped(
     kind, _, side = part.partition(".")
     eye = camera.at(motion.times).position
     pose = _limb_flipped(motion, eye, kind, side) if side else _part_flipped(motion, eye, part)
-    start, end = motion.times[_stretch(motion, pose, motion.doubt[:, _doubted_as(part)], time)][
-        [0, -1]
-    ].tolist()
+    start, end = motion.times[_stretch(motion, pose, part, time)][[0, -1]].tolist()
     share = 1 - ease(abs(motion.times - motion.times.clip(start, end)) / BLEND)
     turns = mix(motion.pose.rotations, pose.rotations, np.tile(share[:, None], len(PARTS)))
 

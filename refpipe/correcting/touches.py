@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from refpipe.body.feet import ankle_over_ball, flat_foot, roll_of
-from refpipe.body.flesh import FLESH
+from refpipe.body.flesh import flesh_of
 from refpipe.body.holding.held_part import samples_of
 from refpipe.body.holding.picture import like_the_picture
 from refpipe.body.holding.solve import guided
@@ -35,21 +35,20 @@ HANDS_APART = 0.7, 1.5
 # In legs: the depths, nearer and further, at which a part is tried against the one that it touches.
 DEPTHS = np.linspace(-0.8, 0.8, 33)
 NEARER_IS_LIKELIER = 0.3  # of a surface's radius, for each leg of depth that the solve would be wrong by
-FLESH_OF = FLESH | {"hips": FLESH["hip"], "collar": FLESH["shoulder"]}
-
-
-def _flesh(motion: Motion, part: str) -> float:
-    return FLESH_OF[joint_of(part).partition(".")[0]] * motion.body.leg
 
 
 def _anchor(motion: Motion, camera: Camera, said: Declared, when: Array) -> Anchor:
     """Return the place on the other part that the camera sees this one against."""
-    at, surface, flesh = motion.joints(), surface_of(motion.body, said.on), _flesh(motion, said.part)
+    at, surface, flesh = (
+        motion.joints(),
+        surface_of(motion.body, said.on),
+        flesh_of(motion.body, joint_of(said.part)),
+    )
     joint = at[joint_of(said.part)]
     tried = joint + camera.sight(motion.times, joint) * DEPTHS[:, None, None] * motion.body.leg
     offsets = surface.offset(at, motion.pose, tried)[:, when]
     off = abs(norm(surface.from_core(offsets, flesh)[1]) - 1).mean(1) + NEARER_IS_LIKELIER * abs(DEPTHS)
-    return Anchor(said.on, point(surface.resting(np.median(offsets[off.argmin()], 0), flesh)))
+    return Anchor(said.on, point(surface.resting(np.median(offsets[off.argmin()], 0), flesh)), on_skin=True)
 
 
 def _on_a_part(motion: Motion, camera: Camera, said: Declared, when: Array) -> Anchor | OtherPart:
@@ -67,7 +66,7 @@ def _borne(motion: Motion, said: Declared, when: Array) -> Contact[Any]:
     main = max(solved, key=lambda one: one.covers(motion.times[when]).sum(), default=None)
     target = main.target if main else Spot(point(place), on_floor=False)
     if isinstance(target, Spot) and target.on_floor != (said.on == FLOOR):
-        height = motion.floor + _flesh(motion, said.part) if said.on == FLOOR else place[2]
+        height = motion.floor + flesh_of(motion.body, joint_of(said.part)) if said.on == FLOOR else place[2]
         target = Spot((*target.point[:2], float(height)), said.on == FLOOR)
     if isinstance(target, Ground) and said.on == FLOOR and target.name != FLOOR:
         target = Ground((*target.ball[:2], motion.floor))

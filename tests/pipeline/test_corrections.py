@@ -1,11 +1,13 @@
 """What the animator does after the first run: correct, edit by hand, rerun and spline."""
 
 import shutil
+from dataclasses import astuple
 from itertools import pairwise
 
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 import refpipe
 from benchmarks.rig import heads, open_rig, soles
@@ -158,3 +160,42 @@ def test_corrections_in_the_clips_file_hold_at_another_rate_with_no_tracking(cli
 def test_a_correction_that_names_nothing_lists_what_there_is(clip, flags, said):
     with pytest.raises(UsageError, match=said):
         refpipe.block(clip, **flags)
+
+
+def test_the_other_keys_follow_a_posed_one_and_go_on_doing_so(clip):
+    first = refpipe.load_result(clip.with_suffix(".refpipe"))
+    frames = [key.frame for key in first.keys]
+    posed, thrown = frames[6], frames[14]
+    rig = open_rig(first.folder)
+    before = heads(rig, frames)
+    # The walk is seen from the side, so the first turn is in depth, and the second across the picture.
+    for frame, axis, angle in ((posed, "Y", 0.4), (thrown, "X", 1.6)):
+        rig.users_scene[0].frame_set(frame)
+        for name in ("upper_arm_fk.L", "upper_arm_fk.R")[: 1 + (frame == thrown)]:
+            bone = rig.pose.bones[name]
+            bone.matrix = (
+                Matrix.Translation(bone.head)
+                @ Matrix.Rotation(-angle, 4, axis)
+                @ bone.matrix.to_3x3().to_4x4()
+            )
+            bone.keyframe_insert("rotation_quaternion", frame=frame)
+    edited = heads(rig, [posed, thrown])
+    bpy.ops.wm.save_mainfile()
+
+    result = refpipe.block(clip, follow_edits=True)
+    assert {"edits-kept", "edits-followed", "edit-is-style"} <= set(codes(result.notes))
+    assert [key.frame for key in result.keys] == frames
+    rig = open_rig(result.folder)
+    assert apart(heads(rig, [posed, thrown]), edited) < 1e-3
+    after = heads(rig, frames)
+    moved = {name: after[name] - before[name] for name in after}
+    assert (moved["ORG-hand.L"][[5, 7], 0] > 0.3 * moved["ORG-hand.L"][6, 0]).all() and moved["ORG-hand.L"][
+        6, 0
+    ] > 0.15
+    assert np.linalg.norm(moved["ORG-hand.R"][[13, 15]], axis=1).max() < 0.04
+    assert max(abs(moved[f"ORG-toe.{side}"]).max() for side in "LR") < 0.03
+    assert "foot-slide" not in codes(result.warnings)
+
+    again = refpipe.block(clip, fps=12, touch="hand.R:hips:1s:1.3s", lens="28 mm")
+    assert "edits-followed" in codes(again.notes) and "Tracking" not in again.measurements["seconds"]
+    assert ("hand.R", 13, 17, "hips") in [astuple(touch) for touch in again.blocking.contacts]

@@ -43,6 +43,11 @@ class HeldPart[T: Target]:
         totals, counts = (np.add.reduceat(v, np.flatnonzero(is_first)) for v in (values * weights, weights))
         return np.asarray((totals / counts)[self.owner])
 
+    def worst(self, faults: Array) -> Array:
+        """Give each sample the number of its contact's worst."""
+        order = np.lexsort((-faults, self.owner))
+        return np.asarray(self.at_starts(order)[self.owner])
+
     def at_starts(self, values: Array) -> Array:
         """Return one of these values for each contact."""
         return np.asarray(values[np.diff(self.owner, prepend=-1) > 0])

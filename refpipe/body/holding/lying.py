@@ -39,7 +39,8 @@ def _lying(motion: Motion, contact: Contact[Any], turns: Array) -> Array:
     target, still = contact.target, turns[0] if contact.declared else rotations.nearest(turns.mean(0))
     if isinstance(target, Ground):
         roll = roll_of(turns, flat_foot(turns, target.slope)).clip(-STEEPEST_HEEL_STRIKE, STEEPEST_ROLL)
-        return np.asarray(about(UP, planted_heading(turns, motion.step)) @ about(LEFT, roll - target.slope))
+        aim = rotations.heading(turns) if target.aimed else planted_heading(turns, motion.step)
+        return np.asarray(about(UP, aim) @ about(LEFT, roll - target.slope))
     if isinstance(target, Spot) and target.on_floor and contact.kind == "hand":
         return palm_down(motion.body, still, contact.side, target.point[2] - motion.floor)
     return still

@@ -29,7 +29,7 @@ def _rounds(give: Give) -> list[Give]:
 
     Wishes that fit together are met in a few more. Those that clash get no nearer after these.
     """
-    return [give, replace(give, blur=BLUR), *[give] * 7]
+    return [give, replace(give, blur=BLUR), give, give, *[replace(give, is_late=True)] * 5]
 
 
 def _solved(

@@ -34,6 +34,7 @@ class Give:
     bend: float
     tip: float
     blur: Seconds = 0.0  # of the change, which then leaves whatever is abrupt in a wish to a later round
+    is_late: bool = False  # what is still unmet by now is out of reach
 
     def columns(self) -> Array:
         limb = [*[self.swing] * 3, self.bend, self.tip]
@@ -44,7 +45,7 @@ class Step:
     """Terms make wishes of it. Lengths go in and out in the motion's own units."""
 
     def __init__(self, motion: Motion, give: Give) -> None:
-        self.motion, self.at, self._give = motion, motion.joints(), give
+        self.motion, self.at, self.give = motion, motion.joints(), give
         self._scales, count = give.columns(), len(motion.times)
         self._stiffness = np.ones((count, len(self._scales)))
         self._normal = np.zeros((count, len(self._scales), len(self._scales)))
@@ -114,8 +115,8 @@ class Step:
                 window = slice(stretch.start + first, stretch.start + stop)
                 ends_fixed = first > 0, window.stop < stretch.stop
                 change[window] = _smoothest(self._normal[window], self._pull[window], tie, ends_fixed)
-                if self._give.blur:
-                    change[window] = smooth(change[window], self._give.blur / motion.step)
+                if self.give.blur:
+                    change[window] = smooth(change[window], self.give.blur / motion.step)
         return self._changed(change * self._scales)
 
     def _changed(self, change: Array) -> Pose:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from refpipe.body.feet import ankle_over_ball, flat_foot, flatness, roll_of
-from refpipe.body.flesh import FLESH, ankle_clearance, ways_out
+from refpipe.body.flesh import FLESH, ankle_clearance, flesh_of, ways_out
 from refpipe.body.holding.held_part import HeldPart, samples_of
 from refpipe.body.holding.lying import STEEPEST_ROLL
 from refpipe.body.holding.step import Step
@@ -27,6 +27,7 @@ type Term = Callable[[Step], None]
 # In legs: how far each kind of wish gives way to the others.
 CONTACT_SLACK, FLOOR_SLACK, FLESH_SLACK = 5e-4, 1e-3, 4e-3
 TURNING_SLACK = 0.05
+OVERSHOOT = 1.5  # of the way to where a part could get: its place is then within reach, and not at the limit
 # A heel that has risen by this many radians is free to rise or sink, so that the knee can keep its bend.
 RISING = 0.25
 NEARLY_FLAT = 0.02  # radians by which the toes may be up in a foot whose heel can still lift
@@ -85,13 +86,24 @@ def _keep_apart(step: Step, pairs: HeldPart[OtherPart]) -> list[OtherPart]:
 
 
 def _ride(step: Step, riders: HeldPart[Anchor]) -> list[Anchor]:
-    """Keep a joint at its place on another part. That part gives way only as a whole."""
-    joint, when, pose = riders.first.joint, riders.when, step.motion.pose
-    surface, offsets = surface_of(step.motion.body, riders.first.target.part), np.zeros_like(pose.hips)
+    """Keep a joint at its place on another part. One on its skin that is out of reach slides nearer."""
+    motion, joint, when = step.motion, riders.first.joint, riders.when
+    surface, offsets = surface_of(motion.body, riders.first.target.part), np.zeros_like(motion.pose.hips)
     offsets[when] = riders.each(lambda anchor: anchor.offset)
-    gaps = (surface.place(step.at, pose, offsets) - step.at[joint])[when]
-    step.wish(when, step.rows(joint, when) - step.rows(surface.joint, when), gaps, CONTACT_SLACK)
-    return [contact.target for contact in riders.contacts]
+    if step.give.is_late and riders.first.target.on_skin:
+        missed = (surface.offset(step.at, motion.pose, step.at[joint]) - offsets)[when]
+        worst = riders.worst(norm(missed * surface.sizes))
+        offsets[when] = surface.resting(
+            offsets[when] + OVERSHOOT * missed[worst], flesh_of(motion.body, joint)
+        )
+    along = abs(surface.from_core(offsets[when], 0)[0][:, 2, None, None])
+    carried = step.rows(surface.joint, when) * (1 - along) + step.rows(surface.end, when) * along
+    gaps = (surface.place(step.at, motion.pose, offsets) - step.at[joint])[when]
+    step.wish(when, step.rows(joint, when) - carried, gaps, CONTACT_SLACK)
+    return [
+        replace(c.target, offset=point(at))
+        for c, at in zip(riders.contacts, riders.at_starts(offsets[when]), strict=True)
+    ]
 
 
 # The term for each kind of target. It returns the targets as they have now settled.

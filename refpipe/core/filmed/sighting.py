@@ -63,7 +63,7 @@ class Sighting:
         return [own, pictured]
 
     def _offsets(self, motion: Motion, camera: Camera) -> tuple[Array, Array]:
-        """Return (n, limbs, 3, 2): each joint's way to its landmark, in the body's heights; and if it is clear.
+        """Return (n, limbs, 3, 2): each joint's way to its landmark, in heights; and whether that is clear.
 
         Legs are taken whichever way round fits better, since the landmarks swap them.
         """

@@ -104,14 +104,12 @@ class OnFootage(Stage):
         if worse[limb].max() <= WORSE_FIT:
             return True
         first, last = times[worse[limb] > WORSE_FIT][[0, -1]].tolist()
+        most, what = float(worse[limb].max()), "the body" if limb == "trunk" else limb
         message = (
-            f"With {told.flag}, {'the body' if limb == 'trunk' else limb} is further from the performer in the picture, by up to "
-            f"{worse[limb].max():.0%} of their height."
+            f"With {told.flag}, {what} is further off in the picture, by up to {most:.0%} of the height."
         )
         advice = f"Look at those frames. If it is wrong, delete it from the result's {CORRECTIONS}."
-        self.warnings.append(
-            Caution("correction-fits-worse", message, advice, round(float(worse[limb].max()), 3), first, last)
-        )
+        self.warnings.append(Caution("correction-fits-worse", message, advice, round(most, 3), first, last))
         return False
 
 

@@ -31,7 +31,7 @@ TIPPED, TURNS_OVER = 0.25, 0.1
 # side.
 WAVERS, SHIFTED = 0.8, 0.09
 SHIFT_TAKES: Seconds = 0.3
-STEPPED = 0.15  # legs across the view: a foot that only rolls or pivots goes less far
+STEPPED = 0.1  # legs across the view
 SHORTEST_RUN = 0.1  # in legs, squared: footfalls closer than this say little of a slope
 
 
@@ -112,16 +112,22 @@ def with_shifts(footfall: Plant, times: Array, guess: Guess, balls: Array) -> It
     yield footfall
 
 
+def _has_stepped(paths: Array) -> bool:
+    """Say whether a toe and its ankle go far, and the same way: else the foot has only rolled or pivoted."""
+    toe, ankle = (paths - paths[0]).swapaxes(0, 1)
+    return bool((norm(toe + ankle) / 2 - 2 * norm(toe - ankle) > STEPPED).any())
+
+
 def with_steps(footfall: Plant, times: Array, pictured: Array) -> Iterator[Plant]:
     """Cut from a footfall the small steps that the lifter missed, as it does towards the lens.
 
-    `pictured` is (n, 2, 3): the paths of its toe and its ankle across the view. In a step both go far, and
-    are seen to: NaN is a landmark that is hidden, which wanders.
+    `pictured` is (n, 2, 3): the paths of its toe and its ankle across the view. NaN is a landmark
+    that is hidden, which wanders.
     """
     inside, window = np.flatnonzero(footfall.covers(times)), round(SHIFT_TAKES * RATE)
     paths = median_filter(pictured[inside], (window, 1, 1), mode="nearest")
     is_long = len(inside) > 3 * window and np.isfinite(pictured[inside]).all()
-    if not is_long or norm(np.ptp(paths[window // 2 : -window // 2], axis=0)).min() < STEPPED:
+    if not (is_long and _has_stepped(paths[window // 2 : -window // 2])):
         yield footfall
         return
     speed = norm(np.gradient(smooth(paths, 1.5), axis=0)).min(1)

@@ -13,7 +13,14 @@ from refpipe.blender.keying.handwork.respline import performance_on
 from refpipe.blender.keying.handwork.single_pose import key_frame
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.scene.reference import rate_of
-from refpipe.core.errors import RefpipeError
+from refpipe.blender.shot.actions import base_named
+from refpipe.blender.shot.ownership import posed_bones
+from refpipe.blender.shot.scenery import set_piece
+from refpipe.blender.shot.staging import Staging
+from refpipe.core.errors import RefpipeError, UsageError
+
+# The command blocks on the mannequin. The action and the set are here, so the add-on fits its result.
+DEFER_SHOT = "--defer-shot"
 
 
 class OnRig(bpy.types.Operator):
@@ -53,7 +60,15 @@ def block_command(context: bpy.types.Context, clip: Path) -> list[str]:
     fps = rate_of(context.scene)
     # A folder for each rate: this file shows its media, which a run at another rate would replace.
     out = clip.with_name(f"{clip.name}.{fps:.5g}fps.refpipe")
-    return [program_of(context), "block", str(clip), "--rig=rigify", f"--fps={fps}", f"--out={out}"]
+    return [
+        program_of(context),
+        "block",
+        str(clip),
+        "--rig=rigify",
+        f"--fps={fps}",
+        f"--out={out}",
+        DEFER_SHOT,
+    ]
 
 
 class Blocks(OnRig):
@@ -132,7 +147,11 @@ class Block(Blocks):
         state = context.scene.refpipe
         if not state.clip:
             raise RefpipeError("No clip is chosen.", "Pick one in the Clip field.")
-        rig_for(selected_rig(context), absolute(state.bone_map) if state.bone_map else None)
+        rig = rig_for(selected_rig(context), absolute(state.bone_map) if state.bone_map else None)
+        if state.into:
+            base_named(rig.armature, state.into_action.name if state.into_action else "")
+        if state.ground:
+            set_piece(rig.armature, state.ground.name)
 
     def start(self, context: bpy.types.Context) -> Run:
         state = context.scene.refpipe
@@ -190,7 +209,14 @@ class KeyPose(OnRig):
         measured = rig_for(rig, blocked_for(result, context.scene).options.bone_map)
         performance = performance_on(measured, blocked_for(result, context.scene))
         chosen = {bone.name for bone in rig.pose.bones if bone.select} if self.only_selected else None
-        key_frame(measured, performance, context.scene.frame_current, chosen)
+        frame, staging = context.scene.frame_current, Staging.on(rig)
+        if opening := staging and staging.opening:
+            if frame not in opening.frames:
+                span = f"{opening.frames[0]} to {opening.frames[-1]}"
+                raise UsageError(f"Frame {frame} is not the take's.", f"It was keyed into frames {span}.")
+            posed = {bone.name for bone in posed_bones(measured, opening.parts)}
+            chosen = posed if chosen is None else chosen & posed
+        key_frame(measured, performance, frame, chosen)
         return {"FINISHED"}
 
 

@@ -1,7 +1,11 @@
 """What the add-on keeps: in the preferences, and in each scene."""
 
 import bpy
-from bpy.props import EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+
+from refpipe.blender.scene.marks import MARK
+from refpipe.blender.shot.scenery import SOLIDS
+from refpipe.core.options import PART_GROUPS
 
 EXTENSION = str(__package__).rpartition(".")[0]
 RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"}
@@ -11,6 +15,10 @@ def _items(*names: str) -> list[tuple[str, str, str]]:
     return [
         (name, name.upper() if len(name) == 2 else name.replace("-", " ").capitalize(), "") for name in names
     ]
+
+
+def _is_set(_state: bpy.types.PropertyGroup, thing: bpy.types.Object) -> bool:
+    return thing.type in (*SOLIDS, "EMPTY") and MARK not in thing and not thing.name.startswith("WGT-")
 
 
 class Preferences(bpy.types.AddonPreferences):
@@ -36,6 +44,21 @@ class SceneState(bpy.types.PropertyGroup):
     interpolation: EnumProperty(name="Keys", items=_items("stepped", "spline"))
     bone_map: StringProperty(
         name="Bone map", description="For a rig with renamed bones", subtype="FILE_PATH", options=RELATIVE
+    )
+    into: BoolProperty(
+        name="Key into action", description="Write into a copy of an action, and keep its other keys"
+    )
+    into_action: PointerProperty(name="Action", type=bpy.types.Action)
+    parts: EnumProperty(
+        name="Parts",
+        items=[(name, name[0].upper() + name[1:], "") for name in PART_GROUPS],
+        options={"ENUM_FLAG"},
+    )
+    ground: PointerProperty(
+        name="Ground", description="What the body stands on", type=bpy.types.Object, poll=_is_set
+    )
+    touched: PointerProperty(
+        name="Touch object", description="What Touch rests a part on", type=bpy.types.Object, poll=_is_set
     )
     lens: FloatProperty(name="Lens (mm)", description="As on a 35 mm camera", default=26, min=10, max=600)
     to_frame: IntProperty(

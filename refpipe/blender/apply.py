@@ -1,13 +1,15 @@
 """Put a plan on a rig. The command and the add-on both go through here."""
 
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import bpy
 
 from refpipe.blender.keying.action import key_action, put_on_euler
+from refpipe.blender.keying.channels import undisturbed
 from refpipe.blender.keying.curves import assign
-from refpipe.blender.keying.handwork.hand_curves import put_curves
 from refpipe.blender.keying.handwork.overlay import kept_keys
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.proof import prove, restored_if_refused
@@ -18,12 +20,22 @@ from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene import reference as shot
 from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.prop import add_prop
+from refpipe.blender.shot.actions import Base, base_named
+from refpipe.blender.shot.merging import carry_over, key_into
+from refpipe.blender.shot.performing import Staged, staged
+from refpipe.blender.shot.reading import read_staging
+from refpipe.blender.shot.staging import Staging
 from refpipe.body.load import Load
+from refpipe.body.staging.stance import Stance
 from refpipe.core.caution import Caution
 from refpipe.core.props import KeyedProp
 from refpipe.results.blocked import Blocked
 from refpipe.results.handwork import NO_HANDWORK, HandEdits
 from refpipe.results.result import FOOTAGE
+
+# How a take goes into the shot: as its options ask; as the rig's present action did, which it corrects; or
+# not at all, since the shot is in another file.
+type InTheShot = Literal["as-asked", "as-before", "deferred"]
 
 REPEATS = 8  # of a cycle on its NLA strip
 ON_EULER = Caution(
@@ -41,6 +53,14 @@ class Keyed:
     actions: list[bpy.types.Action]
     notes: list[Caution]  # on what had to be changed in the rig
     props: tuple[KeyedProp, ...]
+    warnings: list[Caution]  # of what the body could not do in the shot
+
+    def warnings_on(self, blocked: Blocked) -> list[Caution]:
+        """Return the warnings with their frames in words, for where nothing else shows those."""
+        return [
+            replace(one, message="Frames {}-{}: {}".format(*blocked.frames_of(one), one.message))
+            for one in self.warnings
+        ]
 
 
 def _stash(armature: bpy.types.Object, action: bpy.types.Action, mute: bool) -> None:
@@ -67,57 +87,84 @@ def _set_aside(animation: bpy.types.AnimData) -> list[Caution]:
     return [Caution("action-stashed", message, "To have it back, choose it in the Action editor.")]
 
 
+def _unsoloed(animation: bpy.types.AnimData) -> list[Caution]:
+    notes = []
+    for track in (track for track in animation.nla_tracks if track.is_solo):
+        track.is_solo = False
+        message = (
+            f"The NLA track '{track.name}' was soloed, which would hide the new action, so it no longer is."
+        )
+        notes.append(Caution("solo-cleared", message, ""))
+    return notes
+
+
+def _shot_of(rig: Rig, blocked: Blocked, way: InTheShot) -> tuple[Base | None, Staging]:
+    """Return the action that the take goes into or else takes the animator's curves from, and the staging."""
+    armature, options = rig.armature, blocked.options
+    base = Base.on(armature)
+    if way == "deferred":
+        return base, Staging(rig.rest.matrix, Stance(rig.rest.ground, rig.rest.heading))
+    if way == "as-before":
+        earlier = Staging.on(armature)
+        blocked = replace(blocked, options=replace(options, ground=None))
+        return base, read_staging(rig, blocked, base if earlier and earlier.opening else None, earlier)
+    base = base_named(armature, options.into or "") if options.keys_into else base
+    return base, read_staging(rig, blocked, base if options.keys_into else None, None)
+
+
+def _key_takes(
+    rig: Rig, blocked: Blocked, takes: list[Staged], handwork: HandEdits, is_inside: bool
+) -> tuple[list[bpy.types.Action], list[Caution]]:
+    """Key each take as a new action. One that `is_inside` another leaves the rig as that has it."""
+    armature, tracks = rig.armature, rig.armature.animation_data.nla_tracks
+    modes = [bone.rotation_mode for bone in armature.pose.bones]
+    if blocked.options.rotation == "euler" and not is_inside:
+        put_on_euler(rig, takes[0].keyed)
+    own = kept_keys(armature, handwork.poses) if handwork.poses else None
+    with undisturbed(armature) if is_inside else nullcontext():
+        actions = [
+            key_action(rig, take.keyed, move.name, own if take is takes[0] else None)
+            for take, move in zip(takes, blocked.moves, strict=True)
+        ]
+    drop_idle_curves(actions, keep_at_rest=is_inside or any(not track.mute for track in tracks))
+    return actions, [ON_EULER] * (
+        bool(tracks) and modes != [bone.rotation_mode for bone in armature.pose.bones]
+    )
+
+
 def key_rig(
     armature: bpy.types.Object,
     blocked: Blocked,
     source: Path | None = None,
     handwork: HandEdits = NO_HANDWORK,
+    way: InTheShot = "as-asked",
 ) -> Keyed:
     """Key every take as a new action. The rig's other actions are kept. `source` is the character's file."""
     rig = rig_for(armature, blocked.options.bone_map, source)
-    performances = [
-        Performance.of(blocked.scene(n), move.blocking, rig.rest, blocked.options)
-        for n, move in enumerate(blocked.moves)
-    ]
     animation = armature.animation_data_create()
     animation.use_tweak_mode = False
+    base, staging = _shot_of(rig, blocked, way)
+    blocked = replace(blocked, moves=blocked.moves[:1]) if staging.opening else blocked
+    takes = [staged(rig, blocked, number, staging) for number in range(len(blocked.moves))]
     with restored_if_refused(armature):
         notes = rig.prepare()
-        prove(rig, performances[0])
-    for track in animation.nla_tracks:
-        if track.is_solo:
-            track.is_solo = False
-            notes.append(
-                Caution(
-                    "solo-cleared",
-                    f"The NLA track '{track.name}' was soloed, which would hide the new action, so it no "
-                    "longer is.",
-                    "",
-                )
-            )
-    notes += _set_aside(animation)
-    modes = [bone.rotation_mode for bone in armature.pose.bones]
-    has_other_actions = bool(animation.nla_tracks)
-    if blocked.options.rotation == "euler":
-        put_on_euler(rig, performances[0])
-    own = kept_keys(armature, handwork.poses) if handwork.poses else None
-    actions = [
-        key_action(rig, performance, move.name, own if move is blocked.moves[0] else None)
-        for performance, move in zip(performances, blocked.moves, strict=True)
-    ]
-    if has_other_actions and modes != [bone.rotation_mode for bone in armature.pose.bones]:
-        notes.append(ON_EULER)
-    drop_idle_curves(actions, keep_at_rest=any(not track.mute for track in animation.nla_tracks))
-    if blocked.blocking.cycle_frames:
-        for action in actions:
-            _stash(armature, action, mute=action is not actions[0])
+        prove(rig, takes[0].keyed)
+    notes += [*takes[0].notes, *_unsoloed(animation), *_set_aside(animation)]
+    actions, more = _key_takes(rig, blocked, takes, handwork, bool(staging.opening))
     animation.action_blend_type, animation.action_influence = "REPLACE", 1
-    assign(armature, actions[0])
+    warnings, is_again = list(takes[0].warnings), way == "as-before"
+    if base and staging.opening:
+        actions[0], left_behind, told = key_into(rig, base, actions[0], staging, handwork.curves, is_again)
+        warnings += left_behind
+    else:
+        for action in actions if blocked.blocking.cycle_frames else ():
+            _stash(armature, action, mute=action is not actions[0])
+        assign(armature, actions[0])
+        told = carry_over(rig, base, actions[0], staging, handwork.curves, is_again)
     if load := Load.of(blocked.options):
-        add_prop(rig, performances[0], load)
-    put_curves(armature, handwork.curves)
-    props, stand_ins = put_props(rig, performances[0])
-    return Keyed(rig, performances[0], actions, notes + stand_ins, props)
+        add_prop(rig, takes[0].shown, load)
+    props, stand_ins = put_props(rig, takes[0].shown)
+    return Keyed(rig, takes[0].shown, actions, [*notes, *more, *told, *stand_ins], props, warnings)
 
 
 def add_camera(scene: bpy.types.Scene, keyed: Keyed, blocked: Blocked) -> bpy.types.Object:

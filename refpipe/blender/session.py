@@ -29,6 +29,10 @@ from refpipe.blender.scene.meshes import read_figures
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.blender.scene.sound import add_sound
 from refpipe.blender.scene.things import things_beside
+from refpipe.blender.shot.actions import base_named
+from refpipe.blender.shot.camera import judge_silhouettes_from, view_of
+from refpipe.blender.shot.merging import less_the_shot
+from refpipe.blender.shot.scenery import set_piece
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
@@ -88,6 +92,13 @@ class Session:
         warnings = *keep_pictures(), *odd_size(self.armature.name, body)
         return Character(shot.rate_of(self.scene), body.leg, tuple(notes), warnings)
 
+    def check_shot(self, into: str | None, objects: Sequence[str]) -> None:
+        """Refuse now an action or an object that the character's file lacks."""
+        if into is not None:
+            base_named(self.armature, into)
+        for name in objects:
+            set_piece(self.armature, name)
+
     def things(self) -> tuple[Thing, ...]:
         """Return the objects in the character's file that a hand can hold."""
         return things_beside(self.character)
@@ -113,7 +124,9 @@ class Session:
                 self.start(None, None, blocked.options.bone_map, self.mannequins)
             self.expect(body)
         self.left_at = self.scene.frame_current, self.scene.camera
-        self.keyed = keyed = apply.key_rig(self.armature, blocked, self.rig_file, handwork)
+        way: apply.InTheShot = "deferred" if blocked.options.defer_shot else "as-asked"
+        self.keyed = keyed = apply.key_rig(self.armature, blocked, self.rig_file, handwork, way)
+        view = view_of(self.armature, keyed.performance, blocked.blocking)
         notes = (*([] if self.on_mannequin else keyed.notes), *self._add_stand_in())
         if self.scene_is_theirs:
             notes += tuple(shot.unlike_timing(self.scene, blocked))
@@ -137,6 +150,8 @@ class Session:
             bpy.app.version_string,
             shot.other_cameras_at_keys(keyed.performance, blocked),
             keyed.props,
+            tuple(keyed.warnings),
+            view,
         )
 
     def _add_pose_assets(self, blocked: Blocked, previews: Array) -> None:
@@ -172,6 +187,7 @@ class Session:
         review = bpy.data.scenes[workspaces.REVIEW]
         own = self.scene if self.on_mannequin else None
         live = edit.build_edit(review, self.armature, self.camera, result, own)
+        judge_silhouettes_from(self.scene, review)
         if self.scene_is_theirs:
             live[KEEPS_TIME] = True
             add_sound(live, result)
@@ -229,6 +245,7 @@ class Session:
         edits = found.by_hand(rig, performance.blocking)
         if as_evidence:
             edits = replace(edits, posed=posed_keys(rig, performance, blocked.scene(), found, edits))
+        edits = less_the_shot(rig, edits, {key.frame for key in result.keys})
         workspaces.close_file()
         return edits
 

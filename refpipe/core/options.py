@@ -19,6 +19,15 @@ PART_GROUPS = {
 }
 
 
+def rig_parts(parts: tuple[str, ...]) -> set[str]:
+    return {part for group in parts for part in PART_GROUPS[group]}
+
+
+def travels(parts: tuple[str, ...]) -> bool:
+    """Say whether a take of these parts carries the body over the ground. With none it is the whole body."""
+    return not parts or "hips" in rig_parts(parts)
+
+
 @dataclass(frozen=True)
 class Options:
     """docs/reference.md gives each one's meaning. A default is what a result means that lacks the setting."""
@@ -41,6 +50,10 @@ class Options:
     parts: tuple[str, ...] = ()
     ground: str | None = None
     defer_shot: bool = False
+
+    @property
+    def keys_into(self) -> bool:
+        return self.into is not None or bool(self.parts)
 
     @property
     def splined(self) -> bool:

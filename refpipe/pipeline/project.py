@@ -5,13 +5,30 @@ starts first.
 from functools import cached_property
 
 from refpipe.core.blocking import exact_rate
+from refpipe.core.errors import UsageError
 from refpipe.core.skeleton import Body
 from refpipe.results.answers import Character
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.cache import cache_for
+from refpipe.settings.corrections import KINDS
 from refpipe.settings.model import Common
+from refpipe.settings.words import OBJECT
 
 DEFAULT_FPS = 24.0
+
+
+def _objects_named(settings: Common) -> list[str]:
+    targets = (KINDS["touch"].read(str(touch)).words[1] for touch in getattr(settings, "touch", ()))
+    touched = [target.removeprefix(OBJECT) for target in targets if target.startswith(OBJECT)]
+    return [*filter(None, [settings.ground]), *touched]
+
+
+def _needs_a_file(objects: list[str]) -> UsageError:
+    what = f"'{objects[0]}' is an object" if objects else "--into and --parts key into an action"
+    return UsageError(
+        f"{what} in your rig's file, but this run is on the mannequin, whose scene is empty.",
+        "Give the file of your shot with --rig. An earlier result's blocking.blend will do.",
+    )
 
 
 class Project:
@@ -19,8 +36,15 @@ class Project:
         self.blender, self._fps = blender, settings.fps
         rig_file, armature = settings.rig_file
         self._has_character = rig_file is not None
+        into, objects = (settings.into or "" if settings.keys_into else None), _objects_named(settings)
+        needs_the_shot = (settings.keys_into or bool(objects)) and not settings.defer_shot
+        if needs_the_shot and rig_file is None:
+            raise _needs_a_file(objects)
         self._started = blender.send(
             lambda session: session.start(rig_file, armature, settings.bone_map, cache_for("mannequins"))
+        )
+        self._checked = (
+            blender.send(lambda session: session.check_shot(into, objects)) if needs_the_shot else None
         )
 
     def expect(self, body: Body) -> None:
@@ -31,7 +55,10 @@ class Project:
     @cached_property
     def character(self) -> Character:
         """What Blender found in the rig's file. This waits for it."""
-        return self._started()
+        character = self._started()
+        if self._checked:
+            self._checked()
+        return character
 
     @property
     def fps(self) -> float:

@@ -12,7 +12,6 @@ from refpipe.core.arrays import Array, Seconds, norm, runs, smooth
 from refpipe.core.blocking import Blocking
 from refpipe.core.caution import Caution
 from refpipe.core.motion import Motion
-from refpipe.core.scene import Camera
 from refpipe.core.skeleton import LEG_METRES, SIDES
 from refpipe.quality.limits import limits
 
@@ -30,10 +29,6 @@ MOST_STRIDE_MISMATCH_PCT = 55
 MOST_SLIDE_CM = 1.5
 MOST_SPIKE_LEGS_A_SECOND = 2.5
 MOST_SEAM_MM = 1
-
-# A key is hard to read if a limb reaches out this many legs, and of the limbs with this share of the longest
-# reach none shows this share of it to the camera.
-REACHES_OUT, LONG_REACH, SHOWN_REACH = 0.3, 0.7, 0.45
 
 
 @dataclass(frozen=True)
@@ -153,7 +148,12 @@ def _foot_spike(motion: Motion) -> Check:
 def run_checks(
     motion: Motion, blocking: Blocking, carry: Carry, pace: dict[str, float], rig: dict[str, float]
 ) -> list[Check]:
-    """Check a motion. `rig` holds what was measured on the keyed rig: slide, and a cycle's seam."""
+    """Check a motion. `rig` holds what was measured on the keyed rig: slide, and a cycle's seam.
+
+    It holds nothing where the legs are another action's, and every check is of those.
+    """
+    if not rig:
+        return []
     checks = list(_gait_checks(motion, blocking, carry, pace)) if blocking.action != "other" else []
     checks += [_foot_slide(motion, rig), _foot_spike(motion)]
     if "seam_mm" in rig:
@@ -186,25 +186,3 @@ def self_intersections(motion: Motion, blocking: Blocking) -> list[Caution]:
         )
         for first, stop in runs(depth > limits().overlap_metres)
     ]
-
-
-def unreadable_keys(motion: Motion, camera: Camera, blocking: Blocking) -> tuple[int, ...]:
-    """Return the frames of the keys whose limbs reach out, but towards the camera or away from it."""
-    at, frames, sights = motion.joints(), [], camera.sight(motion.times, motion.pose.hips)
-    limbs = (
-        [("wrist", "shoulder")] if motion.framing == "upper" else [("wrist", "shoulder"), ("ankle", "hip")]
-    )
-    ends = np.stack(
-        [at[f"{joint}.{side}"] - at[f"{base}.{side}"] for joint, base in limbs for side in SIDES],
-        1,
-    )
-    for key in blocking.keys:
-        sample = int(abs(motion.times - key.pose_time).argmin())
-        sight = sights[sample, :2]
-        reach = norm(ends[sample, :, :2])
-        shown = abs(ends[sample, :, :2] @ [sight[1], -sight[0]]) / norm(sight)
-        longest = reach.max()
-        reaches_out = longest > REACHES_OUT * motion.body.leg
-        if reaches_out and shown[reach > LONG_REACH * longest].max() < SHOWN_REACH * longest:
-            frames.append(key.frame)
-    return tuple(frames)

@@ -29,6 +29,27 @@ class Figures:
 
 
 @dataclass(frozen=True)
+class SetPiece:
+    points: Array  # in its own space
+    triangles: Array
+    colour: Array  # sRGB
+    placed: Array  # (keys, 4, 4)
+
+
+@dataclass(frozen=True)
+class ShotView:
+    """What the animator's own camera sees at each key."""
+
+    names: tuple[str, ...]  # of the camera, which markers may switch
+    camera: Camera
+    size: tuple[int, int]
+    windows: Array  # (keys, 4): its frame in that picture, which a shift of the lens moves
+    near: Array  # nothing nearer shows
+    pieces: tuple[SetPiece, ...]
+    unreadable: tuple[int, ...]  # the frames of the keys whose silhouette does not read from there
+
+
+@dataclass(frozen=True)
 class Keying:
     """What came of keying the rig."""
 
@@ -42,3 +63,5 @@ class Keying:
     blender: str  # its version
     other_cameras: tuple[Camera, ...]  # of the further views, at each key
     props: tuple[KeyedProp, ...]
+    warnings: tuple[Caution, ...]
+    shot: ShotView | None  # if their file has an active camera

@@ -1,7 +1,7 @@
 """The pose sheet: for each key the footage, the rig over it, the silhouette, and the rig from the side."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain
@@ -125,8 +125,12 @@ def pose_sheet(
     footage: list[Array],
     side: SideView,
     views: Sequence[list[Array]] = (),
+    shot: Callable[[int], tuple[Array, Array]] | None = None,
 ) -> Array:
-    """Lay the keys out. `footage` holds each key's crop, or nothing for a cycle; `views`, further rows."""
+    """Lay the keys out. `footage` holds each key's crop, or nothing for a cycle; `views`, further rows.
+
+    `shot` draws a key through the animator's camera: in the set, and alone for its silhouette.
+    """
     width, height = framing.cell
 
     def column_of(number: int, figure: Array, from_the_side: Array) -> Array:
@@ -135,6 +139,9 @@ def pose_sheet(
         else:
             cells = [over(np.full((height, width, 3), BACKDROP, np.uint8), figure)]
         cells += [row[number] for row in views]
+        if shot:
+            in_the_set, figure = shot(number)
+            cells.append(in_the_set)
         silhouette = cv2.cvtColor(255 - figure[..., 3], cv2.COLOR_GRAY2RGB)
         column = np.vstack([_caption(result, number, width, height), *cells, silhouette, from_the_side])
         return cv2.copyMakeBorder(column, 0, 8, GUTTER_PX, GUTTER_PX, cv2.BORDER_CONSTANT, value=PAPER)

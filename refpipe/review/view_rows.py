@@ -26,6 +26,12 @@ def framed(figures: Figures, camera: Camera, size: tuple[int, int], cell: tuple[
     return Crops(np.hstack([centres - halves, centres + halves]), cell)
 
 
+def named(cell: Array, name: str) -> Array:
+    cell[: NAME_PX + 6] //= 3  # so that the name shows against a sky
+    label(cell, name, (3, NAME_PX + 2), NAME_PX)
+    return cell
+
+
 def view_cell(
     figures: Figures,
     camera: Camera,
@@ -41,7 +47,4 @@ def view_cell(
         np.full((height, width, 3), BACKDROP, np.uint8) if picture is None else framing.cut(number, picture)
     )
     figure = draw_figure(replace(figures, camera=camera), number, size, framing.windows[number], framing.cell)
-    cell = over(behind, figure, RIG_OPACITY)
-    cell[: NAME_PX + 6] //= 3  # so that the name shows against a sky
-    label(cell, name, (3, NAME_PX + 2), NAME_PX)
-    return cell
+    return named(over(behind, figure, RIG_OPACITY), name)

@@ -27,6 +27,7 @@ from refpipe.blender.keying.spline.slopes import fit_handles, fly_freely, hold_s
 from refpipe.blender.rigs.controls import Controls, Setting, one_of
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.core.blocking import Key
+from refpipe.core.options import travels
 from refpipe.core.skeleton import SIDES
 
 KEY_TYPES = {
@@ -97,6 +98,7 @@ def _switch_channels(rig: Rig, performance: Performance, kinds: dict[int, str]) 
         [posed.get(f, t) for f, t in zip(frames, performance.blocking.time_of(frames), strict=True)]
     )
     on_ik = {switch: performance.hand_held(side, times) for side in SIDES for switch in rig.ik_switch(side)}
+    on_ik = on_ik if travels(performance.options.parts) else {}  # another action's hips would leave it behind
     channels = {}
     for switch, value in rig.switches(performance.options.arms, performance.options.legs).items():
         values = np.where(on_ik.get(switch, False), 0, np.full(len(frames), value))

@@ -6,6 +6,7 @@ import numpy as np
 from refpipe.blender.keying.curves import Channel, Point, bone_path, curves_of, write
 from refpipe.blender.rigs.controls import location_axes
 from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.shot.ownership import posed_paths
 from refpipe.core.arrays import Array, across
 from refpipe.core.blocking import Key
 from refpipe.core.rotations import UP
@@ -15,9 +16,10 @@ def add_pose_asset(rig: Rig, source: bpy.types.Action, key: Key, preview: Array)
     """Mark one key's pose. It is moved back over the origin, so that it applies anywhere."""
     values: dict[str, list[float]] = {}
     groups = {}
-    for curve in (curve for curve in curves_of(source) if curve.group.name != rig.root):
+    posed = posed_paths(rig, ())
+    for curve in (curve for curve in curves_of(source) if curve.data_path in posed):
         values.setdefault(curve.data_path, []).append(curve.evaluate(key.frame))
-        groups[curve.data_path] = curve.group.name
+        groups[curve.data_path] = curve.group.name if curve.group else ""
     bones = rig.armature.data.bones
     for name in rig.travelling():  # one that has no curve is at rest
         values.setdefault(bone_path(name, ".location"), [0.0] * 3)

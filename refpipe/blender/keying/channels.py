@@ -10,6 +10,7 @@ from bpy_extras import anim_utils
 
 from refpipe.blender.keying.curves import Channel, Point, bone_path
 from refpipe.blender.rigs.controls import Controls, rotation_path, rotation_values
+from refpipe.blender.shot.staging import Staging
 from refpipe.core.arrays import Array
 
 type Channels = dict[str, Channel]  # by path
@@ -48,8 +49,11 @@ def is_switch(path: str) -> bool:
 
 
 def read_channels(armature: bpy.types.Object) -> Channels:
-    """Return the keys of a rig's action, each on its nearest frame. An axis with no curve stays as it is."""
-    animation = armature.animation_data
+    """Return the keys of a rig's take, each on its nearest frame. An axis with no curve stays as it is.
+
+    What the action has of the shot around the take is left out.
+    """
+    animation, staging = armature.animation_data, Staging.on(armature)
     by_path: dict[str, list[bpy.types.FCurve]] = {}
     for curve in anim_utils.action_ensure_channelbag_for_slot(
         animation.action, animation.action_slot
@@ -63,6 +67,9 @@ def read_channels(armature: bpy.types.Object) -> Channels:
         except ValueError:  # its bone is gone, or it is no number
             continue
         keys = [{round(key.co.x): key for key in curve.keyframe_points} for curve in curves]
+        keys = [{f: key for f, key in own.items() if not staging or staging.has_key(path, f)} for own in keys]
+        if not any(keys):
+            continue
         channel = channels[path] = Channel(path, curves[0].group.name if curves[0].group else "")
         for frame, kind in {frame: key.type for own in keys for frame, key in own.items()}.items():
             values = now.copy()

@@ -53,7 +53,7 @@ def curves_of(action: bpy.types.Action) -> bpy.types.ActionChannelbagFCurves:
 
 
 @cache
-def _code(name: str, value: str) -> int:
+def code_of(name: str, value: str) -> int:
     return int(bpy.types.Keyframe.bl_rna.properties[name].enum_items[value].value)
 
 
@@ -78,7 +78,7 @@ def write(action: bpy.types.Action, channels: Sequence[Channel], cyclic: bool = 
         frames = sorted(channel.points)
         points = [channel.points[frame] for frame in frames]
         values = np.array([point.values for point in points], np.float32)
-        kinds = [_code("type", point.kind) for point in points]
+        kinds = [code_of("type", point.kind) for point in points]
         for axis, column in enumerate(values.T):
             if old := curves.find(channel.path, index=axis):
                 curves.remove(old)
@@ -87,7 +87,7 @@ def write(action: bpy.types.Action, channels: Sequence[Channel], cyclic: bool = 
             keys.add(len(frames))
             keys.foreach_set("co", np.column_stack([frames, column]).astype(np.float32).ravel())
             keys.foreach_set("type", kinds)
-            keys.foreach_set("interpolation", [_code("interpolation", channel.interpolation)] * len(frames))
+            keys.foreach_set("interpolation", [code_of("interpolation", channel.interpolation)] * len(frames))
             if cyclic:
                 repeat = curve.modifiers.new("CYCLES")
                 repeat.mode_before = repeat.mode_after = (

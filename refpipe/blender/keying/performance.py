@@ -1,6 +1,7 @@
 """A motion as one rig performs it: at the rig's size, in its place in the shot, on its frames."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,14 +11,14 @@ from refpipe.body.hands import fingers_at
 from refpipe.body.limbs import legs_to
 from refpipe.body.reproportion import reproportioned
 from refpipe.body.travel import travel
-from refpipe.core.arrays import Array
+from refpipe.core.arrays import Array, interpolate
 from refpipe.core.blocking import Blocking
-from refpipe.core.contacts import Contacts, Ground, covered
+from refpipe.core.contacts import Contacts, Ground, Span, covered
 from refpipe.core.motion import Motion
 from refpipe.core.options import Options
-from refpipe.core.rotations import UP
+from refpipe.core.rotations import UP, about, apply, from_vector
 from refpipe.core.scene import Scene
-from refpipe.core.skeleton import SIDES, Body, Pose, Side, joints
+from refpipe.core.skeleton import SIDES, Body, Pose, Side, joints, sided
 
 # By frame: how far a key's hips are lowered, and each foot raised, for the sake of the frames around it.
 type Nudges = dict[int, Array]
@@ -30,6 +31,7 @@ class Footing:
     down: Array
     ball: Array
     slope: Array
+    bank: Array  # the turn that ground which slopes across the foot gives it
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Performance:
     blocking: Blocking
     options: Options
     floor: float  # the height of the lowest ground
+    banks: dict[Side, Array] = field(default_factory=dict)  # of each foot at each sample, as vectors
+    rough: Sequence[tuple[Side, Span]] = ()  # the swings that no curve through a few keys would follow
 
     @classmethod
     def of(cls, scene: Scene, blocking: Blocking, rest: Rest, options: Options) -> "Performance":
@@ -64,6 +68,10 @@ class Performance:
         scene = Scene((motion,), cameras_fitted(motion, filmed, rest, blocking))
         lowest = float(place[2]) + scene.floor / rest.metres
         return cls(scene.placed(turn, place, 1 / rest.metres), blocking, options, lowest)
+
+    def placed(self, turn: float, offset: Array) -> "Performance":
+        banks = {side: apply(about(UP, turn), bank) for side, bank in self.banks.items()}
+        return replace(self, scene=self.scene.placed(turn, offset), floor=self.floor + offset[2], banks=banks)
 
     @property
     def motion(self) -> Motion:
@@ -92,14 +100,17 @@ class Performance:
     def poses(self, times: Array, frames: Array, nudges: Nudges | None = None) -> Poses:
         """Return the poses of these moments and the ground under them, as they are keyed on these frames."""
         carried, footings = self.carried(frames), {}
+        pose, level = self.motion.at(times).moved(-carried), np.zeros((len(self.motion.times), 3))
         for side in SIDES:
+            bank = from_vector(interpolate(times, self.motion.times, self.banks.get(side, level)))
+            pose = pose.turned(sided(("foot", "toe"), side), bank)
             plants = [self.motion.plant_at(side, time) for time in times.tolist()]
             footings[side] = Footing(
                 np.array([plant is not None for plant in plants]),
                 np.array([plant.target.ball if plant else (0, 0, 0) for plant in plants]) - carried,
                 np.array([plant.target.slope if plant else 0.0 for plant in plants]),
+                bank,
             )
-        pose = self.motion.at(times).moved(-carried)
         if nudges:
             pose = _nudged(
                 self.motion.body, pose, np.array([nudges.get(frame, (0, 0, 0)) for frame in frames.tolist()])

@@ -9,6 +9,7 @@ from refpipe.blender.rigs.controls import evaluated
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.skins import skins_hidden
 from refpipe.core.arrays import Array, norm
+from refpipe.core.options import travels
 from refpipe.core.rotations import FORWARD, UP
 from refpipe.core.skeleton import LEG_METRES, SIDES
 
@@ -44,6 +45,8 @@ def inspect_rig(
 
     A frame is slow to evaluate, so the soles that are `known` at some frames are not read again.
     """
+    if not travels(performance.options.parts):
+        return {}  # the feet are another action's
     keys, scale = [key.frame for key in performance.blocking.keys], LEG_METRES / rig.rest.body.leg
     frames = (
         list(range(keys[0], keys[-1] + 1, performance.options.on)) if performance.options.splined else keys

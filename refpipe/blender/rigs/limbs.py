@@ -6,7 +6,7 @@ from refpipe.blender.keying.performance import Footing
 from refpipe.body.feet import ankle_over_ball, flat_foot, roll_of
 from refpipe.body.hands import FAN, FINGERS, SPREAD, THUMB, THUMB_ACROSS, joints_of
 from refpipe.core.arrays import Array, across, unit
-from refpipe.core.rotations import FORWARD, UP, about
+from refpipe.core.rotations import FORWARD, UP, about, inverse
 from refpipe.core.skeleton import OUTWARD, Body, Pose, Side, joints
 
 # A thumb bends towards the little finger, and by this share towards the palm's side of the hand.
@@ -16,7 +16,8 @@ THUMB_INWARDS = 0.3
 def standing(body: Body, side: Side, pose: Pose, footing: Footing) -> tuple[Array, Array, Array, Array]:
     """Return the foot's rotation and ankle as if it lay flat, its roll, and the ankle once it has rolled."""
     foot, down = pose[f"foot.{side}"], footing.down
-    flat, free = flat_foot(foot, footing.slope), joints(body, pose)[f"ankle.{side}"]
+    flat = footing.bank @ flat_foot(inverse(footing.bank) @ foot, footing.slope)
+    free = joints(body, pose)[f"ankle.{side}"]
     roll = roll_of(foot, flat) * down
     lying, rolled = (
         np.where(down[:, None], footing.ball + ankle_over_ball(body, flat, by), free)

@@ -52,6 +52,8 @@ class Rig(Protocol):
     object_is_root: bool
     # The control that moves the whole body, at the hips.
     centre: str
+    # The share of the turn from the pelvis to the chest that it has.
+    centre_share: float
     # None where a foot only follows the rotations of its leg.
     feet: IkFeet | None
     # Whether exports hold this very armature, or one that is built of its `deform_tree`.
@@ -65,6 +67,9 @@ class Rig(Protocol):
 
     def switches(self, arms: str, legs: str) -> Switches:
         """Return the value of each switch that poses are worked out for, with limbs on `ik` or `fk`."""
+
+    def switches_of(self, part: str) -> set[Switch]:
+        """Return the switches that the controls of a part depend on."""
 
     def ik_switch(self, side: Side) -> list[Switch]:
         """Return the switches that put an arm on IK when they are 0. An arm with no IK has none."""
@@ -94,7 +99,7 @@ class Rig(Protocol):
         """Return the controls, the root aside, whose locations move over the ground with the body."""
 
     def controls_of(self, part: str) -> set[str]:
-        """Return the controls that pose one of the BODY_PARTS."""
+        """Return the controls that pose one of the BODY_PARTS, or the trunk's `hips` or `chest`."""
 
     def part_of(self, control: str) -> str | None:
         """Return the smallest of the BODY_PARTS that a control poses. The root has none."""

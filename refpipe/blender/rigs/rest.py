@@ -54,6 +54,11 @@ class Rest:
         return self.body.scaled(self.metres)
 
     @property
+    def matrix(self) -> Array:
+        """From the armature's space to the world, as it was measured."""
+        return np.block([[self.turn * self.scale, self.origin[:, None]], [np.eye(4)[3:]]])
+
+    @property
     def standing(self) -> Array:
         """The figure's left, back and up, as columns."""
         return self.parts["pelvis"]

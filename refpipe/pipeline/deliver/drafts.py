@@ -11,6 +11,7 @@ import numpy as np
 from refpipe import __version__
 from refpipe.body.carry import Carry, carry_of, pace_of, sizes_of
 from refpipe.body.load import Load
+from refpipe.body.readability import unreadable_keys
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.rotations import UP
@@ -20,7 +21,7 @@ from refpipe.pipeline.project import Project
 from refpipe.pipeline.reuse.pictures import Pictures
 from refpipe.pipeline.shot.filmed import Filmed
 from refpipe.pipeline.shot.views import view_rows
-from refpipe.quality.motion import run_checks, self_intersections, unreadable_keys
+from refpipe.quality.motion import run_checks, self_intersections
 from refpipe.results import result as files
 from refpipe.results.answers import Character, Keying
 from refpipe.results.blocked import Blocked
@@ -30,6 +31,7 @@ from refpipe.results.source import Source
 from refpipe.results.storage import save
 from refpipe.review.report import report
 from refpipe.review.sheet import Crops, encoded, pose_sheet, previews
+from refpipe.review.shot_row import ShotRow
 from refpipe.review.side_view import SideView
 from refpipe.runtime.machine import return_freed_memory
 from refpipe.runtime.progress import Progress
@@ -69,6 +71,8 @@ def _judged(draft: Draft, keying: Keying, character: Character) -> tuple[Result,
         for check in checks
     ]
     failed = (check.caution(blocking) for check in checks if not check.passed)
+    warnings = *draft.warnings, *character.warnings, *keying.warnings
+    matched = keying.performed.cameras[0]
     return Result(
         blocked.folder,
         tuple(replace(move, name=name) for move, name in zip(blocked.moves, keying.actions, strict=True)),
@@ -76,13 +80,14 @@ def _judged(draft: Draft, keying: Keying, character: Character) -> tuple[Result,
         blocked.options,
         draft.settings,
         keying.rig,
-        warnings=(*draft.warnings, *character.warnings, *self_intersections(performed, blocking), *failed),
+        warnings=(*warnings, *self_intersections(performed, blocking), *failed),
         notes=(*draft.notes, *character.notes, *keying.notes),
-        unreadable=unreadable_keys(performed, keying.performed.cameras[0], blocking),
+        unreadable=keying.shot.unreadable if keying.shot else unreadable_keys(performed, matched, blocking),
         measurements=draft.measurements | pace | sizes_of(carry) | {"checks": rows},
         source=draft.source,
         versions={"refpipe": __version__, "blender": keying.blender},
         framing=performed.framing,
+        props=keying.props,
     ), carry
 
 
@@ -107,7 +112,8 @@ def _sheet(
     views = view_rows(filmed, result, keying, framing.cell) if filmed else []
     upper = performed.body if result.framing == "upper" else None
     side = SideView(figures, keying.floor, facing, framing.cell, upper)
-    return pose_sheet(result, figures, framing, cut, side, views)
+    shot = ShotRow(figures, keying.shot, framing.cell).draw if keying.shot and figures.points.size else None
+    return pose_sheet(result, figures, framing, cut, side, views, shot)
 
 
 def deliver(draft: Draft, project: Project, progress: Progress) -> Result:

@@ -48,6 +48,15 @@ def planted_frames(performance: Performance, plant: Contact[Ground]) -> Planted 
     return Planted(plant, first, last) if first <= last else None
 
 
+def _over_rough_ground(performance: Performance, side: Side, planted: list[Planted]) -> dict[int, float]:
+    """Return the moment of each frame on which a foot swings over rough ground."""
+    blocking = performance.blocking
+    spans = (blocking.frames_within(span.start, span.end) for own, span in performance.rough if own == side)
+    frames = (frame for first, last in filter(None, spans) for frame in range(first, last + 1))
+    free = (frame for frame in frames if not any(span.covers(frame) for span in planted))
+    return {frame: float(blocking.time_of(np.array(frame))) for frame in free}
+
+
 def add_foot_breakdowns(
     feet: IkFeet, performance: Performance, poses: dict[int, Controls], nudges: Nudges
 ) -> list[Planted]:
@@ -75,6 +84,7 @@ def add_foot_breakdowns(
                 )
         if own and (frame := own[-1].last + soonest) < max(keyed) and not performance.motion.rests:
             times[frame] = own[-1].plant.end + soonest / timeline.fps / timeline.retime
+        times = _over_rough_ground(performance, side, own) | times
         if frames := [frame for frame in times if frame not in keyed]:
             posed = performance.poses(np.array([times[frame] for frame in frames]), np.array(frames), nudges)
             foot = feet.solve(side, posed.pose, posed.footings[side])

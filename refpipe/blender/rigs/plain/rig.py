@@ -49,6 +49,7 @@ def _without_driven_twists(armature: bpy.types.Object, humanoid: Humanoid) -> Hu
 
 class PlainRig(Posable):
     exported_as_it_is = True
+    centre_share = 0.0
 
     def __init__(self, armature: bpy.types.Object, humanoid: Humanoid, source: Path | None) -> None:
         super().__init__(armature, _part_bones(humanoid), measure_humanoid(armature, humanoid))
@@ -119,6 +120,9 @@ class PlainRig(Posable):
     def switches(self, arms: str, legs: str) -> Switches:
         return {}
 
+    def switches_of(self, part: str) -> set[Switch]:
+        return set()
+
     def ik_switch(self, side: Side) -> list[Switch]:
         return []
 
@@ -159,8 +163,9 @@ class PlainRig(Posable):
 
     def controls_of(self, part: str) -> set[str]:
         humanoid, (kind, _, side) = self._humanoid, part.partition(".")
-        if kind == "trunk":
-            return {bone.name for bone in (humanoid.hips, *humanoid.spine)}
+        trunk = {"hips": [humanoid.hips], "chest": humanoid.spine, "trunk": [humanoid.hips, *humanoid.spine]}
+        if kind in trunk:
+            return {bone.name for bone in trunk[kind]}
         if kind == "head":
             return {bone.name for bone in (*humanoid.neck, humanoid.joints["head"])}
         own = [f"{joint}.{side}" for joint in PART_JOINTS[kind] if f"{joint}.{side}" in humanoid.joints]

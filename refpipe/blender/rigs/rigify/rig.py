@@ -40,6 +40,8 @@ PART_ROLES = {
     "foot": ("foot_ik", "heel_ik", "toe_ik"),
     "trunk": ("torso", "hips", "chest", "lower_spine", "upper_spine"),
     "head": ("neck", "head"),
+    "hips": ("torso", "hips"),
+    "chest": ("chest",),
 }
 TRAVELLING = ("torso", "hand_ik", "foot_ik", "elbow_pole", "knee_pole")
 MECHANISM = ("ORG-", "MCH-", "DEF-", "VIS")
@@ -67,6 +69,7 @@ def _landmarks(armature: bpy.types.Object, names: BoneMap) -> Joints:
 
 class RigifyRig(Posable):
     exported_as_it_is = object_is_root = False
+    centre_share = 0.5
 
     def __init__(self, armature: bpy.types.Object, names: BoneMap) -> None:
         shoulders = {f"clavicle.{side}": names.controls[f"shoulder.{side}"] for side in SIDES}
@@ -122,6 +125,14 @@ class RigifyRig(Posable):
             for name in self.names.switches[switch]
             if name in self.bones[role]
         }
+
+    def switches_of(self, part: str) -> set[Switch]:
+        kind, _, side = part.partition(".")
+        every, torso = self.switches("fk", "fk"), self.bones["torso"].name
+        if kind in ("arm", "leg"):
+            return {(bone, name) for bone, name in every if bone == self.bones[f"{kind}_switch.{side}"].name}
+        roles = {"hips": ("torso_parent",), "head": ("neck_follow", "head_follow")}.get(kind, ())
+        return {(torso, name) for role in roles for name in self.names.switches[role]} & every.keys()
 
     def ik_switch(self, side: Side) -> list[Switch]:
         bone = self.bones[f"arm_switch.{side}"]

@@ -84,7 +84,7 @@ class _Picture:
         self.length = float(np.quantile(lengths, SIDE_ON)) if len(clear) >= SHOWS_FOR else usual
 
     def _shown(self, rows: Array | int, along: Array) -> tuple[Array, Array, Array]:
-        """Return how sticks lie in the picture: the angle, the nearest of LENGTHS, and the share that shows."""
+        """Return how sticks lie in the picture: the angle, the nearest of LENGTHS, and the share shown."""
         hands, local = self._hands[rows], apply(self._axes[rows], along)
         flat = local[..., :2] - hands[..., :2] / hands[..., 2:] * local[..., 2:]
         # Perspective is left out of the length: the lens is seldom known well enough to tell depth by it.

@@ -1,23 +1,20 @@
 """Keep hands, knees, seat and back in place between the keys of a spline pass, by adding breakdowns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import bpy
 import numpy as np
 
 from refpipe.blender.keying.performance import Performance
-from refpipe.blender.rigs.controls import evaluated
+from refpipe.blender.keying.shown import LIMB_JOINTS, Shown
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.body.flesh import FLESH
 from refpipe.body.props import line_of
 from refpipe.body.surfaces import surface_of
 from refpipe.core.arrays import Array, Seconds, interpolate, norm
 from refpipe.core.contacts import Anchor, Contact, OtherPart, Span, covered, joint_of
-from refpipe.core.props import Prop
-from refpipe.core.rotations import UP, apply, nearest
-from refpipe.core.skeleton import PARTS, SIDES, Body, Joints, Pose, sided
+from refpipe.core.skeleton import Body, sided
 
 # In legs: how far a held joint may drift, and how far any joint may sink into its own flesh at the floor.
 DRIFT, SINK = 0.003, 0.015
@@ -27,27 +24,6 @@ FINGERS_CLOSE: Seconds = 0.15
 NEAR_THE_FLOOR = 0.25
 # Hands that were found to grip may part this many times as far as a held joint may drift.
 GRIP_SLACK = 4
-# From the wrist to the fingertips, in lengths of the hand up to its knuckles.
-FINGERTIPS = 1.8
-# The bone that starts at each joint.
-BONES = {
-    "hip": "thigh",
-    "knee": "shin",
-    "ankle": "foot",
-    "shoulder": "upper_arm",
-    "elbow": "forearm",
-    "wrist": "hand",
-}
-JOINTS = [f"{joint}.{side}" for joint in BONES for side in SIDES]
-
-
-@dataclass(frozen=True)
-class _Played:
-    """The rig on some frames."""
-
-    frames: Array
-    at: Joints
-    pose: Pose
 
 
 def _changes_of_shape(performance: Performance) -> Iterator[int]:
@@ -66,57 +42,36 @@ def contact_ends(performance: Performance) -> set[int]:
     return {frame for span in spans for frame in span or ()} | set(_changes_of_shape(performance))
 
 
-def _played(rig: Rig, performance: Performance, frames: Array) -> _Played:
-    names = {joint: rig.joints[BONES[joint[:-2]] + joint[-2:]] for joint in JOINTS} | {
-        "head": rig.joints["head"]
-    }
-    bones = [*names.values(), *(rig.joints[part] for part in PARTS)]
-    placed = []
-    for frame in frames.tolist():
-        bpy.context.scene.frame_set(frame)
-        posed = evaluated(rig.armature)
-        placed.append([posed.matrix_world @ posed.pose.bones[name].matrix for name in bones])
-    starts, turns = np.array(placed)[:, : len(names), :3, 3], np.array(placed)[:, len(names) :, :3, :3]
-    at = dict(zip(names, (starts + performance.removed(frames)[:, None]).swapaxes(0, 1), strict=True))
-    at |= {"hips": (at["hip.L"] + at["hip.R"]) / 2, "collar": (at["shoulder.L"] + at["shoulder.R"]) / 2}
-    from_rest = [
-        np.array(rig.armature.data.bones[rig.joints[part]].matrix_local)[:3, :3].T @ rig.rest.parts[part]
-        for part in PARTS
-    ]
-    pose, body = Pose(at["hips"], nearest(turns) @ np.array(from_rest)), rig.rest.body
-    at["skull"] = at["head"] + apply(pose["head"], UP * body.head / 2)
-    at["waist"] = at["hips"] + apply(pose["pelvis"], UP * body.belly)
-    for side in SIDES:
-        at[f"fingers.{side}"] = at[f"wrist.{side}"] - apply(pose[f"hand.{side}"], UP * FINGERTIPS * body.hand)
-    return _Played(frames, at, pose)
-
-
 def _suspects(performance: Performance) -> Array:
     """Return the frames on which something rests or is held, or more than the feet is near the floor."""
     blocking, motion = performance.blocking, performance.motion
     frames = np.arange(blocking.keys[0].frame, blocking.keys[-1].frame + 1)
     times, at = blocking.time_of(frames), motion.joints()
-    lowest = np.min([at[joint][:, 2] for joint in JOINTS if not joint.startswith("ankle")], 0)
+    lowest = np.min([at[joint][:, 2] for joint in LIMB_JOINTS if not joint.startswith("ankle")], 0)
     low = np.interp(times, motion.times, lowest) < performance.floor + NEAR_THE_FLOOR * motion.body.leg
     busy = covered([*performance.holds, *motion.props], times)
     return frames[np.convolve(low | busy, np.ones(3), "full")[1:-1] > 0]
 
 
-def _within(performance: Performance, span: Span, played: _Played) -> Array:
+def played(rig: Rig, performance: Performance, frames: Array) -> Shown:
+    return Shown.of(rig, map(bpy.context.scene.frame_set, frames.tolist()), performance.removed(frames))
+
+
+def _within(performance: Performance, span: Span, frames: Array) -> Array:
     first, last = performance.blocking.frames_within(span.start, span.end) or (0, -1)
-    return np.flatnonzero((played.frames >= first) & (played.frames <= last))
+    return np.flatnonzero((frames >= first) & (frames <= last))
 
 
-def _sinking(performance: Performance, played: _Played) -> Array:
-    leg, floor = performance.motion.body.leg, performance.floor
-    joints = [*JOINTS, *sided(("fingers",))]
-    sunk = [floor + FLESH[j[:-2]] * (j[:-2] in BONES) * leg - played.at[j][:, 2] for j in joints]
-    return np.asarray(np.max(sunk, 0) / (SINK * leg))
+def _sinking(performance: Performance, shown: Shown) -> Array:
+    leg = performance.motion.body.leg
+    heights = [shown.at[joint][:, 2] - FLESH[joint[:-2]] * leg for joint in LIMB_JOINTS]
+    heights += [shown.at[joint][:, 2] for joint in sided(("fingers",))]
+    return np.asarray((performance.floor - np.min(heights, 0)) / (SINK * leg))
 
 
-def _kept(contact: Contact[Any], body: Body, played: _Played) -> Array:
+def kept_by(contact: Contact[Any], body: Body, shown: Shown) -> Array:
     """Return (frames, k, 3 or 1): what a contact keeps the same."""
-    at, target = played.at, contact.target
+    at, target = shown.at, contact.target
     if isinstance(target, OtherPart):
         apart = norm(at[contact.joint] - at[joint_of(target.part)])
         return apart[:, None, None] / (1 if contact.declared else GRIP_SLACK)
@@ -128,30 +83,27 @@ def _kept(contact: Contact[Any], body: Body, played: _Played) -> Array:
         "hand"
     ):  # its palm must not turn off a handle either
         points.append((points[0] + at[f"fingers.{contact.side}"]) / 2)
-    return np.stack([surface.offset(at, played.pose, point) * surface.sizes for point in points], 1)
+    return np.stack([surface.offset(at, shown.pose, point) * surface.sizes for point in points], 1)
 
 
-def _straying(performance: Performance, prop: Prop, played: _Played, inside: Array, keyed: set[int]) -> Array:
-    """Return the radians by which a prop is turned from the performance, beyond what its keys are."""
-    frames = played.frames[inside]
-    wanted = performance.motion.at(performance.blocking.time_of(frames))
-    off = line_of(prop, played.pose)[inside] - line_of(prop, wanted)
+def _straying(off: Array, frames: Array, keyed: set[int]) -> Array:
+    """Return how far a stick is off its line, beyond what its keys are: the animator may have posed those."""
     is_key = np.isin(frames, list(keyed))
     return norm(off - interpolate(frames, frames[is_key], off[is_key])) if is_key.any() else norm(off)
 
 
-def _faults(rig: Rig, performance: Performance, played: _Played, keyed: set[int]) -> Array:
+def _faults(rig: Rig, performance: Performance, frames: Array, keyed: set[int]) -> Array:
     """Return the worst fault on each frame, where 1 is bearable."""
-    body, faults = performance.motion.body, _sinking(performance, played)
+    motion, shown = performance.motion, played(rig, performance, frames)
+    faults = _sinking(performance, shown)
     for one in performance.holds:
-        kept = _kept(one, body, played)[inside := _within(performance, one, played)]
-        drift = min(DRIFT * body.leg, DECLARED_DRIFT / rig.rest.metres if one.declared else np.inf)
+        kept = kept_by(one, motion.body, shown)[inside := _within(performance, one, frames)]
+        drift = min(DRIFT * motion.body.leg, DECLARED_DRIFT / rig.rest.metres if one.declared else np.inf)
         faults[inside] = np.maximum(faults[inside], norm(kept - kept[:1]).max(1) / drift)
-    for prop in (prop for prop in performance.motion.props if prop.form == "stick"):
-        if len(inside := _within(performance, prop, played)):
-            faults[inside] = np.maximum(
-                faults[inside], _straying(performance, prop, played, inside, keyed) / STRAY
-            )
+    for prop in (prop for prop in motion.props if prop.form == "stick"):
+        inside = _within(performance, prop, frames)
+        off = line_of(prop, shown.pose) - line_of(prop, motion.at(performance.blocking.time_of(frames)))
+        faults[inside] = np.maximum(faults[inside], _straying(off[inside], frames[inside], keyed) / STRAY)
     return faults
 
 
@@ -161,7 +113,7 @@ def frames_astray(rig: Rig, performance: Performance, keyed: set[int]) -> set[in
     """
     if not len(frames := _suspects(performance)):
         return set()
-    faults = _faults(rig, performance, _played(rig, performance, frames), keyed)
+    faults = _faults(rig, performance, frames, keyed)
     holds = (hold for hold in performance.blocking.holds if hold.kind != "double-support")
     is_free = ~np.isin(frames, [*keyed, *(frame for hold in holds for frame in range(hold.start, hold.end))])
     gaps, astray = np.searchsorted(sorted(keyed), frames), set()

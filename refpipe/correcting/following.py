@@ -61,6 +61,7 @@ def _style(
     motion: Motion, camera: Camera, sighting: Sighting, samples: Array, posed: Joints
 ) -> dict[str, Array]:
     at, style = {joint: path[samples] for joint, path in motion.joints().items()}, {}
+    far = {}
     sight = camera.sight(motion.times[samples], at["hips"])
     for group in (*BODY, ENDS[0]):
         was, now = ([points[end] - points[group.base] for end in group.ends] for points in (at, posed))
@@ -68,7 +69,10 @@ def _style(
         moved = norm(across(np.subtract(now, was), sight)).max(0) / length
         seen = np.min([sighting.shown(end)[samples] if "." in end else moved**0 for end in group.ends], 0)
         doubted = motion.doubted(group.name)[samples] if group.name in DOUBTED_PARTS else False
-        style[group.name] = (seen >= CLEARLY_SEEN) & (moved > STYLE * np.where(doubted, DOUBTED_STYLE, 1))
+        far[group.name] = moved > STYLE * np.where(doubted, DOUBTED_STYLE, 1)
+        style[group.name] = far[group.name] & (seen >= CLEARLY_SEEN)
+    # Once a pose is pushed for style, a hidden limb that goes as far is part of that.
+    style = {name: is_far & np.any(list(style.values()), 0) for name, is_far in far.items()}
     moved = norm(across(posed["hips"] - at["hips"], sight)) / motion.body.leg
     return style | {"hips": moved > STYLE / 2}
 

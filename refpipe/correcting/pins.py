@@ -11,7 +11,7 @@ from refpipe.core.skeleton import joints
 # A whole limb is pinned by its end.
 ENDS = {"arm": "hand", "leg": "foot"}
 ON_THE_FLOOR = 0.15  # legs: a joint this low has its flesh on the floor
-HOLDS_WITHIN = 0.005  # metres
+HOLDS_WITHIN, DRAGS = 0.005, 0.15  # metres
 
 
 def pinned_part(part: str) -> str:
@@ -19,10 +19,10 @@ def pinned_part(part: str) -> str:
     return ENDS.get(kind, kind) + dot + side
 
 
-def pinned(motion: Motion, part: str, start: Seconds, end: Seconds) -> tuple[Motion, float]:
+def pinned(motion: Motion, part: str, start: Seconds, end: Seconds) -> tuple[Motion, float, float]:
     """Keep a hand, a foot, a knee, the seat or the back where it is at the start.
 
-    Also return how far it still moves: the rest of the body may pull it out of reach.
+    Also return how far it still moves, and how far the hips were dragged after it.
     """
     part = pinned_part(part)
     place = joints(motion.body, motion.at(start))[joint_of(part)]
@@ -33,4 +33,8 @@ def pinned(motion: Motion, part: str, start: Seconds, end: Seconds) -> tuple[Mot
         freed = without(freed, f"foot.{pin.side}", Span(start, end))
     result = held(replace(motion, contacts=in_order([*freed, pin])))
     path = result.joints()[pin.joint][pin.covers(motion.times)]
-    return result, float(norm(path - path[:1]).max(initial=0))
+    return (
+        result,
+        float(norm(path - path[:1]).max(initial=0)),
+        float(norm(result.pose.hips - motion.pose.hips).max()),
+    )

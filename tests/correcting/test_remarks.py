@@ -17,7 +17,7 @@ from refpipe.correcting.flips import flipped, reassured
 from refpipe.correcting.pins import pinned
 from refpipe.correcting.touches import gap_of, touching
 from refpipe.pipeline.remarks.on_motion import OnMotion
-from refpipe.pipeline.remarks.on_solve import OnSolve
+from refpipe.pipeline.remarks.on_solve import HOLDS_WITHIN, OnSolve
 from refpipe.pipeline.remarks.told import Told
 from refpipe.quality.doubt import unsolved_stretches
 from refpipe.solving.solve import solve, solve_views
@@ -86,7 +86,7 @@ def test_a_hand_stays_on_another_part_of_any_body(walk, on):
     body = Body(**{name: size * rng.uniform(0.8, 1.2) for name, size in vars(Body()).items()})
     motion = touching(walk.lead, walk.camera, [said])
     assert [one.target.name for one in motion.contacts if one.declared] == [on]
-    assert gap_of(motion, said) < 0.005 and gap_of(reproportioned(motion, body), said) < 0.005
+    assert max(gap_of(motion, said), gap_of(reproportioned(motion, body), said)) < HOLDS_WITHIN
 
 
 def test_what_is_declared_overrules_what_was_found(track, walk):

@@ -7,7 +7,7 @@ from refpipe.core.caution import Caution
 from refpipe.core.contacts import Declared
 from refpipe.core.errors import UsageError
 from refpipe.correcting.flips import flipped, reassured
-from refpipe.correcting.pins import HOLDS_WITHIN, pinned, pinned_part
+from refpipe.correcting.pins import DRAGS, HOLDS_WITHIN, pinned, pinned_part
 from refpipe.pipeline.remarks.on_solve import refusal
 from refpipe.pipeline.remarks.stages import OnFootage
 from refpipe.pipeline.remarks.told import Told
@@ -41,12 +41,16 @@ class OnMotion(OnFootage):
             is_beside = min(said.end, end) - max(said.start, start) > self.margin
             if is_beside and said.part == pinned_part(part) and not said.is_borne:
                 raise refusal(told, [other])
-        motion, off = pinned(self.motion, part, start - self.margin, end + self.margin)
+        motion, off, dragged = pinned(self.motion, part, start - self.margin, end + self.margin)
         self._judge_fit(told, self.scene.with_lead(motion), start, end)
         self.scene = self.scene.with_lead(motion)
-        if off > HOLDS_WITHIN:
-            message = f"{part} cannot stay in place: the body pulls it {100 * off:.0f} cm away."
+        if (
+            pulls := off
+            if off > HOLDS_WITHIN
+            else dragged * (dragged > DRAGS and part not in ("hips", "trunk"))
+        ):
+            message = f"{part} cannot stay in place: the body pulls away from it by {100 * pulls:.0f} cm."
             self.warnings.append(
-                Caution("pin-not-held", message, "Pin it for fewer frames.", off, start, end)
+                Caution("pin-not-held", message, "Pin it for fewer frames.", pulls, start, end)
             )
         return told.at(start, end)

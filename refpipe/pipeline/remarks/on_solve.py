@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from refpipe.core.arrays import across, norm
 from refpipe.core.caution import Caution, listed
-from refpipe.core.contacts import AIR, Declared, limb_of
+from refpipe.core.contacts import AIR, Declared, joint_of, limb_of
 from refpipe.core.errors import UsageError
 from refpipe.core.scene import Scene
 from refpipe.correcting.touches import gap_of, touching
@@ -12,7 +15,8 @@ from refpipe.pipeline.remarks.told import Told
 from refpipe.results.result import CORRECTIONS
 
 HOLDS_WITHIN = 0.01  # metres
-CLASHES = 0.03  # and two remarks that each hold alone, and are this far out together, cannot both be true
+TWO_PLACES = 0.25  # metres across the view
+CLASHES = 0.03  # and two remarks that are this much further out together than alone cannot both be true
 
 
 def _contradict(one: Declared, other: Declared) -> bool:
@@ -50,9 +54,17 @@ class OnSolve(OnFootage):
         self.seated, self._single["posture"] = told.correction.words[0] == "seated", told
         return told
 
-    def _gap(self, declared: list[Declared]) -> float:
-        motion = touching(self.motion, self.camera, declared)
-        return max(gap_of(motion, one) for one in declared)
+    def _clash(self, one: Declared, other: Declared) -> bool:
+        """Try each alone, and then both. One part cannot be in two places, however the body is contorted."""
+        trials = [touching(self.motion, self.camera, these) for these in ([one], [other])]
+        if one.part == other.part:
+            here, there = (trial.joints()[joint_of(one.part)] for trial in trials)
+            apart = norm(across(here - there, self.camera.sight(self.motion.times, here)))
+            if np.median(apart[one.covers(self.motion.times) & other.covers(self.motion.times)]) > TWO_PLACES:
+                return True
+        both = touching(self.motion, self.camera, [one, other])
+        alone = max(map(gap_of, trials, (one, other)))
+        return max(gap_of(both, one), gap_of(both, other)) > alone + CLASHES
 
     def _refuse_a_clash(self, told: Told, new: Declared) -> None:
         beside = [
@@ -63,7 +75,7 @@ class OnSolve(OnFootage):
         # The solve moves a whole body to its floor and its supports, but only a limb can reach another part.
         near = [old for old in beside if old.on != AIR and (old.is_on_a_part or new.is_on_a_part)]
         for old in near if new.on != AIR else ():
-            if self._gap([old, new]) > CLASHES > max(self._gap([old]), self._gap([new])):
+            if self._clash(old, new):
                 raise refusal(told, [self.touches[old]])
 
     def touch(self, told: Told) -> Told:

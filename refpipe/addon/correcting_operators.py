@@ -10,6 +10,7 @@ from refpipe.addon.blocking_operators import Blocks, OnRig, block_command
 from refpipe.addon.loading import absolute, blocked_for, current_result, placed, selected_rig
 from refpipe.addon.review_operators import go_to
 from refpipe.addon.running import Run
+from refpipe.addon.shot import judged_in_the_shot, touched_object
 from refpipe.addon.things import things_told
 from refpipe.blender import apply
 from refpipe.blender.keying.handwork.edits import Edits
@@ -118,7 +119,11 @@ class Correct(Blocks):
         blocking = with_poses_on(result.blocking, result.motion(), kept, self._edits.removed)
         result = replace(result, moves=(replace(result.moves[0], blocking=blocking),))
         options = replace(result.options, bone_map=old.options.bone_map)
-        apply.key_rig(armature, replace(result, options=options), handwork=replace(self._edits, poses=kept))
+        edits = replace(self._edits, poses=kept)
+        keyed = apply.key_rig(armature, replace(result, options=options), handwork=edits, way="as-before")
+        result = judged_in_the_shot(result, keyed)
+        for warning in keyed.warnings_on(result):
+            self.report({"WARNING"}, f"{warning.message} {warning.advice}")
         _follow_media(old.folder, folder)
         for shown in bpy.data.scenes:
             relabel(shown, old, result)
@@ -179,11 +184,13 @@ class Touch(Correct):
             ("support", "Support", "Something that is not in the scene, such as a bar or a seat"),
             ("air", "Air", "Nothing"),
             ("part", "Other Selected Part", "The part whose control was selected before the active one"),
+            ("object", "Object of the Set", "The object that is chosen in the Shot panel"),
         ],
     )
 
     def correction(self, rig: Rig, result: Result, frame: int) -> str:
         part, on = _selected_part(rig), self.on
+        on = touched_object(rig, bpy.context.scene) if on == "object" else on
         if on == "part":
             others = {rig.part_of(bone.name) for bone in rig.armature.pose.bones if bone.select} - {
                 part,

@@ -15,7 +15,7 @@ FLAT_EDGE = 1e-6  # pixels
 FONT_PX = 30  # the height of a line of OpenCV's font, at a scale of 1
 
 
-def _counted_from(starts: Array, counts: Array) -> Array:
+def counted_from(starts: Array, counts: Array) -> Array:
     """Join the ranges that have these starts and lengths."""
     return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts - starts, counts)
 
@@ -35,12 +35,12 @@ def _by_height(xs: Array, ys: Array) -> Array:
     return np.array(corners)
 
 
-def _spans(xs: Array, ys: Array, size: tuple[int, int]) -> tuple[Array, Array, Array]:
+def pixel_runs(xs: Array, ys: Array, size: tuple[int, int]) -> tuple[Array, Array, Array]:
     """Return the triangle, the first pixel and the length of each run of pixel centres that one covers."""
     width, height = size
     top, middle, bottom = _by_height(xs, ys)
     first, stop = _first_centre_from(top[1], height), _first_centre_from(bottom[1], height)
-    triangle, y = np.repeat(np.arange(len(first)), stop - first), _counted_from(first, stop - first)
+    triangle, y = np.repeat(np.arange(len(first)), stop - first), counted_from(first, stop - first)
     centre = y.astype(np.float32) + 0.5
 
     def crossing(start: Array, end: Array) -> Array:
@@ -98,11 +98,11 @@ def draw_figures(
     corners = figures.triangles.T[:, None] + figures.points.shape[1] * np.arange(len(frames))[:, None]
     xs, ys, depths = points.reshape(3, -1).take(corners.reshape(3, -1), 1)
     drawn = _facing(xs, ys, depths)
-    triangle, starts, lengths = _spans(xs.take(drawn, 1), ys.take(drawn, 1), (width, height))
+    triangle, starts, lengths = pixel_runs(xs.take(drawn, 1), ys.take(drawn, 1), (width, height))
     starts += (drawn // max(len(figures.triangles), 1) * width * height).take(triangle)
     image = np.zeros(len(frames) * width * height, np.uint32)
     # Where a pixel is given several colours the last one stays, which is that of the nearest triangle.
-    image[_counted_from(starts, lengths)] = (
+    image[counted_from(starts, lengths)] = (
         np.array([*flat, 255], np.uint8).view(np.uint32)
         if flat
         else np.repeat(_lit_colours(figures, frames, drawn).take(triangle), lengths)

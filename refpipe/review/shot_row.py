@@ -11,7 +11,7 @@ import numpy as np
 from refpipe.core.arrays import Array, dot, unit
 from refpipe.results.answers import Figures, ShotView
 from refpipe.results.palette import BACKDROP, WARNING
-from refpipe.review.raster import AMBIENT, LIGHT, _counted_from, _spans, draw_figure, label
+from refpipe.review.raster import AMBIENT, LIGHT, counted_from, draw_figure, label, pixel_runs
 from refpipe.review.view_rows import NAME_PX, framed, named
 
 ROOM = 1.3  # times the character's own frame, so that some of the set shows
@@ -45,8 +45,8 @@ def _drawn(corners: Array, colours: Array, near: float, rays: tuple[Array, Array
         (corners[..., n].T / corners[..., 2].T - own[0]) / (own[1] - own[0]) + 0.5
         for n, own in enumerate(rays)
     )
-    triangle, starts, lengths = _spans(xs, ys, size)
-    pixels, triangle = _counted_from(starts, lengths), np.repeat(triangle, lengths)
+    triangle, starts, lengths = pixel_runs(xs, ys, size)
+    pixels, triangle = counted_from(starts, lengths), np.repeat(triangle, lengths)
     normals = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
     away = dot(normals, corners[:, 0])
     planes = (normals / np.where(away, away, 1)[:, None])[triangle]

@@ -9,6 +9,7 @@ import pytest
 from refpipe.blocking.segment import segment
 from refpipe.body.flesh import depth_inside
 from refpipe.body.load import Load
+from refpipe.body.readability import unreadable_keys
 from refpipe.core.blocking import Timeline
 from refpipe.core.filmed.track import MIRRORED, body_height, pairs
 from refpipe.core.manner import Manner
@@ -16,7 +17,7 @@ from refpipe.core.rotations import FORWARD, LEFT, UP, about, heading
 from refpipe.core.skeleton import OUTWARD, SIDES, bend_angle, joints
 from refpipe.cycles.generate import standard_loop
 from refpipe.pipeline.cycle.gaits import standing
-from refpipe.quality.motion import self_intersections, unreadable_keys
+from refpipe.quality.motion import self_intersections
 from refpipe.solving import solve as solving
 from refpipe.styling.restyle import restyled
 from refpipe.styling.weight import inclined, loaded

@@ -10,6 +10,7 @@ from refpipe.blender.keying.channels import undisturbed
 from refpipe.blender.keying.handwork.edits import Edits
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.shot.reading import take_pose
 from refpipe.body.limbs import legs_to
 from refpipe.core.arrays import Array, Seconds, norm
 from refpipe.core.filmed.posed import Posed
@@ -27,7 +28,7 @@ def _shown(rig: Rig, performance: Performance, frames: list[int]) -> Pose:
     poses = []
     for frame in frames:
         bpy.context.scene.frame_set(frame)
-        poses.append(rig.read_pose().moved(performance.removed(frame)))
+        poses.append(take_pose(rig).moved(performance.removed(frame)))
     return Pose(np.array([pose.hips for pose in poses]), np.array([pose.rotations for pose in poses]))
 
 

@@ -14,6 +14,9 @@ from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.props import settle_props
 from refpipe.blender.keying.tidy import drop_idle_curves
 from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.shot.actions import Base
+from refpipe.blender.shot.merging import with_the_shot
+from refpipe.blender.shot.performing import as_keyed
 from refpipe.core.caution import Caution
 from refpipe.results.blocked import Blocked
 
@@ -26,7 +29,7 @@ def performance_on(rig: Rig, blocked: Blocked) -> Performance:
     move = next(
         (n for n, move in enumerate(blocked.moves) if action and action.name.startswith(move.name)), 0
     )
-    return Performance.of(blocked.scene(move), blocked.moves[move].blocking, rig.rest, blocked.options)
+    return as_keyed(rig, blocked, move)
 
 
 def _open_ends(edits: Edits) -> list[Caution]:
@@ -44,7 +47,7 @@ def respline(rig: Rig, blocked: Blocked) -> tuple[bpy.types.Action, list[Caution
     """Give the rig a new action that passes through every key of its present one, which is kept."""
     performance = performance_on(rig, blocked)
     edits = Edits.of(rig, performance)
-    source = rig.armature.animation_data.action
+    source, slot = rig.armature.animation_data.action, rig.armature.animation_data.action_slot
     source.use_fake_user = True
     splined = replace(
         performance,
@@ -56,7 +59,7 @@ def respline(rig: Rig, blocked: Blocked) -> tuple[bpy.types.Action, list[Caution
         for curve in [curve for curve in curves_of(action) if curve.data_path not in edits.own]:
             curves_of(action).remove(curve)
     drop_idle_curves([action], keep_at_rest=True)
-    assign(rig.armature, action)
+    assign(rig.armature, action := with_the_shot(rig, Base(source, slot), action))
     settle_props(rig.armature)
     action[SOURCE] = source.name
     return action, _open_ends(edits) if performance.blocking.cycle_frames else []

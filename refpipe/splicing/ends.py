@@ -64,6 +64,8 @@ class Ends:
     points: Array  # (cuts, UPPER, 3)
     velocities: Array
     fastest: Array  # (cuts, UPPER) in the part of the stretch that is BESIDE the cut
+    fastest_knees: Array  # (cuts, 2)
+    fastest_feet: Array
     balls: Array  # (cuts, 2, 3) `under_ball`
     ball_velocities: Array
     toes: Array  # (cuts, 2) the heading of each foot
@@ -103,6 +105,7 @@ class Ends:
             origin,
             *local([at[joint] for joint in UPPER]),
             fastest(near, UPPER, beside, fps),
+            *(fastest(near, tuple(sided((joint,))), beside, fps) for joint in ("knee", "ankle")),
             *local([under_ball(near, side) for side in SIDES]),
             wrapped(toes - facing[:, None]),
             np.array(lasts, float),

@@ -132,7 +132,7 @@ def _knots(first: _Knot, last: _Knot, swings: list[Swing], leg: float) -> list[_
                 swing.footprint,
                 np.interp(swing.ends, (0, 1), (first.foot[HEADING], last.foot[HEADING])),
             )
-            plant = Contact(ends, ends, f"foot.{swing.side}", Ground(point(swing.footprint)))
+            plant = Contact(ends, ends, f"foot.{swing.side}", Ground(point(swing.footprint), aimed=True))
             lands = _Knot(ends, foot, 0 * foot, plant)
         inner += _swung(stop, lands, begins, ends, leg)
         stop = lands

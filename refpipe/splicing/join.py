@@ -15,7 +15,7 @@ from refpipe.core.skeleton import SIDES, Side
 from refpipe.splicing.bridge import cut
 from refpipe.splicing.seam import seamed
 from refpipe.splicing.stretch import Stretch, TooShort, played
-from refpipe.splicing.takes import Take, unrolled, with_own_hands
+from refpipe.splicing.takes import Take, unrolled, with_feet_aimed, with_own_hands
 
 APART = 2  # frames: a key that is nearer than this to another would show nothing new
 A_STRIDE = 0.4  # legs: a made-up step that is longer than this is keyed as a step of a walk is
@@ -63,13 +63,13 @@ class Spliced:
         return [*(piece.start for piece in self.pieces[1:]), self.pieces[-1].end + 1]
 
 
-def _own_keys(piece: Piece, motion: Motion, timeline: Timeline) -> Iterator[Key]:
-    """Yield the take's keys, and one at each cut that is between two of them."""
+def _own_keys(piece: Piece, outer: tuple[int, int], motion: Motion, timeline: Timeline) -> Iterator[Key]:
+    """Yield the take's keys, and one at each cut. The `outer` ends need one only between two keys."""
     own = {frame + piece.delay: key for frame, key in piece.stretch.keys.items()}
     keys = {frame: key for frame, key in own.items() if piece.start <= frame <= piece.end}
     for frame in (piece.start, piece.end):
         following = next((key for place, key in own.items() if place >= frame), None)
-        is_at_a_seam = motion.times[0] < timeline.time(frame) < motion.times[-1]
+        is_at_a_seam = frame not in outer
         if frame not in keys and (not keys or is_at_a_seam or min(own) < frame < max(own)):
             time, is_held = float(timeline.time(frame)), following and following.kind == "hold"
             key = Key.of(motion, frame, time, "hold" if is_held else "extreme", time)
@@ -107,7 +107,8 @@ def _made_up_keys(start: int, end: int, motion: Motion, timeline: Timeline) -> l
 
 
 def _blocking(pieces: Sequence[Piece], motion: Motion, timeline: Timeline) -> Blocking:
-    keys = [key for piece in pieces for key in _own_keys(piece, motion, timeline)]
+    outer = pieces[0].start, pieces[-1].end
+    keys = [key for piece in pieces for key in _own_keys(piece, outer, motion, timeline)]
     keys += [key for a, b in pairwise(pieces) for key in _made_up_keys(a.end, b.start, motion, timeline)]
     holds, checks = list[Hold](), list[DoubtedStretch]()
     frames = Counter[Action]()
@@ -150,7 +151,7 @@ def _from_its_start(stretch: Stretch) -> Scene:
 
 def spliced(takes: Sequence[Take], timeline: Timeline) -> Spliced:
     """Join takes, on the first one's body."""
-    takes, fps, zero = list(map(unrolled, takes)), timeline.fps, int(timeline.first_frame)
+    takes, fps, zero = [unrolled(with_feet_aimed(take)) for take in takes], timeline.fps, int(timeline.first_frame)
     if len({take.hands for take in takes}) > 1 or any(take.scene.lead.hand_shapes for take in takes):
         takes = list(map(with_own_hands, takes))
     first, *others = stretches = [played(take, fps, takes[0].scene.lead.body) for take in takes]

@@ -21,6 +21,8 @@ MOST_STEPS = 4  # enough to stop a run
 HEAVY = 4  # the first so many of the BEARING parts cannot step: where both stretches rest on one, it stays
 # A joint may go this many times as fast as it does beside the seam. One that is still there may go calmly.
 QUICKER, CALM_MPS = 1.3, 0.24
+STEPPING_MPS = 0.6  # and a leg that has to step may go this fast
+KNEE_LEADS = 1.25  # a swinging knee goes this many times as fast as the point half way from hips to foot
 
 # In metres and radians, the gap and the twist between two plants of one foot that can be made one plant.
 # A brief plant gives more, since no pose that is far from the seam changes with it.
@@ -32,9 +34,11 @@ STANCE, LONGEST_STRIDE = 0.1, 0.58  # legs: a footprint's distance beside the hi
 
 # Costs, in the units of `effort`.
 A_SECOND, A_STEP, UNSUPPORTED_SECOND = 10.0, 3.0, 150.0
+HURRIED_STEP = 500.0  # for one in half of the quickest time
 A_FOOT = 0.03  # its share of the effort: a swing is quick by nature
 MOVED, TOO_FAST, TWISTED = 40.0, 40.0, 150.0  # for a second squared, twice the limit, and a radian squared
-ASTRAY = 500.0  # for a metre squared: of overreach, of doubling back, or by which a plant gives way
+# For a metre squared: by which the hips double back or a plant gives way; and by which a leg is too short.
+ASTRAY, OVERREACH = 500.0, 2000.0
 
 
 @dataclass(frozen=True)
@@ -190,28 +194,40 @@ class _Costed:
         too_fast = (top_speed(*way) / limit - 1).max(-1).clip(0)
         return np.asarray(effort(*way).mean(-1) + TOO_FAST * too_fast + ASTRAY * doubled_back**2)
 
+    def _too_fast(self, column: int, foot: Array) -> Array:
+        """Return by how much a swinging foot of this speed, or its knee, is over its limit."""
+        before, after = self.before, self.after
+        hips = norm(self._hips(1.0) - self._hips(0.0)) / self.seconds
+        knees, feet = (
+            QUICKER * np.maximum(one, other)[:, column, None].clip(STEPPING_MPS)
+            for one, other in ((before.fastest_knees, after.fastest_knees), (before.fastest_feet, after.fastest_feet))
+        )
+        return np.asarray((np.maximum(foot / feet, KNEE_LEADS * (foot + hips) / 2 / knees) - 1).clip(0))
+
     def _of_the_feet(self) -> Array:
         cost = np.zeros(self.shift.shape[:2])
         for (start, end), stays, (begins, ends) in zip(self.swings, self.stays, self.slots, strict=True):
             gap, seconds = end.place - start.place, np.maximum((ends - begins) * self.seconds, 1e-3)
             is_step = start.planted & end.planted
             swung = A_FOOT * effort(gap, start.velocity, end.velocity, seconds) + A_STEP * is_step
-            swung += TOO_FAST * is_step * (QUICKEST_STEP / seconds - 1).clip(0) * len(LENGTHS)
+            swung += HURRIED_STEP * is_step * (QUICKEST_STEP / seconds - 1).clip(0)
+            swung += TOO_FAST * self._too_fast(start.column, top_speed(gap, start.velocity, end.velocity, seconds))
             cost += np.where(stays, ASTRAY * norm(gap) ** 2 + TWISTED * self._twist(start.column) ** 2, swung)
         return cost
 
     def _of_the_support(self) -> Array:
         feet, before, after = self.route.feet, self.before, self.after
         if not feet:
+            # A body that rests at either end can take its time, where one in the air cannot.
+            flies = ~(before.resting | after.resting).any(1)
             could_stand = before.planted.any(1) * 1.0 + after.planted.any(1)
-            return np.asarray(
-                UNSUPPORTED_SECOND * self.seconds * (1 + could_stand[:, None]) * (self.route.rest is None)
-            )
+            a_second = (UNSUPPORTED_SECOND * flies + A_SECOND) * (1 + could_stand) * (self.route.rest is None)
+            return np.asarray(a_second[:, None] * self.seconds)
         stood_on = [_Stop.of(before, feet[0], 0 * self.shift), *(end for _, end in self.swings)]
         cost = A_STEP * (len(feet) - 1) + TWISTED * self.turn[:, None] ** 2
         for stop, slot in zip(stood_on, self.slots, strict=False):
             reach = np.max([norm((stop.place - self._hips(share))[..., :2]) for share in slot], 0)
-            cost = cost + 4 * ASTRAY * (reach - LONGEST_STRIDE * self.leg).clip(0) ** 2
+            cost = cost + OVERREACH * (reach - LONGEST_STRIDE * self.leg).clip(0) ** 2
         if len(feet) == 1:
             twist = self._twist(feet[0])
             is_lined_up = (abs(self.turn[:, None]) <= MOST_TURN) & (twist <= BRIEF_GIVES[1])

@@ -12,7 +12,7 @@ from refpipe.core.motion import Motion
 from refpipe.core.rotations import apply, from_vector, inverse, to_vector
 from refpipe.core.skeleton import Joints, Pose, joints
 from refpipe.results.handwork import Reposed
-from refpipe.splicing.takes import Take
+from refpipe.splicing.takes import Take, with_feet_aimed
 
 MOVED = 0.006  # legs: a part that was posed further than this from its contact has left it
 
@@ -51,6 +51,7 @@ def _changed(motion: Motion, times: Array, hips: Array, turns: Array) -> Pose:
 
 def reposed(take: Take, saved: Reposed) -> Take:
     """Return the take as it was saved. Each change is made along its part's own axes."""
+    take = with_feet_aimed(take)
     motion, keys, written, posed = take.scene.lead, saved.blocking.keys, saved.written, saved.posed
     sure = (replace(key, doubts=(), confidence=1.0) if key.frame in saved.frames else key for key in keys)
     take = replace(take, blocking=replace(saved.blocking, keys=tuple(sure)), handwork=saved.details)

@@ -9,11 +9,10 @@ from refpipe.core.motion import Motion
 from refpipe.core.skeleton import Side, sided
 from refpipe.splicing.bridge import bridged, cut
 from refpipe.splicing.ends import BESIDE, UPPER, Ends, fastest
-from refpipe.splicing.plans import CALM_MPS, QUICKER, TOO_FAST, Plan, plans
+from refpipe.splicing.plans import CALM_MPS, QUICKER, STEPPING_MPS, TOO_FAST, Plan, plans
 
 LEG_JOINTS = ("knee", "ankle", "ball")
-STEPPING_MPS = 0.8  # a leg that has to step goes this fast, however still it is beside the seam
-TRIES = 5
+TRIES = 10
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from refpipe.body.reproportion import reproportioned
 from refpipe.core.arrays import Array, Seconds, interpolate, runs
 from refpipe.core.blocking import Key
-from refpipe.core.contacts import Span
+from refpipe.core.contacts import Span, covered
 from refpipe.core.motion import SAMPLE_RATE, Motion
 from refpipe.core.scene import Scene
 from refpipe.core.skeleton import Body
@@ -113,8 +113,7 @@ def _moments(stretch: Stretch, frames: Array) -> Array:
 
 def _resampled(motion: Motion, moments: Array, times: Array) -> Motion:
     """Return a motion that shows these moments at these times, less those at which nobody was seen."""
-    nearest = np.rint(np.interp(moments, motion.times, np.arange(len(motion.times)))).astype(int)
-    seen = abs(motion.times[nearest] - moments) < motion.step
+    seen = covered((Span(*motion.times[part][[0, -1]]) for part in motion.stretches), moments)
     moments, times = moments[seen], times[seen]
 
     def crossing(moment: Seconds, inner: int, outer: int) -> Seconds:
@@ -136,6 +135,12 @@ def _resampled(motion: Motion, moments: Array, times: Array) -> Motion:
     return respanned(resampled, shown)
 
 
+def _on(body: Body, motion: Motion) -> Motion:
+    """Give a motion to another body. Its arms need clear only the trunk of the rig, which keying sees to."""
+    slim = replace(body, trunk_width=body.trunk_width / 2, trunk_depth=body.trunk_depth / 2)
+    return replace(reproportioned(motion, slim), body=body)
+
+
 def played(take: Take, fps: float, body: Body) -> Stretch:
     """Return a take's range, and a little more, as this body performs it at this rate."""
     motion = take.scene.lead
@@ -150,5 +155,5 @@ def played(take: Take, fps: float, body: Body) -> Stretch:
         (replace(camera, times=frames[::each] / fps),),
     )
     if motion.body != body:
-        scene = scene.placed(scale=body.leg / motion.body.leg).with_lead(reproportioned(scene.lead, body))
+        scene = scene.placed(scale=body.leg / motion.body.leg).with_lead(_on(body, scene.lead))
     return replace(stretch, scene=scene)

@@ -6,9 +6,10 @@ from math import ceil
 import numpy as np
 
 from refpipe.body.hands import shapes_at
+from refpipe.body.holding.solve import held
 from refpipe.body.travel import cycle_span, showcase_camera
 from refpipe.core.blocking import Blocking, DoubtedStretch, Hold
-from refpipe.core.contacts import INSTANT, HandShape, Span
+from refpipe.core.contacts import INSTANT, Ground, HandShape, Span
 from refpipe.core.motion import Motion, joined
 from refpipe.core.scene import Scene
 from refpipe.core.skeleton import SIDES
@@ -26,6 +27,16 @@ class Take:
     last: int
     hands: str = "relaxed"  # the shape of any hand that was not tracked
     handwork: HandEdits = NO_HANDWORK  # what was keyed by hand, and is not in the motion
+
+
+def with_feet_aimed(take: Take) -> Take:
+    """Settle which way each planted foot points, while all of its plant is there to go by."""
+    motion = take.scene.lead
+    if all(plant.target.aimed for plant in motion.plants):
+        return take
+    contacts = (motion := held(motion)).contacts
+    aimed = (replace(c, target=replace(c.target, aimed=True)) if isinstance(c.target, Ground) else c for c in contacts)
+    return replace(take, scene=take.scene.with_lead(replace(motion, contacts=tuple(aimed))))
 
 
 def with_own_hands(take: Take) -> Take:

@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.common import ACTION, FILMED, TRUTH, heavy_task, print_table, refpipe, require_shared, tool
+from benchmarks.posing import posing_errors
 from training.lifter.corpus import HELD_OUT
 
 type Figures = dict[str, float]
@@ -89,7 +90,7 @@ def print_means(title: str, targets: dict[str, str], clips: list[Path], figures:
     )
 
 
-def print_doubts(title: str, rows: list[Figures]) -> None:
+def print_doubts(title: str, rows: list[Figures], targets: tuple[str, str]) -> None:
     counts = {
         name: sum(row[name] for row in rows) for name in ("wrong", "wrong_doubted", "right", "right_doubted")
     }
@@ -97,9 +98,19 @@ def print_doubts(title: str, rows: list[Figures]) -> None:
         [title, "Count", "Doubted, %", "Target"],
         (
             [kind, int(counts[kind]), 100 * counts[f"{kind}_doubted"] / max(counts[kind], 1), target]
-            for kind, target in (("wrong", "≥ 65"), ("right", "≤ 10"))
+            for kind, target in zip(("wrong", "right"), targets, strict=True)
         ),
     )
+
+
+def print_posing(groups: dict[str, list[Path]], folder: Path) -> None:
+    rows = []
+    for name, clips in groups.items():
+        before, after = map(
+            mean, zip(*(posing_errors(folder / clip.stem, truth_of(clip)) for clip in clips), strict=True)
+        )
+        rows.append([name, float(before), float(after), float(100 * (1 - after / before))])
+    print_table(["Limbs at the other keys, degrees", "As solved", "Followed", "Lower, %"], rows)
 
 
 def main() -> None:
@@ -125,10 +136,11 @@ def main() -> None:
                 ["Mean", *(mean_of(list(filmed.values()), name) for name in limbs)],
             ],
         )
-        print_doubts("Limbs at the filmed clips' keys", list(filmed.values()))
+        print_doubts("Limbs at the filmed clips' keys", list(filmed.values()), ("≥ 70", "≤ 15"))
+        print_posing({"Filmed action": list(filmed), "Floor work and sport": actions}, folder)
         print_means("Walks, runs and simple actions", ON_TRUTH, truth, figures)
         print_means("Floor work and sport", ON_ACTION, actions, figures)
-        print_doubts("Limbs at the action clips' keys", [figures[clip] for clip in actions])
+        print_doubts("Limbs at the action clips' keys", [figures[clip] for clip in actions], ("≥ 65", "≤ 10"))
         print_table(
             ["Clip", *BY_CLIP], ([clip.stem, *map(row.get, BY_CLIP)] for clip, row in figures.items())
         )

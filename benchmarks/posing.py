@@ -1,4 +1,4 @@
-"""How much a few posed keys mend the others: `python -m benchmarks.posing`.
+"""How much a few posed keys mend the others, for the table of `benchmarks.accuracy`.
 
 Every fourth key takes the truth's trunk and limbs, and is followed as `--follow-edits` does.
 """
@@ -11,6 +11,9 @@ from refpipe.core.filmed.sighting import Sighting
 from refpipe.core.rotations import UP, about, apply, between, inverse
 from refpipe.core.skeleton import Pose, joints
 from refpipe.correcting.following import following
+from refpipe.pipeline.shot.capture import Followed
+from refpipe.results.result import TRACK, load_result
+from refpipe.results.storage import load
 
 EVERY = 4
 BONES = [pair for limb in LIMBS for pair in ((limb.root, limb.middle), (limb.middle, limb.last))]
@@ -55,7 +58,7 @@ def _posed(motion, time, true):
     return Pose((pose.hips + (np.mean(down, 0) if down else 0))[0], pose.rotations[0])
 
 
-def errors(scene, track, blocking, truth, first=1):
+def _errors(scene, track, blocking, truth, first):
     """Return the limbs' mean error at the keys that are not posed, in degrees: before, and after."""
     motion, (start, end) = scene.lead, truth["visible"]
     times = np.array(
@@ -76,3 +79,9 @@ def errors(scene, track, blocking, truth, first=1):
         )
         for m in (motion, followed)
     ]
+
+
+def posing_errors(folder, truth):
+    """Return the error before and after, as means over each way to pick every fourth key."""
+    result, track = load_result(folder), load(folder / TRACK, Followed).track
+    return np.mean([_errors(result.scene(), track, result.blocking, truth, n) for n in range(EVERY)], 0)

@@ -8,6 +8,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix, Quaternion
 
 import refpipe
 from benchmarks.rig import heads, open_rig
@@ -169,6 +170,35 @@ def test_correcting_and_splining_keeps_a_pose_that_was_changed_by_hand(rig, clip
     assert max(abs(posed[name] - points).max() for name, points in heads(rig, frames[2:3]).items()) < 1e-3
     held = heads(rig, range(frames[2], frames[3] + 1))
     assert max(np.ptp(points, axis=0).max() for points in held.values()) < 1e-4
+
+
+def test_one_button_follows_a_pose_and_another_says_what_touches(rig, clip):
+    scene, bones = bpy.context.scene, rig.pose.bones
+    bpy.ops.refpipe.load(directory=str(refpipe.block(clip).folder))
+    with pytest.raises(RuntimeError, match="No pose has been changed"):
+        bpy.ops.refpipe.follow_edits()
+    frames = keyed_frames(rig)[4:7]
+    before = heads(rig, frames)["ORG-hand.L"]
+    scene.frame_set(frames[1])
+    arm = bones["upper_arm_fk.L"]
+    arm.matrix = Matrix.LocRotScale(arm.head, Quaternion((0, 1, 0), -0.4) @ arm.matrix.to_quaternion(), None)
+    arm.keyframe_insert("rotation_quaternion")
+    posed = heads(rig, frames)["ORG-hand.L"]
+    assert bpy.ops.refpipe.follow_edits() == {"FINISHED"}
+    after = heads(rig, frames)["ORG-hand.L"]
+    assert abs(after - posed)[1].max() < 1e-3 and ((after - before)[:, 0] > 0.05).all()
+
+    for bone in bones:
+        bone.select = bone.name in ("hand_fk.R", "head")
+    rig.data.bones.active = rig.data.bones["hand_fk.R"]
+    scene.frame_set(45)
+    scene.refpipe.to_frame = 55
+    assert bpy.ops.refpipe.touch(on="part") == {"FINISHED"}
+    touches = refpipe.load_result(bpy.path.abspath(scene.refpipe.folder)).blocking.contacts
+    assert [(one.part, one.start, one.end) for one in touches if one.on == "head"] == [("hand.R", 45, 55)]
+    worst = refpipe.load_result(bpy.path.abspath(scene.refpipe.folder)).blocking.checks[0]
+    bpy.ops.refpipe.next_doubt()
+    assert scene.refpipe.doubted_part == worst.part and worst.start <= scene.frame_current <= worst.end
 
 
 def test_a_plain_skeleton_is_keyed_too(sample):

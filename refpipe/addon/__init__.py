@@ -9,6 +9,7 @@ from refpipe.addon import (
     panel,
     properties,
     review_operators,
+    shot,
     splice_operators,
 )
 
@@ -18,6 +19,7 @@ CLASSES = (
     *correcting_operators.CLASSES,
     *review_operators.CLASSES,
     *panel.CLASSES,
+    *shot.CLASSES,
     *hand_operators.CLASSES,
     *splice_operators.CLASSES,
 )

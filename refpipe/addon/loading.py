@@ -6,10 +6,12 @@ from pathlib import Path
 
 import bpy
 
+from refpipe.addon.shot import in_the_shot, judged_in_the_shot
 from refpipe.blender import apply
 from refpipe.blender.scene import edit
 from refpipe.blender.scene.reference import rate_of
 from refpipe.blender.scene.sound import add_sound
+from refpipe.blender.shot.camera import judge_silhouettes_from
 from refpipe.blocking.segment import rescheduled
 from refpipe.core.blocking import Blocking, exact_rate
 from refpipe.core.caution import Caution
@@ -85,8 +87,9 @@ def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_
     scene, stored = context.scene, load_result(folder)
     fps, was = rate_of(scene), scene.frame_current
     result = placed(stored, fps, first_frame)
-    blocked = blocked_for(result, scene)
+    blocked = in_the_shot(blocked_for(result, scene), scene)
     keyed = apply.key_rig(rig, blocked)
+    result = judged_in_the_shot(result, keyed)
     camera = apply.add_camera(scene, keyed, blocked)
     apply.add_footage(camera, keyed, blocked)
     add_sound(scene, blocked)
@@ -94,13 +97,14 @@ def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_
     scene.frame_end = max(scene.frame_end, result.stage.last)
     review = bpy.data.scenes.new("Review")
     edit.build_edit(review, rig, camera, result, None)
+    judge_silhouettes_from(scene, review)
     state = scene.refpipe
     for workspace in bpy.data.workspaces:
         if workspace.sequencer_scene in (None, state.review):
             workspace.sequencer_scene = review
     state.folder, state.fps, state.first_frame, state.review = str(stored.folder), fps, first_frame, review
     scene.frame_set(was)
-    told = list(keyed.notes)
+    told = [*keyed.notes, *keyed.warnings_on(result)]
     if abs(fps / stored.blocking.timeline.fps - 1) > 1e-4:
         message = (
             f"The result is at {stored.blocking.timeline.fps:.5g} fps, so it was retimed to the scene's "

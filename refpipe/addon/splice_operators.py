@@ -1,12 +1,13 @@
 """A list of takes that can be trimmed and reordered, and spliced onto the rig."""
 
 import hashlib
+from pathlib import Path
 from typing import ClassVar
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringProperty
 
-from refpipe.addon.blocking_operators import Blocks, program_of
+from refpipe.addon.blocking_operators import DEFER_SHOT, Blocks, program_of
 from refpipe.addon.loading import absolute, selected_rig
 from refpipe.addon.properties import RELATIVE
 from refpipe.addon.running import Run
@@ -15,6 +16,9 @@ from refpipe.blender.scene.reference import rate_of
 from refpipe.core.errors import RefpipeError
 from refpipe.results.places import SUFFIX
 from refpipe.results.result import load_result
+
+# The notes that are of the splice, and not of the mannequin that the command keyed.
+TOLD = ("cut-moved", "seam-bridged", "edits-kept", "footage-left-out", "load-left-out")
 
 
 class Take(bpy.types.PropertyGroup):
@@ -108,12 +112,21 @@ class Splice(Blocks):
     def start(self, context: bpy.types.Context) -> Run:
         state, takes = context.scene.refpipe, context.scene.refpipe_splice.takes
         asked = [f"{absolute(take.folder)}:{take.start}:{take.end}" for take in takes]
-        asked += [f"--fps={rate_of(context.scene)}"]
-        # A folder for each list and rate: this file shows its media, which another splice would replace.
+        asked += [f"--fps={rate_of(context.scene)}", f"--frame-start={max(context.scene.frame_current, 0)}"]
+        # A folder for each list, rate and frame: this file shows its media, which another splice would replace.
         mark = hashlib.sha256(ascii(asked).encode()).hexdigest()[:6]
         out = absolute(takes[0].folder).with_name(f"splice-{mark}{SUFFIX}")
         flags = [f"--{name}={getattr(state, name)}" for name in ("arms", "legs", "interpolation")]
-        return Run([program_of(context), "splice", *asked, "--rig=rigify", f"--out={out}", *flags])
+        return Run(
+            [program_of(context), "splice", *asked, "--rig=rigify", f"--out={out}", DEFER_SHOT, *flags]
+        )
+
+    def bring_in(
+        self, context: bpy.types.Context, armature: bpy.types.Object, folder: Path, frame: int
+    ) -> set[str]:
+        for note in (note for note in load_result(folder).notes if note.code in TOLD):
+            self.report({"INFO"}, f"{note.message} {note.advice}")
+        return super().bring_in(context, armature, folder, frame)
 
 
 class TakeList(bpy.types.UIList):

@@ -10,7 +10,12 @@ from refpipe import __version__
 from refpipe.cli import addon, doctor, footage, results
 
 # Flags whose value may be left out: what a value looks like, and what stands in for it.
-OPTIONAL_VALUES = {"--cycle": (r"-?[\d.]+", "true"), "--overlap": (r"[\d.]+([/,;][\d.]+)*", "true")}
+OPTIONAL_VALUES = {
+    "--cycle": (r"-?[\d.]+", "true"),
+    "--overlap": (r"[\d.]+([/,;][\d.]+)*", "true"),
+    # An action's name, which is no flag, clip or result.
+    "--into": (r"(?is)(?!-|.*\.(mp4|mov|m4v|mkv|avi|webm|mts|refpipe(:.*)?)/?$).+", "true"),
+}
 
 app = typer.Typer(
     help="Turn reference footage, or a few words, into a blocking pass on a character.",
@@ -50,7 +55,7 @@ def _top(
 
 
 def with_values(arguments: list[str]) -> list[str]:
-    """Give `--cycle` and `--overlap` a value where they have none."""
+    """Give each flag whose value may be left out one, where it has none."""
     filled = list(arguments)
     for place, (argument, following) in enumerate(zip(arguments, [*arguments[1:], ""], strict=False)):
         if argument in OPTIONAL_VALUES and not re.fullmatch(OPTIONAL_VALUES[argument][0], following):

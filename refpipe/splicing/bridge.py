@@ -14,7 +14,7 @@ from refpipe.core.contacts import INSTANT, Contact, Ground, OtherPart, Span, Spo
 from refpipe.core.motion import Motion, joined
 from refpipe.core.rotations import from_vector, inverse, mix, to_vector
 from refpipe.core.skeleton import ARM, OTHER, PARTS, SIDES, Pose, Side, sided
-from refpipe.splicing.curves import cubic
+from refpipe.splicing.curves import carried_on
 from refpipe.splicing.footwork import Footwork, footwork, given_way
 from refpipe.splicing.plans import Swing
 from refpipe.splicing.spans import respanned, spans_of, with_spans
@@ -39,17 +39,8 @@ SAME_PLACE = 0.01  # metres
 def _eased(before: Array, after: Array, times: Array, ends: Array, carries_on: Seconds) -> Array:
     """Go on from the last two values of one stretch to the first two of the next, which are at `ends`."""
     (_, start, end, _), step = ends, ends[1] - ends[0]
-    times, lasting = times.reshape(-1, *[1] * (before.ndim - 1)), min(end - start, carries_on)
-    leaving, arriving, still = (
-        np.diff(before, axis=0)[0] / step,
-        np.diff(after, axis=0)[0] / step,
-        0 * after[0],
-    )
-    return np.asarray(
-        cubic(before[1], after[0], still, still, (times - start) / (end - start))
-        + cubic(still, still, leaving * lasting, still, ((times - start) / lasting).clip(0, 1))
-        + cubic(still, still, still, arriving * lasting, (1 + (times - end) / lasting).clip(0, 1))
-    )
+    leaving, arriving = (before[1] - before[0]) / step, (after[1] - after[0]) / step
+    return carried_on(before[1], after[0], leaving, arriving, times[:, None] - start, end - start, carries_on)
 
 
 def _posed(before: Motion, after: Motion, times: Array, feet: dict[Side, Footwork]) -> Pose:
@@ -83,7 +74,7 @@ def _sway(pose: Pose, times: Array, feet: dict[Side, Footwork], step: Seconds) -
 def _goes_on(one: Any, other: Any) -> bool:
     """Say whether a span that reaches a seam is the one that leaves it."""
     if isinstance(one, Contact) and one.part == other.part and type(one.target) is type(other.target):
-        if isinstance(one.target, Spot):
+        if isinstance(one.target, Spot) and one.target.name == other.target.name:
             return bool(norm(np.subtract(one.target.point, other.target.point)) <= SAME_PLACE)
         if isinstance(one.target, OtherPart) and one.other_part == other.other_part:
             return bool(abs(one.target.apart - other.target.apart) <= SAME_PLACE)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refpipe.core.arrays import Array, dot, ease, norm
+from refpipe.core.arrays import Array, Seconds, dot, ease, norm
 
 PROBES = np.linspace(0, 1, 5)
 
@@ -11,6 +11,24 @@ def cubic(start: Array, end: Array, leaving: Array, arriving: Array, share: Arra
     """`leaving` and `arriving` are the velocities at its ends, times its duration."""
     return np.asarray(
         start + (end - start) * ease(share) + share * (1 - share) * (leaving * (1 - share) - arriving * share)
+    )
+
+
+def carried_on(
+    start: Array,
+    end: Array,
+    leaving: Array,
+    arriving: Array,
+    since: Array,
+    seconds: Seconds,
+    lasting: Seconds,
+) -> Array:
+    """Return a cubic on which the velocity of each end has died away within a time. Kept up, it overshoots."""
+    still, lasting = 0 * start, min(seconds, lasting)
+    return np.asarray(
+        cubic(start, end, still, still, since / seconds)
+        + cubic(still, still, leaving * lasting, still, (since / lasting).clip(0, 1))
+        + cubic(still, still, still, arriving * lasting, (1 + (since - seconds) / lasting).clip(0, 1))
     )
 
 

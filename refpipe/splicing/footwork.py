@@ -1,7 +1,7 @@
 """What each foot does across a seam: it stays, or it rolls off, swings, and lands."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from refpipe.core.rotations import (
     to_vector,
     wrapped,
 )
-from refpipe.core.skeleton import SIDES, Body, Pose, Side, sided
-from refpipe.splicing.curves import cubic
+from refpipe.core.skeleton import SIDES, Pose, Side, sided
+from refpipe.splicing.curves import carried_on
 from refpipe.splicing.ends import under_ball
 from refpipe.splicing.plans import Swing
 
@@ -150,25 +150,26 @@ def _arc(first: _Knot, last: _Knot, share: Array, leg: float) -> Array:
 
 def footwork(before: Motion, after: Motion, side: Side, swings: list[Swing], times: Array) -> Footwork:
     """Take a foot from the last two samples of one stretch to the first two of the next."""
-    body: Body = before.body
+    body = before.body
     first, last = _Knot.of(before, 1, side), _Knot.of(after, 0, side)
     angles = [HEADING, ROLL]
     last.foot[angles] = first.foot[angles] + wrapped(last.foot[angles] - first.foot[angles])
-    rows, down = np.zeros((len(times), len(first.foot))), dict[int, Contact[Ground]]()
+    rows = np.zeros((len(times), len(first.foot)))
     knots = _with_flat_feet(_knots(first, last, swings, body.leg))
     for start, end in pairwise(knots):
-        seconds, inside = end.time - start.time, (times >= start.time) & (times <= end.time)
-        share = (times[inside] - start.time) / max(seconds, INSTANT)
-        rows[inside] = cubic(start.foot, end.foot, start.rate * seconds, end.rate * seconds, share[:, None])
+        seconds, inside = max(end.time - start.time, INSTANT), (times >= start.time) & (times <= end.time)
+        since = times[inside, None] - start.time
+        rows[inside] = carried_on(start.foot, end.foot, start.rate, end.rate, since, seconds, SLOWEST_SWING)
         if not (start.plant and start.plant is end.plant):
-            rows[inside, 2] += _arc(start, end, share, body.leg)
-    for knot in (knot for knot in knots if knot.plant):
-        assert knot.plant
-        began = down[id(knot.plant)].start if id(knot.plant) in down else knot.time
-        down[id(knot.plant)] = replace(knot.plant, start=began, end=knot.time)
+            above_the_ground = rows[inside, 2].clip(min(start.foot[2], end.foot[2]))
+            rows[inside, 2] = above_the_ground + _arc(start, end, since[:, 0] / seconds, body.leg)
+    plants = []
+    for plant, stood in groupby(knots, lambda knot: knot.plant):
+        down = [knot.time for knot in stood]
+        plants += [replace(plant, start=down[0], end=down[-1])] if plant else []
     flat = about(UP, rows[:, HEADING]) @ about(LEFT, -rows[:, SLOPE])
     return Footwork(
         rows[:, PLACE] + ankle_over_ball(body, flat, rows[:, ROLL]),
         flat @ about(LEFT, rows[:, ROLL]) @ from_vector(rows[:, BANK]),
-        list(down.values()),
+        plants,
     )

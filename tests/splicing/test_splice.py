@@ -25,7 +25,9 @@ FINGER = "f_index.01.L"
 
 def changed(folder, **fields):
     data = stored(folder)
-    data = data | {name: data[name] | value if isinstance(value, dict) else value for name, value in fields.items()}
+    data = data | {
+        name: data[name] | value if isinstance(value, dict) else value for name, value in fields.items()
+    }
     (folder / "blocking.json").write_text(json.dumps(data))
 
 
@@ -37,7 +39,11 @@ def pose_by_hand(folder, frame):
     bones["torso"].location.z -= 0.08
     bones["head"].rotation_quaternion = (0.94, 0, 0.34, 0)
     bones[FINGER].rotation_quaternion = (0.92, -0.38, 0, 0)
-    for bone, path in (("torso", "location"), ("head", "rotation_quaternion"), (FINGER, "rotation_quaternion")):
+    for bone, path in (
+        ("torso", "location"),
+        ("head", "rotation_quaternion"),
+        (FINGER, "rotation_quaternion"),
+    ):
         bones[bone].keyframe_insert(path)
     for at, size in ((frame, 1.0), (frame + 8, 1.3)):
         bones["head"].scale = (size,) * 3
@@ -49,7 +55,10 @@ def pose_by_hand(folder, frame):
 def shot(sample, walk, tmp_path_factory):
     """A loop, then a filmed walk that has a hand edit and sound. Both are deleted once they are spliced."""
     home = tmp_path_factory.mktemp("splice")
-    loop, take = shutil.copytree(walk, home / "loop.refpipe"), shutil.copytree(sample, home / "my take.refpipe")
+    loop, take = (
+        shutil.copytree(walk, home / "loop.refpipe"),
+        shutil.copytree(sample, home / "my take.refpipe"),
+    )
     edited = next(key.frame for key in refpipe.load_result(take).keys if key.frame > 45)
     pose_by_hand(take, edited)
     clock = (np.arange(4 * SAMPLE_RATE) // 10).astype(np.int16)  # each sample says when it is
@@ -68,7 +77,10 @@ def test_it_lists_its_seam_and_says_where_it_cut(shot):
     assert (first["start"], first["end"] + 1, seam["end"] + 1) == (1, seam["start"], second["start"])
     assert second["last"] == 85 and abs(first["last"] - 60) <= 5 and abs(second["first"] - 20) <= 5
     (note,) = (note for note in data["notes"] if note["code"] == "cut-moved")
-    assert f"frame {first['last']}, not 60" in note["message"] or f"frame {second['first']}, not 20" in note["message"]
+    assert (
+        f"frame {first['last']}, not 60" in note["message"]
+        or f"frame {second['first']}, not 20" in note["message"]
+    )
     assert "cycle" not in data and data["action"] == "walk" and not data["warnings"]
 
 
@@ -77,7 +89,9 @@ def test_poses_and_hand_edits_are_the_takes_own(shot):
     assert Played(out).degrees_from(was, 1)[0] < 1
     rig = open_rig(out)
     bpy.context.scene.frame_set(frame)
-    assert np.allclose(rig.pose.bones[FINGER].rotation_quaternion, np.array([0.92, -0.38, 0, 0]) / 0.9954, atol=0.01)
+    assert np.allclose(
+        rig.pose.bones[FINGER].rotation_quaternion, np.array([0.92, -0.38, 0, 0]) / 0.9954, atol=0.01
+    )
     theirs = was.joints[frame - data["stretches"][1]["start"] + data["stretches"][1]["first"] - 1]
     assert abs(heads(rig, [frame])["ORG-thigh.L"][0, 2] - theirs[was.names.index("thigh.L"), 2]) < 0.005
     for at, size in ((10, 1.0), (frame + 8, 1.3)):
@@ -97,7 +111,9 @@ def test_the_review_has_each_stretchs_own_footage_and_sound(shot, sample):
     with av.open(out / SOUND) as file:
         heard = np.concatenate([frame.to_ndarray()[0, ::2] for frame in file.decode(audio=0)])
     a_frame = SAMPLE_RATE // 24
-    assert len(heard) == data["stage"]["last"] * a_frame and not heard[: (second["start"] - 1) * a_frame].any()
+    assert (
+        len(heard) == data["stage"]["last"] * a_frame and not heard[: (second["start"] - 1) * a_frame].any()
+    )
     assert heard[(second["start"] + 9) * a_frame] == (second["first"] + 9) * a_frame // 10
     open_rig(out)
     strips = bpy.data.scenes["Review"].sequence_editor.strips
@@ -109,7 +125,9 @@ def test_it_outlives_its_takes_and_is_splined_exported_and_spliced_again(shot, t
     splined = Played(out, refpipe.spline(out).file.name)
     assert splined.slide_cm() < 1 and splined.scrape_cm() < 1 and splined.haste()[0] < 1.5
     (out / FOOTAGE).unlink()
-    again = refpipe.splice((out, 30, None), refpipe.load_result(shot[0]), out=out, export="glb", frame_start=101)
+    again = refpipe.splice(
+        (out, 30, None), refpipe.load_result(shot[0]), out=out, export="glb", frame_start=101
+    )
     assert again.folder.name == "shot.v2" and (again.folder / "blocking.glb").is_file()
     assert len(again.seams) == 3 and again.keys[0].frame == 101
     assert "footage-left-out" in [note.code for note in again.notes]
@@ -119,7 +137,7 @@ def test_it_outlives_its_takes_and_is_splined_exported_and_spliced_again(shot, t
 
 
 def test_takes_that_are_far_apart_or_carry_other_loads_are_told_of(walk):
-    low = refpipe.cycle("idle", crouch=1, load="5kg:right", out="low")
+    low = refpipe.cycle("idle", crouch=0.35, load="5kg:right", out="low")
     motion = low.motion()
     assert motion.pose.hips[:, 2].max() < 0.8
     result = refpipe.splice(f"{low.folder}:1:30", f"{low.folder}:31:60", f"{walk}:1:30", out="shot")
@@ -143,13 +161,21 @@ def test_a_range_is_read_from_the_right(text, read):
 
 @pytest.mark.parametrize(
     ("frames", "said"),
-    [(":50:400", "outside"), (":0:20", "outside"), (":40:20", "backwards"), (":7:8", "fewer"), (":40", "first and last")],
+    [
+        (":50:400", "outside"),
+        (":0:20", "outside"),
+        (":40:20", "backwards"),
+        (":7:8", "fewer"),
+        (":40", "first and last"),
+    ],
 )
 def test_a_range_that_a_take_lacks_is_refused_with_what_there_is(sample, walk, frames, said):
     with pytest.raises(UsageError, match=said) as refused:
         understand([f"{walk}:1:200", f"{sample}{frames}"], {})
     last = stored(sample)["stage"]["last"]
-    assert frames == ":40" or (f"has frames 1-{last}" in str(refused.value) and "a loop" in str(refused.value))
+    assert frames == ":40" or (
+        f"has frames 1-{last}" in str(refused.value) and "a loop" in str(refused.value)
+    )
 
 
 def test_takes_on_different_characters_are_refused_unless_a_rig_is_named(sample, walk):

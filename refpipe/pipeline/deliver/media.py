@@ -7,12 +7,12 @@ import numpy as np
 
 from refpipe.body.load import Load, loaded_centre
 from refpipe.body.travel import travel
-from refpipe.core.arrays import Array
+from refpipe.core.arrays import Array, norm
 from refpipe.core.blocking import exact_rate
 from refpipe.core.caution import Caution
 from refpipe.core.errors import FootageError
 from refpipe.core.filmed.clip import Clip, fitted
-from refpipe.core.scene import Scene
+from refpipe.core.scene import Camera, Scene
 from refpipe.core.skeleton import joints
 from refpipe.footage.encode import movie
 from refpipe.footage.reel import decoded, frames_of
@@ -30,6 +30,7 @@ from refpipe.review.sheet import Crops
 # Thin lines need no more, and a transparent movie is slow to write.
 OVERLAY_PX = 480
 OVERLAYS = files.SKELETON, files.ARCS
+FASTEST_CAMERA_MPS = 15  # any faster, and it is another camera
 BELOW_THE_HIPS = ("knee", "ankle", "heel", "ball", "tip")
 
 
@@ -56,6 +57,21 @@ def _skin_corners(blocked: Blocked, figures: Figures) -> Array:
     return np.array([(points.min(0), points.max(0)) for points in seen])
 
 
+def _around_each_shot(outline: Array, camera: Camera, blocked: Blocked) -> Crops:
+    """Keys are framed like their neighbours, but not like those beyond a cut to another camera."""
+    jumps = norm(np.diff(camera.at(review_times(blocked)).position, axis=0)) * blocked.blocking.timeline.fps
+    cuts = blocked.stage.first + 1 + np.flatnonzero(jumps > FASTEST_CAMERA_MPS)
+    shots = np.split(outline, np.searchsorted([key.frame for key in blocked.keys], cuts))
+    if len(shots) == 1:
+        return Crops.around(outline)
+    own = [Crops.around(shot) for shot in shots if len(shot)]
+    windows, height = np.concatenate([one.windows for one in own]), Crops.around(outline).cell[1]
+    aspect = max(one.cell[0] / one.cell[1] for one in own)
+    half_width = (windows[:, 3] - windows[:, 1]) * aspect / 2
+    windows[:, ::2] = windows[:, ::2].mean(1, keepdims=True) + np.outer(half_width, [-1, 1])
+    return Crops(windows, (round(height * aspect), height))
+
+
 def crops_of(blocked: Blocked, scenes: list[Scene], figures: Figures) -> Crops:
     """Frame each key so that it shows the character, and these motions: that keyed, and that filmed."""
     outline = np.concatenate([_outline(blocked, scene) for scene in scenes], 1)
@@ -66,7 +82,7 @@ def crops_of(blocked: Blocked, scenes: list[Scene], figures: Figures) -> Crops:
         outline = np.concatenate([outline, skin], 1)
     if scenes[0].lead.framing == "upper":
         return Crops.within(outline, blocked.stage.size)
-    return Crops.around(outline)
+    return _around_each_shot(outline, scenes[0].cameras[0], blocked)
 
 
 def _write_overlays(blocked: Blocked, scene: Scene, filmed: Filmed | None) -> None:

@@ -12,6 +12,9 @@ from refpipe.blender.keying.handwork.overlay import SAME
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.skins import skins_hidden
+from refpipe.blender.shot.merging import less_the_shot
+from refpipe.blender.shot.reading import take_pose
+from refpipe.blender.shot.staging import Staging
 from refpipe.core.rotations import nearest
 from refpipe.core.skeleton import PARTS, Pose
 from refpipe.results.handwork import HandEdits, HandPose, Reposed
@@ -19,11 +22,15 @@ from refpipe.results.handwork import HandEdits, HandPose, Reposed
 
 def _poses(rig: Rig, frames: list[int]) -> Pose:
     """Return the rig's poses, less any move of its object: that has curves of its own, which go whole."""
-    hips, rotations = [], []
+    hips, rotations, staging = [], [], Staging.on(rig.armature)
+    is_inside = bool(staging and staging.opening)
     with skins_hidden(rig.armature):
         for frame in frames:
             bpy.context.scene.frame_set(frame)
-            pose, placed = rig.read_pose(), np.array(rig.armature.matrix_world)
+            pose, placed = (
+                take_pose(rig),
+                rig.rest.matrix if is_inside else np.array(rig.armature.matrix_world),
+            )
             back = rig.rest.turn @ nearest(placed[:3, :3]).T
             hips.append(back @ (pose.hips - placed[:3, 3]))
             rotations.append(back @ pose.rotations)
@@ -57,7 +64,7 @@ def _only(pose: HandPose, paths: list[str], travelling: set[str | None]) -> Hand
 def read_reposed(rig: Rig, performance: Performance) -> Reposed:
     """Compare the rig's action with its performance. The rig is left with another action."""
     edits, travelling = Edits.of(rig, performance), {*rig.travelling(), rig.root}
-    by_hand = edits.by_hand(rig, performance.blocking)
+    by_hand = less_the_shot(rig, edits.by_hand(rig, performance.blocking), (), beyond=False)
     # A control that travels only means something as part of a whole pose, so keying one makes a key.
     frames = [
         frame

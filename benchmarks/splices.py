@@ -48,7 +48,9 @@ class Played:
         placed, to_a_person = np.array(matrices), 0.85 / rig.rest.body.leg
         self.joints = placed[..., :3, 3] * to_a_person
         self.turns = placed[..., :3, :3] / np.linalg.norm(placed[..., :3, :3], axis=-2, keepdims=True)
-        self.soles = (np.array(soles) - [0, 0, rig.rest.body.ball_height] * np.array([[0], [1]])) * to_a_person
+        self.soles = (
+            np.array(soles) - [0, 0, rig.rest.body.ball_height] * np.array([[0], [1]])
+        ) * to_a_person
         self.beside = round(BESIDE * self.data["fps"])
 
     def slide_cm(self) -> float:
@@ -65,7 +67,7 @@ class Played:
         return 100 * float(worst)
 
     def scrape_cm(self) -> float:
-        """Return the furthest that a foot moves in one frame of a seam with its heel and ball on the floor."""
+        """Return the furthest that a foot moves in one frame of a seam, while it is flat on the floor."""
         worst = 0.0
         for seam in self.data["seams"]:
             soles = self.soles[seam["start"] - 1 - self.first : seam["end"] + 2 - self.first]
@@ -92,7 +94,9 @@ class Played:
         for frame in range(own["start"], own["end"] + 1):
             theirs = own["first"] + (frame - own["start"]) * take.data["fps"] / fps
             theirs = (theirs - take.first) % length + take.first if length else theirs
-            is_near = any(s["start"] - self.beside <= frame <= s["end"] + self.beside for s in self.data["seams"])
+            is_near = any(
+                s["start"] - self.beside <= frame <= s["end"] + self.beside for s in self.data["seams"]
+            )
             if not is_near and (theirs in keys or not keys_only) and take.data["fps"] == fps:
                 pairs.append((self.turns[frame - self.first], take.turns[round(theirs) - take.first]))
         if not pairs:
@@ -147,7 +151,9 @@ def main(rig: str = "rigify") -> None:
         header = ["Splice", "Made up", "Slide, cm", "Scrape, cm", "Step ratio"]
         header += ["Keys off their take, °", "Splined keys, °", "Splined frames, °"]
         print_table(header, seam_rows(folder))
-        print_table(["First run of one, s", "Splice of two, s", "Ratio"], [[first_run, again, again / first_run]])
+        print_table(
+            ["First run of one, s", "Splice of two, s", "Ratio"], [[first_run, again, again / first_run]]
+        )
 
 
 if __name__ == "__main__":

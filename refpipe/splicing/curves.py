@@ -23,7 +23,7 @@ def carried_on(
     seconds: Seconds,
     lasting: Seconds,
 ) -> Array:
-    """Return a cubic on which the velocity of each end has died away within a time. Kept up, it overshoots."""
+    """Return a cubic on which each end's velocity dies away within a time. Kept up, it would overshoot."""
     still, lasting = 0 * start, min(seconds, lasting)
     return np.asarray(
         cubic(start, end, still, still, since / seconds)

@@ -151,7 +151,11 @@ def _from_its_start(stretch: Stretch) -> Scene:
 
 def spliced(takes: Sequence[Take], timeline: Timeline) -> Spliced:
     """Join takes, on the first one's body."""
-    takes, fps, zero = [unrolled(with_feet_aimed(take)) for take in takes], timeline.fps, int(timeline.first_frame)
+    takes, fps, zero = (
+        [unrolled(with_feet_aimed(take)) for take in takes],
+        timeline.fps,
+        int(timeline.first_frame),
+    )
     if len({take.hands for take in takes}) > 1 or any(take.scene.lead.hand_shapes for take in takes):
         takes = list(map(with_own_hands, takes))
     first, *others = stretches = [played(take, fps, takes[0].scene.lead.body) for take in takes]

@@ -200,7 +200,10 @@ class _Costed:
         hips = norm(self._hips(1.0) - self._hips(0.0)) / self.seconds
         knees, feet = (
             QUICKER * np.maximum(one, other)[:, column, None].clip(STEPPING_MPS)
-            for one, other in ((before.fastest_knees, after.fastest_knees), (before.fastest_feet, after.fastest_feet))
+            for one, other in (
+                (before.fastest_knees, after.fastest_knees),
+                (before.fastest_feet, after.fastest_feet),
+            )
         )
         return np.asarray((np.maximum(foot / feet, KNEE_LEADS * (foot + hips) / 2 / knees) - 1).clip(0))
 
@@ -211,7 +214,9 @@ class _Costed:
             is_step = start.planted & end.planted
             swung = A_FOOT * effort(gap, start.velocity, end.velocity, seconds) + A_STEP * is_step
             swung += HURRIED_STEP * is_step * (QUICKEST_STEP / seconds - 1).clip(0)
-            swung += TOO_FAST * self._too_fast(start.column, top_speed(gap, start.velocity, end.velocity, seconds))
+            swung += TOO_FAST * self._too_fast(
+                start.column, top_speed(gap, start.velocity, end.velocity, seconds)
+            )
             cost += np.where(stays, ASTRAY * norm(gap) ** 2 + TWISTED * self._twist(start.column) ** 2, swung)
         return cost
 

@@ -35,7 +35,10 @@ def with_feet_aimed(take: Take) -> Take:
     if all(plant.target.aimed for plant in motion.plants):
         return take
     contacts = (motion := held(motion)).contacts
-    aimed = (replace(c, target=replace(c.target, aimed=True)) if isinstance(c.target, Ground) else c for c in contacts)
+    aimed = (
+        replace(c, target=replace(c.target, aimed=True)) if isinstance(c.target, Ground) else c
+        for c in contacts
+    )
     return replace(take, scene=take.scene.with_lead(replace(motion, contacts=tuple(aimed))))
 
 

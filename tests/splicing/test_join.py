@@ -67,7 +67,10 @@ def slide(motion):
 
 def degrees_off_its_take(made, piece):
     """Compare the keys that are over half a second from a seam, whichever way the stretch was turned."""
-    first, last = piece.start + 13 * (piece is not made.pieces[0]), piece.end - 13 * (piece is not made.pieces[-1])
+    first, last = (
+        piece.start + 13 * (piece is not made.pieces[0]),
+        piece.end - 13 * (piece is not made.pieces[-1]),
+    )
     own = {key.frame: key for key in made.blocking.keys}
     pairs = [
         (own[frame + piece.delay].pose_time, key.pose_time)
@@ -110,13 +113,18 @@ def test_a_take_that_was_cut_in_two_is_whole_again(filmed):
 def test_a_stretch_goes_on_from_where_the_last_ended_whichever_way_it_was_filmed(filmed):
     turned = replace(take := filmed(20, 80), scene=take.scene.placed(2.0, np.array([5.0, -3, 0])))
     made = spliced([filmed(1, 50), turned], FPS)
-    first, second = (np.diff(made.scene.lead.at(FPS.time(p.frames[[0, -1]])).hips, axis=0)[0] for p in made.pieces)
+    first, second = (
+        np.diff(made.scene.lead.at(FPS.time(p.frames[[0, -1]])).hips, axis=0)[0] for p in made.pieces
+    )
     assert abs(wrapped(np.arctan2(*first[:2]) - np.arctan2(*second[:2]))) < np.radians(6)
     # Its camera went with it.
     frame = made.pieces[1].start + 20
     seen = [
         scene.camera.at(np.array([time])).project(0, scene.lead.at(time).hips, (854, 480))[:2]
-        for scene, time in ((made.scene, FPS.time(frame)), (turned.scene, FPS.time(made.pieces[1].in_take(frame))))
+        for scene, time in (
+            (made.scene, FPS.time(frame)),
+            (turned.scene, FPS.time(made.pieces[1].in_take(frame))),
+        )
     ]
     assert norm(seen[0] - seen[1]) < 6
 
@@ -137,7 +145,9 @@ def test_a_loop_repeats_as_far_as_it_is_asked_and_at_another_rate_lasts_as_long(
     assert made.pieces[0].end == 241 and not made.blocking.cycle_frames
     assert sum(key.kind == "contact" for key in made.blocking.keys) == 2 * 300 // cycle + 1
     stride = np.diff(take.scene.lead.at(np.array([0, cycle / 30])).hips, axis=0)[0]
-    assert np.allclose(np.diff(made.scene.lead.pose.hips[[0, -1]], axis=0)[0], stride * 300 / cycle, atol=0.02)
+    assert np.allclose(
+        np.diff(made.scene.lead.pose.hips[[0, -1]], axis=0)[0], stride * 300 / cycle, atol=0.02
+    )
     assert slide(made.scene.lead) < 0.005
 
 
@@ -154,10 +164,14 @@ def test_a_seat_that_both_takes_have_stays_where_it_is():
     def seated(take):
         motion = (take := unrolled(take)).scene.lead
         seat = Contact(-1.0, 99.0, "hips", Spot(point(motion.pose.hips[0]), on_floor=False))
-        return replace(take, scene=take.scene.with_lead(as_keyed(replace(motion, contacts=(*motion.contacts, seat)))))
+        return replace(
+            take, scene=take.scene.with_lead(as_keyed(replace(motion, contacts=(*motion.contacts, seat))))
+        )
 
     made = spliced([seated(loop("idle", 1, 30)), seated(loop("idle", 5, 40, lead="R"))], FPS)
-    assert len(made.scene.lead.rests) == 1 and np.ptp(as_keyed(made.scene.lead).pose.hips, axis=0).max() < 0.005
+    assert (
+        len(made.scene.lead.rests) == 1 and np.ptp(as_keyed(made.scene.lead).pose.hips, axis=0).max() < 0.005
+    )
 
 
 def test_props_and_hands_go_with_their_stretches(filmed):
@@ -165,7 +179,11 @@ def test_props_and_hands_go_with_their_stretches(filmed):
         stick = Prop(start, end, "stick", "stick", (Holder("R", (0.0, 0.0, 0.0)),), reach=0.5)
         return replace(take, scene=take.scene.with_lead(replace(take.scene.lead, props=(stick,))))
 
-    takes = [holding(filmed(1, 40), 0.5, 9), holding(filmed(30, 70), 0, 9), replace(loop("idle", 1, 30), hands="fist")]
+    takes = [
+        holding(filmed(1, 40), 0.5, 9),
+        holding(filmed(30, 70), 0, 9),
+        replace(loop("idle", 1, 30), hands="fist"),
+    ]
     made = spliced(takes, FPS)
     motion, (prop,) = made.scene.lead, made.scene.lead.props
     assert abs(FPS.frame(prop.start) - 13) < 1 and round(float(FPS.frame(prop.end))) == made.pieces[1].end

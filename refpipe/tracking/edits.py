@@ -156,6 +156,13 @@ def _jump(track: Track, time: Seconds) -> float:
     return float(off / (JITTER * body_height(track.points[rows]).mean() + OF_ITS_WAY * way))
 
 
+def _shared_jump(tracks: Sequence[Track], time: Seconds) -> float:
+    """Return the least jump of those who are there. An edit moves everybody; being hidden, only one."""
+    row = np.searchsorted(tracks[0].times, time)
+    there = [track for track in tracks if track.seen[max(row - 1, 0) : row + 1].any()]
+    return min(_jump(track, time) for track in there or tracks)
+
+
 def _is_panning(track: Track, run: Edit) -> bool:
     if track.background is None:
         return False
@@ -163,14 +170,12 @@ def _is_panning(track: Track, run: Edit) -> bool:
     return bool(np.nansum(norm(rows[:, 1] - rows[:, 0])) > PANNING * track.size[0] * (run.end - run.start))
 
 
-def _dissolves(glances: Glances, track: Track) -> Iterator[Edit]:
+def _dissolves(glances: Glances, tracks: Sequence[Track]) -> Iterator[Edit]:
+    times = tracks[0].times
     for blend, least_jump in JUMP_BY_BLEND.items():
         for run in glances.blends(blend):
-            jumps = (
-                _jump(track, time)
-                for time in track.times[(track.times > run.start) & (track.times < run.end)]
-            )
-            if not _is_panning(track, run) and any(least_jump <= jump < np.inf for jump in jumps):
+            jumps = (_shared_jump(tracks, time) for time in times[(times > run.start) & (times < run.end)])
+            if not _is_panning(tracks[0], run) and any(least_jump <= jump < np.inf for jump in jumps):
                 quarter = (run.end - run.start) / 4  # at each end, one shot still shows clearly
                 yield Edit(run.start + quarter, run.end - quarter)
 
@@ -179,17 +184,20 @@ def _is_apart(edit: Edit, others: list[Edit]) -> bool:
     return all(max(edit.start - other.end, other.start - edit.end) > SHORTEST_STRETCH for other in others)
 
 
-def find_edits(glances: Glances, track: Track, upheavals: Sequence[Seconds], looked: Array) -> list[Edit]:
+def find_edits(
+    glances: Glances, tracks: Sequence[Track], upheavals: Sequence[Seconds], looked: Array
+) -> list[Edit]:
     """`upheavals` are the times at which the whole background changed, and `looked` those of the frames."""
     is_dense = np.percentile(np.diff(looked), SPARSE_PERCENTILE) < SPARSE
     cuts = [
         Edit(time, time)
         for time, ratio in glances.sudden().items()
-        if time in upheavals or (is_dense and _jump(track, time) > np.clip(STARTLING / ratio, LEAST_JUMP, 1))
+        if time in upheavals
+        or (is_dense and _shared_jump(tracks, time) > np.clip(STARTLING / ratio, LEAST_JUMP, 1))
     ]
     edits = list(glances.fades())
     edits += [cut for cut in cuts if _is_apart(cut, edits)]
-    for dissolve in _dissolves(glances, track) if is_dense else ():
+    for dissolve in _dissolves(glances, tracks) if is_dense else ():
         edits += [dissolve] if _is_apart(dissolve, edits) else []
     return sorted(edits)
 

@@ -25,13 +25,12 @@ def reading_of(sighting: Sighting) -> Array:
     return np.column_stack([sighting.points, sighting.visibility, sighting.world]).astype(np.float32)
 
 
-class SecondOpinions:
+class HeavyReaders:
     """Has the heavy model read crops on other threads while tracking goes on."""
 
     def __init__(self, models: Models, pool: ThreadPoolExecutor) -> None:
         self._models, self._pool, self._own = models, pool, threading.local()
         self._room = threading.Semaphore(WAITING_CROPS)
-        self._asked: dict[int, Future[Array | None]] = {}
 
     def _read(self, pixels: Array, region: Region, mirrored: bool) -> Array | None:
         try:
@@ -42,10 +41,21 @@ class SecondOpinions:
         finally:
             self._room.release()
 
-    def ask(self, row: int, pixels: Array, region: Region) -> None:
+    def read(self, pixels: Array, region: Region, mirrored: bool) -> Future[Array | None]:
         self._room.acquire()
+        return self._pool.submit(self._read, pixels, region, mirrored)
+
+
+class SecondOpinions:
+    """What the heavy model has been asked about one person."""
+
+    def __init__(self, readers: HeavyReaders) -> None:
+        self._readers = readers
+        self._asked: dict[int, Future[Array | None]] = {}
+
+    def ask(self, row: int, pixels: Array, region: Region) -> None:
         mirrored = len(self._asked) % 2 == 1  # every other one, so that their faults cancel
-        self._asked[row] = self._pool.submit(self._read, pixels, region, mirrored)
+        self._asked[row] = self._readers.read(pixels, region, mirrored)
 
     def answers(self) -> dict[int, Array]:
         """Wait for the readings, and return those that found someone, by their row."""

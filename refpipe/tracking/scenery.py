@@ -1,5 +1,7 @@
 """What the picture as a whole does: repeated frames, cuts, and a camera that turns."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -167,11 +169,11 @@ class Background:
         self.rows: list[Array] = []
         self.upheavals: list[Seconds] = []  # when it was lost at once, to a cut or a pan
 
-    def _start_from(self, grey: Array, subject: Region | None) -> None:
+    def _start_from(self, grey: Array, people: Sequence[Region]) -> None:
         mask, scale = np.full(grey.shape, 255, np.uint8), grey.shape[1] / self._width
-        if subject is not None:
-            x, y = (subject.centre * scale).astype(int).tolist()
-            wide, tall = (int(subject.side * scale * share) for share in MASKED_IN_CROP)
+        for person in people:
+            x, y = (person.centre * scale).astype(int).tolist()
+            wide, tall = (int(person.side * scale * share) for share in MASKED_IN_CROP)
             cv2.rectangle(mask, (x - wide, y - tall), (x + wide, y + tall), 0, -1)
         spacing = max(grey.shape) / CORNERS_ACROSS
         corners = cv2.goodFeaturesToTrack(grey, MOST_CORNERS, WEAKEST_CORNER, spacing, mask=mask)
@@ -211,12 +213,12 @@ class Background:
         self._corners, self._now = self._corners[good], moved[good]
         return steps, shift
 
-    def step(self, grey: Array, time: Seconds, subject: Region | None) -> bool:
+    def step(self, grey: Array, time: Seconds, people: Sequence[Region]) -> bool:
         """Take the next picture. Return whether it shows another scene."""
         moved, good = self._flow(grey)
         change = 0.0 if self._previous is None else cv2.norm(grey, self._previous, cv2.NORM_L1) / grey.size
         corners_lost = good.sum() < max(FEWEST_CORNERS, CUT_CORNERS * len(good))
-        fills_picture = subject is not None and subject.side > FILLING_WIDTHS * self._width
+        fills_picture = any(person.side > FILLING_WIDTHS * self._width for person in people)
         least_change = CLOSE_CUT_LEVELS if fills_picture else CUT_LEVELS
         is_lost = corners_lost and change > least_change
         may_pan = is_lost or (corners_lost and self._panned)  # the last step of one may be small
@@ -233,7 +235,7 @@ class Background:
             row[: len(steps)] = steps
         running_out = good.sum() < max(FEW_FOUND, len(good) / 2) or len(self._corners) < FEW_LEFT
         if cut or shift > FAR_SHIFT or running_out:
-            self._start_from(grey, subject)
+            self._start_from(grey, people)
         self._previous, self._change, self._panned = grey, change, pan is not None
         self.rows.append(row)
         return bool(cut)

@@ -1,28 +1,25 @@
-"""Follow one person through a clip, on every core."""
+"""Follow people through a clip, on every core."""
 
 from bisect import bisect_right
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from math import floor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds
-from refpipe.core.filmed.clip import Clip, Picture, Reader, fitted
-from refpipe.core.filmed.track import LANDMARKS, Track
-from refpipe.tracking.edits import Edit, Glances, find_edits, shots_between
-from refpipe.tracking.follow import Follower, Still
+from refpipe.core.filmed.clip import Clip, Reader, fitted
+from refpipe.core.filmed.track import MOST_PERFORMERS, Track
+from refpipe.tracking.edits import Edit, find_edits, shots_between
+from refpipe.tracking.follow import Follower
+from refpipe.tracking.logs import ClipLog, PersonLog, SubjectLog
 from refpipe.tracking.models.files import Models
-from refpipe.tracking.models.networks import PoseReader, Region, Sighting, crop
-from refpipe.tracking.opinions import COLUMNS, PIXELS, VISIBILITY, WORLD, SecondOpinions, blend, reading_of
-from refpipe.tracking.people.appearance import CLARITY_COLUMNS, clarity
+from refpipe.tracking.models.networks import PoseReader
+from refpipe.tracking.opinions import HeavyReaders, SecondOpinions
 from refpipe.tracking.people.enough import check_span
 from refpipe.tracking.people.search import Finder
 from refpipe.tracking.people.survey import Person, Survey
-from refpipe.tracking.scenery import Background, Repeats, small_grey, uprights
 from refpipe.tracking.threads import ahead, workers
 
 # The networks see a body about 200 px tall, so a larger picture only costs time.
@@ -35,9 +32,7 @@ RATE_SLACK = 0.1
 # A clip is judged by about this many frames, at no more than this rate, and by a burst from its middle.
 SAMPLED_FRAMES, SAMPLED_FPS = 50, 10
 BURST: Seconds = 0.8
-CLARITY_FRAMES = 100  # at most this many are measured for blur and noise
 FOLLOWING_SHARE = 0.95  # of the progress; the rest is the wait for the heavy model
-OUTSIDE_VISIBILITY = 0.1  # a landmark beyond the picture is a guess, however sure the model says it is
 
 
 @dataclass(frozen=True)
@@ -91,99 +86,18 @@ def _pose_reader(finder: Finder, models: Models, effort: Effort, use_mediapipe: 
         yield reader
 
 
-def _working_size(clip: Clip, person: Person) -> tuple[int, int]:
-    """Return the smallest picture in which this person is always large enough."""
-    scale = WORKING_HEIGHT_PX / min(glimpse.sighting.height for glimpse in person.glimpses)
+def _working_size(clip: Clip, people: Sequence[Person]) -> tuple[int, int]:
+    """Return the smallest picture in which these people are always large enough."""
+    scale = WORKING_HEIGHT_PX / min(glimpse.sighting.height for one in people for glimpse in one.glimpses)
     if scale > WORTH_SHRINKING:
         return clip.size
     return fitted(clip.size, max(SMALLEST_PICTURE_PX, scale * max(clip.size)))
 
 
-class _Log:
-    """What has been learnt of a clip so far. It has a row for each picture that is not a repeat."""
-
-    def __init__(
-        self,
-        clip: Clip,
-        size: tuple[int, int],
-        most_rows: int,
-        opinions: SecondOpinions,
-        heavy_share: float,
-        aside: ThreadPoolExecutor,
-        cuts: list[Seconds],
-    ) -> None:
-        """`aside` is one thread, for whatever the follower need not wait for."""
-        self._aside, self._cuts, self.glances = aside, cuts, Glances()
-        self._clip, self._size, self.scale = clip, size, size[0] / clip.size[0]
-        self._opinions, self._heavy_share = opinions, heavy_share
-        self._readings = np.full((most_rows, LANDMARKS, COLUMNS), np.nan, np.float32)
-        self._clarities: dict[int, Future[Array]] = {}
-        self._clarity_every = 1 + most_rows // CLARITY_FRAMES
-        self._edges_by_shot: dict[int, tuple[Seconds, Future[Array]]] = {}
-        self._repeats, self.background = Repeats(), Background(clip.size[0])
-        self._times: list[Seconds] = []
-
-    def stills(self, pictures: Iterable[Picture]) -> Iterator[tuple[Still, Array]]:
-        """Give each new picture a row, and yield it with a small grey copy."""
-        for picture in pictures:
-            image = picture.rgb(self._size, for_networks=True)
-            grey = small_grey(image)
-            if not self._repeats.is_repeat(grey, picture.time):
-                self._times.append(picture.time)
-                self.glances.add(grey, picture.time)
-                yield Still(len(self._times) - 1, picture.index, picture.time, image), grey
-
-    def with_cuts(
-        self, stills: Iterable[tuple[Still, Array]], subject: Callable[[], Region]
-    ) -> Iterator[tuple[Still, bool]]:
-        """Say of each still whether it shows another scene. The background is followed one picture ahead."""
-        steps: deque[tuple[Still, Future[bool]]] = deque()
-        for still, grey in stills:
-            steps.append((still, self._aside.submit(self.background.step, grey, still.time, subject())))
-            if len(steps) > 1:
-                before, step = steps.popleft()
-                yield before, step.result()
-        yield from ((last, step.result()) for last, step in steps)
-
-    def heavy_is_due(self, still: Still) -> bool:
-        return floor(still.row * self._heavy_share) > floor((still.row - 1) * self._heavy_share)
-
-    def record(self, still: Still, sighting: Sighting) -> None:
-        self._readings[still.row] = reading_of(sighting)
-        if (shot := bisect_right(self._cuts, still.time)) not in self._edges_by_shot:
-            self._edges_by_shot[shot] = (
-                still.time,
-                self._aside.submit(uprights, still.image, self.scale, sighting.region),
-            )
-        if still.row % self._clarity_every == 0:
-            self._clarities[still.row] = self._aside.submit(clarity, still.image, self.scale, sighting)
-        if self.heavy_is_due(still):
-            self._opinions.ask(still.row, crop(still.image, self.scale, sighting.region), sighting.region)
-
-    def track(self, people: int, subject: int) -> Track:
-        times = np.array(self._times)
-        readings = blend(times, self._readings[: len(times)], self._opinions.answers()).astype(np.float32)
-        points = readings[..., PIXELS]
-        outside = ((points < 0) | (points > self._clip.size)).any(-1)
-        believed = np.where(outside, OUTSIDE_VISIBILITY, 1).astype(np.float32)
-        clarities = np.full((len(times), CLARITY_COLUMNS), np.nan, np.float32)
-        for row, measured in self._clarities.items():
-            clarities[row] = measured.result()
-        edges = (np.insert(found.result(), 0, time, axis=1) for time, found in self._edges_by_shot.values())
-        return Track(
-            times=times,
-            points=points,
-            visibility=readings[..., VISIBILITY].clip(0, 1) * believed,
-            world=readings[..., WORLD],
-            size=self._clip.size,
-            fps=self._repeats.fps(self._clip.fps),
-            background=self.background.result(),
-            clarity=clarities,
-            uprights=np.concatenate([np.zeros((0, 5)), *edges]),
-            cuts=tuple(self._cuts),
-            people=people,
-            subject=subject,
-        )
+def _frames_of(person: Person, shots: list[Array]) -> set[int]:
+    """Return the frames of the shots in which the survey saw somebody."""
+    glimpsed = [glimpse.index for glimpse in person.glimpses]
+    return {int(index) for shot in shots if np.isin(glimpsed, shot).any() for index in shot}
 
 
 def track(
@@ -191,42 +105,57 @@ def track(
     read: Reader,
     indices: Array,
     cast: Survey,
-    subject: int,
+    subjects: Sequence[int],
     finder: Finder,
     models: Models,
     effort: Effort,
     use_mediapipe: bool = False,
     progress: Callable[[float], None] = lambda _: None,
     edits: Sequence[Edit] = (),
-) -> tuple[Track, list[Edit]]:
-    """Follow person number `subject` of a survey through the frames with these indices.
+) -> tuple[list[Track], list[Edit]]:
+    """Follow the people of a survey who have these numbers through the frames with these indices.
 
-    Given `edits`, they are followed only in the shots where the survey saw them. Else the edits are found.
+    The most prominent are followed too, so a subject's track does not depend on who else was asked for.
+    Given `edits`, each is followed only in the shots where the survey saw them. Else the edits are found.
     """
-    person = cast.people[subject - 1]
-    others = [other for other in cast.people if other is not person]
+    people = {n: one for n, one in enumerate(cast.people, 1) if n <= MOST_PERFORMERS or n in subjects}
     heavy_share = 0 if use_mediapipe else effort.heavy(len(indices))
-    glimpsed, cuts = [glimpse.index for glimpse in person.glimpses], [edit.time for edit in edits]
-    shots = [shot for shot in shots_between(clip, indices, edits) if np.isin(glimpsed, shot).any()]
-    theirs = {int(index) for shot in shots for index in shot}
-    with (
-        workers() as pool,
-        ThreadPoolExecutor(1) as aside,
-        _pose_reader(finder, models, effort, use_mediapipe) as reader,
-    ):
-        opinions = SecondOpinions(models, pool)
-        log = _Log(clip, _working_size(clip, person), len(indices), opinions, heavy_share, aside, cuts)
-        follower, shot = Follower(person, others, finder, reader, log.scale, log.record), 0
-        for still, is_cut in log.with_cuts(ahead(log.stills(read(indices))), follower.last_region):
+    cuts, shots = [edit.time for edit in edits], shots_between(clip, indices, edits)
+    frames = {number: _frames_of(person, shots) for number, person in people.items()}
+    with workers() as pool, ThreadPoolExecutor(1) as aside, ExitStack() as readers:
+        log = ClipLog(clip, _working_size(clip, list(people.values())), heavy_share, aside, cuts)
+        heavy = HeavyReaders(models, pool)
+        logs = {
+            number: SubjectLog(log, len(indices), SecondOpinions(heavy))
+            if number in subjects
+            else PersonLog(log, len(indices))
+            for number in people
+        }
+        followers = {
+            number: Follower(
+                person,
+                [other for other in cast.people if other is not person],
+                finder,
+                readers.enter_context(_pose_reader(finder, models, effort, use_mediapipe)),
+                log.scale,
+                logs[number].record,
+            )
+            for number, person in people.items()
+        }
+        shot, stills = 0, ahead(log.stills(read(indices)))
+        for still, is_cut in log.with_cuts(stills, lambda: [one.last_region() for one in followers.values()]):
             last_shot, shot = shot, bisect_right(cuts, still.time)
-            if is_cut or shot != last_shot:
-                follower.after_a_cut()
-            if still.index in theirs:
-                follower.step(still, not (use_mediapipe or log.heavy_is_due(still)))
+            for number, follower in followers.items():
+                if is_cut or shot != last_shot:
+                    follower.after_a_cut()
+                if still.index in frames[number]:
+                    follower.step(still, not (use_mediapipe or log.heavy_is_due(still)))
             done = (still.index - indices[0] + 1) / (indices[-1] - indices[0] + 1)
             progress(FOLLOWING_SHARE * done)
-        follower.finish()
-        followed = log.track(len(cast.people), subject)
-    return followed, list(edits) or find_edits(
-        log.glances, followed, log.background.upheavals, clip.times[indices]
+        for follower in followers.values():
+            follower.finish()
+        tracks = [replace(logs[n].track(), people=len(cast.people), subject=n) for n in subjects]
+    witnesses = tracks if len(people) == 1 else [one.rough_track() for one in logs.values()]
+    return tracks, list(edits) or find_edits(
+        log.glances, witnesses, log.background.upheavals, clip.times[indices]
     )

@@ -11,9 +11,9 @@ from torch import Tensor
 from refpipe.core.filmed import track
 from refpipe.core.filmed.track import LANDMARKS, LEGS
 from refpipe.solving.observe import OVERRULE
+from refpipe.tracking.logs import OUTSIDE_VISIBILITY
 from refpipe.tracking.models.networks import PRESENT
 from refpipe.tracking.opinions import CROSSED_FITS_BETTER, HEAVY_WEIGHT, SLIP_HEIGHTS
-from refpipe.tracking.track import OUTSIDE_VISIBILITY
 from training.lifter.blazepose import BlazePose
 from training.lifter.camera import CROP_RADII
 from training.lifter.render import leaning

@@ -6,6 +6,7 @@ import numpy as np
 
 from refpipe.core.arrays import Array, Seconds
 
+MOST_PERFORMERS = 4  # who are followed, and blocked, together
 LANDMARKS = 33
 # MediaPipe's numbering, which is written nowhere else.
 NOSE = 0

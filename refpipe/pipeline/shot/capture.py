@@ -1,4 +1,4 @@
-"""From a clip to one person's track."""
+"""From a clip to the tracks of its subjects."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from refpipe.core.arrays import Array
-from refpipe.core.errors import FootageError, UsageError
+from refpipe.core.errors import UsageError
 from refpipe.core.filmed.clip import Clip
-from refpipe.core.filmed.track import Track
+from refpipe.core.filmed.track import MOST_PERFORMERS, Track
 from refpipe.footage.decode import Frame, pictures
 from refpipe.footage.probe import probe
 from refpipe.pipeline.reuse.archive import key_of
@@ -20,7 +20,7 @@ from refpipe.settings.model import Settings
 from refpipe.settings.slowmo import read_ramp, read_slowmo
 
 # The settings that change what is tracked. Any other can change without tracking again.
-TRACKED_BY = ("start", "end", "subject", "slowmo", "mirror", "rotate", "quality", "runtime")
+TRACKED_BY = ("start", "end", "slowmo", "mirror", "rotate", "quality", "runtime")
 
 type FrameListener = Callable[[Frame], None]
 
@@ -31,6 +31,13 @@ class Followed:
     turns: int  # added to stand the picture upright
     other_turns: int | None = None  # nearly as likely
     people: Array | None = None  # the bytes of a PNG in which they are numbered, if there are several
+
+
+@dataclass(frozen=True)
+class Company:
+    """Subjects who were followed together. Their tracks have the same times, and stand the same way up."""
+
+    followed: tuple[Followed, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,20 +68,33 @@ def _shared(clip: Clip, on_frame: FrameListener | None, indices: Iterable[int]) 
         yield frame
 
 
-def follow(
+def _check_found(subjects: Sequence[int], count: int, clip: Clip) -> None:
+    if max(subjects) > count:
+        found = "only one person was" if count == 1 else f"only {count} people were"
+        raise UsageError(
+            f"--subject is {','.join(map(str, subjects))}, but {found} found in {clip.path.name}.",
+            "Run without it to see them numbered in people.png.",
+        )
+
+
+def follow_several(
     clip: Clip,
     settings: Settings,
+    subjects: Sequence[int] | None,
     progress: Progress,
     sampled: bool = False,
     on_frame: FrameListener | None = None,
-) -> Followed:
-    """Find the people in a clip and track the subject: throughout, or only on sampled frames."""
+) -> Company:
+    """Find the people in a clip and track these, in one pass: throughout, or only on sampled frames.
+
+    With no `subjects` they are the most prominent, less any who are only glimpsed.
+    """
     from refpipe.pipeline.shot.casting import find_people, numbered_people, people_of_shots
     from refpipe.solving.camera.orientation import Turning, find_turning
     from refpipe.tracking import track as tracking
     from refpipe.tracking.edits import Edit, shots_between
     from refpipe.tracking.models.files import find_models
-    from refpipe.tracking.people.enough import check_seen
+    from refpipe.tracking.people.enough import check_seen, is_seen_enough
     from refpipe.tracking.people.search import Finder
 
     effort = tracking.EFFORTS["draft" if sampled else settings.quality]
@@ -86,14 +106,16 @@ def follow(
         seen_under, cast = find_people(clip, indices, finder)
         turned = clip.turned(seen_under)
 
-    def followed(edits: Sequence[Edit] = ()) -> tuple[Track, list[Edit]]:
+    def followed(edits: Sequence[Edit] = ()) -> tuple[list[Track], list[Edit]]:
+        # One who was not found is passed over for now, since an edit may yet part one person into two.
+        found = [n for n in subjects or range(1, MOST_PERFORMERS + 1) if n <= len(cast.people)] or [1]
         with progress.stage("Tracking each shot" if edits else "Tracking") as advance:
             return tracking.track(
                 turned,
                 partial(_shared, turned, None if edits else on_frame),
                 indices,
                 cast,
-                min(settings.subject, len(cast.people)),  # an edit may yet part one person into two
+                found,
                 finder.of_size(turned.size),
                 models,
                 effort,
@@ -102,30 +124,42 @@ def follow(
                 edits,
             )
 
-    track, edits = followed()
+    tracks, edits = followed()
     if edits:
         cast = people_of_shots(turned, shots_between(clip, indices, edits), finder, cast)
-        track, _ = followed(edits)
-    if settings.subject > len(cast.people):
-        found = "only one person was" if len(cast.people) == 1 else f"only {len(cast.people)} people were"
-        raise UsageError(
-            f"--subject is {settings.subject}, but {found} found in {clip.path.name}.",
-            "Run without it to see them numbered in people.png.",
-        )
-    check_seen(turned, indices, track)
-    if track.seen.sum() < 2:
-        raise FootageError(
-            f"Nobody could be followed in {clip.path}.", "Film one person, whole in the frame and well lit."
-        )
-    track, turning = track.turned(-seen_under), Turning(0)
-    if settings.rotate is None:
-        turning = find_turning(track)
-    people = numbered_people(cast, turned.size, (turning.quarters - seen_under) % 4)
+        tracks, _ = followed(edits)
+    if subjects:
+        _check_found(subjects, len(cast.people), clip)
+    else:
+        tracks = [track for track in tracks if is_seen_enough(turned, indices, track)] or tracks
+    for track in tracks:
+        check_seen(turned, indices, track)
+    tracks = [track.turned(-seen_under) for track in tracks]
+    turning = find_turning(tracks[0]) if settings.rotate is None else Turning(0)
     quarters = turning.quarters
-    return Followed(track.turned(quarters), quarters, turning.runner_up, people)
+    people = numbered_people(cast, turned.size, (quarters - seen_under) % 4)
+    return Company(
+        tuple(Followed(one.turned(quarters), quarters, turning.runner_up, people) for one in tracks)
+    )
+
+
+def follow(
+    clip: Clip,
+    settings: Settings,
+    progress: Progress,
+    sampled: bool = False,
+    on_frame: FrameListener | None = None,
+) -> Followed:
+    """Track the one subject that the settings name."""
+    return follow_several(clip, settings, [settings.subject], progress, sampled, on_frame).followed[0]
+
+
+def company_key(content: str, clip: Clip, settings: Settings, subjects: Sequence[int] | None) -> str:
+    """Name all that the tracks of `follow_several` depend on."""
+    asked = settings.model_dump(mode="json", include=set(TRACKED_BY))
+    return key_of(content, tracking_recipe(), round(clip.fps, 4), asked, subjects and list(subjects))
 
 
 def tracking_key(content: str, clip: Clip, settings: Settings) -> str:
-    """Name all that a track depends on."""
-    asked = settings.model_dump(mode="json", include=set(TRACKED_BY))
-    return key_of(content, tracking_recipe(), round(clip.fps, 4), asked)
+    """Name all that the track of `follow` depends on."""
+    return key_of(company_key(content, clip, settings, [settings.subject]))

@@ -57,9 +57,14 @@ def _longest_in_view(times: Array, track: Track) -> Seconds:
     return max((float(times[last] - times[first]) for first, last in runs(joined)), default=0.0)
 
 
+def is_seen_enough(clip: Clip, looked_at: Array, track: Track) -> bool:
+    in_view = _longest_in_view(clip.times[_frames_in_view(clip, looked_at, track)], track)
+    return bool(in_view >= SHORTEST_STRETCH and track.seen.sum() > 1)
+
+
 def check_seen(clip: Clip, looked_at: Array, track: Track) -> None:
     """Refuse a subject who is only ever glimpsed."""
-    if _longest_in_view(clip.times[_frames_in_view(clip, looked_at, track)], track) < SHORTEST_STRETCH:
+    if not is_seen_enough(clip, looked_at, track):
         raise FootageError(
             f"The subject of {clip.path} is never in view for {SHORTEST_STRETCH} s on end.",
             "Film them for longer, whole in the frame and with nothing in front of them.",

@@ -21,11 +21,19 @@ from refpipe.core.skeleton import Pose
 SAME_LEVEL, SAME_PLACE = 0.02, 1e-4  # legs, or radians
 
 
+def values_now(armature: bpy.types.Object, path: str) -> Array:
+    value = armature.path_resolve(path)
+    if isinstance(value, str):  # a switch that is a menu, whose curve holds the number of its item
+        bone, _, name = path.rpartition('["')
+        value = armature.path_resolve(bone)[bpy.utils.unescape_identifier(name.removesuffix('"]'))]
+    return np.array(value, float, ndmin=1)
+
+
 def curves_at(armature: bpy.types.Object, path: str, opening: Opening) -> list[bpy.types.FCurve]:
     """Return the curves of a path in the rig's action. Any that it lacks is made, with the value now."""
     curves, found = curves_of(armature.animation_data.action), []
     group = path.split('"')[1] if '"' in path else "Object Transforms"
-    for axis, value in enumerate(np.array(armature.path_resolve(path), float, ndmin=1)):
+    for axis, value in enumerate(values_now(armature, path)):
         curve = curves.find(path, index=axis) or curves.new(path, index=axis, group_name=group)
         if not len(curve.keyframe_points):
             keyframes.set_keys(curve, keyframes.steady_key(opening.first, value))

@@ -12,7 +12,7 @@ from refpipe.blender.keying.tidy import AT_REST, STILL
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.shot import keyframes
 from refpipe.blender.shot.actions import Base
-from refpipe.blender.shot.following import carry_along, curves_at, movers
+from refpipe.blender.shot.following import carry_along, curves_at, movers, values_now
 from refpipe.blender.shot.keyframes import SAME_FRAME, frames_of, keys_of
 from refpipe.blender.shot.ownership import (
     body_paths,
@@ -84,7 +84,7 @@ def _says_nothing_new(
     """Say whether the action has these steady values throughout an opening already, and no key in it."""
     curves, now = (
         curves_of(armature.animation_data.action),
-        np.array(armature.path_resolve(path), float, ndmin=1),
+        values_now(armature, path)
     )
     for axis, keys in axes.items():
         values = [now[axis], *keys["co"][:, 1]]
@@ -116,6 +116,7 @@ def _short_way(armature: bpy.types.Object, path: str, axes: dict[int, Array], op
 def _lay_in(armature: bpy.types.Object, take: Keys, opening: Opening) -> None:
     for path, axes in take.items():
         if not _says_nothing_new(armature, path, axes, opening):
+            _short_way(armature, path, axes, opening)
             for axis, curve in enumerate(curves_at(armature, path, opening)):
                 if axis in axes:
                     _replace(curve, axes[axis], opening, opening.is_preceded)
@@ -192,9 +193,6 @@ def key_into(
     keys |= {path: axes for path, axes in _keys_in(take).items() if path in posed}
     was, moving = pose_at(rig, opening.frames[-1]), movers(rig)
     warnings = _hands_left_behind(rig, opening)
-    for path, axes in keys.items():
-        if not _says_nothing_new(armature, path, axes, opening):
-            _short_way(armature, path, axes, opening)
     _lay_in(armature, keys, opening)
     if travels(opening.parts):
         _hold_carriers(rig, opening)

@@ -17,7 +17,8 @@ from refpipe.core.skeleton import Body
 # Lengths here are in legs.
 # Places are tried this far apart, and this far either way from where the step before would put the foot.
 GRAIN, FURTHEST = 0.01, 1.0
-MARGIN = 0.012  # that a heel or a toe keeps from a riser
+# What a heel and a toe keep from a riser. Coming down, a heel needs room to drop past the step above.
+HEEL_MARGIN, TOE_MARGIN = 0.045, 0.016
 # What a gap under the sole counts for at each point, from the margin behind the heel to that past the toe.
 # A foot can do without its heel or its toes, but not without its ball.
 SUPPORT = np.array([0.01, 0.1, 0.1, 0.1, 0.1, 0.2, 0.5, 0.1, 0.01])
@@ -89,7 +90,7 @@ class _Tried:
 def _tried(body: Body, mesh: Mesh, places: Array, ahead: Array) -> _Tried:
     """Lay the sole level, or along the slope, as low as it goes. `places` are at the level so far."""
     leg, heel = body.leg, -body.ball - body.heel
-    along = np.r_[heel - MARGIN * leg, np.linspace(heel, 0, 6), body.toe, body.toe + MARGIN * leg]
+    along = np.r_[heel - HEEL_MARGIN * leg, np.linspace(heel, 0, 6), body.toe, body.toe + TOE_MARGIN * leg]
     points = places[:, None] + np.outer(along, ahead) + UP * STEPS_UP * leg
     heights = mesh.heights(points, HEADROOM * leg)
     found, heights = np.isfinite(heights).any(1), np.where(np.isnan(heights), places[:, 2:], heights)

@@ -50,7 +50,7 @@ def _stepped(draft: Draft, seam: Seam, other: Pose, level: float, side: Side, st
     ankle, flat = joints(body, other)[f"ankle.{side}"], flat_foot(foot)
     ball = ankle - ankle_over_ball(body, flat, roll_of(foot, flat))
     apart = float(norm(ankle - interpolate(seam.time, motion.times, path))) / body.leg
-    if apart < IN_PLACE:
+    if apart < IN_PLACE and motion.plant_at(side, seam.time):
         return draft
     is_down = ball[2] - level < DOWN * body.leg
     start, end = start * is_down, start * is_down + 0.5
@@ -69,9 +69,11 @@ def _stepped(draft: Draft, seam: Seam, other: Pose, level: float, side: Side, st
 
 def _body_eased(motion: Motion, seam: Seam, other: Pose) -> Motion:
     own, left = motion.at(seam.time), 1 - ease(seam.share(motion.times))
+    beyond = seam.share(motion.times) < -motion.step / abs(seam.free_from - seam.time)
     unlike = to_vector(other.rotations @ inverse(own.rotations))
     rotations = from_vector(unlike * left[:, None, None]) @ motion.pose.rotations
     pose = Pose(motion.pose.hips + np.outer(left, other.hips - own.hips), rotations)
+    pose.hips[beyond], pose.rotations[beyond] = other.hips, other.rotations  # or it would drag its feet there
     holds = cut_out([one for one in motion.contacts if one not in motion.plants], seam.up_to(1))
     return replace(motion, pose=pose, contacts=in_order([*motion.plants, *holds]))
 

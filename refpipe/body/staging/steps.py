@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from refpipe.body.feet import ankle_over_ball, ankles_of, flat_foot, roll_of
+from refpipe.body.feet import ankle_over_ball, ankles_of, flat_foot, roll_of, rolled_to
 from refpipe.body.holding.held_part import samples_of
 from refpipe.body.limbs import legs_to
 from refpipe.body.staging.scenery import STEPS_UP, Mesh, highest
@@ -14,7 +14,7 @@ from refpipe.body.travel import SWAY
 from refpipe.core.arrays import Array, Seconds, interpolate, norm, runs, smooth
 from refpipe.core.contacts import Contact, Ground, Span, in_order, point
 from refpipe.core.motion import Motion
-from refpipe.core.rotations import FORWARD, UP, about, apply
+from refpipe.core.rotations import FORWARD, UP, about, apply, inverse
 from refpipe.core.skeleton import SIDES, Side, sided
 
 type Plant = Contact[Ground]
@@ -22,9 +22,9 @@ type Plant = Contact[Ground]
 HIPS_FOLLOW: Seconds = 0.08
 LONGEST_SWING: Seconds = 1.2  # a foot that is away for longer is doing something else
 # Lengths here are in legs.
-A_STRIDE = 0.3
+A_STRIDE, WIDEST_STEP = 0.3, 1.0
 # A foot clears the ground by this much in the middle of its swing, and keeps this far from an edge.
-CLEARANCE, EDGE = 0.015, 0.006
+CLEARANCE, EDGE = 0.02, 0.012
 # Ground that is this far from a straight line between two plants is rough, and a jump this tall is a riser.
 ROUGH, RISER = 0.005, 0.05
 PROFILE_POINTS = 48
@@ -106,6 +106,12 @@ def along_steps(draft: Draft, plants: Sequence[Plant], values: Array) -> Array:
     return np.asarray(spread)
 
 
+def _standing_height(ankles: Array, leg: float) -> Array:
+    """Return how high straight legs hold the hips over feet that are this far apart."""
+    apart = norm((ankles[:, 0] - ankles[:, 1]) * [1, 1, 0]).clip(0, WIDEST_STEP * leg)
+    return np.asarray(np.sqrt(leg**2 - (apart / 2) ** 2))
+
+
 def restepped(draft: Draft, moves: dict[Plant, Ground]) -> Draft:
     """Move each plant to its new ground. Those that lie beyond the motion only lead the feet."""
     motion, ankles, shifts = draft.motion, draft.ankles.copy(), []
@@ -123,7 +129,8 @@ def restepped(draft: Draft, moves: dict[Plant, Ground]) -> Draft:
         shifts.append(shift)
     if not shifts:
         return draft
-    pose = pose.moved(smooth(np.mean(shifts, 0), HIPS_FOLLOW / motion.step))
+    taller = _standing_height(ankles, body.leg) - _standing_height(draft.ankles, body.leg)
+    pose = pose.moved(smooth(np.mean(shifts, 0) + np.outer(taller, UP), HIPS_FOLLOW / motion.step))
     plants = [replace(plant, target=moves[plant]) for plant in motion.plants]
     return Draft(with_plants(replace(motion, pose=pose), plants), ankles)
 
@@ -182,6 +189,19 @@ def _over_a_stair(path: Array, is_up: bool) -> Array:
     return np.column_stack([timed[:, :2], path[:, 2]])
 
 
+def _landing_flat(draft: Draft, side: Side, swing: Array) -> Draft:
+    """Nobody strikes a stair with their heel, so keep the toes down through a swing and the plant after it."""
+    motion, ankles, foot = draft.motion, draft.ankles.copy(), draft.motion.pose[f"foot.{side}"]
+    plant = motion.plant_at(side, float(motion.times[swing[-1]]))
+    when = np.union1d(swing, samples_of(motion, plant)) if plant else swing
+    roll = roll_of(foot, flat_foot(foot))
+    roll[when] = roll[when].clip(0)
+    turned, shift = rolled_to(motion.body, foot, roll)
+    ankles[:, SIDES.index(side)] += shift
+    pose = motion.pose.turned(sided(("foot", "toe"), side), turned @ inverse(foot))
+    return Draft(replace(motion, pose=pose), ankles)
+
+
 def soles_of(draft: Draft, side: Side, when: Array) -> Array:
     """Return points along a sole, from just behind its heel to just past its toe: (samples, points, 3)."""
     body, pose = draft.motion.body, draft.motion.pose
@@ -212,7 +232,9 @@ def cleared(draft: Draft, meshes: Sequence[Mesh]) -> tuple[Draft, list[tuple[Sid
         column, is_down = SIDES.index(side), motion.planted(side)[when[[0, -1]]]
         start, end = soles_of(draft, side, when[[0, -1]])[:, -2]
         profile = _profile(meshes, start, end, leg)
-        if abs(np.diff(profile)).max() > RISER * leg and is_down.all():
+        if is_stair := abs(np.diff(profile)).max() > RISER * leg:
+            draft = _landing_flat(draft, side, when)
+        if is_stair and is_down.all():
             draft.ankles[when, column] = _over_a_stair(draft.ankles[when, column], end[2] > start[2])
         soles = soles_of(draft, side, when)
         sunk = (highest(meshes, soles + UP * STEPS_UP * leg, leg) - soles[..., 2]).max(1)

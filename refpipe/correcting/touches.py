@@ -113,9 +113,9 @@ def gap_of(motion: Motion, said: Declared) -> float:
             continue
         target, joint = one.target, at[one.joint]
         if isinstance(target, Anchor):
-            gap = norm(
-                surface_of(motion.body, target.part).place(at, motion.pose, np.array(target.offset)) - joint
-            )
+            surface = surface_of(motion.body, target.part)
+            on_skin = surface.resting(np.array(target.offset), flesh_of(motion.body, one.joint))
+            gap = norm(surface.place(at, motion.pose, on_skin) - joint)
         elif isinstance(target, OtherPart):
             gap = abs(norm(joint - at[joint_of(target.part)]) - target.apart)
         elif isinstance(target, Spot):

@@ -138,6 +138,6 @@ def test_a_remark_that_the_picture_or_the_body_denies_is_warned_of(track, walk):
     stage.held(walk)
     assert codes(stage) == ["correction-fits-worse", "posture-unused"]
     stage = OnSolve(walk, Timeline(24), track)
-    stage.touch(Told.read("touch", "hand.R:support"))
+    stage.touch(Told.read("touch", "hand.R:foot.L:20:40"))
     stage.held(walk)
     assert "touch-not-held" in codes(stage)

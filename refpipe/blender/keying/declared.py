@@ -15,10 +15,10 @@ from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.shown import Shown
 from refpipe.blender.rigs.controls import one_of
 from refpipe.blender.rigs.protocol import Rig
-from refpipe.body.holding.held_part import samples_of
+from refpipe.body.holding.held_part import CONTACT_SLACK, samples_of
 from refpipe.body.holding.solve import held
 from refpipe.body.holding.step import Step
-from refpipe.body.holding.terms import CONTACT_SLACK, Term
+from refpipe.body.holding.terms import Term
 from refpipe.body.limbs import ARMS, Limb
 from refpipe.body.surfaces import surface_of
 from refpipe.core.arrays import Array, interpolate, norm, unit

@@ -11,6 +11,8 @@ from refpipe.core.arrays import Array
 from refpipe.core.contacts import Contact, Span, Target
 from refpipe.core.motion import Motion
 
+CONTACT_SLACK, DECLARED_SLACK = 5e-4, 1.5e-4  # legs: how far each gives way to other wishes
+
 
 def samples_of(motion: Motion, span: Span) -> Array:
     """Return a span's samples and one on either side, so that both of its ends are exact."""
@@ -20,7 +22,7 @@ def samples_of(motion: Motion, span: Span) -> Array:
 
 @dataclass(frozen=True)
 class HeldPart[T: Target]:
-    contacts: list[Contact[T]]  # of one part, on one kind of target
+    contacts: list[Contact[T]]  # of one part, on one kind of target, and all found or all declared
     when: Array  # their samples, end to end
     owner: Array  # for each of those, the number of its contact
     posed: Array  # and whether the animator posed it
@@ -29,6 +31,10 @@ class HeldPart[T: Target]:
     def first(self) -> Contact[T]:
         return self.contacts[0]
 
+    @property
+    def slack(self) -> float:
+        return DECLARED_SLACK if self.first.declared else CONTACT_SLACK
+
     def each(self, value: Callable[[T], Any]) -> Array:
         """Return something about the target at each sample."""
         return np.asarray(np.array([value(contact.target) for contact in self.contacts])[self.owner])
@@ -36,8 +42,7 @@ class HeldPart[T: Target]:
     def usual(self, values: Array, weights: Array | float = 1.0) -> Array:
         """Give each sample its contact's mean; or what the animator posed, or else pinned at the start."""
         is_first = np.diff(self.owner, prepend=-1) > 0
-        declared = np.array([contact.declared for contact in self.contacts])[self.owner]
-        weights = np.where(declared, is_first, weights)
+        weights = is_first if self.first.declared else weights
         weights = np.where(np.isin(self.owner, self.owner[self.posed]), self.posed, weights)
         weights = weights.reshape(-1, *[1] * (values.ndim - 1))
         totals, counts = (np.add.reduceat(v, np.flatnonzero(is_first)) for v in (values * weights, weights))
@@ -58,7 +63,9 @@ def held_parts(motion: Motion, posed: Sequence[int] = ()) -> list[HeldPart[Any]]
     groups = defaultdict(list)
     for contact in motion.contacts:
         if len(samples := samples_of(motion, contact)):
-            groups[contact.part, type(contact.target), contact.other_part].append((contact, samples))
+            groups[contact.part, type(contact.target), contact.other_part, contact.declared].append(
+                (contact, samples)
+            )
     parts = []
     for group in groups.values():
         when = np.concatenate([samples for _, samples in group])

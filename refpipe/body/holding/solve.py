@@ -16,6 +16,7 @@ from refpipe.core.motion import Motion
 
 ALWAYS: tuple[Term, ...] = (above_the_floor, outside_the_trunk, gripping)
 BLUR: Seconds = 0.04
+LAST_ROUNDS = 8
 # First the whole body shifts, smoothly, to where its joints can keep their angles. Then the limbs make each
 # contact exact, and the trunk moves mostly to keep them within reach. One that was posed stays.
 BODY_SHIFTS = Give(hips=0.03, trunk=0.02, swing=0.06, bend=0.02, tip=0.2, blur=BLUR)
@@ -36,6 +37,8 @@ def _solved(
     draft: Motion, rounds: Sequence[Give], terms: Sequence[Term], posed: Sequence[int] = ()
 ) -> Motion:
     motion = with_toes(on_props(laid_down(draft)))
+    if rounds[-1].is_late and any(one.declared for one in motion.contacts):
+        rounds = [*rounds, *[replace(rounds[-1], is_last=True)] * LAST_ROUNDS]
     for give in rounds:
         step = Step(motion, give)
         settled: dict[Contact[Any], Target] = {}

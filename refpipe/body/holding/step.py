@@ -35,6 +35,7 @@ class Give:
     tip: float
     blur: Seconds = 0.0  # of the change, which then leaves whatever is abrupt in a wish to a later round
     is_late: bool = False  # what is still unmet by now is out of reach
+    is_last: bool = False  # and by now nothing else may stand in the way of what the animator declared
 
     def columns(self) -> Array:
         limb = [*[self.swing] * 3, self.bend, self.tip]

@@ -15,18 +15,19 @@ from refpipe.body.flesh import FLESH, ankle_clearance, flesh_of, ways_out
 from refpipe.body.holding.held_part import HeldPart, samples_of
 from refpipe.body.holding.lying import STEEPEST_ROLL
 from refpipe.body.holding.step import Step
-from refpipe.body.limbs import LIMB_OF, LONGEST_REACH
+from refpipe.body.limbs import LIMB_OF, LONGEST_REACH, Limb
 from refpipe.body.surfaces import surface_of
 from refpipe.core.arrays import Array, across, dot, ease, norm, unit
-from refpipe.core.contacts import Anchor, Ground, OtherPart, Spot, Target, joint_of, point
+from refpipe.core.contacts import Anchor, Ground, OtherPart, Spot, Target, covered, joint_of, limb_of, point
 from refpipe.core.rotations import FORWARD, UP, apply
 from refpipe.core.skeleton import SIDES, Side
 
 type Term = Callable[[Step], None]
 
 # In legs: how far each kind of wish gives way to the others.
-CONTACT_SLACK, FLOOR_SLACK, FLESH_SLACK = 5e-4, 1e-3, 4e-3
+FLOOR_SLACK, FLESH_SLACK = 1e-3, 4e-3
 TURNING_SLACK = 0.05
+EASY_REACH, LEANS = 0.97, 0.06  # of an arm; and the legs by which a shoulder may follow it in one round
 OVERSHOOT = 1.5  # of the way to where a part could get: its place is then within reach, and not at the limit
 # A heel that has risen by this many radians is free to rise or sink, so that the knee can keep its bend.
 RISING = 0.25
@@ -45,7 +46,7 @@ def _stand(step: Step, feet: HeldPart[Ground]) -> list[Ground]:
     ball[:, 2] = feet.each(lambda ground: ground.ball[2])
     on_heel = roll < -NEARLY_FLAT
     rows = np.where(on_heel[:, None, None], step.rows(f"heel.{side}", when), step.rows(f"ball.{side}", when))
-    step.wish(when, rows, ball - under, CONTACT_SLACK)
+    step.wish(when, rows, ball - under, feet.slack)
 
     to_hip = step.at[f"hip.{side}"][when] - (ankle + ball - under)
     trails = dot(to_hip, apply(flat, FORWARD)) > TRAILING * body.leg
@@ -65,7 +66,7 @@ def _rest(step: Step, rests: HeldPart[Spot]) -> list[Spot]:
     level = np.unique(height, return_inverse=True)[1]  # supports that are at one height stay so
     place[:, 2] = (np.bincount(level, place[:, 2]) / np.bincount(level))[level]
     place[:, 2] = np.where(rests.each(lambda spot: spot.on_floor), height, place[:, 2])
-    step.wish(when, step.rows(joint, when), place - step.at[joint][when], CONTACT_SLACK)
+    step.wish(when, step.rows(joint, when), place - step.at[joint][when], rests.slack)
     if part in LIMB_OF:
         step.restrain_tip(LIMB_OF[part], when, 0)
     return [
@@ -78,11 +79,21 @@ def _keep_apart(step: Step, pairs: HeldPart[OtherPart]) -> list[OtherPart]:
     """Keep two joints at one distance, whichever way the line between them turns."""
     own, other, when = pairs.first.joint, joint_of(pairs.first.target.part), pairs.when
     line, rows = (step.at[own] - step.at[other])[when], step.rows(own, when) - step.rows(other, when)
-    step.wish_along(when, rows, unit(line), pairs.each(lambda part: part.apart) - norm(line), CONTACT_SLACK)
+    step.wish_along(when, rows, unit(line), pairs.each(lambda part: part.apart) - norm(line), pairs.slack)
     # That is only true while the line keeps its direction, so it may not turn far in one round.
     sideways = across(rows.swapaxes(1, 2), unit(line)[:, None]).swapaxes(1, 2)
     step.wish(when, sideways, np.zeros_like(line), TURNING_SLACK)
     return [contact.target for contact in pairs.contacts]
+
+
+def _lean_towards(step: Step, arm: Limb, when: Array, place: Array) -> None:
+    """Bring a shoulder a little nearer to a place that its arm does not reach."""
+    span, body = place - step.at[arm.root][when], step.motion.body
+    beyond = np.minimum(norm(span) - EASY_REACH * sum(arm.lengths(body)), LEANS * body.leg)
+    if (is_far := beyond > 0).any():
+        step.wish_along(
+            when[is_far], step.rows(arm.root, when[is_far]), unit(span[is_far]), beyond[is_far], FLESH_SLACK
+        )
 
 
 def _ride(step: Step, riders: HeldPart[Anchor]) -> list[Anchor]:
@@ -93,13 +104,21 @@ def _ride(step: Step, riders: HeldPart[Anchor]) -> list[Anchor]:
     if step.give.is_late and riders.first.target.on_skin:
         missed = (surface.offset(step.at, motion.pose, step.at[joint]) - offsets)[when]
         worst = riders.worst(norm(missed * surface.sizes))
-        offsets[when] = surface.resting(
-            offsets[when] + OVERSHOOT * missed[worst], flesh_of(motion.body, joint)
+        offsets[when] += OVERSHOOT * missed[worst]
+        if not step.give.is_last:  # after that it would rather stay off the skin than slip
+            offsets[when] = surface.resting(offsets[when], flesh_of(motion.body, joint))
+    # Only arms and the joint's own limb give way: a trunk that went after a hand would carry the place off.
+    alone, other = riders.first.target.on_skin, riders.first.target.part
+    rows = step.rows(joint, when, alone)
+    if limb_of(other).startswith("arm") or not rows.any():
+        along = abs(surface.from_core(offsets[when], 0)[0][:, 2, None, None])
+        rows -= (
+            step.rows(surface.joint, when, alone) * (1 - along) + step.rows(surface.end, when, alone) * along
         )
-    along = abs(surface.from_core(offsets[when], 0)[0][:, 2, None, None])
-    carried = step.rows(surface.joint, when) * (1 - along) + step.rows(surface.end, when) * along
-    gaps = (surface.place(step.at, motion.pose, offsets) - step.at[joint])[when]
-    step.wish(when, step.rows(joint, when) - carried, gaps, CONTACT_SLACK)
+    place = surface.place(step.at, motion.pose, offsets)[when]
+    step.wish(when, rows, place - step.at[joint][when], riders.slack)
+    if riders.first.kind == "hand" and limb_of(other).startswith("leg") and not step.give.is_late:
+        _lean_towards(step, LIMB_OF[riders.first.part], when, place)
     return [
         replace(c.target, offset=point(at))
         for c, at in zip(riders.contacts, riders.at_starts(offsets[when]), strict=True)
@@ -144,8 +163,11 @@ def above_the_floor(step: Step) -> None:
 
 
 def outside_the_trunk(step: Step) -> None:
+    motion = step.motion
     for side in SIDES:
-        for joint, way in ways_out(step.motion.body, step.motion.pose, step.at, side).items():
-            if len(when := np.flatnonzero(norm(way))):
+        declared = (one for one in motion.contacts if one.declared and one.involves(f"hand.{side}"))
+        is_free = ~(covered(declared, motion.times) & step.give.is_last)
+        for joint, way in ways_out(motion.body, motion.pose, step.at, side).items():
+            if len(when := np.flatnonzero(norm(way) * is_free)):
                 rows = step.rows(joint, when, alone=True)
                 step.wish_along(when, rows, unit(way[when]), norm(way[when]), FLESH_SLACK)

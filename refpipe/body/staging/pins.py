@@ -7,9 +7,9 @@ import numpy as np
 
 from refpipe.body.feet import ankle_over_ball, flat_foot, roll_of
 from refpipe.body.flesh import FLESH
-from refpipe.body.holding.held_part import HeldPart
+from refpipe.body.holding.held_part import CONTACT_SLACK, HeldPart
 from refpipe.body.holding.step import Step
-from refpipe.body.holding.terms import CONTACT_SLACK, FLESH_SLACK, FLOOR_SLACK, Term
+from refpipe.body.holding.terms import FLESH_SLACK, FLOOR_SLACK, Term
 from refpipe.body.staging.scenery import Mesh, highest
 from refpipe.core.arrays import Array
 from refpipe.core.contacts import Ground

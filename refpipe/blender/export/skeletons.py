@@ -11,7 +11,7 @@ from refpipe.blender.export.shapes import shown_meshes
 from refpipe.blender.keying.curves import Channel, Point, bone_path
 from refpipe.blender.rigs.importing import NODE_POSE
 from refpipe.blender.rigs.protocol import Rig
-from refpipe.blender.scene.marks import MARK
+from refpipe.blender.scene.movers import PROP
 from refpipe.blender.scene.skins import unit_metres
 from refpipe.core.arrays import Array, norm, unit
 from refpipe.core.rotations import continuous, from_up, to_quaternion
@@ -157,7 +157,7 @@ def _family(armature: bpy.types.Object) -> list[bpy.types.Object]:
     found = [
         armature,
         *shown_meshes(armature),
-        *(t for t in armature.children_recursive if t.type == "EMPTY" and MARK not in t),
+        *(t for t in armature.children_recursive if t.type == "EMPTY" and PROP not in t),
     ]
     for thing in found:
         if thing.parent and thing.parent not in found:

@@ -27,8 +27,8 @@ from refpipe.core.motion import Motion
 from refpipe.core.skeleton import Joints, Pose
 
 ROUNDS = 4  # of measuring. Most rigs need one or two
-CLOSE_ENOUGH = 0.002  # metres
-EVERY = 2  # samples
+CLOSE_ENOUGH = 0.003  # metres
+EVERY = 2  # samples, where only the reach of an arm is in question
 # A held arm stays this far inside its reach, so that what the next round changes leaves it there.
 WITHIN_REACH = 0.994
 # A rig brings these to where a pose has them, if its limbs reach.
@@ -80,7 +80,7 @@ class _Measure:
             self._shown,
             np.isin(self._samples, samples_of(self.motion, contact)),
         )
-        off = 0 * self.off(contact.joint) if contact.kind == "hand" else self.off(contact.joint)
+        off = self.off(contact.joint) * (contact.kind != "hand")  # a wrist is off only while out of reach
         joint, target = (self.at[contact.joint] + off)[self._samples], contact.target
         if not isinstance(target, Anchor):
             return np.median(joint[inside], 0), -off
@@ -94,7 +94,9 @@ def _meet(contact: Contact[Any], motion: Motion, offset: Array, miss: Array, ste
     when = samples_of(motion, contact)
     rows = step.rows(contact.joint, when)
     if isinstance(contact.target, Anchor):
-        rows = rows - step.rows(surface_of(motion.body, contact.target.part).joint, when)
+        surface = surface_of(motion.body, contact.target.part)
+        along = abs(surface.from_core(offset, 0)[0][2])
+        rows = rows - step.rows(surface.joint, when) * (1 - along) - step.rows(surface.end, when) * along
     gaps = _place(contact, motion, step.at, step.motion.pose, offset) + miss - step.at[contact.joint]
     step.wish(when, rows, gaps[when], CONTACT_SLACK)
 
@@ -144,8 +146,10 @@ def held_on(rig: Rig, performance: Performance) -> Performance:
     """Return the performance whose declared contacts hold on this rig."""
     if not (declared := _declared(performance.motion)):
         return performance
-    spans = [samples_of(performance.motion, contact) for contact in declared]
-    samples = np.unique(np.concatenate([[*span[::EVERY], span[-1]] for span in spans]))
+    spans = [(samples_of(performance.motion, one), _is_exact(one, performance.motion)) for one in declared]
+    samples = np.unique(
+        np.concatenate([[*span[:: EVERY if exact else 1], span[-1]] for span, exact in spans])
+    )
     with undisturbed(rig.armature), rig.posing(rig.switches("fk", "fk")):
         for number in range(ROUNDS):
             measure = _Measure(rig, performance, samples)

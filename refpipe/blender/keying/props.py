@@ -12,8 +12,7 @@ from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.controls import evaluated
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.figure import home_collection
-from refpipe.blender.scene.marks import marked
-from refpipe.blender.scene.movers import FOLLOWS, HELD_BY, MOVES, moved_by, movers_of, ties_of
+from refpipe.blender.scene.movers import FOLLOWS, FRAMES, HELD_BY, MOVES, PROP, moved_by, movers_of, ties_of
 from refpipe.blender.scene.stock import stock_mesh
 from refpipe.blender.scene.things import holdable, lie_of
 from refpipe.body.props import turn_of, wrists_on
@@ -42,20 +41,22 @@ def _by_object(performance: Performance) -> list[list[_Held]]:
     return groups
 
 
-def _clear(armature: bpy.types.Object) -> None:
-    """Take away the props of the rig's earlier action, and let go of the animator's objects."""
-    movers = movers_of(armature)
-    grips = [tie.target for mover in movers for tie in ties_of(mover) if tie.target]
-    if movers:
-        bpy.data.batch_remove([*movers, *grips])
-    for thing in bpy.data.objects:
-        for tie in [tie for tie in ties_of(thing) if not (tie.target or thing.library)]:
-            thing.constraints.remove(tie)
+def _clear(armature: bpy.types.Object, performance: Performance) -> None:
+    """Take away the rig's earlier props, but for those of another take in the action that this goes into."""
+    first, last = performance.blocking.keys[0].frame, performance.blocking.keys[-1].frame
+    for mover in movers_of(armature):
+        if performance.options.keys_into and (mover[FRAMES][1] < first or mover[FRAMES][0] > last):
+            continue
+        grips, own = [tie.target for tie in ties_of(mover) if tie.target], mover.get(MOVES)
+        for tie in [tie for tie in ties_of(own) if tie.target == mover] if own else ():
+            tie.driver_remove("influence")
+            own.constraints.remove(tie)
+        bpy.data.batch_remove([mover, *grips, *filter(None, [mover.data])])
 
 
 def _add_object(rig: Rig, name: str, mesh: bpy.types.Mesh | None = None) -> bpy.types.Object:
-    thing = marked(bpy.data.objects.new(name, mesh))
-    thing.empty_display_size = rig.rest.body.hand
+    thing = bpy.data.objects.new(name, mesh)
+    thing[PROP], thing.empty_display_size = True, rig.rest.body.hand
     home_collection(rig.armature).objects.link(thing)
     return thing
 
@@ -67,17 +68,17 @@ def _tie(thing: bpy.types.Object, kind: str, target: bpy.types.Object) -> bpy.ty
 
 
 def _add_mover(
-    rig: Rig, performance: Performance, props: Sequence[Prop], own: bpy.types.Object | None
+    rig: Rig, performance: Performance, spans: Sequence[_Held], own: bpy.types.Object | None
 ) -> bpy.types.Object:
     if own is None:
-        mesh = stock_mesh(props, performance.motion, performance.floor)
-        mover = _add_object(rig, props[0].form.capitalize(), mesh)
+        mesh = stock_mesh([held.prop for held in spans], performance.motion, performance.floor)
+        mover = _add_object(rig, spans[0].prop.form.capitalize(), mesh)
     else:
         mover = _add_object(rig, f"{own.name} mover")
         mover[MOVES], own.hide_render, own.hide_viewport = own, False, False
         if own.name not in bpy.context.scene.objects:
             home_collection(rig.armature).objects.link(own)
-    mover[HELD_BY] = rig.armature
+    mover[HELD_BY], mover[FRAMES] = rig.armature, (spans[0].first, spans[-1].last)
     return mover
 
 
@@ -133,9 +134,18 @@ def _key_rests(mover: bpy.types.Object) -> None:
     write(mover.animation_data.action, channels if rests else [])
 
 
+def _follow(own: bpy.types.Object, mover: bpy.types.Object) -> None:
+    """Tie the animator's object to a mover. If an earlier take has it too, this takes over in its turn."""
+    is_shared = any(tie.target for tie in ties_of(own))
+    for kind in ("COPY_LOCATION", "COPY_ROTATION"):
+        tie = _tie(own, kind, mover)
+        if is_shared:
+            tie.driver_add("influence").driver.expression = f"frame >= {int(mover[FRAMES][0])}"
+
+
 def _put(rig: Rig, performance: Performance, spans: list[_Held], own: bpy.types.Object | None) -> str:
     """Key one object, and return its name."""
-    mover = _add_mover(rig, performance, [held.prop for held in spans], own)
+    mover = _add_mover(rig, performance, spans, own)
     grips, channels = [_add_grip(rig, moved_by(mover), held) for held in spans], []
     for grip, held in zip(grips, spans, strict=True):
         tie = _tie(mover, "COPY_TRANSFORMS", grip)
@@ -146,14 +156,14 @@ def _put(rig: Rig, performance: Performance, spans: list[_Held], own: bpy.types.
         write(new_action(mover, mover.name), channels)
         mover.animation_data.action.use_fake_user = False
         _key_rests(mover)
-    for kind in ("COPY_LOCATION", "COPY_ROTATION") if own else ():
-        _tie(own, kind, mover)
+    if own:
+        _follow(own, mover)
     return str(moved_by(mover).name)
 
 
 def put_props(rig: Rig, performance: Performance) -> tuple[tuple[KeyedProp, ...], list[Caution]]:
     """Replace the rig's props with those of the action that it now has. Return them, and any notes."""
-    _clear(rig.armature)
+    _clear(rig.armature, performance)
     groups, keyed, notes = _by_object(performance), list[KeyedProp](), []
     owned = holdable(rig.armature) if groups else {}
     for spans in groups:

@@ -9,8 +9,10 @@ from contextlib import contextmanager
 
 import bpy
 
-# Properties of a mover: its rig, and the animator's object that follows it.
-HELD_BY, MOVES = "refpipe_held_by", "refpipe_moves"
+# On movers and grips. They stay when a review is taken out, since another take may go into the same action.
+PROP = "refpipe_prop"
+# Properties of a mover: its rig, the animator's object that follows it, and the first and last frames held.
+HELD_BY, MOVES, FRAMES = "refpipe_held_by", "refpipe_moves", "refpipe_frames"
 FOLLOWS = "refpipe prop"  # begins the names of the constraints by which it does
 
 

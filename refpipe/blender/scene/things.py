@@ -5,7 +5,7 @@ import numpy as np
 
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.marks import MARK, STAND_IN
-from refpipe.blender.scene.movers import meshes_of
+from refpipe.blender.scene.movers import PROP, meshes_of
 from refpipe.body.props import spacing, turn_of
 from refpipe.core.arrays import Array, norm
 from refpipe.core.props import OWN, Form, Prop, Thing
@@ -22,7 +22,7 @@ BUTT = 0.9  # hands: what sticks out behind the palm
 
 def _is_loose(thing: bpy.types.Object) -> bool:
     """Say whether an object is the animator's, can take a constraint, and is no skin that bones bend."""
-    is_ours = MARK in thing or STAND_IN in thing or thing.name.startswith("WGT-")
+    is_ours = any(mark in thing for mark in (MARK, STAND_IN, PROP)) or thing.name.startswith("WGT-")
     is_skin = any(modifier.type == "ARMATURE" for modifier in thing.modifiers)
     return thing.type in ("MESH", "EMPTY") and not (is_ours or is_skin or thing.library)
 

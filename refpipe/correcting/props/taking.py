@@ -8,7 +8,7 @@ import numpy as np
 from refpipe.body.holding.held_part import samples_of
 from refpipe.body.holding.lying import APPROACH
 from refpipe.body.holding.picture import like_the_picture
-from refpipe.body.holding.solve import held
+from refpipe.body.holding.solve import guided, held
 from refpipe.body.limbs import LIMB_OF, LONGEST_REACH, with_reach
 from refpipe.body.props import anchor_of, turn_of, wrists_on
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, smooth, unit
@@ -134,4 +134,4 @@ def taken(
         props=(*motion.props, prop),
         contacts=in_order([*draft.contacts, *anchors]),
     )
-    return held(draft, [like_the_picture(camera, draft)] if camera else []), unseen
+    return guided(draft, like_the_picture(camera, draft)) if camera and anchors else held(draft), unseen

@@ -104,11 +104,6 @@ def _stretch(motion: Motion, turned: Pose, part: str, time: Seconds) -> slice:
     return slice(ends[0], ends[1] + 1)
 
 
-def _doubted_as(part: str) -> int:
-    kind, dot, side = part.partition(".")
-    return DOUBTED_PARTS.index(LIMBS[kind][0] + dot + side if side else "trunk")
-
-
 def flipped(
     motion: Motion, camera: Camera, part: str, time: Seconds
 ) -> tuple[Motion, tuple[Seconds, Seconds]]:
@@ -139,7 +134,9 @@ def flipped(
 
 def reassured(motion: Motion, part: str, time: Seconds) -> Motion:
     """Take the doubt off a flipped part at the frame that the animator was looking at, and no further."""
+    if part not in DOUBTED_PARTS or part.startswith("hand"):  # the rest of its limb may still be wrong
+        return motion
     doubt, near = motion.doubt.copy(), abs(motion.times - time) <= BESIDE
-    doubt[near, _doubted_as(part)] = 0
+    doubt[near, DOUBTED_PARTS.index(part)] = 0
     vouched = CORRECTED * (near & (doubt.max(1) < DOUBT_LIMIT))
     return replace(motion, doubt=doubt, confidence=np.maximum(motion.confidence, vouched))

@@ -10,17 +10,20 @@ from refpipe.body.holding.solve import held
 from refpipe.body.holding.step import Step
 from refpipe.body.limbs import LIMBS, limb_turns
 from refpipe.core.arrays import Array, Seconds, across, norm, unit
+from refpipe.core.contacts import covered
 from refpipe.core.filmed.sighting import CLEARLY_SEEN, Sighting
 from refpipe.core.motion import DOUBTED_PARTS, Motion, trust_left
-from refpipe.core.rotations import UP, about, from_up, inverse
+from refpipe.core.rotations import UP, about, from_up, inverse, to_vector
 from refpipe.core.scene import Camera
-from refpipe.core.skeleton import Joints, Pose, joints
-from refpipe.correcting.spreading import Bone, spread_errors
+from refpipe.core.skeleton import SIDES, Joints, Pose, joints
+from refpipe.correcting.spreading import Bone, spread_errors, unexplained
 
 SIDEWAYS, ALONG = 0, 2  # a part's axes
 # A plainly seen part that is taken this far across the picture, in its own lengths, is style. The solve
 # is seldom so wrong there, unless it doubts the part: then it takes this many times as far.
 STYLE, DOUBTED_STYLE = 0.4, 1.5
+TWISTED = np.radians(50)  # and so is a head, a foot or a tracked hand that is turned this far on its joint
+MENDED = 0.03  # a part that was moved less has not been looked at, so it keeps its doubt
 SURE_SPREAD = 0.5  # the error of a part that is not doubted, beside one that is in full doubt
 HIPS_LAST: Seconds = 1.0  # a move of the hips fades over about this long
 POSED_SLACK = 0.004  # legs: a contact wins over a pose that breaks it
@@ -35,6 +38,7 @@ class Group:
     base: str  # the joint that it starts from
     ends: tuple[str, ...]  # and those that it moves
     carries: tuple[str, ...] = ()
+    hangs_from: str = ""
 
 
 TRUNK = Group("trunk", ("pelvis", "chest"), "hips", ("collar",), ("clavicle.L", "clavicle.R"))
@@ -44,8 +48,8 @@ LIMB_GROUPS = [
 BODY = (TRUNK, *LIMB_GROUPS)
 # These come second, so that each learns only what its limb has not already done for it.
 ENDS = (
-    Group("head", ("neck", "head"), "collar", ("crown",)),
-    *(Group(one.name, (one.end,), one.root, (one.middle, one.last)) for one in LIMBS),
+    Group("head", ("neck", "head"), "collar", ("crown",), hangs_from="chest"),
+    *(Group(one.end, (one.end,), one.last, (), hangs_from=one.lower) for one in LIMBS),
 )
 
 
@@ -53,28 +57,57 @@ ENDS = (
 class Evidence:
     samples: Array  # of the motion
     pose: Pose  # as it was posed there
-    style: dict[str, Array]  # by group: where it was posed so for style
+    pushed: dict[str, Array]  # by group: where it was posed so for style
+    style: dict[str, Array]  # or went along with a part that was
     opinions: list[Joints]  # at every sample of the motion
 
 
+def _is_twisted(motion: Motion, end: Group, samples: Array, posed: Pose) -> Array:
+    was, now = (
+        inverse(pose[end.hangs_from]) @ pose[end.parts[-1]]
+        for pose in (Pose(posed.hips, motion.pose.rotations[samples]), posed)
+    )
+    is_read = np.ones(len(samples), bool)
+    if end.name.startswith("hand"):
+        is_read = covered(motion.shapes_of(SIDES[end.name[-1] == "R"]), motion.times) & ~motion.doubted(
+            end.name
+        )
+        is_read = is_read[samples]
+    return np.asarray(is_read & (norm(to_vector(now @ inverse(was))) > TWISTED))
+
+
 def _style(
-    motion: Motion, camera: Camera, sighting: Sighting, samples: Array, posed: Joints
+    motion: Motion, camera: Camera, sighting: Sighting, samples: Array, pose: Pose
 ) -> dict[str, Array]:
-    at, style = {joint: path[samples] for joint, path in motion.joints().items()}, {}
-    far = {}
+    """Say, by group, which poses take it far from what the picture plainly shows."""
+    at, posed = {joint: path[samples] for joint, path in motion.joints().items()}, joints(motion.body, pose)
     sight = camera.sight(motion.times[samples], at["hips"])
+    far = {"hips": norm(across(posed["hips"] - at["hips"], sight)) / motion.body.leg > STYLE / 2}
+    seen = {"hips": np.ones(len(samples))}
     for group in (*BODY, ENDS[0]):
         was, now = ([points[end] - points[group.base] for end in group.ends] for points in (at, posed))
-        length = norm(np.diff(was, axis=0, prepend=0)).sum(0)
-        moved = norm(across(np.subtract(now, was), sight)).max(0) / length
-        seen = np.min([sighting.shown(end)[samples] if "." in end else moved**0 for end in group.ends], 0)
+        moved = norm(across(np.subtract(now, was), sight)).max(0) / norm(np.diff(was, axis=0, prepend=0)).sum(
+            0
+        )
         doubted = motion.doubted(group.name)[samples] if group.name in DOUBTED_PARTS else False
         far[group.name] = moved > STYLE * np.where(doubted, DOUBTED_STYLE, 1)
-        style[group.name] = far[group.name] & (seen >= CLEARLY_SEEN)
+        shown = [sighting.shown(end)[samples] for end in group.ends if group in LIMB_GROUPS]
+        seen[group.name] = np.min([seen["hips"], *shown], 0)
     # Once a pose is pushed for style, a hidden limb that goes as far is part of that.
-    style = {name: is_far & np.any(list(style.values()), 0) for name, is_far in far.items()}
-    moved = norm(across(posed["hips"] - at["hips"], sight)) / motion.body.leg
-    return style | {"hips": moved > STYLE / 2}
+    is_pushed = np.any([far[name] & (seen[name] >= CLEARLY_SEEN) for name in far], 0)
+    style = {name: is_far & is_pushed for name, is_far in far.items()}
+    for end in ENDS:
+        style[end.name] = style.get(end.name, False) | _is_twisted(motion, end, samples, pose)
+    return style
+
+
+def _with_what_follows(style: dict[str, Array]) -> dict[str, Array]:
+    """What hangs from a part that was posed for style has gone with it, and is no evidence either."""
+    style = style | {"head": style["head"] | style["trunk"]}
+    for limb in LIMBS:
+        style[limb.name] = style[limb.name] | style["hips" if limb.is_leg else "trunk"]
+        style[limb.end] = style[limb.end] | style[limb.name]
+    return style
 
 
 def _vectors(pose: Pose, group: Group) -> Array:
@@ -130,12 +163,13 @@ def _learnt(
             bones.append(bone)
             known.append(evidence.samples[counts])
             errors.append(posed[counts, column] - bone.vectors[known[-1]])
-    guesses = iter(zip(bones, spread_errors(bones, known, errors), strict=True))
+    guesses = iter(zip(bones, known, errors, spread_errors(bones, known, errors), strict=True))
     for group in groups:
         own = [next(guesses) for _ in range(2 * len(group.parts))]
-        vectors = np.stack([unit(bone.vectors + error) for bone, (error, _) in own], 1)
+        vectors = np.stack([unit(bone.vectors + guess) for bone, _, _, guess in own], 1)
         motion = replace(motion, pose=_turned(motion, group, vectors @ inverse(view)))
-        left[group.name] = np.sqrt(own[0][1][1])
+        (bone, rows, _, _), changes = own[0], np.max([norm(error) for _, _, error, _ in own], 0)
+        left[group.name] = unexplained(bone, rows[changes > MENDED])
     return motion, left
 
 
@@ -143,6 +177,8 @@ def _with_hips(motion: Motion, evidence: Evidence) -> Motion:
     rows = evidence.samples
     shifts = (evidence.pose.hips - motion.pose.hips[rows]) * ~evidence.style["hips"][:, None]
     alike = np.exp(-abs(motion.times[:, None] - motion.times[rows]) / HIPS_LAST)
+    stretch = np.searchsorted([one.stop for one in motion.stretches], np.arange(len(motion.times)), "right")
+    alike *= stretch[:, None] == stretch[rows]
     return replace(motion, pose=motion.pose.moved(alike @ np.linalg.solve(alike[rows], shifts)))
 
 
@@ -165,8 +201,8 @@ def _evidence(motion: Motion, camera: Camera, sighting: Sighting, poses: dict[Se
         hips - then.hips + motion.pose.hips[samples],
         turns @ inverse(then.rotations) @ motion.pose.rotations[samples],
     )
-    style = _style(motion, camera, sighting, samples, joints(motion.body, pose))
-    return Evidence(samples, pose, style, sighting.opinions(motion, camera))
+    pushed = _style(motion, camera, sighting, samples, pose)
+    return Evidence(samples, pose, pushed, _with_what_follows(pushed), sighting.opinions(motion, camera))
 
 
 def following(
@@ -187,7 +223,7 @@ def following(
     term = partial(_as_posed, evidence, joints(motion.body, evidence.pose))
     styled = [
         (time, name)
-        for name, where in evidence.style.items()
+        for name, where in evidence.pushed.items()
         for time in motion.times[evidence.samples[where]].tolist()
     ]
     return held(draft, [term], evidence.samples[~in_style].tolist()), sorted(styled)

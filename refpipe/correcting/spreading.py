@@ -66,10 +66,8 @@ def _shared(bone: Bone) -> Array:
     return np.concatenate([camera, np.sqrt(OPINIONS) * bone.opinions.transpose(2, 0, 1)], -1)
 
 
-def spread_errors(
-    bones: Sequence[Bone], known: Sequence[Array], errors: Sequence[Array]
-) -> list[tuple[Array, Array]]:
-    """Return each bone's (n, 3) errors, and the share of their variance that is still unexplained.
+def spread_errors(bones: Sequence[Bone], known: Sequence[Array], errors: Sequence[Array]) -> list[Array]:
+    """Return each bone's (n, 3) errors.
 
     Each bone has some `known` rows, and `errors` there. The causes that bones share are solved for first.
     """
@@ -81,9 +79,14 @@ def spread_errors(
     amounts = np.linalg.solve(normal, sum(map(np.matmul, weighed, (error.T[..., None] for error in errors))))
     found = []
     for bone, there, inverse, causes, error in zip(bones, seen, inverses, shared, errors, strict=True):
-        alike = _own(bone, there)
-        weights = alike @ inverse
-        guess = (_shared(bone) @ amounts)[..., 0].T + weights @ (error - (causes @ amounts)[..., 0].T)
-        whole = (OF_THE_MOMENT + OF_THE_STRETCH + OF_THE_PART + OF_THE_BODY) * bone.spread**2 + OF_THE_BONE
-        found.append((guess, (1 - dot(weights, alike) / whole).clip(0, 1)))
+        own = _own(bone, there) @ (inverse @ (error - (causes @ amounts)[..., 0].T))
+        found.append((_shared(bone) @ amounts)[..., 0].T + own)
     return found
+
+
+def unexplained(bone: Bone, known: Array) -> Array:
+    """Return the share of a bone's expected error that is left, once it is known at some rows."""
+    alike = _own(bone, bone[known])
+    explained = dot(alike @ np.linalg.pinv(alike[known], hermitian=True), alike)
+    whole = (OF_THE_MOMENT + OF_THE_STRETCH + OF_THE_PART + OF_THE_BODY) * bone.spread**2 + OF_THE_BONE
+    return np.asarray(np.sqrt((1 - explained / whole).clip(0, 1)))

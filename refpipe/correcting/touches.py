@@ -12,7 +12,7 @@ from refpipe.body.holding.held_part import samples_of
 from refpipe.body.holding.picture import like_the_picture
 from refpipe.body.holding.solve import guided
 from refpipe.body.surfaces import surface_of
-from refpipe.core.arrays import Array, across, norm
+from refpipe.core.arrays import Array, Seconds, across, norm
 from refpipe.core.contacts import (
     AIR,
     FLOOR,
@@ -62,6 +62,7 @@ def _on_a_part(motion: Motion, camera: Camera, said: Declared, when: Array) -> A
 def _borne(motion: Motion, said: Declared, when: Array) -> Contact[Any]:
     """Return the contact that the solve has made of this, over all of its span; or else a new one."""
     solved = [one for one in motion.supports if one.part == said.part and one.overlaps(said.start, said.end)]
+    solved = [one for one in solved if not one.declared]
     place = np.median(motion.joints()[joint_of(said.part)][when], 0)
     main = max(solved, key=lambda one: one.covers(motion.times[when]).sum(), default=None)
     target = main.target if main else Spot(point(place), on_floor=False)
@@ -71,7 +72,7 @@ def _borne(motion: Motion, said: Declared, when: Array) -> Contact[Any]:
     if isinstance(target, Ground) and said.on == FLOOR and target.name != FLOOR:
         target = Ground((*target.ball[:2], motion.floor))
     # A foot that was said to stand for a moment of a longer plant goes on standing.
-    whole = main if main and isinstance(target, Ground) and not main.declared else said
+    whole = main if main and isinstance(target, Ground) else said
     start, end = min(said.start, whole.start), max(said.end, whole.end)
     return Contact(start, end, said.part, replace(target, on=said.on), declared=True)
 
@@ -87,20 +88,25 @@ def _with(motion: Motion, camera: Camera, said: Declared) -> Motion:
     return replace(motion, contacts=in_order([*declared, *without(found, said.part, contact), contact]))
 
 
-def _merged(declared: Sequence[Declared]) -> list[Declared]:
-    """Join remarks that say the same of frames that overlap."""
-    merged: list[Declared] = []
-    for one in sorted(declared, key=lambda one: (one.part, one.on, one.start)):
-        if merged and (merged[-1].part, merged[-1].on) == (one.part, one.on) and one.start <= merged[-1].end:
-            one = replace(one, start=merged[-1].start, end=max(one.end, merged.pop().end))
-        merged.append(one)
-    return merged
+def _tidied(declared: Sequence[Declared], step: Seconds) -> list[Declared]:
+    """Join remarks that say the same of frames that meet. Part those that put one part in two places."""
+    tidy: list[Declared] = []
+    for one in sorted(declared, key=lambda one: (one.part, one.on * one.is_on_a_part, one.start)):
+        last = tidy[-1] if tidy and tidy[-1].part == one.part and one.start <= tidy[-1].end else None
+        if last and last.on == one.on:
+            tidy[-1] = replace(last, end=max(last.end, one.end))
+        elif last and last.is_borne and one.is_borne:
+            middle = (last.end + one.start) / 2
+            tidy[-1:] = replace(last, end=middle - step), replace(one, start=middle + step)
+        else:
+            tidy.append(one)
+    return tidy
 
 
 def touching(motion: Motion, camera: Camera, declared: Sequence[Declared]) -> Motion:
     """Hold these contacts in place of any that were found, changing the depth before the picture."""
     draft = motion
-    for said in _merged(declared):
+    for said in _tidied(declared, motion.step):
         draft = _with(draft, camera, said)
     return guided(draft, like_the_picture(camera, motion))
 

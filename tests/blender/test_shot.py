@@ -110,7 +110,9 @@ def test_what_is_around_a_take_plays_as_it_did(sample, take, walk, figure, base)
     assert lips(armature) == said
     assert abs(joints_at(keyed, range(1, first + 1)) - before[:-1]).max() < 1e-3
     off = norm(joints_at(keyed, range(first + 1, first + 2)) - before[-1])[0]
-    assert off.max() < 0.02, dict(zip(dict.fromkeys(keyed.rig.joints.values()), off.round(3).tolist(), strict=True))
+    assert off.max() < 0.02, dict(
+        zip(dict.fromkeys(keyed.rig.joints.values()), off.round(3).tolist(), strict=True)
+    )
     assert moved_rigidly(after, joints_at(keyed, range(last, 160))) < 1e-3
     assert max(shot.seam_step(keyed, first), shot.seam_step(keyed, last - 1)) < 1.5
 
@@ -135,14 +137,20 @@ def test_the_upper_body_goes_over_a_walk_and_leaves_its_legs(sample, take, walk,
     keyed = key_rig(armature, asked(take, 20, parts=("upper",)))
     upper = tuple(bone_path(bone.name, "") for bone in posed_bones(keyed.rig, ("upper",)))
     changed = {
-        name[0] for name, now in keys_by_curve(keyed.actions[0]).items() if not np.array_equal(now, keys.get(name))
+        name[0]
+        for name, now in keys_by_curve(keyed.actions[0]).items()
+        if not np.array_equal(now, keys.get(name))
     }
     assert changed and all(path.startswith(upper) for path in changed)
-    assert all(abs(now - before[name]).max() < 1e-4 for name, now in heads(armature, range(1, 140, 3), legs).items())
+    assert all(
+        abs(now - before[name]).max() < 1e-4 for name, now in heads(armature, range(1, 140, 3), legs).items()
+    )
     key = keyed.performance.blocking.keys[12]
     bpy.context.scene.frame_set(key.frame)
     shown, wanted = keyed.rig.read_pose(), keyed.performance.motion.at(key.pose_time)
-    assert max(degrees_apart(shown[p][:, 2], wanted[p][:, 2]) for p in ("upper_arm.L", "forearm.R", "head")) < 3
+    assert (
+        max(degrees_apart(shown[p][:, 2], wanted[p][:, 2]) for p in ("upper_arm.L", "forearm.R", "head")) < 3
+    )
 
 
 def test_new_hips_under_arms_on_ik_are_warned_of(mannequin, take):

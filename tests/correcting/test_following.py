@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from refpipe.body.limbs import legs_to
 from refpipe.core.arrays import norm
 from refpipe.core.filmed.posed import Posed
 from refpipe.core.filmed.sighting import Sighting
-from refpipe.core.rotations import FORWARD, LEFT, about
+from refpipe.core.rotations import FORWARD, LEFT, UP, about
 from refpipe.core.scene import Scene
+from refpipe.core.skeleton import Pose, joints
 from refpipe.correcting.following import following
 from refpipe.settings.corrections import KINDS
 from refpipe.settings.words import mirrored
@@ -50,6 +52,16 @@ def test_a_plainly_seen_arm_that_is_thrown_up_is_style_and_spreads_nothing(walk)
     motion, camera, sighting = walk
     after, styled = following(motion, camera, sighting, {1.0: motion.at(1.0).turned(ARM, about(LEFT, -1.5))})
     assert [part for _, part in styled] == ["arm.R"] and arm_off(after, motion).max() < 0.5
+
+
+def test_a_crouch_and_a_turned_head_are_style_too_and_clear_no_doubt(walk):
+    motion, camera, sighting = walk
+    motion, pose = motion.doubting("arm.R", np.ones(len(motion.times), bool)), motion.at(np.array([1.0]))
+    ankles = np.stack([joints(motion.body, pose)[f"ankle.{side}"] for side in "LR"], 1)
+    pose = legs_to(motion.body, pose.moved(-0.25 * UP), ankles).turned(["head"], about(UP, 1.3))
+    after, styled = following(motion, camera, sighting, {1.0: Pose(pose.hips[0], pose.rotations[0])})
+    assert {"hips", "head"} <= {part for _, part in styled} and after.doubted("arm.R").all()
+    assert abs(after.pose.rotations - motion.pose.rotations).max() < 0.02
 
 
 def test_a_plant_goes_where_it_was_posed_and_stays_there(walk):

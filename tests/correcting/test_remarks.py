@@ -100,6 +100,12 @@ def test_what_is_declared_overrules_what_was_found(track, walk):
     assert norm(np.ptp(motion.joints()["wrist.L"][rail.covers(motion.times)], axis=0)) < 0.002
 
 
+def test_a_hand_that_goes_from_one_object_to_the_next_has_a_place_on_each(walk):
+    said = [Declared(0.35, 0.82, "hand.R", "@A"), Declared(0.8, 1.27, "hand.R", "@B")]
+    first, second = touching(walk.lead, walk.camera, said).rests
+    assert first.end < second.start and norm(np.subtract(first.target.point, second.target.point)) > 0.1
+
+
 def test_a_longer_lens_puts_the_camera_further_off(track):
     wide, long = (solve_views([View(track, lens=lens)]).scene for lens in (24, 48))
     assert long.camera.focal[0] == pytest.approx(48 / 36 * max(track.size) / track.size[0])

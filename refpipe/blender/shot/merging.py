@@ -82,10 +82,7 @@ def _says_nothing_new(
     armature: bpy.types.Object, path: str, axes: dict[int, Array], opening: Opening
 ) -> bool:
     """Say whether the action has these steady values throughout an opening already, and no key in it."""
-    curves, now = (
-        curves_of(armature.animation_data.action),
-        values_now(armature, path)
-    )
+    curves, now = (curves_of(armature.animation_data.action), values_now(armature, path))
     for axis, keys in axes.items():
         values = [now[axis], *keys["co"][:, 1]]
         if (curve := curves.find(path, index=axis)) and len(curve.keyframe_points):

@@ -16,9 +16,9 @@ from refpipe.core.errors import UsageError
 from refpipe.core.motion import Motion
 from refpipe.core.props import Thing
 from refpipe.core.scene import Scene
-from refpipe.core.skeleton import SIDES
+from refpipe.core.skeleton import SIDES, sided
 from refpipe.pipeline.remarks.hand_spans import EVER, Said, refuse_clashes, refuse_two_props, settled
-from refpipe.pipeline.remarks.stages import Stage
+from refpipe.pipeline.remarks.stages import OnFootage
 from refpipe.pipeline.remarks.things import Things
 from refpipe.pipeline.remarks.told import Told
 from refpipe.pipeline.shot.stick_lines import StickLines
@@ -62,7 +62,7 @@ def _key_on(blocking: Blocking, motion: Motion, frame: int) -> Blocking:
 
 
 @dataclass
-class OnHands(Stage):
+class OnHands(OnFootage):
     """After the ledger has corrected it, `posed` gives the scene to style, and `keyed` finishes that."""
 
     applies = "hands"
@@ -172,6 +172,10 @@ class OnHands(Stage):
             lines = self.lines.of(said.sides, span) if self.lines and thing.form == "stick" else None
             motion, unseen = taken(motion, scene.camera, thing, said.sides, span, lines)
             motion = self._doubted(motion, said, thing, unseen)
+            if self.lines:
+                self._judge_fit(
+                    said.told, scene.with_lead(motion), span.start, span.end, sided(("hand",), *said.sides)
+                )
         return scene.with_lead(replace(motion, said_shapes=tuple(self._shapes(motion))))
 
     def posed(self) -> Scene:

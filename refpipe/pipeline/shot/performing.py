@@ -44,7 +44,7 @@ def performance_of(
     filmed = replace(filmed, solved=told.held(acting.scene))
     ledger.correct(moving := OnMotion(filmed.solved, timeline, track, told.touches))
     lines = None if settings.cycle else StickLines(filmed, archive, progress)
-    ledger.correct(hands := OnHands(moving.scene, timeline, things, lines))
+    ledger.correct(hands := OnHands(moving.scene, timeline, track, things, lines))
     scene, stages = hands.posed(), (told, acting, moving, hands)
     return Performed(
         filmed,

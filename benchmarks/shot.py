@@ -17,14 +17,17 @@ from benchmarks.rig import heads, open_rig
 from refpipe import load_result
 from refpipe.addon.loading import placed
 from refpipe.blender.apply import Keyed, key_rig
+from refpipe.blender.keying.soles import inspect_rig
 from refpipe.blender.rigs.character_file import load_rig
 from refpipe.blender.scene.skins import skinned_meshes
+from refpipe.core.arrays import unit
 from refpipe.results.result import Result
 
 CHARACTERS = ("rigify", "mixamo.fbx", "chibi-knight.glb")
 RISE, TREAD = 0.17, 0.28
 WIDTH, FAR = 3.0, 12.0
 SEAM_SECONDS = 0.5
+LIMBS = ("thigh", "shin", "foot"), ("upper_arm", "forearm", "hand")
 
 
 def mesh(name: str, points: list, faces: list) -> bpy.types.Object:
@@ -131,6 +134,27 @@ def seam_step(keyed: Keyed, frame: int) -> float:
     return float((steps[reach] / np.delete(steps, reach, 0).max(0)).max())
 
 
+def off_its_take_deg(keyed: Keyed, result: Result) -> float:
+    """Return the most that a limb differs from the same take keyed alone, away from the seams.
+
+    The rig is left with that action.
+    """
+    reach = round(SEAM_SECONDS * result.blocking.timeline.fps) + 1
+    frames = range(result.keys[0].frame + reach, result.keys[-1].frame - reach + 1)
+    chains = [[keyed.rig.joints[f"{part}.{side}"] for part in limb] for limb in LIMBS for side in "LR"]
+
+    def limbs() -> np.ndarray:
+        at = heads(keyed.rig.armature, frames, tuple(name for chain in chains for name in chain))
+        return unit(
+            np.diff([[at[name] for name in chain] for chain in chains], axis=1).reshape(-1, 3).astype(float)
+        )
+
+    inside, keyed.rig.armature.animation_data.use_nla = limbs(), False
+    key_rig(keyed.rig.armature, replace(result, options=replace(result.options, into=None)))
+    left, _, right = np.linalg.svd(inside.T @ (alone := limbs()))
+    return float(np.degrees(np.linalg.norm(inside @ left @ right - alone, axis=1).max()))
+
+
 def _character(name: str, walk: Path) -> bpy.types.Object:
     if name == "rigify":
         return open_rig(walk)
@@ -149,14 +173,15 @@ def main(folder: Path) -> None:
     print_table(["Character", "Ground", "planted_cm", "under_cm", "Warnings"], rows)
     rows = []
     for name in CHARACTERS:
-        armature = _character(name, walk)
+        armature, inside = _character(name, walk), asked(result, 40, into="", interpolation="spline")
+        first, last = inside.keys[0].frame, inside.keys[-1].frame
         key_rig(armature, asked(result, interpolation="spline"))
         key_rig(armature, asked(result, 80, into="", interpolation="spline"))
-        keyed = key_rig(armature, inside := asked(result, 40, into="", interpolation="spline"))
-        rows.append(
-            [name, seam_step(keyed, inside.keys[0].frame), seam_step(keyed, inside.keys[-1].frame - 1)]
-        )
-    print_table(["Character", "step_in", "step_out"], rows)
+        keyed = key_rig(armature, inside)
+        step = max(seam_step(keyed, first), seam_step(keyed, last - 1))
+        slide = inspect_rig(keyed.rig, keyed.performance)["slide_cm"]
+        rows.append([name, slide, step, off_its_take_deg(keyed, inside)])
+    print_table(["Character", "slide_cm", "step", "off_its_take_deg"], rows)
 
 
 if __name__ == "__main__":

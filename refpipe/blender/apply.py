@@ -10,6 +10,7 @@ import bpy
 from refpipe.blender.keying.action import key_action, put_on_euler
 from refpipe.blender.keying.channels import undisturbed
 from refpipe.blender.keying.curves import assign
+from refpipe.blender.keying.declared import held_on
 from refpipe.blender.keying.handwork.overlay import kept_keys
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.proof import prove, restored_if_refused
@@ -149,6 +150,7 @@ def key_rig(
     with restored_if_refused(armature):
         notes = rig.prepare()
         prove(rig, takes[0].keyed)
+    takes = [replace(take, keyed=held_on(rig, take.keyed)) for take in takes]
     notes += [*takes[0].notes, *_unsoloed(animation), *_set_aside(animation)]
     actions, more = _key_takes(rig, blocked, takes, handwork, bool(staging.opening))
     animation.action_blend_type, animation.action_influence = "REPLACE", 1

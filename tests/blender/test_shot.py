@@ -13,6 +13,7 @@ import refpipe
 from benchmarks import shot
 from benchmarks.rig import heads, open_rig
 from benchmarks.shot import asked, joints_at
+from refpipe import addon
 from refpipe.blender.apply import key_rig
 from refpipe.blender.keying.curves import bone_path, curves_of
 from refpipe.blender.keying.handwork.edits import Edits
@@ -110,22 +111,10 @@ def test_what_is_around_a_take_plays_as_it_did(sample, take, walk, figure, base)
     assert lips(armature) == said
     assert abs(joints_at(keyed, range(1, first + 1)) - before[:-1]).max() < 1e-3
     off = norm(joints_at(keyed, range(first + 1, first + 2)) - before[-1])[0]
-    assert off.max() < 0.02, dict(
-        zip(dict.fromkeys(keyed.rig.joints.values()), off.round(3).tolist(), strict=True)
-    )
+    assert off.max() < 0.02
     assert moved_rigidly(after, joints_at(keyed, range(last, 160))) < 1e-3
     assert max(shot.seam_step(keyed, first), shot.seam_step(keyed, last - 1)) < 1.5
-
-    own = range(first + 13, last - 12)
-    limbs = [keyed.rig.joints[f"{part}.L"] for part in ("thigh", "shin", "foot")]
-
-    def bends():
-        at = heads(armature, own, tuple(limbs))
-        return degrees_apart(at[limbs[1]] - at[limbs[0]], at[limbs[2]] - at[limbs[1]])
-
-    in_the_shot = bends()
-    key_rig(armature, asked(take, 30, interpolation="spline"))
-    assert np.median(abs(in_the_shot - bends())) < 1
+    assert shot.off_its_take_deg(keyed, inside) < 1
 
 
 @pytest.mark.parametrize("figure", [None, PLAIN], ids=["rigify", "plain"])
@@ -262,7 +251,9 @@ def test_the_hips_are_taken_to_a_chair_and_face_away_from_its_back(take, tmp_pat
     seat = shot.box("Chair", (2, 1, 0.6), (2.45, 1.45, 0.65))
     shot.box("Back", (2.45, 1, 0), (2.5, 1.45, 1.2)).parent = seat
     keyed = key_rig(armature, touching(take, tmp_path, "hips", "Chair", 2, 4))
-    assert "action-moved" in [note.code for note in keyed.notes] and not keyed.warnings
+    assert "action-moved" in [note.code for note in keyed.notes]
+    assert all(one.end < 2 for one in keyed.warnings)
+    assert [one.code for one in keyed.warnings] == ["object-crossed"]  # it never stepped up to the chair
     bpy.context.scene.frame_set(80)
     pose = keyed.rig.read_pose()
     assert 2.1 < pose.hips[0] < 2.3 and 1.1 < pose.hips[1] < 1.35 and 0.7 < pose.hips[2] < 0.78
@@ -325,6 +316,23 @@ def test_the_command_keys_into_a_shot_and_keeps_it(clip, take, tmp_path):
     refused = run("block", clip, "--rig", hero, "--touch", "hips:@Sofa")
     assert refused.returncode == 2 and "'Sofa'" in refused.stderr and "'Ground'" in refused.stderr
     assert "Solving" not in refused.stderr
+
+
+def test_the_add_on_loads_into_the_shot_that_its_panel_names(sample, take):
+    armature = PLAIN.build()
+    was = key_rig(armature, take)
+    before, ground = joints_at(was, range(1, 85, 6)), shot.ramp(start=4.5)
+    addon.register()
+    try:
+        scene, bpy.context.view_layer.objects.active = bpy.context.scene, armature
+        scene.frame_current, scene.refpipe.into, scene.refpipe.ground = 85, True, ground
+        camera = add_camera((0, -16, 4), (85, 0, 0))
+        assert bpy.ops.refpipe.load(directory=str(sample)) == bpy.ops.refpipe.spline() == {"FINISHED"}
+    finally:
+        addon.unregister()
+    assert abs(joints_at(was, range(1, 85, 6)) - before).max() < 1e-4
+    assert heads(armature, [175], "Hips")["Hips"][0, 2] > 1.4
+    assert scene.camera == bpy.data.scenes["Silhouette"].camera == camera
 
 
 def test_what_the_file_lacks_is_refused_with_what_it_has(take):

@@ -16,7 +16,7 @@ KEY = np.dtype(
     + [(name, np.int32) for name in ("type", "interpolation", "easing", *HANDLE_TYPES)]
     + [(name, np.float32) for name in ("back", "amplitude", "period")]
 )
-SAME_FRAME = 0.01
+SAME_FRAME, SAME_VALUE = 0.01, 1e-4
 A_NUDGE = 1e-3  # frames, over which a slope is measured
 
 
@@ -139,6 +139,18 @@ def _repeat(keys: Array, number: int, mode: str) -> Array:
     return keys
 
 
+def _joined(keys: Array, more: Array, keeps_last: bool) -> Array:
+    """Join two repeats on the key that they share. `keeps_last` says that the earlier is the original."""
+    if abs(keys["co"][-1, 1] - more["co"][0, 1]) > SAME_VALUE:  # the curve jumps back there
+        keys["interpolation"][-1] = code_of("interpolation", "CONSTANT")
+        more["co"][0, 0] += 2 * SAME_FRAME
+        return np.concatenate([keys, more])
+    more["handle_left"][0] = keys["handle_left"][-1]
+    if keeps_last:
+        more["co"][0] = keys["co"][-1]
+    return np.concatenate([keys[:-1], more])
+
+
 def unroll(curve: bpy.types.FCurve, first: float, last: float) -> None:
     """Turn a curve that repeats into keys, over these frames and one repeat more."""
     if not (repeats := cycling(curve)):
@@ -154,8 +166,7 @@ def unroll(curve: bpy.types.FCurve, first: float, last: float) -> None:
     whole = _repeat(keys, -before, repeats.mode_before)
     for number in range(1 - before, after + 1):
         more = _repeat(keys, number, repeats.mode_before if number < 0 else repeats.mode_after)
-        more["handle_left"][0] = whole["handle_left"][-1]
-        whole = np.concatenate([whole[:-1], more])
+        whole = _joined(whole, more, keeps_last=number == 1)
     curve.modifiers.remove(repeats)
     set_keys(curve, whole)
 

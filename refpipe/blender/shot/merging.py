@@ -43,17 +43,23 @@ def _digest(curve: bpy.types.FCurve, staging: Staging) -> int:
     return keyframes.digest(keys[~np.array(is_the_takes, bool)])
 
 
-def _recorded(
-    action: bpy.types.Action, staging: Staging, theirs: Collection[str], kept: Sequence[HandCurve]
+def _record(
+    action: bpy.types.Action,
+    staging: Staging,
+    theirs: set[str],
+    kept: Sequence[HandCurve],
+    earlier: Staging | None,
 ) -> None:
-    """Curves that were `kept` from another result get no digest, so that they are kept again."""
+    """Note what came with the shot. A correction changes nothing of what its `earlier` keying noted.
+
+    Curves that were `kept` from another result get no digest, so that they are kept again.
+    """
+    if earlier:
+        return replace(staging, theirs=earlier.theirs, digests=earlier.digests).store(action)
     staging, by_hand = replace(staging, theirs=tuple(sorted(theirs))), {one.path for one in kept}
-    curves = (
-        c
-        for c in curves_of(action)
-        if (staging.opening or c.data_path in theirs) and c.data_path not in by_hand
-    )
-    replace(staging, digests={_name(curve): _digest(curve, staging) for curve in curves}).store(action)
+    curves = (curve for curve in curves_of(action) if staging.opening or curve.data_path in theirs)
+    digests = {_name(curve): _digest(curve, staging) for curve in curves if curve.data_path not in by_hand}
+    return replace(staging, digests=digests).store(action)
 
 
 def _keys_in(action: bpy.types.Action) -> Keys:
@@ -196,8 +202,8 @@ def key_into(
     if travels(opening.parts) and opening.end:
         moved = carry_along(rig, moving, opening, was, pose_at(rig, opening.frames[-1])) * rig.rest.metres
     _in_place_of(take, merged, opening)
-    theirs = {curve.data_path for curve in curves_of(merged)} - posed - by_hand
-    _recorded(merged, staging, theirs | placing_paths(carriers(rig)), kept)
+    theirs = {curve.data_path for curve in base.curves} | body_paths(rig)
+    _record(merged, staging, theirs - posed, kept, Staging.of(base.action) if is_theirs else None)
     return merged, warnings, [_told(base, opening, moved)]
 
 
@@ -226,9 +232,9 @@ def carry_over(
     carried = {curve.data_path for curve in curves}
     put_curves(rig.armature, [one for one in kept if not (is_theirs and one.path in carried)])
     # In a correction, what was keyed by hand on the take stays part of it, and is splined with it.
-    theirs = carried & set(earlier.theirs if earlier else ()) if is_theirs else carried
-    if theirs or staging.things:
-        _recorded(take, staging, theirs, () if is_theirs else kept)
+    theirs = set() if is_theirs else carried
+    if theirs or earlier or staging.things:
+        _record(take, staging, theirs, kept, earlier)
     if not (base and curves) or is_theirs:
         return []
     message = (

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from refpipe.blender.keying.declared import held_on
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.skins import skin_at_rest
@@ -143,4 +144,4 @@ def staged(rig: Rig, blocked: Blocked, move: int, staging: Staging | None) -> St
 
 def as_keyed(rig: Rig, blocked: Blocked, move: int = 0) -> Performance:
     """Return a move as it was keyed into the rig's present action."""
-    return staged(rig, blocked, move, Staging.on(rig.armature)).keyed
+    return held_on(rig, staged(rig, blocked, move, Staging.on(rig.armature)).keyed)

@@ -209,6 +209,20 @@ def _off_the_mesh(motion: Motion, holds: dict[Plant, Foothold], name: str) -> It
         yield Caution("ground-missed", message, advice, None, start, end)
 
 
+def _crossings(motion: Motion, goals: Sequence[Goal], things: Things) -> Iterator[Caution]:
+    """Warn where the body goes through a seat. A performer who did not walk round it cannot be made to."""
+    seats = [goal.contact for goal in goals if goal.contact.kind == "hips"]
+    near = covered((Span(one.start - ONE_WARNING, one.end + ONE_WARNING) for one in seats), motion.times)
+    at = motion.joints()
+    over_the_knees = np.array([at[f"knee.{side}"] for side in SIDES]) + UP * motion.body.thigh
+    for name in sorted({object_of(seat) or "" for seat in seats}):
+        inside = np.isfinite(things.meshes[name].heights(over_the_knees, 0.0)).any(0) & ~near
+        for _, start, end in _spans(motion, inside):
+            message = f"The body passes through '{name}' on its way."
+            advice = "Use a take that walks round the seat, or turns before it sits."
+            yield Caution("object-crossed", message, advice, None, start, end)
+
+
 def _hanging(goal: Goal) -> Caution:
     message = (
         f"The legs are too short to reach the ground from '{object_of(goal.contact)}', so the feet hang."
@@ -269,9 +283,11 @@ def fitted(scene: Scene, shot: Shot) -> Fitted:
     feet = [Planted(part) for part in held_parts(motion) if isinstance(part.first.target, Ground)]
     terms: list[Term] = [*feet, *_floor_pins(motion, filmed, ground)]
     terms += [pin for goal in goals for pin in pins_for(motion, goal)]
+    for when in (samples_of(motion, seam.up_to(0)) for seam in shot.seams):
+        terms.append(Pin("hips", when, motion.pose.hips[when]))
     terms += [Pin(f"ankle.{s}", when, draft.ankles[when, SIDES.index(s)], True) for s, when in swings(motion)]
     motion = _solved(motion, terms + ([above(meshes, motion)] if meshes else []))
-    warnings += _missed_goals(motion, goals)
+    warnings += [*_missed_goals(motion, goals), *_crossings(motion, goals, shot.things)]
     if ground or _touches(motion):
         warnings += _beyond_the_legs(motion, feet, f"'{ground.name}'" if ground else "the ground")
     warnings += _off_the_mesh(motion, holds, ground.name) if ground else ()

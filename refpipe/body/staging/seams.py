@@ -12,7 +12,7 @@ from refpipe.core.arrays import Array, Seconds, ease, interpolate, norm
 from refpipe.core.contacts import Contact, Ground, Span, in_order, point
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP, from_vector, inverse, mix, to_vector
-from refpipe.core.skeleton import SIDES, Pose, Side, joints, sided
+from refpipe.core.skeleton import SIDES, Body, Pose, Side, joints, sided
 
 # In legs: a foot this near the ground is down, and one this near its place needs no step.
 DOWN, IN_PLACE = 0.025, 0.008
@@ -37,22 +37,35 @@ class Seam:
         return self.span(-LONG_AGO, share)
 
 
-def _leaves_at(motion: Motion, seam: Seam, side: Side) -> float:
-    """Return the share of the easing by which a foot is first off the ground."""
-    shares = seam.share(motion.times)
-    return float(shares[(shares >= 0) & ~motion.planted(side)].min(initial=np.inf))
+def _ball_under(body: Body, pose: Pose, side: Side) -> Array:
+    foot = pose[f"foot.{side}"]
+    flat = flat_foot(foot)
+    return np.asarray(joints(body, pose)[f"ankle.{side}"] - ankle_over_ball(body, flat, roll_of(foot, flat)))
+
+
+def _is_down(body: Body, pose: Pose, side: Side, level: float) -> bool:
+    return bool(_ball_under(body, pose, side)[2] - level < DOWN * body.leg)
+
+
+def _stepping_order(draft: Draft, seam: Seam, other: Pose, level: float) -> list[Side]:
+    """A foot that is in the air goes first, and else the one that has further to go."""
+    motion, at = draft.motion, joints(draft.motion.body, other)
+    bound_for = interpolate((seam.time + seam.free_from) / 2, motion.times, draft.ankles)
+    far = {
+        side: float(norm(place - at[f"ankle.{side}"])) for side, place in zip(SIDES, bound_for, strict=True)
+    }
+    return sorted(SIDES, key=lambda side: (_is_down(motion.body, other, side, level), -far[side]))
 
 
 def _stepped(draft: Draft, seam: Seam, other: Pose, level: float, side: Side, start: float) -> Draft:
     """Keep a foot where the other pose has it until a share of the easing, and then step to the motion's."""
     motion, column = draft.motion, SIDES.index(side)
-    body, foot, path = motion.body, other[f"foot.{side}"], draft.ankles[:, column]
-    ankle, flat = joints(body, other)[f"ankle.{side}"], flat_foot(foot)
-    ball = ankle - ankle_over_ball(body, flat, roll_of(foot, flat))
+    body, path = motion.body, draft.ankles[:, column]
+    ankle, ball = joints(body, other)[f"ankle.{side}"], _ball_under(body, other, side)
     apart = float(norm(ankle - interpolate(seam.time, motion.times, path))) / body.leg
     if apart < IN_PLACE and motion.plant_at(side, seam.time):
         return draft
-    is_down = ball[2] - level < DOWN * body.leg
+    is_down = _is_down(body, other, side, level)
     start, end = start * is_down, start * is_down + 0.5
     gone = ((seam.share(motion.times) - start) / (end - start)).clip(0, 1)
     lift = LIFT * body.leg * min(apart / FULL_STEP, 1) * np.sin(np.pi * gone) * is_down
@@ -89,8 +102,7 @@ def eased(draft: Draft, seam: Seam, stance: Stance) -> Draft:
     motion = _body_eased(draft.motion, seam, other)
     pose = motion.pose.with_parts({part: draft.motion.pose[part] for part in feet})
     draft = replace(draft, motion=replace(motion, pose=pose))
-    for side, start in zip(
-        sorted(SIDES, key=lambda side: _leaves_at(motion, seam, side)), (0, 0.5), strict=True
-    ):
-        draft = _stepped(draft, seam, other, float(stance.place[2]), side, start)
+    level = float(stance.place[2])
+    for side, start in zip(_stepping_order(draft, seam, other, level), (0, 0.5), strict=True):
+        draft = _stepped(draft, seam, other, level, side, start)
     return draft

@@ -190,7 +190,7 @@ def _over_a_stair(path: Array, is_up: bool) -> Array:
 
 
 def _landing_flat(draft: Draft, side: Side, swing: Array) -> Draft:
-    """Nobody strikes a stair with their heel, so keep the toes down through a swing and the plant after it."""
+    """Nobody strikes a stair with their heel, so keep the toes down in a swing and the plant after it."""
     motion, ankles, foot = draft.motion, draft.ankles.copy(), draft.motion.pose[f"foot.{side}"]
     plant = motion.plant_at(side, float(motion.times[swing[-1]]))
     when = np.union1d(swing, samples_of(motion, plant)) if plant else swing

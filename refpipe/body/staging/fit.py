@@ -28,7 +28,7 @@ from refpipe.body.staging.steps import (
     unseen_plants,
     walked_further,
 )
-from refpipe.body.staging.touches import Goal, Things, object_of, palm_on, pins_for, seated
+from refpipe.body.staging.touches import Goal, Things, let_go, object_of, palm_on, pins_for, seated
 from refpipe.core.arrays import Array, Seconds, norm, runs, smooth
 from refpipe.core.caution import Caution
 from refpipe.core.contacts import Contacts, Ground, Span, Spot, covered, point
@@ -260,7 +260,7 @@ def _on_objects(draft: Draft, things: Things) -> tuple[Draft, list[Goal], list[C
         warnings += [_hanging(goal)] * hangs
     goals, too_far = _goals(draft.motion, things)  # the hands have come along
     for goal in (goal for goal in goals if goal.contact.kind == "hand"):
-        draft = replace(draft, motion=palm_on(draft.motion, goal))
+        draft = replace(draft, motion=palm_on(let_go(draft.motion, goal), goal))
     return draft, [goal for goal in goals if isinstance(goal.contact.target, Spot)], warnings + too_far
 
 
@@ -309,7 +309,7 @@ def fitted_over(scene: Scene, shot: Shot, mount: Mount) -> Fitted:
     at, always = motion.joints(), np.arange(len(motion.times))
     trunk = ("hip.L", "hip.R", "waist", "shoulder.L", "shoulder.R")
     for goal in (goal for goal in goals if goal.contact.kind == "hand"):
-        motion = palm_on(motion, goal)
+        motion = palm_on(let_go(motion, goal), goal)
     pins = [replace(pin, alone=True) for goal in goals for pin in pins_for(motion, goal)]
     motion = _solved(motion, [*pins, *(Pin(joint, always, at[joint]) for joint in trunk)])
     return Fitted(scene.with_lead(motion), [*warnings, *_missed_goals(motion, goals)])

@@ -16,7 +16,7 @@ from refpipe.body.staging.scenery import Mesh
 from refpipe.body.staging.stance import ahead_of, facing
 from refpipe.body.staging.steps import Draft, with_plants
 from refpipe.core.arrays import Array, Seconds, ease, norm
-from refpipe.core.contacts import Contact, Ground, Span, point
+from refpipe.core.contacts import Contact, Ground, Span, in_order, point
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import between, heading, inverse, mix, wrapped
 from refpipe.core.skeleton import SIDES
@@ -145,6 +145,14 @@ def palm_on(motion: Motion, goal: Goal) -> Motion:
     lying = tip @ palm_down(motion.body, inverse(tip) @ hand[when[len(when) // 2]], contact.side, 0.0)
     share = _nearness(motion.times, Span(*motion.times[when[[0, -1]]].tolist()), REACHES_OUT)
     return replace(motion, pose=motion.pose.with_parts({contact.part: mix(hand, lying, share)}))
+
+
+def let_go(motion: Motion, goal: Goal) -> Motion:
+    """Free a hand, for its way to an object and back, of what it was only found to hold."""
+    own = goal.contact
+    found = [one for one in motion.contacts if one.involves(own.part) and not one.declared]
+    left = cut_out(found, Span(own.start - REACHES_OUT, own.end + REACHES_OUT))
+    return replace(motion, contacts=in_order([*(one for one in motion.contacts if one not in found), *left]))
 
 
 def pins_for(motion: Motion, goal: Goal) -> list[Pin]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from refpipe.core.arrays import Array
-from refpipe.core.contacts import HandShape
+from refpipe.core.contacts import HandShape, covered
 from refpipe.core.motion import Motion
+from refpipe.core.props import OWN
 from refpipe.core.shipped import read_toml, shipped
 from refpipe.core.skeleton import Side
 
@@ -88,9 +89,12 @@ def shapes_at(tracked: list[HandShape], times: Array, preset: str) -> Array:
 
 
 def fingers_at(motion: Motion, side: Side, times: Array, preset: str) -> Array:
-    """Return the shape to key: as the animator said, else spread out on the floor, else as `shapes_at`."""
+    """Return the shape to key: as the animator said, else open on what it rests on, else as `shapes_at`."""
     free = shapes_at(motion.shapes_of(side), times, preset)
-    fingers = np.where(motion.palm_down(side, times)[:, None], shapes()["open"], free)
+    on_things = (one for one in motion.rests if one.part == f"hand.{side}" and one.target.on.startswith(OWN))
+    fingers = np.where(
+        (motion.palm_down(side, times) | covered(on_things, times))[:, None], shapes()["open"], free
+    )
     for said in motion.said_shapes:
         if said.side == side:
             fingers[said.covers(times)] = said.angles

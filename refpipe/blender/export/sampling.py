@@ -9,11 +9,11 @@ from mathutils import Matrix
 
 from refpipe.blender.export.shapes import Shape, moving_shapes
 from refpipe.blender.keying.curves import assign
-from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.marks import timed_scene
 from refpipe.blender.scene.movers import movers_of
 from refpipe.blender.scene.reference import rate_of
+from refpipe.blender.shot.performing import as_keyed
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError
@@ -75,9 +75,8 @@ def _sample(rig: Rig, frames: Array) -> tuple[Array, dict[Shape, Array]]:
 def _travel(rig: Rig, blocked: Blocked, number: int, frames: Array) -> Array:
     """Return how far a take has travelled by these frames."""
     blocking = blocked.moves[number].blocking
-    performance = Performance.of(
-        blocked.scene(number), blocking, rig.rest, replace(blocked.options, in_place=True)
-    )
+    performance = as_keyed(rig, blocked, number)
+    performance = replace(performance, options=replace(performance.options, in_place=True))
     keyed = np.array([key.frame for key in blocking.keys])
     if blocked.options.splined:
         shown = performance.shown(frames) if blocked.options.on > 1 else frames

@@ -15,9 +15,13 @@ from refpipe.blender.scene.figure import home_collection
 from refpipe.blender.scene.movers import FOLLOWS, FRAMES, HELD_BY, MOVES, PROP, moved_by, movers_of, ties_of
 from refpipe.blender.scene.stock import stock_mesh
 from refpipe.blender.scene.things import holdable, lie_of
+from refpipe.blender.shot.staging import Opening, Staging
 from refpipe.body.props import turn_of, wrists_on
+from refpipe.core.blocking import Blocking
 from refpipe.core.caution import Caution
+from refpipe.core.options import rig_parts
 from refpipe.core.props import OWN, KeyedProp, Prop
+from refpipe.core.skeleton import SIDES, Side
 
 
 @dataclass(frozen=True)
@@ -27,25 +31,60 @@ class _Held:
     prop: Prop
     first: int
     last: int
+    is_taken: bool
+    is_left: bool
+
+    @property
+    def switches(self) -> dict[int, float]:
+        """The keys of its grip's influence."""
+        taken, left = (
+            {self.first - 1: 0.0} if self.is_taken else {},
+            {self.last + 1: 0.0} if self.is_left else {},
+        )
+        return taken | {self.first: 1.0} | left
 
 
-def _by_object(performance: Performance) -> list[list[_Held]]:
+def _hands_keyed(opening: Opening | None) -> set[Side]:
+    return {s for s in SIDES if not (opening and opening.parts) or f"arm.{s}" in rig_parts(opening.parts)}
+
+
+def _on_frames(prop: Prop, blocking: Blocking, opening: Opening | None) -> _Held | None:
+    """What is held on the action's first key was never taken, and on its last is never left."""
+    frames = blocking.frames_within(prop.start, prop.end)
+    if not frames or not _hands_keyed(opening).issuperset(prop.sides):
+        return None
+    first, last = frames
+    if opening:
+        first, last = max(first, opening.frames[0]), min(last, opening.frames[-1])
+    is_taken = first > blocking.keys[0].frame or bool(opening and opening.is_preceded)
+    is_left = last < blocking.keys[-1].frame or bool(opening and opening.end)
+    return _Held(prop, first, last, is_taken, is_left) if first <= last else None
+
+
+def _by_object(performance: Performance, opening: Opening | None) -> list[list[_Held]]:
     """Group the props. A thing that is taken again is the same object, unless it is in use."""
     groups: list[list[_Held]] = []
     for prop in sorted(performance.motion.props, key=lambda prop: prop.start):
-        if frames := performance.blocking.frames_within(prop.start, prop.end):
-            free = (one for one in groups if one[0].prop.thing == prop.thing and one[-1].last <= frames[0])
+        if held := _on_frames(prop, performance.blocking, opening):
+            free = (one for one in groups if one[0].prop.thing == prop.thing and one[-1].last <= held.first)
             if (group := next(free, None)) is None:
                 groups.append(group := [])
-            group.append(_Held(prop, *frames))
+            group.append(held)
     return groups
 
 
-def _clear(armature: bpy.types.Object, performance: Performance) -> None:
-    """Take away the rig's earlier props, but for those of another take in the action that this goes into."""
-    first, last = performance.blocking.keys[0].frame, performance.blocking.keys[-1].frame
-    for mover in movers_of(armature):
-        if performance.options.keys_into and (mover[FRAMES][1] < first or mover[FRAMES][0] > last):
+def _is_spared(rig: Rig, mover: bpy.types.Object, opening: Opening) -> bool:
+    """Say whether a prop of the action that a take goes into is held on other frames, or by another hand."""
+    first, last = mover[FRAMES]
+    carriers = {tie.target.parent_bone for tie in ties_of(mover) if tie.target}
+    is_another_hands = carriers.isdisjoint(rig.joints[f"hand.{side}"] for side in _hands_keyed(opening))
+    return bool(is_another_hands or first < opening.frames[0] or last > opening.frames[-1])
+
+
+def _clear(rig: Rig, opening: Opening | None) -> None:
+    """Take away the rig's earlier props, and let go of the animator's objects."""
+    for mover in movers_of(rig.armature):
+        if opening and _is_spared(rig, mover, opening):
             continue
         grips, own = [tie.target for tie in ties_of(mover) if tie.target], mover.get(MOVES)
         for tie in [tie for tie in ties_of(own) if tie.target == mover] if own else ():
@@ -102,13 +141,6 @@ def _add_grip(rig: Rig, thing: bpy.types.Object, held: _Held) -> bpy.types.Objec
     return grip
 
 
-def _switches(held: _Held, performance: Performance) -> dict[int, float]:
-    """Return the keys of a grip's influence. What is held on the action's last key is never let go."""
-    keys = performance.blocking.keys
-    taken = {held.first - 1: 0.0} if held.first > keys[0].frame else {}
-    return taken | {held.first: 1.0} | ({held.last + 1: 0.0} if held.last < keys[-1].frame else {})
-
-
 def _rests(mover: bpy.types.Object) -> dict[int, Matrix]:
     """Return where a prop lies from each frame on: where it is first taken, and wherever it is let go."""
     curves, changes = curves_of(mover.animation_data.action), []
@@ -149,7 +181,7 @@ def _put(rig: Rig, performance: Performance, spans: list[_Held], own: bpy.types.
     grips, channels = [_add_grip(rig, moved_by(mover), held) for held in spans], []
     for grip, held in zip(grips, spans, strict=True):
         tie = _tie(mover, "COPY_TRANSFORMS", grip)
-        if len(switches := _switches(held, performance)) > 1:
+        if len(switches := held.switches) > 1:
             points = {frame: Point(np.array([value])) for frame, value in switches.items()}
             channels.append(Channel(tie.path_from_id("influence"), "Grips", points=points))
     if channels:
@@ -163,8 +195,10 @@ def _put(rig: Rig, performance: Performance, spans: list[_Held], own: bpy.types.
 
 def put_props(rig: Rig, performance: Performance) -> tuple[tuple[KeyedProp, ...], list[Caution]]:
     """Replace the rig's props with those of the action that it now has. Return them, and any notes."""
-    _clear(rig.armature, performance)
-    groups, keyed, notes = _by_object(performance), list[KeyedProp](), []
+    staging = Staging.on(rig.armature)
+    opening = staging.opening if staging else None
+    _clear(rig, opening)
+    groups, keyed, notes = _by_object(performance, opening), list[KeyedProp](), []
     owned = holdable(rig.armature) if groups else {}
     for spans in groups:
         thing = spans[0].prop.thing

@@ -31,10 +31,9 @@ CLUTTER = 31  # a line must stand out from what lies this far across it
 MISALIGNED, FLICKER = 7, 1.5  # the scenery of another frame: how far off it is, and how many times fainter
 FAINT, PLAIN = 4.0, 22.0  # levels of contrast: no evidence, and all that one point can give
 GAP_COST = 0.22  # of each point along a line, against 1 for one that is plain
-LIMB_WIDTH, TRUNK_WIDTH = 17, 36
-CLOTHES = (
-    0.3  # how far a line on the trunk or a leg counts, since it may be a belt or a seam. An arm's do not
-)
+ARM_WIDTH, SHIN_WIDTH, TRUNK_WIDTH = 17, 28, 40
+# How far a line on the trunk or a leg counts: it may be a belt or a seam. One on an arm does not.
+CLOTHES = 0.12
 # The scenery is known from this many frames. Those serve in which the hands were at least this far away.
 SCENERY_FRAMES, ELSEWHERE = 20, 40
 COMPARED = slice(0, 7, 3)  # of those, nearest in time first
@@ -91,8 +90,8 @@ def _trust(points: Array, size: tuple[int, int], scale: float) -> Array:
     trust = np.full(size[::-1], 255, np.uint8)
     for limb, width, level in (
         (("ear", "shoulder", "hip", "knee"), TRUNK_WIDTH, 255 * CLOTHES),
-        (("knee", "ankle"), LIMB_WIDTH, 255 * CLOTHES),
-        (("shoulder", "elbow", "wrist"), LIMB_WIDTH, 0),
+        (("knee", "ankle"), SHIN_WIDTH, 255 * CLOTHES),
+        (("shoulder", "elbow", "wrist"), ARM_WIDTH, 0),
     ):
         chains = points[pairs(*limb)].reshape(-1, 2, 2).swapaxes(0, 1).round().astype(np.int32, order="C")
         cv2.polylines(trust, list(chains), False, [level], max(round(width * scale), 1))

@@ -9,15 +9,15 @@ from refpipe.body.holding.held_part import samples_of
 from refpipe.body.holding.lying import APPROACH
 from refpipe.body.holding.picture import like_the_picture
 from refpipe.body.holding.solve import guided, held
-from refpipe.body.limbs import LIMB_OF, LONGEST_REACH, with_reach
+from refpipe.body.limbs import LIMB_OF, LONGEST_REACH
 from refpipe.body.props import anchor_of, turn_of, wrists_on
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, smooth, unit
 from refpipe.core.contacts import INSTANT, Contacts, Span, covered, in_order, without
 from refpipe.core.motion import DOUBTED_PARTS, Motion
 from refpipe.core.props import Prop, Thing
-from refpipe.core.rotations import apply, between, from_vector, inverse, to_vector
+from refpipe.core.rotations import apply, from_vector, inverse, mix, to_vector
 from refpipe.core.scene import Camera
-from refpipe.core.skeleton import Side
+from refpipe.core.skeleton import Side, bend_limb
 from refpipe.correcting.props.aim import Aim, aimed, line_of_the_hands
 from refpipe.correcting.props.grasps import Grasp, between_two, in_one, on_a_stick
 from refpipe.correcting.props.lines import Lines
@@ -30,6 +30,10 @@ NARROWEST, WIDEST = 0.4, 2.6  # a box or a ball between two hands, in widths of 
 LEFT_HANDED = 0.25
 PASSES = 2  # moving the arms changes how the hands lie best
 TRUST_LASTS: Seconds = 0.1
+ELBOW_STEADY: Seconds = 0.06
+OWN_HINGE = 0.5  # against the sine of a bend, so that a straight arm does not roll over
+MOST_FOLDED = 0.42  # of an arm's length. A wrist that is nearer to its shoulder spins the elbow as it passes
+NUDGES = 6
 
 
 def _eased(motion: Motion, side: Side, when: Array, changes: Array) -> Array:
@@ -51,9 +55,34 @@ def _hands_turned(motion: Motion, when: Array, grasp: Grasp) -> Motion:
     return replace(motion, pose=pose)
 
 
+def _within_reach(motion: Motion, middle: Array, centres: Array) -> Array:
+    """Move a path, smoothly, to where each arm is neither too short nor folded flat."""
+    length = motion.body.upper_arm + motion.body.forearm
+    for centre in [*centres] * NUDGES:
+        reach = norm(middle - centre)
+        push = (
+            unit(middle - centre)
+            * (reach.clip(MOST_FOLDED * length, LONGEST_REACH * length) - reach)[:, None]
+        )
+        middle = middle + smooth(push, ELBOW_STEADY / motion.step)
+    return middle
+
+
+def _arm_moved(motion: Motion, side: Side, when: Array, move: Array) -> dict[str, Array]:
+    """Return an arm whose wrist has moved. Its elbow stays as near as it can, but never jumps."""
+    arm, at, pose = LIMB_OF[f"hand.{side}"], motion.joints(), motion.pose
+    span, lengths = at[arm.last] - at[arm.root] + _eased(motion, side, when, move), arm.lengths(motion.body)
+    hinge = np.cross(pose[arm.upper][..., 2], span) / sum(lengths) + OWN_HINGE * pose[arm.upper][..., 0]
+    bent = bend_limb(span, *lengths, smooth(hinge, ELBOW_STEADY / motion.step), arm.sign)
+    share = _eased(motion, side, when, np.ones((len(when), 1)))[:, 0]
+    return {
+        part: mix(pose[part], turn, share) for part, turn in zip((arm.upper, arm.lower), bent, strict=True)
+    }
+
+
 def _arms_brought(motion: Motion, when: Array, prop: Prop, axes: Array) -> Motion:
     """Bring two wrists to their places, as far as both reach. The arm that is doubted goes to the other."""
-    at, body, pose = motion.joints(), motion.body, motion.pose
+    at, body = motion.joints(), motion.body
     wrists, shoulders = (
         np.array([at[f"{joint}.{side}"][when] for side in prop.sides]) for joint in ("wrist", "shoulder")
     )
@@ -61,13 +90,9 @@ def _arms_brought(motion: Motion, when: Array, prop: Prop, axes: Array) -> Motio
     doubt = motion.doubt[when][:, [DOUBTED_PARTS.index(f"arm.{side}") for side in prop.sides]]
     trust = (smooth(1.1 - doubt, TRUST_LASTS / motion.step) ** 2).T[..., None]
     middle = ((wrists - places) * trust).sum(0) / trust.sum(0)
-    for place, shoulder in [*zip(places, shoulders, strict=True)] * 3:
-        span = middle + place - shoulder
-        middle -= unit(span) * (norm(span) - LONGEST_REACH * (body.upper_arm + body.forearm)).clip(0)[:, None]
+    middle, pose = _within_reach(motion, middle, shoulders - places), motion.pose
     for side, move in zip(prop.sides, middle + places - wrists, strict=True):
-        was = at[f"wrist.{side}"] - at[f"shoulder.{side}"]
-        span = was + _eased(motion, side, when, move)
-        pose = with_reach(body, pose, LIMB_OF[f"hand.{side}"], norm(span), between(was, span))
+        pose = pose.with_parts(_arm_moved(motion, side, when, move))
     return replace(motion, pose=pose)
 
 

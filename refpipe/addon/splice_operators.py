@@ -113,7 +113,7 @@ class Splice(Blocks):
         state, takes = context.scene.refpipe, context.scene.refpipe_splice.takes
         asked = [f"{absolute(take.folder)}:{take.start}:{take.end}" for take in takes]
         asked += [f"--fps={rate_of(context.scene)}", f"--frame-start={max(context.scene.frame_current, 0)}"]
-        # A folder for each list, rate and frame: this file shows its media, which another splice would replace.
+        # Each splice has its own folder: this file shows its media, which another would replace.
         mark = hashlib.sha256(ascii(asked).encode()).hexdigest()[:6]
         out = absolute(takes[0].folder).with_name(f"splice-{mark}{SUFFIX}")
         flags = [f"--{name}={getattr(state, name)}" for name in ("arms", "legs", "interpolation")]

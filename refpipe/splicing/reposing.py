@@ -6,23 +6,25 @@ from typing import Any
 
 import numpy as np
 
+from refpipe.body.surfaces import surface_of
 from refpipe.core.arrays import Array, ease, interpolate, norm, runs
-from refpipe.core.contacts import INSTANT, Contact, Ground, joint_of
+from refpipe.core.contacts import INSTANT, Contact, Ground
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import apply, from_vector, inverse, to_vector
-from refpipe.core.skeleton import Joints, Pose, joints
+from refpipe.core.skeleton import Body, Joints, Pose, joints
 from refpipe.results.handwork import Reposed
 from refpipe.splicing.takes import Take, with_feet_aimed
 
 MOVED = 0.006  # legs: a part that was posed further than this from its contact has left it
 
 
-def _moves_of(contact: Contact[Any], moves: Joints) -> Array:
+def _moves_of(contact: Contact[Any], moves: Joints, body: Body) -> Array:
     """Return how far each pose takes a part from what it touches. A foot may roll on its heel or its ball."""
     if isinstance(contact.target, Ground):
         heel, ball = (moves[f"{point}.{contact.side}"] for point in ("heel", "ball"))
         return np.where((norm(heel) < norm(ball))[:, None], heel, ball)
-    return moves[contact.joint] - (moves[joint_of(contact.other_part)] if contact.other_part else 0)
+    other = moves[surface_of(body, contact.other_part).joint] if contact.other_part else 0
+    return moves[contact.joint] - other
 
 
 def _still_held(contact: Contact[Any], times: Array, moves: Array) -> Iterator[Contact[Any]]:
@@ -70,7 +72,9 @@ def reposed(take: Take, saved: Reposed) -> Take:
     hips = apply(motion.at(times)["pelvis"], along_the_pelvis) * motion.body.leg
     turns = at_keys(to_vector(inverse(written.rotations) @ posed.rotations))
     contacts = (
-        left for one in motion.contacts for left in _still_held(one, times, at_keys(_moves_of(one, moves)))
+        left
+        for one in motion.contacts
+        for left in _still_held(one, times, at_keys(_moves_of(one, moves, saved.body)))
     )
     motion = replace(motion, pose=_changed(motion, times, hips, turns), contacts=tuple(contacts))
     return replace(take, scene=take.scene.with_lead(motion))

@@ -116,10 +116,17 @@ def _resampled(motion: Motion, moments: Array, times: Array) -> Motion:
     seen = covered((Span(*motion.times[part][[0, -1]]) for part in motion.stretches), moments)
     moments, times = moments[seen], times[seen]
 
+    def crossing(moment: Seconds, inner: int, outer: int) -> Seconds:
+        if not 0 <= outer < len(times) or moments[inner] == moments[outer]:
+            return float(times[inner])
+        share = np.clip((moment - moments[inner]) / (moments[outer] - moments[inner]), 0, 1)
+        return float(times[inner] + share * (times[outer] - times[inner]))
+
     def shown(span: Span) -> Iterator[Span]:
-        """It ends on samples. Else the solver would hold the one beyond, in which a foot has left."""
         for first, stop in runs(span.covers(moments)):
-            yield replace(span, start=float(times[first]), end=float(times[stop - 1]))
+            yield replace(
+                span, start=crossing(span.start, first, first - 1), end=crossing(span.end, stop - 1, stop)
+            )
 
     confidence, doubt = (interpolate(moments, motion.times, one) for one in (motion.confidence, motion.doubt))
     resampled = replace(

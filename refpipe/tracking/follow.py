@@ -1,17 +1,20 @@
 """Hold on to one person from picture to picture, and find them again when they are lost."""
 
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, norm
 from refpipe.tracking.bridging import LONGEST_SPAN, bridged
+from refpipe.tracking.lock import Lock, Still
 from refpipe.tracking.models.networks import PRESENT, PoseReader, Region, Sighting
 from refpipe.tracking.people.appearance import OTHER_OUTFIT, outfit, unlikeness
-from refpipe.tracking.people.search import Finder, apart, in_view, tiles
-from refpipe.tracking.people.survey import Person
+from refpipe.tracking.people.hiding import Claim, covered, is_in_the_way
+from refpipe.tracking.people.search import Finder, apart, in_view, is_at_a_side, tiles
+from refpipe.tracking.people.trails import Mark, Trail
 
 # How long someone who is hidden is expected to carry on as they were going.
 COAST: Seconds = 1.0
@@ -30,13 +33,10 @@ RIVAL_SHARE, RIVAL_MARGIN = 0.6, 2
 THEIR_PLACE, SLIPPED = 0.5, 0.3
 OFF_CENTRE = 0.06  # of a crop's side. A body further from its middle is read badly, and so read again
 GLIMMER = 0.1  # a presence under this says nothing, not even where to look next
-# The subject may stray this many heights from where they were expected, and this many more a second, for
-# up to this time. The logarithm of their size may change by this, and by one more a second.
-STRAY_HEIGHTS, STRAY_SPEED, LONGEST_STRAY, SIZE_JUMP = 0.2, 2.0, 0.25, 0.35
-# How long the lock takes to adopt a new speed, and a new look; and the most of a look that one picture gives.
-VELOCITY_LAG: Seconds = 0.12
-OUTFIT_LAG: Seconds = 0.5
-MOST_OF_A_LOOK = 0.3
+# Where everybody near is accounted for, a body that carries straight on may change its look this much more.
+TURNING_OUTFIT = 1.6 * OTHER_OUTFIT
+MOST_COVERED = 0.7  # of a body. With more of it on somebody else, the pose is theirs or a guess
+BESIDE = 0.22  # body heights from a partner's hips, where somebody who was behind them comes out
 
 # A lost subject is sought this many heights from their last place, and this many more a second (a run),
 SEARCH_HEIGHTS, SEARCH_SPEED = 0.5, 2.5
@@ -46,60 +46,22 @@ SEARCHED_SQUARES, SQUARE_HEIGHTS, SMALLEST_SQUARE_PX = 8, 2.2, 200
 FOUND_OUTFIT, FOUND_SIZE = 0.7 * OTHER_OUTFIT, 0.5
 
 
-@dataclass(frozen=True)
-class Still:
-    row: int
-    index: int
-    time: Seconds
-    image: Array
-
-
-@dataclass(frozen=True)
-class Lock:
-    """The subject as last seen."""
-
-    time: Seconds
-    sighting: Sighting
-    outfit: Array
-    velocity: Array
-
-    def expected(self, time: Seconds) -> Region:
-        return self.sighting.region.moved(self.velocity * (time - self.time))
-
-    def can_reach(self, time: Seconds, region: Region) -> bool:
-        """Say whether the subject can have got to this place and size."""
-        elapsed, expected = abs(time - self.time), self.expected(time)
-        reach = self.sighting.height * (STRAY_HEIGHTS + STRAY_SPEED * min(elapsed, LONGEST_STRAY))
-        growth = abs(np.log(region.side / expected.side))
-        return bool(norm(region.centre - expected.centre) <= reach and growth <= SIZE_JUMP + elapsed)
-
-    def heading_for(self, later: "Lock") -> "Lock":
-        way = later.sighting.region.centre - self.sighting.region.centre
-        return replace(self, velocity=way / (later.time - self.time))
-
-    def updated(self, time: Seconds, sighting: Sighting, worn: Array) -> "Lock":
-        elapsed = time - self.time
-        velocity = (sighting.region.centre - self.sighting.region.centre) / elapsed
-        return Lock(
-            time,
-            sighting,
-            self.outfit + (worn - self.outfit) * min(MOST_OF_A_LOOK, abs(elapsed) / OUTFIT_LAG),
-            self.velocity + (velocity - self.velocity) * min(1.0, abs(elapsed) / VELOCITY_LAG),
-        )
-
-
 class Follower:
     def __init__(
         self,
-        subject: Person,
-        others: list[Person],
+        trail: Trail,
+        company: Sequence[Trail],
         finder: Finder,
         reader: PoseReader,
         scale: float,
         record: Callable[[Still, Sighting], None],
     ) -> None:
-        self._subject, self._others = subject, others
-        self._finder, self._reader, self._scale, self._record = finder, reader, scale, record
+        """`company` has the trails of the others who are followed at the same time."""
+        subject, others = trail.person, trail.others
+        self._subject, self._others, self._trail, self._company = subject, others, trail, company
+        self._finder, self._reader, self._scale, self._log = finder, reader, scale, record
+        self._unseen_from: int | None = None  # the row since which the subject has been missing
+        self._loose_ends: list[tuple[Lock, range]] = []  # traces that ran out of kept pictures
         self._anchors = deque(subject.glimpses)
         self._outfit, self._rivals = subject.outfit, [person.outfit for person in others]
         self._recent: deque[tuple[Still, bool]] = deque()
@@ -117,30 +79,64 @@ class Follower:
         limit = RIVAL_SHARE * self._unlike_subject(worn, lately) - RIVAL_MARGIN
         return any(unlikeness(worn, rival) < limit for rival in self._rivals)
 
-    def _is_taken(self, time: Seconds, sighting: Sighting, last: Sighting) -> bool:
+    def _is_taken(self, still: Still, sighting: Sighting, last: Sighting) -> bool:
         """Say whether this is where somebody else was seen about now, and nearer them than the subject."""
-        theirs = (
-            g.sighting for person in self._others for g in person.glimpses if abs(g.time - time) < COAST
-        )
+        if self._is_anothers(still, sighting, last):
+            return True
+        placed = [trail.person for trail in self._company if trail.near(still.row, still.time)]
+        unplaced = (person for person in self._others if all(person is not one for one in placed))
+        theirs = (g.sighting for one in unplaced for g in one.glimpses if abs(g.time - still.time) < COAST)
         return any(apart(sighting, other) < min(THEIR_PLACE, apart(sighting, last)) for other in theirs)
+
+    def _is_anothers(self, still: Still, sighting: Sighting, expected: Sighting) -> bool:
+        """Say whether a reading is of a body that another follower has."""
+        if still.cover and still.cover.share_of(sighting) > MOST_COVERED:
+            return True
+        return any(trail.has(still.row, still.time, sighting, expected) for trail in self._company)
+
+    def _in_the_way(self, still: Still, region: Region) -> list[Claim]:
+        marks = ((trail.near(still.row, still.time), trail) for trail in self._company)
+        return [
+            Claim(m.sighting, trail.palette) for m, trail in marks if m and is_in_the_way(m.sighting, region)
+        ]
+
+    def _alone(self, still: Still, expected: Sighting) -> Still:
+        """Return a picture with nobody else near where the subject is expected."""
+        if not (others := self._in_the_way(still, expected.region)):
+            return still
+        own = Claim(expected, self._trail.palette)
+        return replace(still, cover=covered(still.image, self._scale, own, others))
+
+    def _record(self, still: Still, sighting: Sighting) -> None:
+        if self._company:
+            worn = outfit(still.image, self._scale, sighting)
+            self._trail.marks[still.row] = Mark(still.time, sighting, worn)
+        self._log(still, sighting)
 
     def _look(self, still: Still, expected: Region) -> Sighting:
         mirrored = self._mirrored = not self._mirrored  # every other reading, so that their faults cancel
-        sighting = self._reader.look(still.image, self._scale, expected, mirrored)
+        sighting = self._reader.look(still.view, self._scale, expected, mirrored)
         off_centre = norm(sighting.region.centre - expected.centre) > OFF_CENTRE * expected.side
         if off_centre or sighting.presence < PRESENT:
             again = sighting.region if sighting.presence > GLIMMER else expected
-            return self._reader.look(still.image, self._scale, again, not mirrored)
+            return self._reader.look(still.view, self._scale, again, not mirrored)
         return sighting
 
-    def _carry(self, lock: Lock, still: Still) -> Lock | None:
+    def _carry(self, lock: Lock, still: Still, after_a_gap: bool = False) -> Lock | None:
         """Look where the subject should be now, and check that it is still them."""
         sighting = self._look(still, lock.expected(still.time))
         if sighting.presence < PRESENT or not in_view(sighting, self._finder.size):
             return None
-        worn = outfit(still.image, self._scale, sighting)
-        is_other = self._unlike_subject(worn, lock.outfit) > OTHER_OUTFIT or self._is_rival(worn, lock.outfit)
+        worn = outfit(still.view, self._scale, sighting)
+        limit = TURNING_OUTFIT if still.cover and not after_a_gap else OTHER_OUTFIT
+        is_other = self._unlike_subject(worn, lock.outfit) > limit or self._is_rival(worn, lock.outfit)
         if is_other or not lock.can_reach(still.time, sighting.region):
+            return None
+        if self._is_anothers(still, sighting, lock.expected_pose(still.time)):
+            return None
+        # Where somebody has just left the picture, the model readily sees them in a bush or a doorway.
+        may_have_left = after_a_gap and is_at_a_side(lock.sighting.points, self._finder.size)
+        if may_have_left and not self._finder.confirm(still.view, self._scale, sighting.region):
             return None
         return lock.updated(still.time, sighting, worn)
 
@@ -158,6 +154,15 @@ class Follower:
         squares = sorted(tiles(self._finder.size, side), key=lambda s: float(norm(s.centre - last.hips)))
         return [s for s in squares if norm(s.centre - last.hips) < reach + side][:SEARCHED_SQUARES]
 
+    def _places_in_company(self, still: Still, last: Sighting) -> Iterator[Region]:
+        """Yield where the detector would miss somebody: their last place, and either side of a partner."""
+        if self._company:
+            yield last.region
+        for other in self._in_the_way(still, last.region):
+            across = other.sighting.hips[0] - last.hips[0]
+            for side in (-BESIDE, BESIDE):
+                yield last.region.moved(np.array([across + side * last.height, 0]))
+
     def _search(self, still: Still) -> Sighting | None:
         """Seek the subject around the place at which they were seen nearest in time."""
         near = min(self._subject.glimpses, key=lambda glimpse: abs(glimpse.time - still.time))
@@ -165,37 +170,63 @@ class Follower:
         if self.lock and still.time - self.lock.time < abs(still.time - time):
             time, last = self.lock.time, self.lock.sighting
         reach = last.height * (SEARCH_HEIGHTS + SEARCH_SPEED * abs(still.time - time))
-        best, least = None, FOUND_OUTFIT
-        for sighting in self._finder.within(still.image, self._scale, self._squares_near(last, reach)):
-            worn = outfit(still.image, self._scale, sighting)
-            gap = self._unlike_subject(worn, near.outfit)
-            same_size = abs(np.log(sighting.height / last.height)) < FOUND_SIZE
-            in_reach = norm(sighting.hips - last.hips) < reach
-            other = self._is_rival(worn, near.outfit) or self._is_taken(still.time, sighting, last)
-            if same_size and in_reach and gap < least and not other:
-                best, least = sighting, gap
-        return best
+        still = self._alone(replace(still, cover=None), last)
+
+        def likeliest(sightings: Iterable[Sighting | None]) -> Sighting | None:
+            best, least = None, FOUND_OUTFIT
+            for sighting in filter(None, sightings):
+                worn = outfit(still.view, self._scale, sighting)
+                gap = self._unlike_subject(worn, near.outfit)
+                same_size = abs(np.log(sighting.height / last.height)) < FOUND_SIZE
+                in_reach = norm(sighting.hips - last.hips) < reach
+                other = self._is_rival(worn, near.outfit) or self._is_taken(still, sighting, last)
+                if same_size and in_reach and gap < least and not other:
+                    best, least = sighting, gap
+            return best
+
+        places = self._places_in_company(still, last)
+        return likeliest(
+            self._finder.confirm(still.view, self._scale, place) for place in places
+        ) or likeliest(self._finder.within(still.view, self._scale, self._squares_near(last, reach)))
+
+    def _traced(self, lock: Lock, stills: Iterable[Still]) -> Lock:
+        """Follow backwards through these pictures, and return the earliest hold on the subject."""
+        missed = False
+        for earlier in stills:
+            if lock.time - earlier.time > LONGEST_TRACED_GAP:
+                break
+            alone = self._alone(earlier, lock.expected_pose(earlier.time))
+            traced = self._carry(lock, alone, missed)
+            missed = traced is None
+            if traced:
+                lock = traced
+                self._record(alone, lock.sighting)
+        return lock
 
     def _seize(self, still: Still, sighting: Sighting) -> None:
         """Start again from a sure sighting, and trace it back through the pictures before."""
         worn = outfit(still.image, self._scale, sighting)
-        lock = self.lock = Lock(still.time, sighting, worn, np.zeros(2))
-        for earlier, seen in reversed(self._recent):
-            if seen or lock.time - earlier.time > LONGEST_TRACED_GAP:
-                break
-            if traced := self._carry(lock, earlier):
-                lock = traced
-                self._record(earlier, lock.sighting)
+        self.lock = Lock(still.time, sighting, worn, np.zeros(2))
+        missed = [earlier for earlier, _ in takewhile(lambda kept: not kept[1], reversed(self._recent))]
+        lock = self._traced(self.lock, missed)
+        if missed and self._unseen_from is not None and lock.time - missed[-1].time < LONGEST_TRACED_GAP:
+            self._loose_ends.append((lock, range(self._unseen_from, missed[-1].row)))
         if lock.time < still.time:
             velocity = (sighting.region.centre - lock.sighting.region.centre) / (still.time - lock.time)
             self.lock = Lock(still.time, sighting, worn, velocity)
 
+    def trace_loose_ends(self, backwards: Callable[[range], Iterable[Still]]) -> None:
+        """Follow further back than pictures were kept. `backwards` decodes rows again, the last first."""
+        for lock, rows in self._loose_ends:
+            self._traced(lock, backwards(rows))
+
     def last_region(self) -> Region:
         return (self.lock or self._subject.glimpses[0]).sighting.region
 
-    def after_a_cut(self) -> None:
+    def after_a_cut(self, still: Still) -> None:
         self.finish()
-        self.lock, self._searched = None, -np.inf
+        self.lock, self._searched, self._unseen_from = None, -np.inf, None
+        self._trail.break_at(still.row)
         self._recent.clear()
         self._read.clear()
 
@@ -226,7 +257,8 @@ class Follower:
 
     def _carried_to(self, still: Still) -> Lock | None:
         lock, passed = self.lock, self._passed
-        carried = self._carry(lock, still) if lock and still.time - lock.time < COAST else None
+        after_a_gap = self._unseen_from is not None
+        carried = self._carry(lock, still, after_a_gap) if lock and still.time - lock.time < COAST else None
         if passed and not carried:  # the step was too long
             self.finish()
             return self._carried_to(still)
@@ -240,7 +272,9 @@ class Follower:
         if may_pass and self._can_pass(still):
             self._passed = still
             return
-        carried = self._carried_to(still)
+        is_held = self.lock and still.time - self.lock.time < COAST
+        alone = self._alone(still, self.lock.expected_pose(still.time)) if self.lock and is_held else still
+        carried = self._carried_to(alone)
         sure = self._anchor(still)
         if sure and carried and apart(sure, carried.sighting) > SLIPPED:
             # The track has slipped onto someone else: the recent past must be traced again.
@@ -254,14 +288,17 @@ class Follower:
             self._read.clear()
         if sure and not carried:
             self._seize(still, sure)
+            alone = self._alone(still, sure)
         seen = self.lock is not None and self.lock.time == still.time
         if seen and self.lock:
-            self._record(still, self.lock.sighting)
+            self._record(alone, self.lock.sighting)
         self._remember(still, seen)
 
     def _remember(self, still: Still, seen: bool) -> None:
         """Keep the pictures that may have to be traced back through."""
         self._recent.append((still, seen))
+        if seen or self._unseen_from is None:
+            self._unseen_from = None if seen else still.row
         keep_while_seen = KEPT_IN_COMPANY if self._others else 0.0
         keep = keep_while_seen if seen else KEPT_MISSING
         while self._recent and (

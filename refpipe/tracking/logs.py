@@ -5,21 +5,24 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from itertools import batched
 from math import floor
 
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds
-from refpipe.core.filmed.clip import Clip, Picture
+from refpipe.core.filmed.clip import Clip, Picture, Reader
 from refpipe.core.filmed.track import LANDMARKS, Track
 from refpipe.tracking.edits import Glances
-from refpipe.tracking.follow import Still
+from refpipe.tracking.lock import Still
 from refpipe.tracking.models.networks import Region, Sighting, crop
 from refpipe.tracking.opinions import COLUMNS, PIXELS, VISIBILITY, WORLD, SecondOpinions, blend, reading_of
 from refpipe.tracking.people.appearance import CLARITY_COLUMNS, clarity
 from refpipe.tracking.scenery import Background, Repeats, small_grey, uprights
 
 CLARITY_FRAMES = 100  # at most this many are measured for blur and noise
+REREAD_PICTURES = 15  # are decoded and held at once, to follow somebody backwards
+COVERED_VISIBILITY = 0.2  # a landmark on somebody else is behind them, or is theirs
 OUTSIDE_VISIBILITY = 0.1  # a landmark beyond the picture is a guess, however sure the model says it is
 
 
@@ -39,6 +42,7 @@ class ClipLog:
         self._heavy_share, self.aside, self.cuts = heavy_share, aside, cuts
         self.glances, self.repeats, self.background = Glances(), Repeats(), Background(clip.size[0])
         self.times: list[Seconds] = []
+        self._indices: list[int] = []
 
     def stills(self, pictures: Iterable[Picture]) -> Iterator[tuple[Still, Array]]:
         """Give each new picture a row, and yield it with a small grey copy."""
@@ -47,8 +51,20 @@ class ClipLog:
             grey = small_grey(image)
             if not self.repeats.is_repeat(grey, picture.time):
                 self.times.append(picture.time)
+                self._indices.append(picture.index)
                 self.glances.add(grey, picture.time)
                 yield Still(len(self.times) - 1, picture.index, picture.time, image), grey
+
+    def backwards(self, read: Reader, rows: range) -> Iterator[Still]:
+        """Decode these rows again, and yield the last first."""
+        for batch in batched(reversed(rows), REREAD_PICTURES, strict=False):
+            row_of = {self._indices[row]: row for row in reversed(batch)}
+            yield from reversed(
+                [
+                    Still(row_of[one.index], one.index, one.time, one.rgb(self._size, for_networks=True))
+                    for one in read(np.array(list(row_of)))
+                ]
+            )
 
     def with_cuts(
         self, stills: Iterable[tuple[Still, Array]], people: Callable[[], Sequence[Region]]
@@ -72,9 +88,11 @@ class PersonLog:
     def __init__(self, shared: ClipLog, most_rows: int) -> None:
         self._shared = shared
         self._readings = np.full((most_rows, LANDMARKS, COLUMNS), np.nan, np.float32)
+        self._covered = np.zeros((most_rows, LANDMARKS), np.float32)
 
     def record(self, still: Still, sighting: Sighting) -> None:
         self._readings[still.row] = reading_of(sighting)
+        self._covered[still.row] = still.cover.over(sighting.points) if still.cover else 0
 
     def _track_of(self, careful: dict[int, Array]) -> Track:
         shared, times = self._shared, np.array(self._shared.times)
@@ -82,6 +100,7 @@ class PersonLog:
         points = readings[..., PIXELS]
         outside = ((points < 0) | (points > shared.clip.size)).any(-1)
         believed = np.where(outside, OUTSIDE_VISIBILITY, 1).astype(np.float32)
+        believed *= 1 - (1 - COVERED_VISIBILITY) * self._covered[: len(times)]
         return Track(
             times=times,
             points=points,
@@ -122,7 +141,7 @@ class SubjectLog(PersonLog):
         if still.row % self._clarity_every == 0:
             self._clarities[still.row] = aside.submit(clarity, still.image, scale, sighting)
         if self._shared.heavy_is_due(still):
-            self._opinions.ask(still.row, crop(still.image, scale, sighting.region), sighting.region)
+            self._opinions.ask(still.row, crop(still.view, scale, sighting.region), sighting.region)
 
     def track(self) -> Track:
         track = self._track_of(self._opinions.answers())

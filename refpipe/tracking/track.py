@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -18,8 +19,10 @@ from refpipe.tracking.models.files import Models
 from refpipe.tracking.models.networks import PoseReader
 from refpipe.tracking.opinions import HeavyReaders, SecondOpinions
 from refpipe.tracking.people.enough import check_span
+from refpipe.tracking.people.recount import recounted
 from refpipe.tracking.people.search import Finder
 from refpipe.tracking.people.survey import Person, Survey
+from refpipe.tracking.people.trails import Trail
 from refpipe.tracking.threads import ahead, workers
 
 # The networks see a body about 200 px tall, so a larger picture only costs time.
@@ -47,6 +50,13 @@ class Effort:
 
 
 EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 1 / 5, 198), "best": Effort(60, 1, 0)}
+
+
+@dataclass(frozen=True)
+class Tracked:
+    tracks: list[Track]  # of the subjects
+    edits: list[Edit]
+    recount: Survey | None  # who is really there, if following them showed that the survey was wrong
 
 
 def _evenly(clip: Clip, start: Seconds, end: Seconds, most_fps: float) -> Array:
@@ -103,6 +113,7 @@ def _frames_of(person: Person, shots: list[Array]) -> set[int]:
 def track(
     clip: Clip,
     read: Reader,
+    read_again: Reader,
     indices: Array,
     cast: Survey,
     subjects: Sequence[int],
@@ -112,7 +123,7 @@ def track(
     use_mediapipe: bool = False,
     progress: Callable[[float], None] = lambda _: None,
     edits: Sequence[Edit] = (),
-) -> tuple[list[Track], list[Edit]]:
+) -> Tracked:
     """Follow the people of a survey who have these numbers through the frames with these indices.
 
     The most prominent are followed too, so a subject's track does not depend on who else was asked for.
@@ -131,31 +142,35 @@ def track(
             else PersonLog(log, len(indices))
             for number in people
         }
+        trails = {
+            n: Trail(one, [other for other in cast.people if other is not one]) for n, one in people.items()
+        }
         followers = {
             number: Follower(
-                person,
-                [other for other in cast.people if other is not person],
+                trail,
+                [other for other in trails.values() if other is not trail],
                 finder,
                 readers.enter_context(_pose_reader(finder, models, effort, use_mediapipe)),
                 log.scale,
                 logs[number].record,
             )
-            for number, person in people.items()
+            for number, trail in trails.items()
         }
         shot, stills = 0, ahead(log.stills(read(indices)))
         for still, is_cut in log.with_cuts(stills, lambda: [one.last_region() for one in followers.values()]):
             last_shot, shot = shot, bisect_right(cuts, still.time)
+            if is_cut or shot != last_shot:
+                for follower in followers.values():
+                    follower.after_a_cut(still)
             for number, follower in followers.items():
-                if is_cut or shot != last_shot:
-                    follower.after_a_cut()
                 if still.index in frames[number]:
                     follower.step(still, not (use_mediapipe or log.heavy_is_due(still)))
             done = (still.index - indices[0] + 1) / (indices[-1] - indices[0] + 1)
             progress(FOLLOWING_SHARE * done)
         for follower in followers.values():
             follower.finish()
+            follower.trace_loose_ends(partial(log.backwards, read_again))
         tracks = [replace(logs[n].track(), people=len(cast.people), subject=n) for n in subjects]
     witnesses = tracks if len(people) == 1 else [one.rough_track() for one in logs.values()]
-    return tracks, list(edits) or find_edits(
-        log.glances, witnesses, log.background.upheavals, clip.times[indices]
-    )
+    found = list(edits) or find_edits(log.glances, witnesses, log.background.upheavals, clip.times[indices])
+    return Tracked(tracks, found, recounted(cast, list(trails.values()), witnesses))

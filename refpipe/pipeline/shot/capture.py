@@ -106,13 +106,16 @@ def follow_several(
         seen_under, cast = find_people(clip, indices, finder)
         turned = clip.turned(seen_under)
 
-    def followed(edits: Sequence[Edit] = ()) -> tuple[list[Track], list[Edit]]:
-        # One who was not found is passed over for now, since an edit may yet part one person into two.
+    def followed(
+        stage: str, edits: Sequence[Edit] = (), listener: FrameListener | None = None
+    ) -> tracking.Tracked:
+        # One who was not found is passed over for now, since following may yet part one person into two.
         found = [n for n in subjects or range(1, MOST_PERFORMERS + 1) if n <= len(cast.people)] or [1]
-        with progress.stage("Tracking each shot" if edits else "Tracking") as advance:
+        with progress.stage(stage) as advance:
             return tracking.track(
                 turned,
-                partial(_shared, turned, None if edits else on_frame),
+                partial(_shared, turned, listener),
+                partial(pictures, turned),
                 indices,
                 cast,
                 found,
@@ -124,10 +127,14 @@ def follow_several(
                 edits,
             )
 
-    tracks, edits = followed()
-    if edits:
+    tracked = followed("Tracking", listener=on_frame)
+    if edits := tracked.edits:
         cast = people_of_shots(turned, shots_between(clip, indices, edits), finder, cast)
-        tracks, _ = followed(edits)
+        tracked = followed("Tracking each shot", edits)
+    if tracked.recount:
+        cast = tracked.recount
+        tracked = followed("Tracking each person", edits)
+    tracks = tracked.tracks
     if subjects:
         _check_found(subjects, len(cast.people), clip)
     else:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from refpipe.core.arrays import Array, norm
-from refpipe.core.filmed.track import MIRRORED, NOSE, middle, pairs
+from refpipe.core.filmed.track import MIRRORED, NOSE, body_height, middle, pairs
 from refpipe.tracking.models.files import Models
 from refpipe.tracking.models.networks import Detector, Landmarker, Region, Sighting
 from refpipe.tracking.models.quick_models import quick_model
@@ -21,6 +21,7 @@ FINDS_DOWN_TO = 0.36
 # A pose is believed if its trunk is this many body heights clear of the picture's sides, this share of its
 # joints is in the picture, and it would stand less than this many pictures tall.
 SIDE_CLEARANCE, JOINTS_IN_VIEW, TALLEST_PICTURES = 0.04, 0.4, 3
+AT_A_SIDE = 0.25  # body heights from the hips. Somebody this near the edge may be on their way in or out
 # Someone is filmed from the chest up if they would stand between these many heights of the picture: from
 # the waist up, to a head that fills half of it.
 CLOSE_UP_PICTURES = 1.3, 5.0
@@ -72,6 +73,11 @@ def in_view(sighting: Sighting, size: tuple[int, int]) -> bool:
         and sighting.inside(size)[BODY].mean() >= JOINTS_IN_VIEW
         and SMALLEST_PERSON_PX <= sighting.height < TALLEST_PICTURES * max(size)
     )
+
+
+def is_at_a_side(points: Array, size: tuple[int, int]) -> bool:
+    across = middle(points, "hip")[0]
+    return bool(min(across, size[0] - across) < AT_A_SIDE * body_height(points))
 
 
 def apart(one: Sighting, other: Sighting) -> float:

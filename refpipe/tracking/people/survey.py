@@ -1,4 +1,4 @@
-"""Who is in a clip? A look at a few frames, before following one person through all of them."""
+"""Who is in a clip? A look at a few frames, before following people through all of them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from refpipe.core.filmed.clip import Picture, fitted
 from refpipe.core.filmed.track import NOSE, pairs
 from refpipe.tracking.models.networks import Region, Sighting, crop
 from refpipe.tracking.people.appearance import OTHER_OUTFIT, OTHER_TOP, outfit, top_unlikeness, unlikeness
-from refpipe.tracking.people.search import BODY, SHORTEST_COMPANY, Finder, is_new
+from refpipe.tracking.people.search import AT_A_SIDE, BODY, SHORTEST_COMPANY, Finder, is_new
 from refpipe.tracking.threads import ahead
 
 SURVEY_PX = 1920
@@ -40,10 +40,8 @@ SAME_SCENE = 0.85  # the correlation of two pictures
 SMALL_SHARE = 1 / 3  # of the picture's height. Imagined people are mostly smaller
 # Somebody with less than this share of the lead's presence in the clip is a passer-by.
 MINOR = 0.08
-# Between two looks, someone may go this many times as fast as they usually do,
+# Between two looks, someone may go this many times as fast as they usually do.
 HURRY = 2.0
-# and is out of sight once their hips are this close to the picture's side, in their own heights.
-EDGE = 0.25
 # At this many heights a second across the picture, someone is seen from the side. Anyone slower may turn
 # round in view, and show an open jacket or a backpack.
 CROSSING_SPEED = 0.3
@@ -138,7 +136,7 @@ def _may_have_changed(before: Glimpse, after: Glimpse, speed: float, width: int)
     """Say whether one person may have taken another's place between two looks that follow each other."""
     one, other = before.sighting, after.sighting
     reach = HURRY * speed * (after.time - before.time)
-    to_the_edge = (max(min(s.hips[0], width - s.hips[0]) - EDGE * s.height, 0) for s in (one, other))
+    to_the_edge = (max(min(s.hips[0], width - s.hips[0]) - AT_A_SIDE * s.height, 0) for s in (one, other))
     out_and_in = sum(to_the_edge) <= reach
     leapt = abs(other.hips[0] - one.hips[0]) > reach + other.height / 2
     side_on = speed > CROSSING_SPEED * other.height

@@ -45,7 +45,7 @@ class _Held:
 
 
 def _hands_keyed(opening: Opening | None) -> set[Side]:
-    return {s for s in SIDES if not (opening and opening.parts) or f"arm.{s}" in rig_parts(opening.parts)}
+    return {s for s in SIDES if not (opening and opening.parts) or f"hand.{s}" in rig_parts(opening.parts)}
 
 
 def _on_frames(prop: Prop, blocking: Blocking, opening: Opening | None) -> _Held | None:

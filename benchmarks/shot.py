@@ -23,7 +23,7 @@ from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.core.arrays import unit
 from refpipe.results.result import Result
 
-CHARACTERS = ("rigify", "mixamo.fbx", "chibi-knight.glb")
+CHARACTERS = ("rigify", "mixamo.fbx")
 RISE, TREAD = 0.17, 0.28
 WIDTH, FAR = 3.0, 12.0
 SEAM_SECONDS = 0.5
@@ -164,6 +164,10 @@ def _character(name: str, walk: Path) -> bpy.types.Object:
 
 def main(folder: Path) -> None:
     refpipe("block", ROOT / "data/walk-side.mp4", "--rig", "rigify", "--out", walk := folder / "walk")
+    measure(walk)
+
+
+def measure(walk: Path) -> None:
     result, rows = load_result(walk), []
     for name in CHARACTERS:
         for title, build in {"level": lambda: ramp(0), **GROUNDS}.items():

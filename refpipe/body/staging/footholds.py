@@ -21,7 +21,7 @@ GRAIN, FURTHEST = 0.01, 1.0
 HEEL_MARGIN, TOE_MARGIN = 0.045, 0.016
 # What a gap under the sole counts for at each point, from the margin behind the heel to that past the toe.
 # A foot can do without its heel or its toes, but not without its ball.
-SUPPORT = np.array([0.01, 0.1, 0.1, 0.1, 0.1, 0.2, 0.5, 0.1, 0.01])
+SUPPORT = np.array([0.002, 0.01, 0.01, 0.01, 0.01, 0.03, 0.9, 0.01, 0.002])
 UNSEEN_GAP, CLEAR_GAP = 0.004, 0.02
 STEEPEST = np.radians(35)  # no foot stands on more, so it is an edge
 HALF_A_FOOT = 0.045  # across

@@ -21,7 +21,7 @@ HEIGHT_COUNTS = 2.0  # times as much as the way along the ground, in choosing be
 # A limb takes the side of an object, such as a wall, if that is this much nearer than any top.
 SIDE_IS_NEARER = 0.35
 THIGH_ON_THE_SEAT = 0.6  # of its length at the most, so that the knees are past the edge
-DEEPEST_SEAT, A_DROP = 1.5, 0.1
+DEEPEST_SEAT, A_DROP = 3.0, 0.1
 BACKREST = 0.25  # above a seat
 
 
@@ -73,14 +73,18 @@ def _near_the_edge(mesh: Mesh, body: Body, seat: Array, ahead: Array) -> Array:
     return np.asarray(line[np.searchsorted(along, along[is_over.argmin()] - THIGH_ON_THE_SEAT * body.thigh)])
 
 
-def rest_on(mesh: Mesh, body: Body, kind: str, joint: Array, ahead: Array) -> Rest:
-    """Return the place for this kind of part that is nearest to its joint. The body faces `ahead`."""
+def rest_on(mesh: Mesh, body: Body, kind: str, joint: Array, ahead: Array, level: float) -> Rest:
+    """Return the place for this kind of part that is nearest to its joint.
+
+    The body faces `ahead`, and its feet are at this `level`.
+    """
     side = Rest(*mesh.nearest(joint))
     top = None if kind in ("trunk", "head") else _on_top(mesh, kind, joint, body.leg)
     if top is None:
         return side
     if kind == "hips":
-        return Rest(_near_the_edge(mesh, body, top, ahead), UP)
+        is_raised = top[2] > level + A_DROP * body.leg
+        return Rest(_near_the_edge(mesh, body, top, ahead) if is_raised else top, UP)
     if kind != "foot" and norm(top - joint) > norm(side.point - joint) + SIDE_IS_NEARER * body.leg:
         return side
     return Rest(top, mesh.nearest(top + UP * 1e-3 * body.leg)[1])

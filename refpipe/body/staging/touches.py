@@ -13,7 +13,7 @@ from refpipe.body.staging.footholds import ahead_in
 from refpipe.body.staging.pins import Pin
 from refpipe.body.staging.resting import Rest, rest_on, seat_faces
 from refpipe.body.staging.scenery import Mesh
-from refpipe.body.staging.stance import ahead_of, facing
+from refpipe.body.staging.stance import ahead_of, facing, level_at
 from refpipe.body.staging.steps import Draft, with_plants
 from refpipe.core.arrays import Array, Seconds, ease, norm
 from refpipe.core.contacts import Contact, Ground, Span, in_order, point
@@ -44,7 +44,8 @@ class Things:
 
     def _rest(self, motion: Motion, contact: Contact[Any], now: Array) -> Rest:
         ahead = ahead_of(facing(motion.at((contact.start + contact.end) / 2)))
-        return rest_on(self.meshes[object_of(contact) or ""], motion.body, contact.kind, now, ahead)
+        mesh, level = self.meshes[object_of(contact) or ""], level_at(motion, contact.start)
+        return rest_on(mesh, motion.body, contact.kind, now, ahead, level)
 
     def goal(self, motion: Motion, contact: Contact[Any]) -> "Goal":
         body, when = motion.body, samples_of(motion, contact)

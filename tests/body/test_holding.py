@@ -7,12 +7,13 @@ import pytest
 
 from refpipe.body.feet import ankle_over_ball, flat_foot, roll_of
 from refpipe.body.flesh import depth_inside
-from refpipe.body.holding.solve import held
+from refpipe.body.holding.solve import held, with_feet_at
 from refpipe.body.holding.step import Give, Step
+from refpipe.body.limbs import legs_to
 from refpipe.body.reproportion import reproportioned
-from refpipe.core.arrays import norm
+from refpipe.core.arrays import norm, smooth
 from refpipe.core.contacts import Contact, OtherPart, Spot
-from refpipe.core.skeleton import Body
+from refpipe.core.skeleton import Body, joints
 from tests.synthetic import walker
 
 
@@ -58,3 +59,11 @@ def test_any_joint_can_be_wished_somewhere_and_gets_most_of_the_way_in_one_round
     step.wish(when, step.rows(joint, when), np.tile(move, (len(when), 1)), 1e-4)
     moved = replace(step.motion, pose=step.solved()).joints()[joint] - step.at[joint]
     assert norm(moved[when] - move).max() < 0.004 and not moved[:20].round(9).any()
+
+
+def test_a_foot_that_is_dragged_through_the_floor_is_lifted_and_keeps_its_path():
+    walk = stroll()
+    ankles = np.stack([walk.joints()[f"ankle.{side}"] for side in "LR"], 1)
+    ankles[:, 0, 2] -= 0.15 * smooth(1.0 * ~walk.planted("L"), 0.06 / walk.step) ** 6
+    at, path = with_feet_at(walk, ankles).joints(), joints(walk.body, legs_to(walk.body, walk.pose, ankles))
+    assert at["heel.L"][:, 2].min() > -0.001 and norm((at["ankle.L"] - path["ankle.L"])[:, :2]).max() < 0.03

@@ -8,7 +8,7 @@ from refpipe.body.holding.gripping import gripping, on_props
 from refpipe.body.holding.held_part import held_parts
 from refpipe.body.holding.lying import laid_down, with_toes
 from refpipe.body.holding.step import Give, Step
-from refpipe.body.holding.terms import HOLDS, Term, above_the_floor, outside_the_trunk
+from refpipe.body.holding.terms import HOLDS, Term, above_the_floor, feet_on_their_paths, outside_the_trunk
 from refpipe.body.limbs import legs_to
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.contacts import Contact, Target
@@ -70,4 +70,8 @@ def guided(draft: Motion, guide: Term) -> Motion:
 
 def with_feet_at(draft: Motion, ankles: Array) -> Motion:
     """Take the feet to these (n, 2, 3) ankles, under the trunk as it is, and plant them."""
-    return _solved(replace(draft, pose=legs_to(draft.body, draft.pose, ankles)), _rounds(TRUNK_STAYS), ())
+    return _solved(
+        replace(draft, pose=legs_to(draft.body, draft.pose, ankles)),
+        _rounds(TRUNK_STAYS),
+        [feet_on_their_paths],
+    )

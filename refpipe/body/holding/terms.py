@@ -148,6 +148,21 @@ def _under_a_swing(step: Step, side: Side) -> Array:
     return ground
 
 
+def _sole_sunk(step: Step, side: Side) -> Array:
+    heel, ball, tip = (step.at[f"{joint}.{side}"][:, 2] for joint in ("heel", "ball", "tip"))
+    return np.asarray(
+        _under_a_swing(step, side) - np.min([heel, ball - step.motion.body.ball_height, tip], 0)
+    )
+
+
+def feet_on_their_paths(step: Step) -> None:
+    """Lift a foot straight out of the floor. Otherwise a leg swings on to clear it, and so stays straight."""
+    for side in SIDES:
+        if len(when := np.flatnonzero(_sole_sunk(step, side) > 0)):
+            rows = step.rows(f"ankle.{side}", when, alone=True)
+            step.wish(when, rows[:, :2], np.zeros((len(when), 2)), FLOOR_SLACK)
+
+
 def above_the_floor(step: Step) -> None:
     body, heights = step.motion.body, {joint: path[:, 2] for joint, path in step.at.items()}
     for joint, height in heights.items():
@@ -156,8 +171,7 @@ def above_the_floor(step: Step) -> None:
             if len(when := np.flatnonzero(sunk > 0)):
                 step.wish_along(when, step.rows(joint, when), UP, sunk[when], FLOOR_SLACK)
     for side in SIDES:  # a free foot keeps its turn, and its own leg lifts it
-        sole = heights[f"heel.{side}"], heights[f"ball.{side}"] - body.ball_height, heights[f"tip.{side}"]
-        sunk = _under_a_swing(step, side) - np.min(sole, 0)
+        sunk = _sole_sunk(step, side)
         if len(when := np.flatnonzero(sunk > 0)):
             rows = step.rows(f"ankle.{side}", when, alone=True)
             step.wish_along(when, rows, UP, sunk[when], FLOOR_SLACK)

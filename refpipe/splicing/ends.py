@@ -47,7 +47,7 @@ def _facing(motion: Motion) -> Array:
     return np.asarray(turn + off * (norm(velocity[:, :2]) > UNDER_WAY_MPS) * (abs(off) < AHEAD))
 
 
-def _level(motion: Motion, time: Seconds) -> float:
+def level_at(motion: Motion, time: Seconds) -> float:
     """Return the height of the ground that is stood on nearest to a moment."""
     nearest = min(motion.plants, key=lambda plant: max(plant.start - time, time - plant.end), default=None)
     return nearest.target.ball[2] if nearest else 0.0
@@ -81,7 +81,7 @@ class Ends:
             slice(*np.searchsorted(motion.times, times[0] + 3 * COURSE_BLUR * np.array([-1, 1])))
         )
         at, facing = near.joints(), np.interp(times, near.times, _facing(near))
-        levels = [_level(motion, time) for time in times]
+        levels = [level_at(motion, time) for time in times]
         origin, back = near.at(times).hips * [1, 1, 0] + np.outer(levels, UP), about(UP, -facing)[:, None]
 
         def local(paths: list[Array]) -> tuple[Array, Array]:

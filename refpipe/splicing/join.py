@@ -10,9 +10,11 @@ import numpy as np
 from refpipe.core.arrays import Array, norm
 from refpipe.core.blocking import Action, Blocking, DoubtedStretch, Hold, Key, Timeline
 from refpipe.core.motion import Motion
+from refpipe.core.rotations import UP
 from refpipe.core.scene import Camera, Scene
 from refpipe.core.skeleton import SIDES, Side
 from refpipe.splicing.bridge import cut
+from refpipe.splicing.ends import level_at
 from refpipe.splicing.seam import seamed
 from refpipe.splicing.stretch import Stretch, TooShort, played
 from refpipe.splicing.takes import Take, unrolled, with_feet_aimed, with_own_hands
@@ -143,10 +145,12 @@ def _camera(pieces: Sequence[Piece], timeline: Timeline) -> Camera:
 
 def _from_its_start(stretch: Stretch) -> Scene:
     """Bring a stretch's first frame to where its take begins, which is where the rig stands."""
-    whole, own = stretch.take.scene.lead, stretch.scene.lead
-    start = whole.at(float(stretch.take.blocking.timeline.time(stretch.take.blocking.keys[0].frame))).hips
-    is_trimmed = stretch.take.first > stretch.take.blocking.keys[0].frame
-    return stretch.scene.placed(offset=(start - own.at(0.0).hips) * [1, 1, 0] * is_trimmed)
+    take, own = stretch.take, stretch.scene.lead
+    if take.first <= take.blocking.keys[0].frame:
+        return stretch.scene
+    whole, began = take.scene.lead, take.blocking.keys[0].pose_time
+    back = (whole.at(began).hips - own.at(0.0).hips) * [1, 1, 0]
+    return stretch.scene.placed(offset=back + UP * (level_at(whole, began) - level_at(own, 0.0)))
 
 
 def spliced(takes: Sequence[Take], timeline: Timeline) -> Spliced:

@@ -32,9 +32,7 @@ class Cast:
         if file is None:
             return cls(None, None)
         way = result.source.ways.get("rig")
-        return cls(
-            relocated(recorded.removesuffix(f":{armature}"), result.folder, way), armature and result.rig
-        )
+        return cls(relocated(recorded.removesuffix(f":{armature}"), result.folder, way), armature)
 
     def is_like(self, other: "Cast") -> bool:
         """A copy of a character's file holds the same character."""

@@ -64,7 +64,7 @@ def add_frames(reel: Frames, places: Array, movie: Path, indices: Array) -> None
     with _opened(movie) as container:
         own = container.streams.video[0]
         packets = [bytes(one) for one in _chosen((one for one in container.demux(own) if one.size), indices)]
-        suits = (own.width, own.height) == reel.size and all(map(stands_alone, packets))
+        suits = (own.cctx.width, own.cctx.height) == reel.size and all(map(stands_alone, packets))
     if suits:
         for place, packet in zip(places.tolist(), packets, strict=True):
             reel.put(place, packet)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
 from refpipe.results.receipt import owner_of
+from refpipe.results.result import JSON
 
 SUFFIX = ".refpipe"
 # What the versions are named after, where they go inside the folder that was given.
@@ -37,7 +38,7 @@ def _keeps_versions_inside(home: Path, inputs: Sequence[Path]) -> bool:
         return False
     if os.path.ismount(home) or not os.access(home.parent, os.W_OK):
         return True
-    in_use = [Path.cwd(), *inputs]
+    in_use = [Path.cwd(), *(path for path in inputs if path.name != JSON)]  # a take is no project
     return SUFFIX not in home.name and any(path.resolve().is_relative_to(home.resolve()) for path in in_use)
 
 

@@ -209,3 +209,20 @@ def test_a_plain_skeleton_is_keyed_too(sample):
     assert bpy.ops.refpipe.key_pose() == {"FINISHED"}
     frames = sorted({15, *(key.frame for key in refpipe.load_result(sample).keys)})
     assert keyed_frames(bpy.data.objects["Hero"], "LeftUpLeg") == frames
+
+
+def test_takes_are_trimmed_reordered_and_spliced_onto_the_rig(rig, sample, tmp_path):
+    scene = bpy.context.scene
+    for take in (os.environ["WALK"], sample, sample):
+        bpy.ops.refpipe.add_take(
+            directory=str(shutil.copytree(take, tmp_path / Path(take).name, dirs_exist_ok=True))
+        )
+    bpy.ops.refpipe.remove_take()
+    bpy.ops.refpipe.move_take(later=False)
+    filmed, loop = scene.refpipe_splice.takes
+    filmed.end, loop.end, scene.frame_current = 30, 40, 11
+    assert bpy.ops.refpipe.splice() == {"FINISHED"}
+    result = refpipe.load_result(scene.refpipe.folder)
+    assert [one.take for one in result.source.stretches] == [sample.name, "walk.refpipe"]
+    assert keyed_frames(rig) == [key.frame for key in result.keys] and result.stage.first == 11
+    assert "seam" in scene.refpipe.review.sequence_editor.strips

@@ -200,7 +200,9 @@ def test_a_club_follows_the_picture_with_both_hands_on_it(tmp_path):
         across, up = np.diff(ends[:2] / -ends[2])[:, 0]
         assert abs(np.degrees(np.arctan2(up, across)) - club) < 15
 
-    chibi = refpipe.block(clip, start=1.8, end=3.9, rig=str(SHARED / "characters/chibi-knight.glb"), **options)
+    chibi = refpipe.block(
+        clip, start=1.8, end=3.9, rig=str(SHARED / "characters/chibi-knight.glb"), **options
+    )
     assert "Finding the stick" not in chibi.measurements["seconds"]
     stick, left, right = played(opened(chibi), frames, "Stick", "hand.L", "hand.R")
     assert slip(left, stick) < 0.01 and slip(right, stick) < 0.01

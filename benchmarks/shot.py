@@ -164,10 +164,11 @@ def _character(name: str, walk: Path) -> bpy.types.Object:
 
 def main(folder: Path) -> None:
     refpipe("block", ROOT / "data/walk-side.mp4", "--rig", "rigify", "--out", walk := folder / "walk")
-    measure(walk)
+    on_ground(walk)
+    in_an_action(walk)
 
 
-def measure(walk: Path) -> None:
+def on_ground(walk: Path) -> None:
     result, rows = load_result(walk), []
     for name in CHARACTERS:
         for title, build in {"level": lambda: ramp(0), **GROUNDS}.items():
@@ -175,7 +176,10 @@ def measure(walk: Path) -> None:
             keyed = key_rig(armature, asked(result, ground=ground.name, interpolation="spline"))
             rows.append([name, title, *soles_cm(keyed, ground), " ".join(one.code for one in keyed.warnings)])
     print_table(["Character", "Ground", "planted_cm", "under_cm", "Warnings"], rows)
-    rows = []
+
+
+def in_an_action(walk: Path) -> None:
+    result, rows = load_result(walk), []
     for name in CHARACTERS:
         armature, inside = _character(name, walk), asked(result, 40, into="", interpolation="spline")
         first, last = inside.keys[0].frame, inside.keys[-1].frame

@@ -117,14 +117,16 @@ def test_what_is_around_a_take_plays_as_it_did(sample, take, walk, figure, base)
     assert shot.off_its_take_deg(keyed, inside) < 1
 
 
-@pytest.mark.parametrize("figure", [None, PLAIN], ids=["rigify", "plain"])
-def test_the_upper_body_goes_over_a_walk_and_leaves_its_legs(sample, take, walk, figure):
+@pytest.mark.parametrize(
+    ("figure", "parts"), [(None, ("upper",)), (PLAIN, ("arms", "head"))], ids=["rigify", "plain"]
+)
+def test_the_upper_body_goes_over_a_walk_and_leaves_its_legs(sample, take, walk, figure, parts):
     armature = figure.build() if figure else open_rig(sample)
     was = cycles(armature, take, walk)
     keys, legs = keys_by_curve(was.actions[0]), tuple(was.rig.joints[f"{p}.R"] for p in ("shin", "foot"))
     before = heads(armature, range(1, 140, 3), legs)
-    keyed = key_rig(armature, asked(take, 20, parts=("upper",)))
-    upper = tuple(bone_path(bone.name, "") for bone in posed_bones(keyed.rig, ("upper",)))
+    keyed = key_rig(armature, asked(take, 20, parts=parts))
+    upper = tuple(bone_path(bone.name, "") for bone in posed_bones(keyed.rig, parts))
     changed = {
         name[0]
         for name, now in keys_by_curve(keyed.actions[0]).items()

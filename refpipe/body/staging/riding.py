@@ -11,7 +11,7 @@ from refpipe.core.arrays import Array
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP, about, apply, inverse, mix
 from refpipe.core.scene import Scene
-from refpipe.core.skeleton import LEG, SIDES, Pose, sided
+from refpipe.core.skeleton import LEG, PARTS, SIDES, Pose, sided
 
 
 @dataclass(frozen=True)
@@ -20,15 +20,21 @@ class Mount:
     parts: Collection[str]  # of the rig, that the rider keeps
     centre_share: float  # of the turn from pelvis to chest, that the control which carries those parts has
 
-    def centre(self, pose: Pose) -> Array:
-        return mix(pose["pelvis"], pose["chest"], self.centre_share)
+    def carrier(self, pose: Pose, part: str) -> Array:
+        """Return the rotation of what carries a part of a pose: the nearest that the rider does not keep."""
+        if part.startswith(LEG):
+            return pose["pelvis"]
+        if "chest" in self.parts:
+            return mix(pose["pelvis"], pose["chest"], self.centre_share)
+        return pose["pelvis" if part == "pelvis" else "chest"]
 
 
 def ridden(scene: Scene, mount: Mount) -> Scene:
     """Carry the performer, and their cameras, on the mount. Only their hands go on holding anything."""
     motion = scene.lead
     own, under = motion.pose, mount.motion.at(motion.times)
-    rotations = (mount.centre(under) @ inverse(mount.centre(own)))[:, None] @ own.rotations
+    turns = [mount.carrier(under, part) @ inverse(mount.carrier(own, part)) for part in PARTS]
+    rotations = np.stack(turns, 1) @ own.rotations
     legs = [part for side in SIDES if f"leg.{side}" not in mount.parts for part in sided(LEG, side)]
     pose = Pose(under.hips, rotations).with_parts({part: under[part] for part in legs})
     contacts = tuple(

@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from refpipe.core.arrays import Array, Seconds, norm, runs
 from refpipe.core.filmed.clip import Clip, Picture, fitted
 from refpipe.core.filmed.track import NOSE, SHORTEST_STRETCH, Track, body_height, pairs
+from refpipe.tracking.people.search import is_at_a_side
 from refpipe.tracking.scenery import Repeats, small_grey
 
 GLANCE_PX = 200  # a picture is halved until it is no larger
@@ -138,13 +139,16 @@ class Glances:
 def _jump(track: Track, time: Seconds) -> float:
     """Return how far the pose jumps at a picture, as a multiple of what movement and jitter explain.
 
-    The picture either side is passed over, since it may have been bridged. To appear or vanish is to jump.
+    The picture either side is passed over, since it may have been bridged. To appear or vanish is to jump,
+    unless it is at a side of the picture.
     """
     row, seen = np.searchsorted(track.times, time), np.flatnonzero(track.seen)
     near = seen[abs(track.times[seen] - time) < 2 * track.longest_bridge]
     before, after = near[near < row - 1][-3:], near[near > row][:3]
     if min(len(before), len(after)) < 2:
         is_there = track.seen[max(row - 1, 0) : row + 1]
+        if any(is_at_a_side(pose, track.size) for pose in track.points[max(row - 1, 0) : row + 1][is_there]):
+            return 0.0
         return np.inf if is_there.any() and not is_there.all() and not (len(before) and len(after)) else 0.0
     rows = [before[0], before[-1], after[0], after[-1]]
     shown = track.visibility[rows][:, BODY].min(0) + 0.01

@@ -14,11 +14,15 @@ from refpipe.tracking.models.networks import PRESENT, PoseReader, Region, Sighti
 from refpipe.tracking.people.appearance import OTHER_OUTFIT, outfit, unlikeness
 from refpipe.tracking.people.hiding import Claim, covered, is_in_the_way
 from refpipe.tracking.people.search import Finder, apart, in_view, is_at_a_side, tiles
+from refpipe.tracking.people.survey import Person
 from refpipe.tracking.people.trails import Mark, Trail
 
 # How long someone who is hidden is expected to carry on as they were going.
 COAST: Seconds = 1.0
 SEARCH_EVERY: Seconds = 0.3
+# Of several people some are long away, so the wait grows to this share of the time from any sighting, up to
+# this. Whatever that misses is traced back.
+WAITING_SHARE, LONGEST_WAIT = 0.5, 1.5
 # Pictures without the subject are kept up to this size, to trace an entrance back.
 MISSED_BYTES = 250e6
 # They are kept this long while the subject is missing; and this long in company, in case the track slips.
@@ -92,7 +96,19 @@ class Follower:
         """Say whether a reading is of a body that another follower has."""
         if still.cover and still.cover.share_of(sighting) > MOST_COVERED:
             return True
-        return any(trail.has(still.row, still.time, sighting, expected) for trail in self._company)
+        if any(trail.has(still.row, still.time, sighting, expected) for trail in self._company):
+            return True
+        # Of two on one trunk, it is whose clothes it wears. The other is behind them, or is not there at all.
+        sharing = [
+            trail.person for trail in self._company if trail.has_trunk(still.row, still.time, sighting)
+        ]
+        return self._looks_more_like(sharing, still.image, sighting)
+
+    def _looks_more_like(self, people: Sequence[Person], image: Array, sighting: Sighting) -> bool:
+        if not people:
+            return False
+        worn = outfit(image, self._scale, sighting)
+        return min(unlikeness(worn, one.outfit) for one in people) < unlikeness(worn, self._outfit)
 
     def _in_the_way(self, still: Still, region: Region) -> list[Claim]:
         marks = ((trail.near(still.row, still.time), trail) for trail in self._company)
@@ -154,6 +170,13 @@ class Follower:
         squares = sorted(tiles(self._finder.size, side), key=lambda s: float(norm(s.centre - last.hips)))
         return [s for s in squares if norm(s.centre - last.hips) < reach + side][:SEARCHED_SQUARES]
 
+    def _is_search_due(self, still: Still) -> bool:
+        seen_at = [glimpse.time for glimpse in self._subject.glimpses] + (
+            [self.lock.time] if self.lock else []
+        )
+        away = min(abs(time - still.time) for time in seen_at) if self._company else 0.0
+        return still.time - self._searched >= max(SEARCH_EVERY, min(WAITING_SHARE * away, LONGEST_WAIT))
+
     def _places_in_company(self, still: Still, last: Sighting) -> Iterator[Region]:
         """Yield where the detector would miss somebody: their last place, and either side of a partner."""
         if self._company:
@@ -170,7 +193,9 @@ class Follower:
         if self.lock and still.time - self.lock.time < abs(still.time - time):
             time, last = self.lock.time, self.lock.sighting
         reach = last.height * (SEARCH_HEIGHTS + SEARCH_SPEED * abs(still.time - time))
-        still = self._alone(replace(still, cover=None), last)
+        still = self._alone(still, last)
+        # After long away, their last place says no more for them than for anybody else.
+        as_likely = self._others if abs(still.time - time) > COAST else []
 
         def likeliest(sightings: Iterable[Sighting | None]) -> Sighting | None:
             best, least = None, FOUND_OUTFIT
@@ -180,6 +205,7 @@ class Follower:
                 same_size = abs(np.log(sighting.height / last.height)) < FOUND_SIZE
                 in_reach = norm(sighting.hips - last.hips) < reach
                 other = self._is_rival(worn, near.outfit) or self._is_taken(still, sighting, last)
+                other = other or self._looks_more_like(as_likely, still.view, sighting)
                 if same_size and in_reach and gap < least and not other:
                     best, least = sighting, gap
             return best
@@ -279,7 +305,7 @@ class Follower:
         if sure and carried and apart(sure, carried.sighting) > SLIPPED:
             # The track has slipped onto someone else: the recent past must be traced again.
             self._recent, carried = deque((earlier, False) for earlier, _ in self._recent), None
-        if not (carried or sure) and still.time - self._searched >= SEARCH_EVERY:
+        if not (carried or sure) and self._is_search_due(still):
             self._searched, sure = still.time, self._search(still)
         if carried:
             self.lock = carried

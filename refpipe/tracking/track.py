@@ -18,6 +18,7 @@ from refpipe.tracking.logs import ClipLog, PersonLog, SubjectLog
 from refpipe.tracking.models.files import Models
 from refpipe.tracking.models.networks import PoseReader
 from refpipe.tracking.opinions import HeavyReaders, SecondOpinions
+from refpipe.tracking.people.embraces import with_arms_round
 from refpipe.tracking.people.enough import check_span
 from refpipe.tracking.people.recount import recounted
 from refpipe.tracking.people.search import Finder
@@ -104,10 +105,12 @@ def _working_size(clip: Clip, people: Sequence[Person]) -> tuple[int, int]:
     return fitted(clip.size, max(SMALLEST_PICTURE_PX, scale * max(clip.size)))
 
 
-def _frames_of(person: Person, shots: list[Array]) -> set[int]:
-    """Return the frames of the shots in which the survey saw somebody."""
+def _frames_of(person: Person, clip: Clip, shots: list[Array]) -> set[int]:
+    """Return the frames in which somebody may be: of the shots where the survey saw them, in their spans."""
     glimpsed = [glimpse.index for glimpse in person.glimpses]
-    return {int(index) for shot in shots if np.isin(glimpsed, shot).any() for index in shot}
+    frames = (int(index) for shot in shots if np.isin(glimpsed, shot).any() for index in shot)
+    spans = person.spans or [(-np.inf, np.inf)]
+    return {index for index in frames if any(start <= clip.times[index] < end for start, end in spans)}
 
 
 def track(
@@ -132,7 +135,7 @@ def track(
     people = {n: one for n, one in enumerate(cast.people, 1) if n <= MOST_PERFORMERS or n in subjects}
     heavy_share = 0 if use_mediapipe else effort.heavy(len(indices))
     cuts, shots = [edit.time for edit in edits], shots_between(clip, indices, edits)
-    frames = {number: _frames_of(person, shots) for number, person in people.items()}
+    frames = {number: _frames_of(person, clip, shots) for number, person in people.items()}
     with workers() as pool, ThreadPoolExecutor(1) as aside, ExitStack() as readers:
         log = ClipLog(clip, _working_size(clip, list(people.values())), heavy_share, aside, cuts)
         heavy = HeavyReaders(models, pool)
@@ -171,6 +174,8 @@ def track(
             follower.finish()
             follower.trace_loose_ends(partial(log.backwards, read_again))
         tracks = [replace(logs[n].track(), people=len(cast.people), subject=n) for n in subjects]
-    witnesses = tracks if len(people) == 1 else [one.rough_track() for one in logs.values()]
+    rough = {number: one.rough_track() for number, one in logs.items()}
+    tracks = [with_arms_round(one, [rough[n] for n in rough if n != one.subject]) for one in tracks]
+    witnesses = tracks if len(people) == 1 else list(rough.values())
     found = list(edits) or find_edits(log.glances, witnesses, log.background.upheavals, clip.times[indices])
     return Tracked(tracks, found, recounted(cast, list(trails.values()), witnesses))

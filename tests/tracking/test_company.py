@@ -7,19 +7,17 @@ import pytest
 from benchmarks.common import SHARED
 from refpipe.core.arrays import norm
 from refpipe.core.filmed.track import LANDMARKS, Track, body_height, middle, pairs
-from refpipe.pipeline.shot.capture import follow_several, open_clip
-from refpipe.runtime.progress import Progress
-from refpipe.settings.model import Settings
-from refpipe.settings.sources import resolve
 from refpipe.tracking import follow
 from refpipe.tracking.models.networks import Region, Sighting, crop
 from refpipe.tracking.people import figure
 from refpipe.tracking.people.appearance import outfit
+from refpipe.tracking.people.embraces import with_arms_round
 from refpipe.tracking.people.hiding import Claim, covered
 from refpipe.tracking.people.recount import recounted
 from refpipe.tracking.people.survey import Glimpse, Person, Survey
 from refpipe.tracking.people.trails import Mark, Trail
 from tests.support import SAMPLE, needs_shared
+from tests.tracking.support import tracks_of
 
 SIZE, HEIGHT, FPS = (640, 360), 240, 30
 WALL, RED, BLUE, RUST = (170, 170, 160), (190, 30, 30), (40, 70, 170), (170, 60, 40)
@@ -106,10 +104,21 @@ def test_a_stray_reading_between_two_people_is_no_third_and_does_not_join_them()
     assert counted(*couple, [(range(50, 55), (325, 325), RED)]) == 2
 
 
-def tracks_of(path, subjects=None, **flags):
-    settings = resolve(Settings, path, {"quality": "draft"} | flags)
-    company = follow_several(open_clip(path, settings, 24), settings, subjects, Progress())
-    return [one.track for one in company.followed]
+@pytest.mark.parametrize(("partner_goes_to", "stays_round"), [(350, True), (50, False)])
+def test_an_arm_that_is_lost_at_a_partner_stays_round_them_unless_they_pass_by(partner_goes_to, stays_round):
+    own, partner = (
+        np.array([standing(x).points for x in np.linspace(*ends, 30)])
+        for ends in ((280, 280), (350, partner_goes_to))
+    )
+    wrist, visibility = pairs("wrist")[0], np.ones((30, LANDMARKS))
+    own[:5, wrist], visibility[5:, wrist] = (335, 150), 0.2
+    one, other = (
+        Track(np.arange(30) / FPS, points, visibility, np.pad(points, ((0, 0), (0, 0), (0, 1))), SIZE, FPS)
+        for points in (own, partner)
+    )
+    mended = with_arms_round(one, [other])
+    assert mended.points[-1, wrist] == pytest.approx(own[0 if stays_round else -1, wrist])
+    assert mended.visibility[-1, wrist] < 0.5
 
 
 def test_somebody_found_late_is_followed_back_further_than_pictures_are_kept(monkeypatch):

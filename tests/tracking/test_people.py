@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.clips import cut_out, empty_room, sample_frames, write
-from tests.support import Solved
+from tests.tracking.support import tracks_of
 
 FPS = 7.5  # every fourth frame of the sample
 TOP_ROWS = slice(142, 219)  # from the shoulders to the hips
@@ -27,23 +27,21 @@ def nobody(seconds):
     return [empty_room()] * round(seconds * FPS)
 
 
-def followed(path, **flags):
-    """Return when the subject is first and last seen, and the codes of the clip's warnings."""
-    solved = Solved(path, **flags)
-    seen = solved.track.times[solved.track.seen]
-    return (seen[0], seen[-1]), set(solved.warnings)
+def spans(path):
+    """Return when each person is first and last seen."""
+    return sorted(track.span(track.seen) for track in tracks_of(path))
 
 
 @pytest.mark.parametrize(("tops", "pause"), [((None, BLUE), 0), ((RED, BLUE), 13)])
 def test_two_who_cross_in_turn_are_two_subjects(tmp_path, tops, pause):
     first, second = (crossing(top) for top in tops)
     path = write(tmp_path / "a.mp4", first + nobody(pause) + second[::-1], FPS)
-    (earlier, codes), (later, _) = sorted(followed(path, subject=number) for number in (1, 2))
-    assert "several-people" in codes and min(np.ptp(earlier), np.ptp(later)) > 3
+    earlier, later = spans(path)
+    assert min(np.ptp(earlier), np.ptp(later)) > 3
     assert earlier[1] < len(first) / FPS <= later[0]
 
 
 def test_one_who_leaves_and_comes_back_in_dimmer_light_is_one(tmp_path):
     frames = crossing(RED) + nobody(1) + crossing(RED, light=0.75)[::-1]
-    (first, last), codes = followed(write(tmp_path / "a.mp4", frames, FPS))
-    assert "several-people" not in codes and last - first > 8
+    ((first, last),) = spans(write(tmp_path / "a.mp4", frames, FPS))
+    assert last - first > 8

@@ -7,14 +7,15 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from refpipe.core.arrays import Seconds, norm
-from refpipe.core.filmed.track import LONGEST_BRIDGE, Track, body_height, middle
-from refpipe.tracking.people.appearance import OTHER_TOP, top_unlikeness, unlikeness
+from refpipe.core.filmed.track import Track, body_height, middle
+from refpipe.tracking.people.appearance import OTHER_OUTFIT, OTHER_TOP, top_unlikeness, unlikeness
 from refpipe.tracking.people.search import SAME_TRUNK, apart, is_at_a_side
 from refpipe.tracking.people.survey import SAME_OUTFIT_ACROSS_A_CUT, Person, Survey
 from refpipe.tracking.people.trails import Trail
 
 # Somebody out of sight may get this many heights at once, and this many more a second: a run.
 UNSEEN_HEIGHTS, UNSEEN_SPEED = 0.5, 2.5
+OVERLAP: Seconds = 0.7  # one may enter this long before the other has left
 SAME_CLOTHES = 5.0  # Lab units. With these, a leap is more likely an edit that left no trace
 # Two who are seen in different places for this long, or in this share of the briefer one's pictures, are two.
 SIDE_BY_SIDE: Seconds = 0.4
@@ -36,7 +37,10 @@ def leaps(track: Track) -> Iterator[Seconds]:
 def parted(person: Person, moments: Sequence[Seconds]) -> list[Person]:
     """Part somebody's glimpses at these moments. One who comes round again is the same person."""
     spans = pairwise([-np.inf, *moments, np.inf])
-    visits = [Person([g for g in person.glimpses if start <= g.time < end]) for start, end in spans]
+    visits = [
+        Person([g for g in person.glimpses if start <= g.time < end], [(start - OVERLAP, end + OVERLAP)])
+        for start, end in spans
+    ]
     people: list[Person] = []
     last = None
     for visit in (visit for visit in visits if visit.glimpses):
@@ -48,9 +52,10 @@ def parted(person: Person, moments: Sequence[Seconds]) -> list[Person]:
         )
         if last := next(alike, None):
             last.glimpses += visit.glimpses
+            last.spans += visit.spans
         else:
             people.append(last := visit)
-    return people
+    return people if len(people) > 1 else [person]
 
 
 def _are_side_by_side(one: Trail, other: Trail, fps: float) -> bool:
@@ -66,9 +71,9 @@ def _hands_over(one: Trail, other: Trail, size: tuple[int, int]) -> bool:
         theirs = other.near(row, mark.time) if is_an_end else None
         if (
             theirs
-            and abs(theirs.time - mark.time) < LONGEST_BRIDGE
             and apart(mark.sighting, theirs.sighting) < HANDED_OVER
             and top_unlikeness(mark.outfit, theirs.outfit) < OTHER_TOP
+            and unlikeness(mark.outfit, theirs.outfit) < OTHER_OUTFIT
             and not is_at_a_side(mark.sighting.points, size)
         ):
             return True

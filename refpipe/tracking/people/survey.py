@@ -61,6 +61,9 @@ class Glimpse:
 @dataclass
 class Person:
     glimpses: list[Glimpse] = field(default_factory=list)
+    spans: list[tuple[Seconds, Seconds]] = field(
+        default_factory=list
+    )  # when they are there, if that is known
 
     @property
     def outfit(self) -> Array:

@@ -10,13 +10,14 @@ from refpipe.core.arrays import Array, Seconds, norm
 from refpipe.core.filmed.track import MIRRORED
 from refpipe.tracking.models.networks import Sighting
 from refpipe.tracking.people.figure import palette
-from refpipe.tracking.people.search import BODY
+from refpipe.tracking.people.search import BODY, apart
 from refpipe.tracking.people.survey import Person
 
 # Somebody who is missed is still where they were this many pictures away, if that is within this time.
 FRESH_ROWS = 5
 FRESH: Seconds = 0.3
 SAME_BODY = 0.045  # body heights between the joints of two readings, on average
+ONE_TRUNK = 0.06  # and between their trunks
 
 
 @dataclass(frozen=True)
@@ -63,3 +64,7 @@ class Trail:
             return False
         limit = SAME_BODY if row in self.marks else np.minimum(SAME_BODY, joints_apart(sighting, expected))
         return bool(joints_apart(sighting, mark.sighting) < limit)
+
+    def has_trunk(self, row: int, time: Seconds, sighting: Sighting) -> bool:
+        mark = self.near(row, time)
+        return mark is not None and apart(sighting, mark.sighting) < ONE_TRUNK

@@ -143,8 +143,10 @@ class Follower:
         sighting = self._look(still, lock.expected(still.time))
         if sighting.presence < PRESENT or not in_view(sighting, self._finder.size):
             return None
-        worn = outfit(still.view, self._scale, sighting)
-        limit = TURNING_OUTFIT if still.cover and not after_a_gap else OTHER_OUTFIT
+        # Only somebody who was followed there is believed to be behind a partner. Paint proves nothing else.
+        carries_on = still.cover is not None and not after_a_gap and still.time > lock.time
+        image, limit = (still.view, TURNING_OUTFIT) if carries_on else (still.image, OTHER_OUTFIT)
+        worn = outfit(image, self._scale, sighting)
         is_other = self._unlike_subject(worn, lock.outfit) > limit or self._is_rival(worn, lock.outfit)
         if is_other or not lock.can_reach(still.time, sighting.region):
             return None
@@ -200,12 +202,12 @@ class Follower:
         def likeliest(sightings: Iterable[Sighting | None]) -> Sighting | None:
             best, least = None, FOUND_OUTFIT
             for sighting in filter(None, sightings):
-                worn = outfit(still.view, self._scale, sighting)
+                worn = outfit(still.image, self._scale, sighting)
                 gap = self._unlike_subject(worn, near.outfit)
                 same_size = abs(np.log(sighting.height / last.height)) < FOUND_SIZE
                 in_reach = norm(sighting.hips - last.hips) < reach
                 other = self._is_rival(worn, near.outfit) or self._is_taken(still, sighting, last)
-                other = other or self._looks_more_like(as_likely, still.view, sighting)
+                other = other or self._looks_more_like(as_likely, still.image, sighting)
                 if same_size and in_reach and gap < least and not other:
                     best, least = sighting, gap
             return best

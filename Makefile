@@ -35,6 +35,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.characters
 	$(BIN)/python -m benchmarks.views
 	$(BIN)/python -m benchmarks.splices
+	$(BIN)/python -m benchmarks.pairs
 	$(BIN)/python -m benchmarks.shot
 	$(BIN)/python -m benchmarks.speed
 

@@ -4,6 +4,7 @@ import bpy
 
 from refpipe.addon import (
     blocking_operators,
+    cast,
     correcting_operators,
     hand_operators,
     panel,
@@ -20,6 +21,7 @@ CLASSES = (
     *review_operators.CLASSES,
     *panel.CLASSES,
     *shot.CLASSES,
+    *cast.CLASSES,
     *hand_operators.CLASSES,
     *splice_operators.CLASSES,
 )

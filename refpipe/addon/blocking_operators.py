@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import bpy
 
+from refpipe.addon.cast import subject_flags
 from refpipe.addon.loading import absolute, blocked_for, current_result, load, selected_rig
 from refpipe.addon.properties import EXTENSION
 from refpipe.addon.running import Run, find_program
@@ -156,6 +157,7 @@ class Block(Blocks):
     def start(self, context: bpy.types.Context) -> Run:
         state = context.scene.refpipe
         flags = [f"--{name}={getattr(state, name)}" for name in ("arms", "legs", "hands", "interpolation")]
+        flags += subject_flags(context.scene, selected_rig(context))
         return Run([*block_command(context, absolute(state.clip)), *flags])
 
 

@@ -7,7 +7,9 @@ from typing import ClassVar
 import bpy
 
 from refpipe.addon.blocking_operators import Blocks, OnRig, block_command
+from refpipe.addon.cast import numbered
 from refpipe.addon.loading import absolute, blocked_for, current_result, placed, selected_rig
+from refpipe.addon.partners import key_partners, partner_work, spline_partners
 from refpipe.addon.review_operators import go_to
 from refpipe.addon.running import Run
 from refpipe.addon.shot import judged_in_the_shot, touched_object
@@ -90,13 +92,13 @@ class Correct(Blocks):
         rig, result, _ = _loaded(context)
         if not result.clip or result.blocking.cycle_frames:
             raise UsageError("Only a shot from footage can be corrected.", "Block its clip again first.")
-        flags = self.flags(rig, result, context.scene.frame_current)
+        flags = [numbered(one, result) for one in self.flags(rig, result, context.scene.frame_current)]
         with things_told(rig, result, flags[0]):
             return Run([*block_command(context, result.clip.resolve()), f"--again={result.folder}", *flags])
 
     def prepare(self, context: bpy.types.Context) -> None:
         """Find the hand's work now: the run replaces the motion that it is told from."""
-        rig, _, self._blocked = _loaded(context)
+        rig, result, self._blocked = _loaded(context)
         action = rig.armature.animation_data and rig.armature.animation_data.action
         if source := action and action.get(SOURCE):
             raise UsageError(
@@ -105,6 +107,7 @@ class Correct(Blocks):
         self._performance, self._to = performance_on(rig, self._blocked), context.scene.refpipe.to_frame
         self._found = Edits.of(rig, self._performance)
         self._edits = self._found.by_hand(rig, self._performance.blocking)
+        self._partners = partner_work(rig.armature, result)
 
     def carried(self, poses: dict[int, HandPose], _frame: int) -> dict[int, HandPose]:
         """Return the hand's poses on the frames that they have after this correction."""
@@ -115,6 +118,8 @@ class Correct(Blocks):
     ) -> set[str]:
         scene, state, old = context.scene, context.scene.refpipe, self._blocked
         result = placed(load_result(folder), rate_of(scene), old.stage.first)
+        key_partners(self._partners, result)
+        result = result.of(old.performer)
         kept = self.carried(self._edits.poses, frame)
         blocking = with_poses_on(result.blocking, result.motion(), kept, self._edits.removed)
         result = replace(result, moves=(replace(result.moves[0], blocking=blocking),))
@@ -306,8 +311,9 @@ class Spline(OnRig):
     bl_idname, bl_label = "refpipe.spline", "Spline"
 
     def work(self, context: bpy.types.Context) -> set[str]:
-        (rig, _, blocked), frame = _loaded(context), context.scene.frame_current
+        (rig, result, blocked), frame = _loaded(context), context.scene.frame_current
         action, notes = respline(rig, blocked)
+        notes += spline_partners(rig.armature, result)
         self.report({"INFO"}, f"Splined into '{action.name}'")
         for note in notes:
             self.report({"WARNING"}, f"{note.message} {note.advice}")

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import bpy
 
+from refpipe.addon.cast import chosen_rigs, part_of
 from refpipe.addon.shot import in_the_shot, judged_in_the_shot
 from refpipe.blender import apply
+from refpipe.blender.cast.keying import key_cast
 from refpipe.blender.scene import edit
 from refpipe.blender.scene.reference import rate_of
 from refpipe.blender.scene.sound import add_sound
@@ -15,9 +17,10 @@ from refpipe.blender.shot.camera import judge_silhouettes_from
 from refpipe.blocking.segment import rescheduled
 from refpipe.core.blocking import Blocking, exact_rate
 from refpipe.core.caution import Caution
-from refpipe.core.errors import RefpipeError
+from refpipe.core.errors import RefpipeError, UsageError
 from refpipe.results.blocked import Blocked, ReviewSpan
 from refpipe.results.bone_map import with_bone_map
+from refpipe.results.handwork import NO_HANDWORK
 from refpipe.results.result import JSON, Result, load_result
 
 
@@ -31,8 +34,7 @@ def selected_rig(context: bpy.types.Context) -> bpy.types.Object | None:
     return thing and (thing if thing.type == "ARMATURE" else thing.find_armature())
 
 
-def placed(result: Result, fps: float, first_frame: int) -> Result:
-    """Return a result as it plays at this rate, with its review starting on this frame."""
+def _placed(result: Result, fps: float, first_frame: int) -> Result:
     stage = result.stage
 
     def moved(old: Blocking) -> Blocking:
@@ -53,6 +55,18 @@ def placed(result: Result, fps: float, first_frame: int) -> Result:
         unreadable=tuple(
             now.frame for was, now in zip(old.keys, new.keys, strict=False) if was.frame in result.unreadable
         ),
+    )
+
+
+def placed(result: Result, fps: float, first_frame: int) -> Result:
+    """Return a result as it plays at this rate, with its review starting on this frame."""
+    parts = [_placed(part, fps, first_frame) for part in result.each()]
+    cast = tuple(
+        replace(one, move=part.moves[0], unreadable=part.unreadable)
+        for one, part in zip(result.cast, parts, strict=False)
+    )
+    return replace(
+        parts[0], cast=cast, stage=max((part.stage for part in parts), key=lambda stage: stage.last)
     )
 
 
@@ -77,9 +91,10 @@ def current_result(scene: bpy.types.Scene) -> Result | None:
         return None
     folder = absolute(state.folder or "//")
     try:
-        return _read(folder, (folder / JSON).stat().st_mtime_ns, state.fps, state.first_frame)
+        result = _read(folder, (folder / JSON).stat().st_mtime_ns, state.fps, state.first_frame)
     except (OSError, RefpipeError):
         return None
+    return part_of(result, selected_rig(bpy.context)) if result.cast else result
 
 
 def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_frame: int) -> list[Caution]:
@@ -88,7 +103,13 @@ def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_
     fps, was = rate_of(scene), scene.frame_current
     result = placed(stored, fps, first_frame)
     blocked = in_the_shot(blocked_for(result, scene), scene)
-    keyed = apply.key_rig(rig, blocked)
+    rigs = chosen_rigs(rig, len(result.each()))
+    if result.cast and (blocked.options.keys_into or blocked.options.ground):
+        raise UsageError(
+            "Several performers cannot be keyed into an action, or onto a ground.",
+            "Clear both in the Shot panel.",
+        )
+    keyed, *partners = key_cast(rigs, blocked, [None] * len(rigs), [NO_HANDWORK] * len(rigs))
     result = judged_in_the_shot(result, keyed)
     camera = apply.add_camera(scene, keyed, blocked)
     apply.add_footage(camera, keyed, blocked)
@@ -96,7 +117,7 @@ def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_
     scene.camera = scene.camera or camera
     scene.frame_end = max(scene.frame_end, result.stage.last)
     review = bpy.data.scenes.new("Review")
-    edit.build_edit(review, rig, camera, result, None)
+    edit.build_edit(review, rigs, camera, result, None)
     judge_silhouettes_from(scene, review)
     state = scene.refpipe
     for workspace in bpy.data.workspaces:
@@ -104,7 +125,7 @@ def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_
             workspace.sequencer_scene = review
     state.folder, state.fps, state.first_frame, state.review = str(stored.folder), fps, first_frame, review
     scene.frame_set(was)
-    told = [*keyed.notes, *keyed.warnings_on(result)]
+    told = [*(note for one in (keyed, *partners) for note in one.notes), *keyed.warnings_on(result)]
     if abs(fps / stored.blocking.timeline.fps - 1) > 1e-4:
         message = (
             f"The result is at {stored.blocking.timeline.fps:.5g} fps, so it was retimed to the scene's "

@@ -36,6 +36,7 @@ class SceneState(bpy.types.PropertyGroup):
     clip: StringProperty(
         name="Clip", description="The footage to block", subtype="FILE_PATH", options=RELATIVE
     )
+    subjects: StringProperty(name="Subjects", description="As numbered in people.png: 2, or 1,2, or all")
     arms: EnumProperty(name="Arms", items=_items("fk", "ik"))
     legs: EnumProperty(name="Legs", items=_items("ik", "fk"))
     hands: EnumProperty(

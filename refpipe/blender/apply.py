@@ -25,7 +25,7 @@ from refpipe.blender.shot.actions import Base, base_named
 from refpipe.blender.shot.merging import carry_over, key_into
 from refpipe.blender.shot.performing import Staged, staged
 from refpipe.blender.shot.reading import read_staging
-from refpipe.blender.shot.staging import Staging
+from refpipe.blender.shot.staging import Staging, Troupe
 from refpipe.body.load import Load
 from refpipe.body.staging.stance import Stance
 from refpipe.core.caution import Caution
@@ -139,12 +139,16 @@ def key_rig(
     source: Path | None = None,
     handwork: HandEdits = NO_HANDWORK,
     way: InTheShot = "as-asked",
+    troupe: Troupe | None = None,
 ) -> Keyed:
     """Key every take as a new action. The rig's other actions are kept. `source` is the character's file."""
     rig = rig_for(armature, blocked.options.bone_map, source)
     animation = armature.animation_data_create()
     animation.use_tweak_mode = False
+    if way == "as-before" and (earlier := Staging.on(armature)):
+        troupe = earlier.troupe
     base, staging = _shot_of(rig, blocked, way)
+    staging = replace(staging, troupe=troupe)
     blocked = replace(blocked, moves=blocked.moves[:1]) if staging.opening else blocked
     takes = [staged(rig, blocked, number, staging) for number in range(len(blocked.moves))]
     with restored_if_refused(armature):

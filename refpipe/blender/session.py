@@ -7,6 +7,8 @@ from pathlib import Path
 import bpy
 
 from refpipe.blender import apply
+from refpipe.blender.cast.characters import add_character, add_mannequin, is_ready
+from refpipe.blender.cast.keying import key_cast
 from refpipe.blender.export.formats import export
 from refpipe.blender.keying.assets import add_pose_asset
 from refpipe.blender.keying.handwork.edits import Edits
@@ -39,11 +41,13 @@ from refpipe.core.errors import RefpipeError
 from refpipe.core.props import Thing
 from refpipe.core.rotations import UP
 from refpipe.core.skeleton import Body
-from refpipe.results.answers import Character, Figures, Keying
+from refpipe.results.answers import Character, Figures, Keying, ShotView
 from refpipe.results.blocked import Blocked
 from refpipe.results.bone_map import with_bone_map
 from refpipe.results.handwork import HandEdits, Reposed
 from refpipe.results.result import BLEND, Result
+
+type RigFile = tuple[Path | None, str | None]  # with the armature in it. The mannequin has neither
 
 # A leg is here half of the character's height, whatever its build.
 # The 3D views look at a point this many legs above the hips, which leaves room for the reference plane.
@@ -66,6 +70,11 @@ class Session:
     keyed: apply.Keyed
     left_at: tuple[int, bpy.types.Object | None]  # the scene's frame and its camera, which markers may switch
     links_out: bool
+    partners: Sequence[bpy.types.Object] = ()  # the rigs of any further performers
+
+    @property
+    def armatures(self) -> list[bpy.types.Object]:
+        return [self.armature, *self.partners]
 
     @property
     def on_mannequin(self) -> bool:
@@ -103,12 +112,12 @@ class Session:
         """Return the objects in the character's file that a hand can hold."""
         return things_beside(self.character)
 
-    def _add_stand_in(self) -> list[Caution]:
+    def _add_stand_in(self, rig: Rig) -> list[Caution]:
         """Give a rig that has no mesh of its own something to show its poses."""
-        if not all(mesh.hide_render or MARK in mesh for mesh in skinned_meshes(self.armature)):
+        if not all(mesh.hide_render or MARK in mesh for mesh in skinned_meshes(rig.armature)):
             return []
-        add_stand_in(self.keyed.rig)
-        message = f"'{self.armature.name}' has no mesh, so a stand-in was added to show its poses."
+        add_stand_in(rig)
+        message = f"'{rig.armature.name}' has no mesh, so a stand-in was added to show its poses."
         return [Caution("stand-in-added", message, "")]
 
     def expect(self, body: Body) -> None:
@@ -117,42 +126,72 @@ class Session:
         self.armature = scene_with_mannequin(body, self.mannequins)
         self.scene, self.made_for = bpy.context.window.scene, body
 
-    def key(self, blocked: Blocked, handwork: HandEdits) -> Keying:
-        """Key the rig, and say what it then does."""
-        if self.on_mannequin and (body := blocked.motion().body) != self.made_for:
-            if self.has_mannequin:  # for another body, or half made
-                self.start(None, None, blocked.options.bone_map, self.mannequins)
-            self.expect(body)
-        self.left_at = self.scene.frame_current, self.scene.camera
-        way: apply.InTheShot = "deferred" if blocked.options.defer_shot else "as-asked"
-        self.keyed = keyed = apply.key_rig(self.armature, blocked, self.rig_file, handwork, way)
-        view = view_of(self.armature, keyed.performance, blocked.blocking)
-        notes = (*([] if self.on_mannequin else keyed.notes), *self._add_stand_in())
-        if self.scene_is_theirs:
-            notes += tuple(shot.unlike_timing(self.scene, blocked))
-        else:
-            shot.set_timing(self.scene, blocked)
-        self.camera = apply.add_camera(self.scene, keyed, blocked)
-        soles: dict[int, Array] = {}
+    def _add_partners(self, blocked: Blocked, rigs: Sequence[RigFile]) -> list[Caution]:
+        """Bring in each further performer's character. One in the first's own file stays where it is."""
+        self.partners, notes = [], []
+        for place, (part, (file, name)) in enumerate(zip(blocked.each()[1:], rigs[1:], strict=True), 1):
+            there = self.scene.objects.get(name) if name and file == self.rig_file else None
+            if file is None:
+                there = add_mannequin(
+                    self.armature, part.motion().body, place, blocked.subjects[place], self.mannequins
+                )
+            elif there is None or there in self.armatures or not is_ready(there):
+                there, more = add_character(self.armature, file, name)
+                notes += [*more, *keep_pictures()]
+            self.partners = [*self.partners, there]
+        return notes
+
+    def _keying(
+        self, keyed: apply.Keyed, blocked: Blocked, notes: Sequence[Caution], view: ShotView | None
+    ) -> Keying:
+        armature, frames, soles = keyed.rig.armature, [key.frame for key in blocked.keys], dict[int, Array]()
 
         def read_soles(frame: int) -> None:
             soles[frame] = soles_now(keyed.rig)
 
-        figures = read_figures(self.armature, self.camera, [key.frame for key in blocked.keys], read_soles)
+        figures = read_figures(armature, self.camera, frames, read_soles)
         return Keying(
-            self.armature.name,
+            armature.name,
             tuple(action.name for action in keyed.actions),
             keyed.performance.scene.placed(scale=keyed.rig.rest.metres),
             figures,
             keyed.performance.floor,
             inspect_rig(keyed.rig, keyed.performance, soles),
-            notes,
+            tuple(notes),
             bpy.app.version_string,
             shot.other_cameras_at_keys(keyed.performance, blocked),
             keyed.props,
             tuple(keyed.warnings),
             view,
+            tuple(read_figures(other, self.camera, frames) for other in self.armatures if other != armature),
         )
+
+    def key(self, blocked: Blocked, handwork: Sequence[HandEdits], rigs: Sequence[RigFile]) -> list[Keying]:
+        """Key each performer's rig, and say what it then does. `rigs` has one for each, or one for all."""
+        if self.on_mannequin and (body := blocked.motion().body) != self.made_for:
+            if self.has_mannequin:  # for another body, or half made
+                self.start(None, None, blocked.options.bone_map, self.mannequins)
+            self.expect(body)
+        self.left_at, parts = (self.scene.frame_current, self.scene.camera), blocked.each()
+        rigs = [*rigs] * (len(parts) // len(rigs))
+        shared, files = self._add_partners(blocked, rigs), [file for file, _ in rigs]
+        way: apply.InTheShot = "deferred" if blocked.options.defer_shot else "as-asked"
+        cast = key_cast(self.armatures, blocked, files, handwork, way)
+        self.keyed = cast[0]
+        views = [
+            view_of(one.rig.armature, one.performance, part.blocking)
+            for one, part in zip(cast, parts, strict=True)
+        ]
+        notes = [
+            [*one.notes * bool(file), *self._add_stand_in(one.rig)]
+            for one, file in zip(cast, files, strict=True)
+        ]
+        if self.scene_is_theirs:
+            shared += shot.unlike_timing(self.scene, blocked)
+        else:
+            shot.set_timing(self.scene, blocked)
+        self.camera = apply.add_camera(self.scene, self.keyed, blocked)
+        return list(map(self._keying, cast, parts, ([*own, *shared] for own in notes), views))
 
     def _add_pose_assets(self, blocked: Blocked, previews: Array) -> None:
         for key, preview in zip(blocked.keys, previews, strict=True):
@@ -186,7 +225,7 @@ class Session:
         apply.add_footage(self.camera, self.keyed, result)
         review = bpy.data.scenes[workspaces.REVIEW]
         own = self.scene if self.on_mannequin else None
-        live = edit.build_edit(review, self.armature, self.camera, result, own)
+        live = edit.build_edit(review, self.armatures, self.camera, result, own)
         judge_silhouettes_from(self.scene, review)
         if self.scene_is_theirs:
             live[KEEPS_TIME] = True
@@ -215,12 +254,14 @@ class Session:
             bpy.ops.wm.open_mainfile(filepath=str(blend), use_scripts=False, load_ui=with_workspaces)
         except RuntimeError as error:
             raise RefpipeError(f"{blend} cannot be opened.", "Block the clip again.") from error
-        if result.rig not in bpy.data.objects:
+        rigs = [part.rig for part in result.each()]
+        if missing := [rig for rig in rigs if rig not in bpy.data.objects]:
             raise RefpipeError(
-                f"{blend} no longer has the rig '{result.rig}'.",
+                f"{blend} no longer has the rig '{missing[0]}'.",
                 "Give the rig that name again, and save.",
             )
         self.armature = bpy.data.objects[result.rig]
+        self.partners = [bpy.data.objects[rig] for rig in rigs if rig != result.rig]
         self.scene = bpy.context.window.scene = home_scene(self.armature)
 
     def skin(self, frames: Sequence[int]) -> Figures:
@@ -230,7 +271,7 @@ class Session:
             raise RefpipeError(
                 "The file has no camera to review through.", "Add one to the rig's scene, and save."
             )
-        return read_figures(self.armature, camera, frames)
+        return read_figures(self.armature, camera, frames, beside=self.partners)
 
     def _saved_rig(self, result: Result) -> tuple[Rig, Blocked]:
         self.open(result, with_workspaces=True)
@@ -261,6 +302,8 @@ class Session:
         rig, blocked = self._saved_rig(result)
         frame = self.scene.frame_current
         notes = respline(rig, blocked)[1]
+        for armature, part in zip(self.partners, map(with_bone_map, result.each()[1:]), strict=True):
+            notes += respline(rig_for(armature, part.options.bone_map), part)[1]
         self.scene.frame_set(frame)
         bpy.ops.wm.save_as_mainfile(filepath=str(to), compress=True, relative_remap=False, copy=True)
         workspaces.close_file()
@@ -270,7 +313,12 @@ class Session:
         self, result: Result, to: Path, formats: Sequence[str], fps: float | None, in_place: bool
     ) -> tuple[list[str], list[Caution]]:
         """Bake the saved file. Return the names of what was written, and notes."""
-        self.open(result)
-        written = export(self.armature, with_bone_map(result), to, list(formats), fps, in_place)
+        names, notes = list[str](), list[Caution]()
+        for part in reversed(result.each()):  # each is written under the first's names, so that one is last
+            self.open(part)
+            written, more = export(self.armature, with_bone_map(part), to, list(formats), fps, in_place)
+            whose = f".subject{part.subjects[part.performer]}." if part.performer else "."
+            names[:0] = [(to / name).replace(to / name.replace(".", whose, 1)).name for name in written]
+            notes += more
         workspaces.close_file()
-        return written
+        return names, notes

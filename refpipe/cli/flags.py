@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 from refpipe.settings.corrections import KINDS
 from refpipe.settings.model import Common, choices
 
-REPEATABLE = {"export", "exaggerate", "slowmo", "view", "view_offset", *KINDS}
+REPEATABLE = {"rig", "subject", "export", "exaggerate", "slowmo", "view", "view_offset", *KINDS}
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout")]
 JsonProgress = Annotated[

@@ -23,7 +23,7 @@ A_STEP = 0.017  # metres: a foot that is planted higher or lower than this is no
 # The joint by which each kind of part is held. `hips` is the seat, and `trunk` the back or the chest.
 HELD_JOINTS = {
     "hand": "wrist", "arm": "elbow", "knee": "knee", "foot": "ankle",
-    "hips": "hips", "trunk": "collar", "head": "skull",
+    "hips": "hips", "trunk": "collar", "head": "skull", "shoulder": "shoulder",
 }  # fmt: skip
 
 
@@ -130,8 +130,25 @@ class Anchor:
         return self
 
 
+@dataclass(frozen=True)
+class Partner:
+    """A part of another performer. Both have the touch, and one says how it is held: body/together/."""
+
+    subject: int
+    part: str
+    offset: Point | None = None  # on that part's skin, as an `Anchor` has it
+    apart: float | None = None  # or else from wrist to wrist, in lengths of the two hands
+
+    @property
+    def name(self) -> str:
+        return f"{self.subject}/{self.part}"
+
+    def placed(self, placing: Placing, scale: float) -> Self:
+        return self
+
+
 # Each has the `name` by which blocking.json lists it, and can be `placed` in another world.
-type Target = Ground | Spot | OtherPart | Anchor
+type Target = Ground | Spot | OtherPart | Anchor | Partner
 
 
 @dataclass(frozen=True)
@@ -181,6 +198,26 @@ class Declared(Span):
     @property
     def is_borne(self) -> bool:
         return self.on != AIR and not self.is_on_a_part
+
+
+@dataclass(frozen=True)
+class Meeting(Span):
+    """A part of one performer on a part of another, before it is known just where."""
+
+    subject: int
+    part: str
+    other: int
+    on: str
+    declared: bool = False
+    is_round: bool = False  # the arm goes round the other, out of sight, to their far side
+
+    @property
+    def ends(self) -> set[tuple[int, str]]:
+        return {(self.subject, self.part), (self.other, self.on)}
+
+    @property
+    def is_of_hands(self) -> bool:
+        return self.part.startswith("hand") and self.on.startswith("hand")
 
 
 def without(contacts: Iterable[Contact[Any]], part: str, span: Span) -> Contacts:

@@ -52,6 +52,7 @@ class Motion:
     cautions: tuple[Caution, ...] = ()
     said_shapes: tuple[HandShape, ...] = ()  # the animator's, and those on props. They overrule any other
     props: tuple[Prop, ...] = ()
+    subject: int = 1  # by which the other performers of a scene know it
 
     def __post_init__(self) -> None:
         shapes = self.pose.rotations.shape, self.doubt.shape

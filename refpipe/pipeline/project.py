@@ -2,7 +2,10 @@
 starts first.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from refpipe.core.blocking import exact_rate
 from refpipe.core.errors import UsageError
@@ -11,7 +14,7 @@ from refpipe.results.answers import Character
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.cache import cache_for
 from refpipe.settings.corrections import KINDS
-from refpipe.settings.model import Common
+from refpipe.settings.model import Common, split_rig
 from refpipe.settings.words import OBJECT
 
 DEFAULT_FPS = 24.0
@@ -31,6 +34,12 @@ def _needs_a_file(objects: list[str]) -> UsageError:
     )
 
 
+def _start(
+    blender: BlenderProcess, file: Path | None, armature: str | None, bone_map: Path | None
+) -> Callable[[], Character]:
+    return blender.send(lambda session: session.start(file, armature, bone_map, cache_for("mannequins")))
+
+
 class Project:
     def __init__(self, blender: BlenderProcess, settings: Common) -> None:
         self.blender, self._fps = blender, settings.fps
@@ -40,9 +49,10 @@ class Project:
         needs_the_shot = (settings.keys_into or bool(objects)) and not settings.defer_shot
         if needs_the_shot and rig_file is None:
             raise _needs_a_file(objects)
-        self._started = blender.send(
-            lambda session: session.start(rig_file, armature, settings.bone_map, cache_for("mannequins"))
-        )
+        self.rigs = [split_rig(rig) for rig in settings.rigs]
+        # The others' files are opened now only so that a faulty one fails before any tracking.
+        self._tried = [_start(blender, *rig, None) for rig in self.rigs[1:] if rig[0] and rig != self.rigs[0]]
+        self._started = _start(blender, rig_file, armature, settings.bone_map)
         self._checked = (
             blender.send(lambda session: session.check_shot(into, objects)) if needs_the_shot else None
         )
@@ -55,7 +65,9 @@ class Project:
     @cached_property
     def character(self) -> Character:
         """What Blender found in the rig's file. This waits for it."""
+        rates = [tried().fps for tried in self._tried]
         character = self._started()
+        character = replace(character, fps=character.fps or next(iter(rates), None))
         if self._checked:
             self._checked()
         return character
@@ -63,7 +75,7 @@ class Project:
     @property
     def fps(self) -> float:
         """The project's rate. Asking also makes a faulty rig fail now, before any tracking."""
-        scene_fps = self.character.fps if self._has_character else None
+        scene_fps = self.character.fps if self._has_character or self._tried else None
         return float(exact_rate(self._fps or scene_fps or DEFAULT_FPS))
 
     @property

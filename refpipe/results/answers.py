@@ -65,3 +65,4 @@ class Keying:
     props: tuple[KeyedProp, ...]
     warnings: tuple[Caution, ...]
     shot: ShotView | None  # if their file has an active camera
+    others: tuple[Figures, ...] = ()  # the other performers, at its keys

@@ -1,13 +1,15 @@
 """A blocking in its folder: all that it takes to key a rig, and to draw a review."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from refpipe.body.travel import showcase_camera
 from refpipe.core.blocking import Blocking, Key
 from refpipe.core.caution import Caution
 from refpipe.core.motion import Motion
 from refpipe.core.options import Options
+from refpipe.core.props import KeyedProp
 from refpipe.core.scene import Scene
 from refpipe.results.storage import load
 
@@ -33,11 +35,41 @@ class Move:
 
 
 @dataclass(frozen=True)
+class Performer:
+    """One of several. The rest of what a result says of its one performer is here too."""
+
+    subject: int
+    move: Move
+    has_bone_map: bool = True  # the result's, if it has one. That is the first character's
+    rig: str = ""
+    unreadable: tuple[int, ...] = ()
+    props: tuple[KeyedProp, ...] = ()
+    removed_keys: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
 class Blocked:
     folder: Path
     moves: tuple[Move, ...]  # the first is the one under review; only `cycle --set` makes more
     stage: ReviewSpan  # named as in blocking.json
     options: Options
+    cast: tuple[Performer, ...] = field(default=(), kw_only=True)  # only with several performers
+    performer: int = field(default=0, kw_only=True)  # which of them all else here is about
+
+    def of(self, performer: int) -> Self:
+        """Return it as one of its performers has it, so that whatever takes one takes any."""
+        if performer == self.performer:
+            return self
+        one = self.cast[performer]
+        options = self.options if one.has_bone_map else replace(self.options, bone_map=None)
+        return replace(self, moves=(one.move,), options=options, performer=performer)
+
+    def each(self) -> list[Self]:
+        return [self.of(performer) for performer in range(len(self.cast))] or [self]
+
+    @property
+    def subjects(self) -> list[int]:
+        return [one.subject for one in self.cast]
 
     @property
     def blocking(self) -> Blocking:
@@ -54,6 +86,9 @@ class Blocked:
     def scene(self, move: int = 0) -> Scene:
         """Return the solved bodies between the keys, and the cameras. A cycle is given one to be seen by."""
         scene = load(self.folder / self.moves[move].motion_file, Scene)
+        scene = replace(
+            scene, performers=scene.performers[self.performer :] + scene.performers[: self.performer]
+        )
         return replace(
             scene, cameras=scene.cameras or (showcase_camera(scene.lead, self.moves[move].blocking),)
         )

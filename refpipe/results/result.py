@@ -2,9 +2,9 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from refpipe.core.blocking import Blocking, exact_rate
 from refpipe.core.caution import Caution
@@ -14,7 +14,7 @@ from refpipe.core.filmed.framing import Framing
 from refpipe.core.options import Options
 from refpipe.core.props import KeyedProp
 from refpipe.results import blocked
-from refpipe.results.blocked import Blocked, Move, ReviewSpan
+from refpipe.results.blocked import Blocked, Move, Performer, ReviewSpan
 from refpipe.results.files import patiently
 from refpipe.results.migrations import upgraded_source
 from refpipe.results.source import Source
@@ -52,6 +52,15 @@ class Result(Blocked):
     saved_as: str = BLEND  # the file to work from, if the animator named a copy that they saved beside it
     stored_source: dict[str, Any] | None = None  # as it was read, with whatever its release recorded
     props: tuple[KeyedProp, ...] = ()
+
+    def of(self, performer: int) -> Self:
+        if performer == self.performer:
+            return self
+        one = self.cast[performer]
+        source = replace(self.source, removed_keys=one.removed_keys)
+        return replace(
+            super().of(performer), rig=one.rig, unreadable=one.unreadable, props=one.props, source=source
+        )
 
     @property
     def blend(self) -> Path:
@@ -110,6 +119,17 @@ class Result(Blocked):
             "checks": [asdict(check) for check in blocking.checks],
         } | ({"cycle": {"frames": blocking.cycle_frames}} if blocking.cycle_frames else {})
 
+    def _performer_json(self) -> dict[str, Any]:
+        one = self.cast[self.performer]
+        return {
+            "subject": one.subject,
+            "rig": self.rig,
+            **self._move_json(self.moves[0]),
+            "props": [asdict(prop) for prop in self.props],
+            "has_bone_map": one.has_bone_map,
+            "removed_keys": one.removed_keys,
+        }
+
     def to_json(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
@@ -117,6 +137,7 @@ class Result(Blocked):
             "framing": self.framing,
             **self._move_json(self.moves[0]),
             "props": [asdict(prop) for prop in self.props],
+            **({"performers": [one._performer_json() for one in self.each()]} if self.cast else {}),
             "other_takes": [self._move_json(move) for move in self.moves[1:]],
             "warnings": [asdict(caution) | {"frames": self.frames_of(caution)} for caution in self.warnings],
             "notes": [asdict(note) for note in self.notes],
@@ -145,6 +166,18 @@ def _move(data: dict[str, Any]) -> Move:
         "cycle_frames": data.get("cycle", {}).get("frames"),
     }
     return Move(data["name"], converter.structure(data | blocking, Blocking), data["motion"])
+
+
+def _performer(data: dict[str, Any]) -> Performer:
+    return Performer(
+        data["subject"],
+        _move(data),
+        data["has_bone_map"],
+        data["rig"],
+        tuple(key["frame"] for key in data["keys"] if not key["reads"]),
+        converter.structure(data["props"], tuple[KeyedProp, ...]),
+        tuple(data["removed_keys"]),
+    )
 
 
 def load_result(folder: str | Path) -> Result:
@@ -177,6 +210,7 @@ def load_result(folder: str | Path) -> Result:
             data.get("framing", "full"),
             given.name if is_blend else BLEND,
             data["source"],
+            cast=tuple(map(_performer, data.get("performers", ()))),
             props=converter.structure(data.get("props", ()), tuple[KeyedProp, ...]),
         )
     except (FileNotFoundError, NotADirectoryError) as error:

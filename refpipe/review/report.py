@@ -60,7 +60,14 @@ def report(result: Result, title: str, carry: Carry, sheet_jpeg: Array) -> str:
         warnings=[(warning, result.frames_of(warning)) for warning in result.warnings],
         notes=result.notes,
         sheet=base64.b64encode(sheet_jpeg.data).decode(),
-        timing=charts.timing(),
+        performers=[
+            (
+                f": subject {part.subjects[part.performer]}" if part.cast else "",
+                part.blocking,
+                Charts(part).timing(),
+            )
+            for part in result.each()
+        ],
         figures=[(measured[name], unit) for name, unit in FIGURES.items() if name in measured],
         colours=COLOURS,
         carry=_carry_charts(charts, carry),

@@ -13,6 +13,10 @@ from refpipe.settings.quantities import number
 _MOMENT = re.compile(r"(?:f(?:rame)? ?)?(\d+)|(-?\d*[.,]?\d+) ?s")
 # A comma parts two corrections, unless it is a decimal comma.
 _BETWEEN = re.compile(r"[;/]|(?<!\d),|,(?!\d+ ?(?:s|mm))")
+# A slash parts two as well, except where it follows a subject's number.
+_NUMBERED = re.compile(r"\s*(\d+)\s*/(.*)", re.DOTALL)
+_NUMBERED_PART, _NUMBERED_TARGET = (re.compile(at + r"\s*\d+\s*/\s*[a-z@]", re.I) for at in ("^", "[a-z]:"))
+_BETWEEN_NUMBERED = re.compile(_BETWEEN.pattern.replace("[;/]", ";"))
 WRITTEN_TO = 0.001  # seconds
 
 type When = int | float  # a frame of the project, or seconds of the clip
@@ -24,10 +28,18 @@ type Applies = Literal["solve", "motion", "hands", "keys", "poses"]
 class Correction:
     words: tuple[str, ...]
     moments: tuple[When, ...]
+    subject: int | None = None  # whose it is. With none, the first performer's
 
     def __str__(self) -> str:
         moments = (f"{moment:z.3f}s" if isinstance(moment, float) else str(moment) for moment in self.moments)
-        return ":".join([*self.words, *moments])
+        return f"{self.subject}/" * bool(self.subject) + ":".join([*self.words, *moments])
+
+
+@dataclass(frozen=True)
+class OfSeveral:
+    """A setting's value where several performers are blocked, so that `2/40` is the second's frame 40."""
+
+    value: Any
 
 
 @dataclass(frozen=True)
@@ -67,6 +79,11 @@ class Kind:
         return [one.strip() for one in said], [one.strip() for one in fields[len(fields) - count :]]
 
     def read(self, text: str) -> Correction:
+        subject = None
+        if numbered := _NUMBERED.fullmatch(text):
+            subject, text = int(numbered[1]), numbered[2]
+            if not subject or words.lens in self.readers:
+                raise ValueError("one lens filmed everybody" if subject else "subjects are numbered from 1")
         said, timed = self._fields(text)
         found = [_MOMENT.fullmatch(field.lower()) for field in timed]
         if not all(found):
@@ -74,18 +91,25 @@ class Kind:
         moments = tuple(int(one[1]) if one[1] else number(one[2]) for one in found if one)
         if self.rising and moments and type(moments[0]) is type(moments[-1]) and moments[-1] <= moments[0]:
             raise ValueError("its end must come after its start")
-        return Correction(tuple(read(word) for read, word in zip(self.readers, said, strict=True)), moments)
+        spelt = tuple(read(word) for read, word in zip(self.readers, said, strict=True))
+        return Correction(spelt, moments, subject)
+
+    def _split(self, item: str, is_of_several: bool) -> list[str]:
+        if words.OBJECT in item or self.is_single:
+            return [item]
+        is_numbered = _NUMBERED_PART.search(item) or (
+            words.target in self.readers and _NUMBERED_TARGET.search(item)
+        )
+        return (_BETWEEN_NUMBERED if is_of_several or is_numbered else _BETWEEN).split(item)
 
     def read_all(self, value: Any) -> tuple[int | str, ...]:
         """Read a setting: any number of these. One that is just a number stays a number."""
+        is_of_several = isinstance(value, OfSeveral)
+        value = value.value if is_of_several else value
         given = map(str, value if isinstance(value, list | tuple) else [] if value is None else [value])
-        texts = (
-            text
-            for item in given
-            for text in ([item] if words.OBJECT in item or self.is_single else _BETWEEN.split(item))
-        )
+        texts = (text for item in given for text in self._split(item, is_of_several))
         written = list(dict.fromkeys(str(self.read(text)) for text in texts if text.strip()))
-        if self.is_single and written[1:]:
+        if self.is_single and len({self.read(text).subject for text in written}) < len(written):
             raise ValueError(f"it cannot be both {written[0]} and {written[1]}")
         return tuple(int(text) if text.isdecimal() else text for text in written)
 

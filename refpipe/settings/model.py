@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -20,9 +21,10 @@ from refpipe.core.manner import DIALS
 from refpipe.core.shipped import setting_name
 from refpipe.settings import quantities as units
 from refpipe.settings import shot
-from refpipe.settings.corrections import KINDS
+from refpipe.settings.corrections import KINDS, OfSeveral
 from refpipe.settings.gltf import side_files
 from refpipe.settings.slowmo import read_slowmo
+from refpipe.settings.subjects import listed_rigs, numbers_of, read_subjects, stored_rigs
 
 MANNEQUIN = "rigify"
 TRACKED_HANDS = ("auto", "tracked")
@@ -136,9 +138,10 @@ class Common(BaseModel):
     pose_assets: bool = _option("Result", "Mark each key as a pose asset, with a preview", default=False)
     strict: bool = _option("Result", "Exit with status 3 if there are warnings", default=False)
 
-    rig: str = _option(
+    rig: str | tuple[str, ...] = _option(
         "Rig",
-        "`rigify` for the mannequin, or your own .blend, .glb, .gltf, .fbx or .vrm, as FILE or FILE:Armature",
+        "`rigify` for the mannequin, or your own .blend, .glb, .gltf, .fbx or .vrm, as FILE or "
+        "FILE:Armature. With several subjects, once for each",
         "RIG",
         ...,
     )
@@ -231,7 +234,10 @@ class Common(BaseModel):
         if annotation in (float, float | None):
             return units.with_points(value)
         if info.field_name == "rig":
-            return _as_declared(value, [MANNEQUIN])
+            rigs = [_as_declared(rig, [MANNEQUIN]) for rig in listed_rigs(value)]
+            if not rigs or (rigs[1:] and "subject" not in cls.model_fields):
+                raise ValueError("give one rig")
+            return stored_rigs(rigs)
         return _as_declared(value, _choices(annotation))
 
     @property
@@ -253,13 +259,19 @@ class Common(BaseModel):
     @property
     def rig_file(self) -> tuple[Path | None, str | None]:
         """Return the user's file and the armature named in it, where there are such."""
-        return split_rig(self.rig)
+        return split_rig(self.rigs[0])
+
+    @property
+    def rigs(self) -> list[str]:
+        """One for each performer, or one for all."""
+        return listed_rigs(self.rig)
 
     @property
     def files(self) -> list[Path]:
         """The user's files, other than the clip, that go into the result."""
-        rig = self.rig_file[0]
-        return [path for path in (rig, *side_files(rig), self.bone_map) if path and path.is_file()]
+        rigs = (split_rig(rig)[0] for rig in self.rigs)
+        characters = (path for rig in rigs for path in (rig, *side_files(rig)))
+        return [path for path in (*characters, self.bone_map) if path and path.is_file()]
 
 
 class Settings(Common):
@@ -275,7 +287,12 @@ class Settings(Common):
     framing: Literal["auto", "full", "upper"] = _option(
         "Footage", "`upper` solves from the waist up, and leaves the legs quiet", default="auto"
     )
-    subject: int = _option("Footage", "Whom to follow, as numbered in people.png", "N", ..., ge=1)
+    subject: Annotated[int | str, BeforeValidator(read_subjects)] = _option(
+        "Footage",
+        "Whom to follow, as numbered in people.png. `1,2` or `all` blocks up to four together",
+        "N",
+        ...,
+    )
     slowmo: Annotated[float | tuple[str, ...] | None, BeforeValidator(read_slowmo)] = _option(
         "Footage",
         "The clip plays N times slower than life. From 48 up, N is the rate it was filmed at. For a speed "
@@ -372,6 +389,27 @@ class Settings(Common):
         "POSE:FRAME",
         (),
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _numbered(cls, values: dict[str, Any]) -> dict[str, Any]:
+        with suppress(ValueError):  # which its own field explains
+            if isinstance(read_subjects(values.get("subject")), str):
+                return values | {name: OfSeveral(values[name]) for name in KINDS if name in values}
+        return values
+
+    @property
+    def subjects(self) -> tuple[int, ...] | None:
+        """Who is blocked; or None for everybody."""
+        return numbers_of(self.subject)
+
+    @property
+    def first_subject(self) -> int:
+        return (self.subjects or (1,))[0]
+
+    @property
+    def is_several(self) -> bool:
+        return isinstance(self.subject, str)
 
     @field_validator(*KINDS, mode="before")
     @classmethod

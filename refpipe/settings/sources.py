@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from refpipe.core.errors import UsageError
 from refpipe.core.shipped import read_toml, setting_name, shipped
-from refpipe.settings.model import MANNEQUIN, MOST_VIEWS, Common, CycleSettings, Settings, choices
+from refpipe.settings.model import MANNEQUIN, MOST_VIEWS, Common, CycleSettings, Settings, choices, split_rig
+from refpipe.settings.subjects import listed_rigs, stored_rigs
 
 FOLDER_FILE = "refpipe.toml"
 PATHS = ("out", "bone_map", "model_dir", "like", "again", "presets")
@@ -17,9 +18,7 @@ PATHS = ("out", "bone_map", "model_dir", "like", "again", "presets")
 
 def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Make paths absolute: from the settings file that names them, or from where the command runs."""
-    is_mannequin = str(values.get("rig")).strip().lower() == MANNEQUIN
-    names = PATHS if is_mannequin else (*PATHS, "rig")
-    paths = {name: values[name] for name in names if isinstance(values.get(name), str | Path)}
+    paths = {name: values[name] for name in PATHS if isinstance(values.get(name), str | Path)}
 
     def absolute(path: Any) -> Any:
         if not isinstance(path, str | Path):
@@ -29,6 +28,9 @@ def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         is_plain = os.name == "nt" and Path(path).parts[:1] != ("~",)
         return os.path.abspath(folder / (path if is_plain else os.path.expanduser(path)))  # noqa: PTH111
 
+    if rigs := values.get("rig"):
+        found = [rig if str(rig).strip().lower() == MANNEQUIN else absolute(rig) for rig in listed_rigs(rigs)]
+        values = values | {"rig": stored_rigs(found)}
     if views := values.get("view"):
         values = values | {"view": list(map(absolute, views if isinstance(views, list | tuple) else [views]))}
     return values | {name: absolute(path) for name, path in paths.items()}
@@ -153,9 +155,9 @@ def _validated[S: Common](model: type[S], values: dict[str, Any], origins: dict[
             "--overlap belongs to the spline pass, but the interpolation is stepped.",
             "Leave one of them out.",
         )
-    if (rig := settings.rig_file[0]) and not rig.is_file():
+    if missing := [file for file, _ in map(split_rig, settings.rigs) if file and not file.is_file()]:
         raise UsageError(
-            f"The rig file {rig} does not exist.",
+            f"The rig file {missing[0]} does not exist.",
             "--rig takes `rigify`, or a .blend, .glb, .gltf, .fbx or .vrm file, as FILE or FILE:Armature.",
         )
     return settings

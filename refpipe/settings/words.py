@@ -24,6 +24,9 @@ OBJECT = "@"  # before the name of an object in the rig's file
 _SIDES = {"l": "L", "left": "L", "r": "R", "right": "R"}
 _ALSO_SAID = {
     "ground": "floor",
+    "back": "trunk",
+    "chest": "trunk",
+    "waist": "hips",
     "sitting": "seated",
     "sit": "seated",
     "stand": "standing",
@@ -62,11 +65,19 @@ def _one_of(what: str, allowed: Sequence[str], or_an_object: bool = False) -> Re
 
 
 part = _one_of("part", PARTS)
-target = _one_of("target", (*PLACES, *PARTS), or_an_object=True)
+_own_target = _one_of("target", (*PLACES, *PARTS), or_an_object=True)
+_their_part = _one_of("part", (*PARTS, "shoulder.L", "shoulder.R"))
 thing = _one_of("prop", STOCK_PROPS, or_an_object=True)
 hands = _one_of("side", HANDS)
 shape = _one_of("shape", SHAPES)
 posture = _one_of("posture", POSTURES)
+
+
+def target(text: str) -> str:
+    """A part may be another performer's, as `2/hand.R` is."""
+    if numbered := re.fullmatch(r"(\d+)\s*/(.*)", text):
+        return f"{int(numbered[1])}/{_their_part(numbered[2])}"
+    return _own_target(text)
 
 
 def lens(text: str) -> str:

@@ -203,8 +203,12 @@ def _solo(reading: Reading) -> Solo:
 
 def _aligned(first: Solo, view: View) -> Alignment | None:
     """Line up a further view's longest shot. One take has no cuts."""
-    longest = max(observations(view.track), key=lambda observed: len(observed.times), default=None)
-    return match(first, _solo(read_observation(view.track, longest)), view) if longest else None
+    people = [
+        _solo(read_observation(track, max(shots, key=lambda observed: len(observed.times))))
+        for track in (view.track, *view.others)
+        if (shots := list(observations(track)))
+    ]
+    return match(first, people, view)
 
 
 def _overlap(first: Solo, alignment: Alignment) -> Match:

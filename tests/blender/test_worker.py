@@ -27,7 +27,7 @@ def test_no_file_of_a_result_is_held_after_a_job(sample, tmp_path):
             return [path for path in paths if path.startswith(str(result.folder))]
 
         blender.ask(lambda session: session.start(None, None, None, tmp_path / "cache"))
-        blender.ask(lambda session: session.key(result, NO_HANDWORK))
+        blender.ask(lambda session: session.key(result, [NO_HANDWORK], [(None, None)]))
         blender.ask(lambda session: session.save(result, None))
         assert not held_after(lambda session: session.aim(result.folder, tmp_path / "there"))
         assert not held_after(lambda session: session.spline(result, tmp_path / "splined.blend"))

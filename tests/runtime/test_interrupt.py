@@ -29,5 +29,5 @@ def test_an_interrupt_does_not_wait_for_the_overlays(sample, tmp_path, monkeypat
     request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        media.write_media(result, result.scene(), None, None, lambda _: None)
+        media.write_media(result, result.scene(), [], None, lambda _: None)
     assert len(written) < result.stage.last / 10

@@ -32,9 +32,9 @@ def _append(path: Path) -> None:
     remove_marked()
 
 
-def _choose(path: Path, wanted: str | None) -> bpy.types.Object:
+def _choose(path: Path, wanted: str | None, before: set[bpy.types.Object]) -> bpy.types.Object:
     armatures = sorted(
-        {t for scene in bpy.data.scenes for t in scene.objects if t.type == "ARMATURE"},
+        {t for scene in bpy.data.scenes for t in scene.objects if t.type == "ARMATURE"} - before,
         key=lambda t: (not is_generated(t), t.name),
     )
     if not armatures:
@@ -44,6 +44,10 @@ def _choose(path: Path, wanted: str | None) -> bpy.types.Object:
         )
     if wanted is not None:
         found = [thing for thing in armatures if thing.name == wanted]
+        # Blender numbers one whose name another character has taken.
+        found = found or [
+            t for t in armatures if t.name[:-4] == wanted and bpy.data.objects.get(wanted) in before
+        ]
     else:
         found = (
             [t for t in armatures if is_generated(t)]
@@ -63,11 +67,12 @@ def _choose(path: Path, wanted: str | None) -> bpy.types.Object:
 
 def load_rig(path: Path, wanted: str | None) -> tuple[bpy.types.Object, bpy.types.Scene, list[Caution]]:
     """Bring in the file's scenes and actions, and return the rig to key, with its scene."""
+    before = set(bpy.data.objects)
     if path.suffix.lower() in IMPORTED:
         import_character(path)
     else:
         _append(path)
-    notes, rig = disarm(), _choose(path, wanted)
+    notes, rig = disarm(), _choose(path, wanted, before)
     scene = home_scene(rig)
     bpy.context.window.scene = scene
     if rig.library:

@@ -117,7 +117,8 @@ def _set_animations_aside(scene: bpy.types.Scene) -> None:
     """Keep the file's own animations as actions, but let none of them play."""
     for action in bpy.data.actions:
         action.use_fake_user = True
-    for owner in (*scene.objects, *bpy.data.shape_keys):
+    shapes = (getattr(thing.data, "shape_keys", None) for thing in scene.objects)
+    for owner in (*scene.objects, *filter(None, shapes)):
         if animation := owner.animation_data:
             animation.action = None
             for track in animation.nla_tracks:

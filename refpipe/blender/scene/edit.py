@@ -1,5 +1,6 @@
 """The review edit: footage, overlays and the live rig, each on a strip that can be muted."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import bpy
@@ -38,11 +39,11 @@ def _channel(name: str) -> int:
 
 
 def _figure_scene(
-    name: str, rig: bpy.types.Object, camera: bpy.types.Object, result: Result
+    name: str, rigs: Sequence[bpy.types.Object], camera: bpy.types.Object, result: Result
 ) -> bpy.types.Scene:
     """Return a scene with only the character in it. It shares their objects, so edits show at once."""
     scene = marked(bpy.data.scenes.new(name))
-    for thing in (rig, camera, *seen_meshes(rig)):
+    for thing in dict.fromkeys([*rigs, camera, *(mesh for rig in rigs for mesh in seen_meshes(rig))]):
         scene.collection.objects.link(thing)
     scene.camera = camera
     set_timing(scene, result)
@@ -50,11 +51,21 @@ def _figure_scene(
     return scene
 
 
-def _silhouette_scene(rig: bpy.types.Object, camera: bpy.types.Object, result: Result) -> bpy.types.Scene:
-    scene = _figure_scene("Silhouette", rig, camera, result)
+def _silhouette_scene(
+    rigs: Sequence[bpy.types.Object], camera: bpy.types.Object, result: Result
+) -> bpy.types.Scene:
+    scene = _figure_scene("Silhouette", rigs, camera, result)
     shading = scene.display.shading
     shading.light, shading.color_type, shading.single_color = "FLAT", "SINGLE", (0, 0, 0)
     return scene
+
+
+def _key_name(result: Result, frame: int) -> str:
+    """Name the key that a performer shows on a frame."""
+    if not (key := next((key for key in reversed(result.keys) if key.frame <= frame), None)):
+        return ""
+    whose = f"{result.subjects[result.performer]}: " if result.cast else ""
+    return whose + key.marker + "  (weak silhouette)" * (key.frame in result.unreadable)
 
 
 class _Builder:
@@ -118,12 +129,11 @@ class _Builder:
 
     def labels(self) -> None:
         result, last = self.result, self.result.stage.last
-        for key, following in zip(
-            result.keys, [*(key.frame for key in result.keys[1:]), last + 1], strict=True
-        ):
-            if key.frame <= last:
-                words = key.marker + ("  (weak silhouette)" if key.frame in result.unreadable else "")
-                self.text(words, _channel("Key names"), (key.frame, following - 1), *KEY_LABEL)
+        frames = sorted({key.frame for part in result.each() for key in part.keys})
+        for frame, following in zip(frames, [*frames[1:], last + 1], strict=True):
+            if frame <= last:
+                words = "    ".join(filter(None, (_key_name(part, frame) for part in result.each())))
+                self.text(words, _channel("Key names"), (frame, following - 1), *KEY_LABEL)
         free_from = self.first
         for hold in result.blocking.holds:
             if (start := max(hold.start, free_from)) <= (end := min(hold.end, last)):
@@ -147,7 +157,7 @@ class _Builder:
 
 def build_edit(
     scene: bpy.types.Scene,
-    rig: bpy.types.Object,
+    rigs: Sequence[bpy.types.Object],
     camera: bpy.types.Object,
     result: Result,
     live: bpy.types.Scene | None,
@@ -164,7 +174,7 @@ def build_edit(
     for name in CHANNELS:
         editor.channels[_channel(name)].name = name
     if live is None:
-        live = _figure_scene("Character", rig, camera, result)
+        live = _figure_scene("Character", rigs, camera, result)
         live.collection.children.link(camera.users_collection[0])
         live.display.shading.color_type = "TEXTURE"  # which shows the plain colour where there is none
         add_markers(live, result)
@@ -188,7 +198,7 @@ def build_edit(
     )
     builder.movie(editor.strips, "Weight and arcs", folder / ARCS, _channel("Weight and arcs")).mute = filmed
     builder.scene(
-        builder.group("Silhouette", (1, 1, 1)), "Rig in black", _silhouette_scene(rig, camera, result), 2
+        builder.group("Silhouette", (1, 1, 1)), "Rig in black", _silhouette_scene(rigs, camera, result), 2
     )
     builder.labels()
     add_sound(scene, result, _channel("Sound"))
@@ -199,7 +209,7 @@ def build_edit(
 
 def relabel(scene: bpy.types.Scene, old: Blocked, result: Result) -> None:
     """Replace the markers and the labels of one result, where a scene has them, with those of another."""
-    names = {(key.frame, key.marker) for key in old.keys}
+    names, result = {(key.frame, key.marker) for key in old.of(0).keys}, result.of(0)
     if markers := [marker for marker in scene.timeline_markers if (marker.frame, marker.name) in names]:
         for marker in markers:
             scene.timeline_markers.remove(marker)

@@ -72,9 +72,10 @@ def read_figures(
     camera: bpy.types.Object,
     frames: Sequence[int],
     on_frame: Callable[[int], None] = lambda _: None,
+    beside: Sequence[bpy.types.Object] = (),
 ) -> Figures:
-    """Return the character's skin and the camera at these frames. `on_frame` may read each one too."""
-    scene, meshes = bpy.context.scene, seen_meshes(rig)
+    """Return the skins of a rig and any `beside` it, and the camera, at frames that `on_frame` reads too."""
+    scene, meshes = bpy.context.scene, [mesh for one in (rig, *beside) for mesh in seen_meshes(one)]
     # These change how many points a mesh has, or make very many.
     costly = [
         m

@@ -233,7 +233,7 @@ def carry_over(
     put_curves(rig.armature, [one for one in kept if not (is_theirs and one.path in carried)])
     # In a correction, what was keyed by hand on the take stays part of it, and is splined with it.
     theirs = set() if is_theirs else carried
-    if theirs or earlier or staging.things:
+    if theirs or earlier or staging.things or staging.troupe:
         _record(take, staging, theirs, kept, earlier)
     if not (base and curves) or is_theirs:
         return []

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from refpipe.blender.cast.performing import among_others
 from refpipe.blender.keying.declared import held_on
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.protocol import Rig
@@ -127,6 +128,9 @@ def _fit(rig: Rig, own: Performance, staging: Staging) -> tuple[Fitted, Blocking
 
 
 def staged(rig: Rig, blocked: Blocked, move: int, staging: Staging | None) -> Staged:
+    if blocked.cast:
+        performance, warnings = among_others(rig, blocked, staging)
+        return Staged(performance, performance, warnings)
     scene, blocking, rest = blocked.scene(move), blocked.moves[move].blocking, rig.rest
     options = replace(blocked.options, parts=staging.opening.parts if staging and staging.opening else ())
     if not (staging and (staging.opening or staging.things)):

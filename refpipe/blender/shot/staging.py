@@ -8,7 +8,7 @@ import numpy as np
 
 from refpipe.body.staging.stance import Stance, Standing
 from refpipe.core.arrays import Array
-from refpipe.core.skeleton import Pose
+from refpipe.core.skeleton import Body, Pose
 from refpipe.results.storage import converter
 
 STAGING = "refpipe_staging"
@@ -36,6 +36,15 @@ class Opening:
 
 
 @dataclass(frozen=True)
+class Troupe:
+    """The characters that a take was keyed among. Where one goes depends on the builds of all."""
+
+    performer: int  # this one's place among them
+    bodies: tuple[Body, ...]
+    origin: Stance  # of the whole scene
+
+
+@dataclass(frozen=True)
 class Staging:
     carrier: Array  # from the armature's space to the world, with any move of the root
     origin: Stance  # of the take. In an opening, what --at and --heading leave open comes from the action
@@ -44,6 +53,7 @@ class Staging:
     things: dict[str, Array] = field(default_factory=dict)  # the matrix of the ground, and of all it touches
     theirs: tuple[str, ...] = ()  # the paths of curves that came with the shot, and are no part of the take
     digests: dict[str, int] = field(default_factory=dict)  # of the keys that came with it, by curve
+    troupe: Troupe | None = None
 
     @classmethod
     def of(cls, action: bpy.types.Action | None) -> "Staging | None":

@@ -19,7 +19,18 @@ from refpipe.body.holding.step import Step
 from refpipe.body.limbs import LIMB_OF, LONGEST_REACH, Limb
 from refpipe.body.surfaces import surface_of
 from refpipe.core.arrays import Array, across, dot, ease, norm, unit
-from refpipe.core.contacts import Anchor, Ground, OtherPart, Spot, Target, covered, joint_of, limb_of, point
+from refpipe.core.contacts import (
+    Anchor,
+    Ground,
+    OtherPart,
+    Partner,
+    Spot,
+    Target,
+    covered,
+    joint_of,
+    limb_of,
+    point,
+)
 from refpipe.core.rotations import FORWARD, UP, apply
 from refpipe.core.skeleton import SIDES, Side
 
@@ -126,12 +137,20 @@ def _ride(step: Step, riders: HeldPart[Anchor]) -> list[Anchor]:
     ]
 
 
+def _stay_with(step: Step, parts: HeldPart[Partner]) -> list[Partner]:
+    """The other performer is not in this solve, so the joint keeps the path on which it meets them."""
+    when = parts.when
+    step.wish(when, step.rows(parts.first.joint, when), np.zeros((len(when), 3)), FLOOR_SLACK)
+    return [contact.target for contact in parts.contacts]
+
+
 # The term for each kind of target. It returns the targets as they have now settled.
 HOLDS: dict[type[Target], Callable[[Step, HeldPart[Any]], Sequence[Target]]] = {
     Ground: _stand,
     Spot: _rest,
     OtherPart: _keep_apart,
     Anchor: _ride,
+    Partner: _stay_with,
 }
 
 

@@ -15,6 +15,7 @@ class View:
     offset: Seconds | None = None  # as the user gave it
     heard_offset: Seconds | None = None  # as the two sound tracks suggest
     lens: float | None = None  # as the user gave it: millimetres, as on a 35 mm camera
+    others: tuple[Track, ...] = ()  # more people in a further view, any of whom may be the performer
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from refpipe.core.caution import Caution
+from refpipe.pipeline.jobs.several import refuse_several
 from refpipe.results.files import patiently
 from refpipe.results.publish import hand_out
 from refpipe.results.result import BLEND, Result
@@ -24,6 +25,8 @@ def export_result(
     in_place: bool,
     blender: BlenderProcess,
 ) -> Exported:
+    if in_place:
+        refuse_several(result, "--in-place")
     with claim(result.folder) as workshop:
         names, baking_notes = blender.ask(
             lambda session: session.export(result, workshop.folder, formats, fps, in_place)

@@ -1,9 +1,10 @@
 """From a draft to a whole result: the .blend, its media, the sheet and the report."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from refpipe.core.caution import Caution
 from refpipe.core.rotations import UP
 from refpipe.core.scene import Scene
 from refpipe.pipeline.deliver import media
+from refpipe.pipeline.deliver.whose import whose
 from refpipe.pipeline.project import Project
 from refpipe.pipeline.reuse.pictures import Pictures
 from refpipe.pipeline.shot.filmed import Filmed
@@ -33,6 +35,7 @@ from refpipe.review.report import report
 from refpipe.review.sheet import Crops, encoded, pose_sheet, previews
 from refpipe.review.shot_row import ShotRow
 from refpipe.review.side_view import SideView
+from refpipe.review.together import stacked, with_others
 from refpipe.runtime.machine import return_freed_memory
 from refpipe.runtime.progress import Progress
 
@@ -52,6 +55,7 @@ class Draft:
     filmed: Filmed | None = None  # the footage to review over
     pictures: Pictures | None = None  # its frames
     handwork: HandEdits = NO_HANDWORK  # in place of the first move's own keys
+    partners: Sequence[tuple[Filmed, HandEdits]] = ()  # the same two of each further performer
 
 
 def _judged(draft: Draft, keying: Keying, character: Character) -> tuple[Result, Carry]:
@@ -88,7 +92,32 @@ def _judged(draft: Draft, keying: Keying, character: Character) -> tuple[Result,
         versions={"refpipe": __version__, "blender": keying.blender},
         framing=performed.framing,
         props=keying.props,
+        cast=blocked.cast,
+        performer=blocked.performer,
     ), carry
+
+
+def _all_judged(draft: Draft, keyings: Sequence[Keying], character: Character) -> tuple[Result, Carry]:
+    """Judge each performer's rig. The result is the first's, with the others in its cast."""
+    if not draft.blocked.cast:
+        return _judged(draft, keyings[0], character)
+    judged = [
+        _judged(replace(draft, blocked=blocked, warnings=(), notes=()), keying, Character())
+        for blocked, keying in zip(draft.blocked.each(), keyings, strict=True)
+    ]
+    parts, subjects = [result for result, _ in judged], draft.blocked.subjects
+    cast = tuple(
+        replace(one, move=part.moves[0], rig=part.rig, unreadable=part.unreadable, props=part.props)
+        for one, part in zip(draft.blocked.cast, parts, strict=True)
+    )
+    # A touch that the performers cannot make, their characters cannot either.
+    unheld = {(one.code, one.message.partition(":")[0]) for one in draft.warnings}
+    own = [
+        [w for w in part.warnings if (w.code, w.message.partition(":")[0]) not in unheld] for part in parts
+    ]
+    warnings = *draft.warnings, *character.warnings, *whose(subjects, own)
+    notes = *draft.notes, *character.notes, *whose(subjects, [part.notes for part in parts])
+    return replace(parts[0], cast=cast, warnings=warnings, notes=notes), judged[0][1]
 
 
 def _store_inputs(draft: Draft, project: Project) -> None:
@@ -116,24 +145,46 @@ def _sheet(
     return pose_sheet(result, figures, framing, cut, side, views, shot)
 
 
+def _whole_sheet(
+    result: Result, draft: Draft, keyings: Sequence[Keying], crops: Sequence[Crops], stills: Iterable[Array]
+) -> Array:
+    """`stills` has the pictures of each performer's keys in turn."""
+    sheets, left = [], iter(stills)
+    for part, keying, framing in zip(result.each(), keyings, crops, strict=True):
+        cut = [framing.cut(number, image) for number, image in enumerate(islice(left, len(part.keys)))]
+        sheets.append(_sheet(part, draft.filmed, keying, framing, cut))
+    return (
+        stacked(sheets, [f"Subject {subject}" for subject in result.subjects]) if result.cast else sheets[0]
+    )
+
+
 def deliver(draft: Draft, project: Project, progress: Progress) -> Result:
     """Write all but `blocking.json` into the draft's folder. Blender works while pictures are drawn."""
     blender, blocked, filmed = project.blender, draft.blocked, draft.filmed
     _store_inputs(draft, project)
     with ThreadPoolExecutor(1) as pool:
-        keyed, scene = blender.send(lambda session: session.key(blocked, draft.handwork)), blocked.scene()
+        handwork = [draft.handwork, *(edits for _, edits in draft.partners)]
+        keyed = blender.send(lambda session: session.key(blocked, handwork, project.rigs))
+        company = [filmed, *(one for one, _ in draft.partners)] if filmed else []
         with progress.stage("Writing the review") as advance:
-            stills = media.write_media(blocked, scene, filmed, draft.pictures, advance)
+            stills = media.write_media(blocked, blocked.scene(), company, draft.pictures, advance)
         with progress.stage("Keying the rig"):
-            character, keying = project.character, keyed()
+            character = project.character
+            keyings = [replace(one, figures=with_others(one.figures, one.others)) for one in keyed()]
         with progress.stage("Saving"):
             return_freed_memory()  # a long clip's sheet needs more than anything else
-            result, carry = _judged(draft, keying, character)
-            framing = media.crops_of(blocked, [scene, *([filmed.solved] if filmed else [])], keying.figures)
-            thumbnails = previews(result, keying.figures, framing) if blocked.options.pose_assets else None
+            result, carry = _all_judged(draft, keyings, character)
+            crops = [
+                media.crops_of(
+                    part, [part.scene(), *(one.solved for one in company[n : n + 1])], keying.figures
+                )
+                for n, (part, keying) in enumerate(zip(blocked.each(), keyings, strict=True))
+            ]
+            thumbnails = (
+                previews(result, keyings[0].figures, crops[0]) if blocked.options.pose_assets else None
+            )
             saved = blender.send(lambda session: session.save(result, thumbnails))
-            cut = [framing.cut(number, image) for number, image in enumerate(stills)]
-            as_png, as_jpeg = encoded(_sheet(result, filmed, keying, framing, cut), pool)
+            as_png, as_jpeg = encoded(_whole_sheet(result, draft, keyings, crops, stills), pool)
             page = report(result, draft.title, carry, as_jpeg)
             (blocked.folder / files.REPORT).write_text(page, "utf-8", "replace")
             (blocked.folder / files.SHEET).write_bytes(as_png.result().data)

@@ -1,7 +1,8 @@
 """Write the movies that the review edit shows, one picture for each of its frames."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -85,31 +86,29 @@ def crops_of(blocked: Blocked, scenes: list[Scene], figures: Figures) -> Crops:
     return _around_each_shot(outline, scenes[0].cameras[0], blocked)
 
 
-def _write_overlays(blocked: Blocked, scene: Scene, filmed: Filmed | None) -> None:
+def _write_overlays(blocked: Blocked, scene: Scene, company: Sequence[Filmed]) -> None:
     """Write the arcs of the motion as keyed, and the skeleton as it was tracked and solved."""
 
-    def write(name: str, frames: Iterable[Array]) -> None:
+    def write(name: str, layers: Iterable[Iterable[Array]]) -> None:
         (blocked.folder / name).parent.mkdir(exist_ok=True)
         with movie(blocked.folder / name, size, exact_rate(blocked.blocking.timeline.fps), alpha=True) as add:
-            for frame in frames:
-                add(frame)
+            for frames in zip(*layers, strict=True):  # one for each performer
+                add(reduce(np.maximum, frames))
 
     times, size = review_times(blocked), fitted(blocked.stage.size, OVERLAY_PX)
     motion, camera = scene.lead, scene.cameras[0].at(times)
     if blocked.options.in_place:
         camera = camera.moved(-travel(motion, blocked.blocking, times))
         motion = replace(motion, pose=motion.pose.moved(-travel(motion, blocked.blocking, motion.times)))
+    load, motions = Load.of(blocked.options), (motion, *scene.performers[1:])
     write(
         files.ARCS,
-        arc_frames(
-            motion, loaded_centre(motion.body, motion.pose, Load.of(blocked.options)), camera, times, size
-        ),
+        [arc_frames(one, loaded_centre(one.body, one.pose, load), camera, times, size) for one in motions],
     )
-    if filmed:
-        capture, solved = filmed.capture, filmed.solved
+    if company:
+        shown = company[0].capture.clip.times[company[0].capture.clip.nearest(times)]
         write(
-            files.SKELETON,
-            skeleton_frames(capture.track, solved, capture.clip.times[capture.clip.nearest(times)], size),
+            files.SKELETON, [skeleton_frames(one.capture.track, one.solved, shown, size) for one in company]
         )
 
 
@@ -140,19 +139,19 @@ def _stills(blocked: Blocked) -> Iterable[Array]:
 def write_media(
     blocked: Blocked,
     scene: Scene,
-    filmed: Filmed | None,
+    company: Sequence[Filmed],
     pictures: Pictures | None,
     advance: Callable[[float], None],
 ) -> Iterable[Array]:
     """Write every movie, and return each key's picture of the footage, at its own time."""
-    if not (filmed and pictures):
-        _write_overlays(blocked, scene, filmed)
+    if not (company and pictures):
+        _write_overlays(blocked, scene, company)
         return _stills(blocked) if (blocked.folder / files.FOOTAGE).exists() else []
     # Another rig or key leaves them as they were, unless the keys say how much travel is taken out.
     timing = blocked.blocking if blocked.options.in_place else blocked.blocking.timeline
     key = key_of(
-        filmed.key, digest(blocked.folder / files.MOTION), timing, blocked.stage, blocked.options.load
+        company[0].key, digest(blocked.folder / files.MOTION), timing, blocked.stage, blocked.options.load
     )
     if not pictures.archive.recall(key, *OVERLAYS):
-        _write_overlays(blocked, scene, filmed)
-    return pictures.write(blocked, filmed, review_times(blocked), advance)
+        _write_overlays(blocked, scene, company)
+    return pictures.write(blocked, company[0], review_times(blocked), advance)

@@ -12,6 +12,7 @@ from refpipe.core.shipped import read_toml, shipped
 from refpipe.cycles.brief import Brief, read_brief
 from refpipe.cycles.lengths import even_length
 from refpipe.cycles.presets import Preset, presets_from
+from refpipe.pipeline.jobs.several import refuse_several
 from refpipe.results.places import SUFFIX
 from refpipe.results.result import Result, load_result
 from refpipe.settings.model import CycleSettings
@@ -130,7 +131,7 @@ def understand(text: str, flags: dict[str, Any]) -> BriefJob:
     plain = resolve(CycleSettings, None, flags)
     presets = _presets(plain.presets)
     brief = read_brief(text, presets)
-    earlier = load_result(plain.like) if plain.like else None
+    earlier = refuse_several(load_result(plain.like), "--like") if plain.like else None
     settings = resolve(
         CycleSettings, None, flags, (_inherited(earlier, brief, flags) if earlier else {}) | brief.settings
     )

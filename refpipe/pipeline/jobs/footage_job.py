@@ -9,6 +9,7 @@ from typing import Any
 from refpipe.core.errors import FootageError, RefpipeError, explained
 from refpipe.footage.files import further_views, source_files
 from refpipe.pipeline.jobs.lineage import results_in
+from refpipe.pipeline.jobs.several import check_for_several
 from refpipe.pipeline.jobs.signatures import signature
 from refpipe.pipeline.remarks.gathered import was_edited
 from refpipe.pipeline.remarks.gathered_views import views_of, with_views
@@ -20,11 +21,16 @@ from refpipe.results.source import Source
 from refpipe.settings.corrections import KINDS
 from refpipe.settings.model import Settings, split_rig
 from refpipe.settings.sources import resolve, resolve_flags
+from refpipe.settings.subjects import listed_rigs, stored_rigs
 
 # The settings whose flags add to what the files give and the result has gathered. Any other flag overrules.
 GATHERED = {*KINDS, "view", "view_offset"}
 # What belongs to one run alone, so that --again does not repeat it.
 NOT_AGAIN = {"export", "strict", "keep_edits", "follow_edits", "pose_assets", "fresh", "defer_shot"}
+
+
+def _way_name(rig: int) -> str:
+    return f"rig{rig + 1}" if rig else "rig"
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,8 @@ class FootageJob:
 
     def placed(self, source: Source, folder: Path) -> Source:
         """Add where the clip and the rig's files are, to the record of a result in this folder."""
-        files = {"rig": self.settings.rig_file[0], "bone_map": self.settings.bone_map}
+        files = {_way_name(number): split_rig(rig)[0] for number, rig in enumerate(self.settings.rigs)}
+        files["bone_map"] = self.settings.bone_map
         ways = {name: way_to(path, folder) for name, path in files.items() if path}
         return replace(source, path=way_to(self.clip, folder), ways=ways)
 
@@ -112,10 +119,14 @@ def _settings_of(result: Result) -> dict[str, Any]:
     """Return the settings that --again repeats, with the rig's files where they are now."""
     names, ways = Settings.model_fields.keys() - NOT_AGAIN - GATHERED, result.source.ways
     stored = {name: result.settings[name] for name in names if result.settings.get(name) is not None}
-    rig, armature = split_rig(stored["rig"])
-    if rig:
-        path = relocated(stored["rig"].removesuffix(f":{armature}"), result.folder, ways.get("rig"))
-        stored["rig"] = f"{path}:{armature}" if armature else str(path)
+    rigs = listed_rigs(stored["rig"])
+    for number, (file, armature) in enumerate(map(split_rig, rigs)):
+        if file:
+            path = relocated(
+                rigs[number].removesuffix(f":{armature}"), result.folder, ways.get(_way_name(number))
+            )
+            rigs[number] = f"{path}:{armature}" if armature else str(path)
+    stored["rig"] = stored_rigs(rigs)
     if "bone_map" in stored:
         path = relocated(stored["bone_map"], result.folder, ways.get("bone_map"))
         stored["bone_map"] = path if path.exists() else result.folder / BONE_MAP
@@ -141,7 +152,8 @@ class Request:
         others = {name: value for name, value in flags.items() if name not in adding}
         settings = resolve(Settings, self.clip, others, earlier, "The earlier result")
         added = {name: flags[name] for name in adding if flags.get(name) is not None}
-        job = FootageJob(self.clip, settings, resolve_flags(Settings, added))
+        job = FootageJob(self.clip, settings, resolve_flags(Settings, added | {"subject": settings.subject}))
+        check_for_several(job.settings)
         if settings.out is None:
             return job
         if self.among is None and self.flags.get("out") is not None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from refpipe.core.shipped import read_toml, shipped
 from refpipe.results.files import DIGEST_LENGTH, digest
-from refpipe.settings.model import Settings
+from refpipe.settings.model import Settings, split_rig
 
 # These change nothing in the result.
 INCIDENTAL = {"out", "strict", "model_dir", "again", "fresh"}
@@ -28,5 +28,7 @@ def signature(content: str, settings: Settings) -> str:
     """`content` is the digest of the footage."""
     values = {name: value for name, value in _asked(settings).items() if name not in FILES}
     values["armature"] = settings.rig_file[1] or ""
+    if others := settings.rigs[1:]:
+        values["casting"] = [(bool(file), name) for file, name in map(split_rig, [settings.rigs[0], *others])]
     text = json.dumps([content, [digest(path) for path in settings.files], values], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:DIGEST_LENGTH]

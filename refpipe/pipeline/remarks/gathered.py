@@ -16,7 +16,7 @@ from refpipe.results.files import digest, is_plain_file
 from refpipe.results.places import relocated, way_to
 from refpipe.results.receipt import owner_of
 from refpipe.results.result import CORRECTIONS, JSON, Result
-from refpipe.settings.corrections import KINDS, Correction
+from refpipe.settings.corrections import KINDS
 from refpipe.settings.model import Settings
 from refpipe.settings.sources import resolve_flags
 from refpipe.settings.words import mirrored
@@ -44,7 +44,8 @@ def was_edited(results: list[Result]) -> bool:
 
 def in_seconds(told: Told, seen: Result) -> Told:
     """Read the frames of a correction as those of a result that the animator was looking at."""
-    blocking, on_keys = seen.blocking, KINDS[told.name].on_keys
+    own = next((one.move for one in seen.cast if one.subject == told.correction.subject), seen.moves[0])
+    blocking, on_keys = own.blocking, KINDS[told.name].on_keys
     if all(isinstance(moment, float) for moment in told.correction.moments):
         return told
     if blocking.cycle_frames and not on_keys:  # a loop does not show the clip's frames
@@ -116,7 +117,7 @@ class Gathered:
             words = tuple(map(mirrored, words)) if is_mirrored else words
             if not told.loop:
                 moments = tuple(clock(at) if isinstance(at, float) else at for at in moments)
-            return replace(told, correction=Correction(words, moments))
+            return replace(told, correction=replace(told.correction, words=words, moments=moments))
 
         return converted
 

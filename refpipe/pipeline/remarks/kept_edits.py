@@ -19,6 +19,7 @@ from refpipe.results.result import Result
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.settings.corrections import Correction
 from refpipe.settings.model import Settings, split_rig
+from refpipe.settings.subjects import listed_rigs
 
 NO_EDITS = Caution(
     "no-edits",
@@ -61,11 +62,19 @@ def edited_results(earlier: Sequence[Result], settings: Settings) -> list[Result
     ]
     if not (edited := saved or carried[:1]):
         return []
-    was, now = (split_rig(rig)[0] for rig in (edited[0].settings["rig"], settings.rig))
-    if (was and was.name) != (now and now.name):
+    rigs = listed_rigs(edited[0].settings["rig"])
+    was, now = ([(file := split_rig(rig)[0]) and file.name for rig in each] for each in (rigs, settings.rigs))
+    if was != now:
         raise UsageError(
             f"The poses of {edited[0].blend} were changed on another rig, so they cannot be kept.",
-            f"Use {command('--rig', edited[0].settings['rig'])}, or leave --keep-edits out.",
+            f"Use {command(*(word for rig in rigs for word in ('--rig', rig)))}, or leave --keep-edits out.",
+        )
+    if (edited[0].cast or settings.is_several) and (
+        then := edited[0].settings["subject"]
+    ) != settings.subject:
+        raise UsageError(
+            f"The poses of {edited[0].blend} were changed among other performers, so they cannot be kept.",
+            f"Use --subject {then}, or leave --keep-edits out.",
         )
     return edited
 
@@ -125,6 +134,16 @@ def saved_edits(
     if edits.poses or edits.curves or edits.removed or result.source.removed_keys:
         return Saved(edited, edits, clock_of(result))
     return saved_edits(edited[1:], clock_of, as_evidence)
+
+
+def saved_by_subject(
+    edited: Sequence[Result], clock_of: Callable[[Result], Callable[[float], float]], as_evidence: bool
+) -> dict[int | None, Saved]:
+    """Return what was changed on each performer's rig. One who was blocked alone has no number."""
+    parts: dict[int | None, list[Result]] = {}
+    for one in (one for result in edited if result.subjects == edited[0].subjects for one in result.each()):
+        parts.setdefault(one.subjects[one.performer] if one.cast else None, []).append(one)
+    return {who: saved for who, own in parts.items() if (saved := saved_edits(own, clock_of, as_evidence))}
 
 
 def kept_edits(saved: Saved | None, blocking: Blocking, motion: Motion) -> Kept:

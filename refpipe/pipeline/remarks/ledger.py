@@ -1,5 +1,7 @@
 """One run's corrections, from settings files, earlier results and flags, and what came of them."""
 
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +10,7 @@ from refpipe.core.errors import UsageError
 from refpipe.core.shell import quoted
 from refpipe.pipeline.remarks.gathered import Gathered, in_seconds
 from refpipe.pipeline.remarks.stages import Stage
-from refpipe.pipeline.remarks.told import Line, OtherView, Told
+from refpipe.pipeline.remarks.told import Line, OtherView, Told, unknown_subject
 from refpipe.results.result import CORRECTIONS, Result
 from refpipe.settings.corrections import KINDS, WRITTEN_TO
 
@@ -77,13 +79,31 @@ class Ledger:
         ]
         self.warnings: list[Caution] = []
         self._said: list[str] = []
+        self.subjects: Sequence[int] = (1,)  # who is blocked
+        self._subject = 1  # and whose corrections `correct` applies
+
+    def cast(self, subjects: Sequence[int]) -> None:
+        """Say who is blocked. A correction of anybody else cannot apply."""
+        self.subjects, self._subject = subjects, subjects[0]
+        for entry in (one for one in self._entries if self._whose(one) not in subjects):
+            self._refuse(entry, unknown_subject(entry.told, self._whose(entry), subjects))
+
+    def of(self, subject: int) -> "Ledger":
+        """Return the same ledger, open at one performer's corrections."""
+        opened = copy(self)
+        opened._subject = subject
+        return opened
+
+    def _whose(self, entry: Entry) -> int:
+        return entry.told.correction.subject or self.subjects[0]
 
     @property
     def _entries(self) -> list[Entry]:
         return [row for row in self._rows if isinstance(row, Entry)]
 
     def _of(self, stage: Stage) -> list[Entry]:
-        return [one for one in self._entries if KINDS[one.told.name].applies == stage.applies]
+        own = (one for one in self._entries if self._whose(one) == self._subject)
+        return [one for one in own if KINDS[one.told.name].applies == stage.applies]
 
     def _merge(self, stage: Stage) -> list[Entry]:
         """Take out what is said twice, or is overruled. Return the entries that overrule another kind."""
@@ -115,6 +135,14 @@ class Ledger:
         elif entry.is_flag:
             self._rows.remove(entry)
 
+    def _refuse(self, entry: Entry, error: UsageError) -> None:
+        if entry.is_new:
+            raise error
+        message = f"{entry.told.flag} was not applied in this run. {error}"
+        where = "your settings file" if entry.filed_as else f"the result's {CORRECTIONS}"
+        advice = f"It is kept for a later run. To be rid of it, delete it from {where}."
+        self.warnings.append(Caution("correction-not-applied", message, advice))
+
     def correct(self, stage: Stage) -> None:
         """Apply the corrections that are this stage's."""
         undoing = self._merge(stage)
@@ -124,13 +152,8 @@ class Ledger:
             except UsageError as error:
                 if entry in undoing:  # taking the other away has done all that was wanted
                     self._rows.remove(entry)
-                elif entry.is_new:
-                    raise
                 else:
-                    message = f"{entry.told.flag} was not applied in this run. {error}"
-                    where = "your settings file" if entry.filed_as else f"the result's {CORRECTIONS}"
-                    advice = f"It is kept for a later run. To be rid of it, delete it from {where}."
-                    self.warnings.append(Caution("correction-not-applied", message, advice))
+                    self._refuse(entry, error)
 
     @property
     def lines(self) -> list[str]:

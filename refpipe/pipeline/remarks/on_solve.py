@@ -4,15 +4,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from refpipe.body.together.beside import is_present
 from refpipe.core.arrays import across, norm
 from refpipe.core.caution import Caution, listed
-from refpipe.core.contacts import AIR, Declared, joint_of, limb_of
+from refpipe.core.contacts import AIR, Declared, Meeting, joint_of, limb_of
 from refpipe.core.errors import UsageError
+from refpipe.core.motion import Motion
 from refpipe.core.scene import Scene
 from refpipe.correcting.touches import gap_of, touching
 from refpipe.pipeline.remarks.stages import OnFootage
-from refpipe.pipeline.remarks.told import Told
+from refpipe.pipeline.remarks.told import Told, unknown_subject
 from refpipe.results.result import CORRECTIONS
+from refpipe.settings.words import OBJECT
 
 HOLDS_WITHIN = 0.01  # metres
 TWO_PLACES = 0.25  # metres across the view
@@ -41,6 +44,9 @@ class OnSolve(OnFootage):
     """Gathers them, against the solve that knows of none."""
 
     applies = "solve"
+    subject: int = 1
+    cast: dict[int, Motion] = field(default_factory=dict)  # every performer by their number, in order
+    meetings: list[Meeting] = field(default_factory=list, init=False)
     millimetres: float | None = field(default=None, init=False)
     seated: bool | None = field(default=None, init=False)
     touches: dict[Declared, Told] = field(default_factory=dict, init=False)
@@ -68,7 +74,7 @@ class OnSolve(OnFootage):
 
     def _refuse_a_clash(self, told: Told, new: Declared) -> None:
         beside = [
-            old for old in self.touches if min(old.end, new.end) - max(old.start, new.start) > 2 * self.margin
+            old for old in self.touches if min(old.end, new.end) - max(old.start, new.start) > 3 * self.margin
         ]
         if against := [self.touches[old] for old in beside if _contradict(new, old)]:
             raise refusal(told, against[:1])
@@ -78,9 +84,29 @@ class OnSolve(OnFootage):
             if self._clash(old, new):
                 raise refusal(told, [self.touches[old]])
 
+    def _meet(self, told: Told, said: Declared, other: int) -> None:
+        """Note a touch of another performer, for as long as both are seen."""
+        if other not in self.cast:
+            raise unknown_subject(told, other, list(self.cast) or [self.subject])
+        times = self.motion.times
+        times = times[said.covers(times) & is_present(self.cast[other], times)]
+        if len(times) < 2:
+            raise UsageError(f"{told.flag} names frames on which the two are not both seen.", "Give others.")
+        ends = [(self.subject, said.part), (other, said.on)]
+        # It is a hand that goes to the other part, whichever was named first.
+        (subject, part), (other, on) = ends[::-1] if "hand" in said.on and "hand" not in said.part else ends
+        self.meetings.append(Meeting(float(times[0]), float(times[-1]), subject, part, other, on, True))
+
     def touch(self, told: Told) -> Told:
         (part, on), (start, end) = told.correction.words, self._span(told)
+        number, _, on = ("", "", on) if on.startswith(OBJECT) else on.rpartition("/")
         said = Declared(start - self.margin, end + self.margin, part.replace("leg", "foot"), on)
+        other = int(number) if number else next(iter(self.cast), self.subject)
+        if said.is_on_a_part and other != self.subject:
+            self._meet(told, said, other)
+            return told.at(start, end) if told.correction.moments else told
+        if on.startswith("shoulder"):
+            raise UsageError(f"{told.flag} names a performer's own shoulder.", "Name their trunk.")
         if said.is_on_a_part and limb_of(part) == limb_of(on):
             raise UsageError(
                 f"{told.flag} has a part touch itself.", "Name a part of another limb, or a place."

@@ -117,6 +117,7 @@ class OnFootage(Stage):
 class OnKeys(Stage):
     applies = "keys"
     blocking: Blocking
+    amendments: list[Amendments] = field(default_factory=list, init=False)  # that were made
 
     @property
     def loop(self) -> Seconds | None:
@@ -124,6 +125,7 @@ class OnKeys(Stage):
 
     def _amend(self, asked: Amendments) -> None:
         self.blocking = amended(self.blocking, self.motion, asked)
+        self.amendments.append(asked)
 
     def _lasting(self, moment: When) -> Seconds:
         return time_on(self.blocking, moment) if isinstance(moment, int) else moment

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -53,10 +53,17 @@ class Told:
         )
 
     def at(self, *moments: float) -> "Told":
-        return replace(self, correction=Correction(self.correction.words, tuple(map(float, moments))))
+        return replace(self, correction=replace(self.correction, moments=tuple(map(float, moments))))
 
     def __str__(self) -> str:
         return self._flag(self.value) + self.remark
+
+
+def unknown_subject(told: Told, subject: int, subjects: Sequence[int]) -> UsageError:
+    return UsageError(
+        f"{told.flag} names subject {subject}, but this run blocks {','.join(map(str, subjects))}.",
+        "Name them too with --subject, as in --subject 1,2.",
+    )
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ class Pictures:
         """
         clip = filmed.capture.clip
         reel, wanted = self._reel(clip), clip.nearest(times)
-        keyed = clip.nearest(np.array([key.time for key in blocked.keys]))
+        keyed = clip.nearest(np.array([key.time for part in blocked.each() for key in part.keys]))
         self._recall(reel, key_of(filmed.key, blocked.stage.size))
         reel.fill(np.union1d(wanted, keyed), advance)
         shown = reel.held(wanted)

@@ -15,7 +15,7 @@ from refpipe.core.scene import Scene
 from refpipe.core.skeleton import SIDES
 from refpipe.footage.decode import pictures
 from refpipe.pipeline.reuse.archive import Archive, key_of
-from refpipe.pipeline.shot.filmed import Filmed
+from refpipe.pipeline.shot.filmed import Filmed, tagged
 from refpipe.results.result import CLOSEUPS
 from refpipe.runtime.progress import Progress
 from refpipe.settings.model import TRACKED_HANDS, Settings
@@ -76,7 +76,7 @@ def _closeups(filmed: Filmed, settings: Settings, archive: Archive, progress: Pr
         with progress.stage("Reading hands and face") as advance:
             return read_closeups(clip, partial(pictures, clip), track, wanted, models, advance)
 
-    return archive.value(key_of(filmed.key, read), CLOSEUPS, Closeups, look)
+    return archive.value(key_of(filmed.key, read), tagged(CLOSEUPS, filmed.tag), Closeups, look)
 
 
 def _on_hands(scene: Scene, settings: Settings) -> Acted:

@@ -158,7 +158,7 @@ def follow(
     on_frame: FrameListener | None = None,
 ) -> Followed:
     """Track the one subject that the settings name."""
-    return follow_several(clip, settings, [settings.subject], progress, sampled, on_frame).followed[0]
+    return follow_several(clip, settings, [settings.first_subject], progress, sampled, on_frame).followed[0]
 
 
 def company_key(content: str, clip: Clip, settings: Settings, subjects: Sequence[int] | None) -> str:
@@ -169,4 +169,4 @@ def company_key(content: str, clip: Clip, settings: Settings, subjects: Sequence
 
 def tracking_key(content: str, clip: Clip, settings: Settings) -> str:
     """Name all that the track of `follow` depends on."""
-    return key_of(company_key(content, clip, settings, [settings.subject]))
+    return key_of(company_key(content, clip, settings, [settings.first_subject]))

@@ -10,6 +10,7 @@ from typing import Any
 from refpipe.core.contacts import Declared
 from refpipe.core.errors import FootageError
 from refpipe.core.filmed.clip import Clip
+from refpipe.core.filmed.track import Track
 from refpipe.core.filmed.view import Match, Solved, View
 from refpipe.core.scene import Scene
 from refpipe.core.skeleton import Body
@@ -33,6 +34,7 @@ class Further:
 
     source: SourceView
     capture: Capture | None  # None if nobody could be followed in it
+    others: tuple[Track, ...] = ()  # more people in it
 
     @property
     def match(self) -> Match | None:
@@ -48,6 +50,15 @@ class Filmed:
     key: str  # names all that the first view's track was made from
     further: tuple[Further, ...] = ()
     solve_key: str = ""  # and all that the solve was
+    tag: str = ""  # in the names of its files, if it is not the first performer's
+
+    @property
+    def subject(self) -> int:
+        return self.capture.track.subject
+
+
+def tagged(name: str, tag: str) -> str:
+    return name.replace(".npz", f"{tag}.npz")
 
 
 def _view(first: Capture, other: Capture, offset: float | None) -> View:
@@ -66,7 +77,11 @@ def _solve(
     from refpipe.solving.solve import solve_views
 
     with progress.stage("Solving in 3D"):
-        views = [_view(first, one.capture, one.source.asked_offset) for one in further if one.capture]
+        views = [
+            replace(_view(first, one.capture, one.source.asked_offset), others=one.others)
+            for one in further
+            if one.capture
+        ]
         return solve_views([View(first.track, lens=lens), *views], **more)
 
 
@@ -82,7 +97,7 @@ def solved_knowing(
         [(one.part, one.on, round(one.start, 2), round(one.end, 2)) for one in declared],
     )
     solve = partial(_solve, filmed.capture, filmed.further, progress, lens, declared=declared)
-    return replace(filmed, solved=archive.value(key, SOLVED_KNOWING, Solved, solve).scene)
+    return replace(filmed, solved=archive.value(key, tagged(SOLVED_KNOWING, filmed.tag), Solved, solve).scene)
 
 
 def filmed_take(
@@ -118,14 +133,27 @@ def filmed_take(
         with suppress(FootageError):  # nobody is in it, which the result warns of
             capture = tracked(files.VIEW_TRACK.format(number), other, source.content, plain, None)
         further.append(Further(source, capture))
+    return solved_take(first, further, keys, settings, archive, progress, on_body)
 
+
+def solved_take(
+    first: Capture,
+    further: Sequence[Further],
+    keys: list[str],
+    settings: Settings,
+    archive: Archive,
+    progress: Progress,
+    on_body: Callable[[Body], None] = lambda _: None,
+    tag: str = "",
+) -> Filmed:
+    """Solve one performer. `keys` name all that each view's track was made from."""
     key = key_of(keys, settings.view_offset, solving_recipe())
     solved = archive.value(
-        key, files.SOLVED, Solved, partial(_solve, first, further, progress, on_body=on_body)
+        key, tagged(files.SOLVED, tag), Solved, partial(_solve, first, further, progress, on_body=on_body)
     )
     matches = iter(solved.matches)
     matched = (
         replace(one, source=replace(one.source, match=next(matches) if one.capture else None))
         for one in further
     )
-    return Filmed(first, solved.scene, keys[0], tuple(matched), key)
+    return Filmed(first, solved.scene, keys[0], tuple(matched), key, tag)

@@ -3,24 +3,29 @@
 import tempfile
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from refpipe.core.blocking import Blocking, Timeline
+from refpipe.core.caution import Caution
 from refpipe.core.errors import FootageError
 from refpipe.core.filmed.clip import Clip, fitted
 from refpipe.core.filmed.sighting import Sighting
+from refpipe.core.scene import Scene
 from refpipe.footage.files import is_images
 from refpipe.pipeline.deliver.drafts import Draft, deliver
 from refpipe.pipeline.deliver.media import copy_sound
+from refpipe.pipeline.deliver.whose import whose
 from refpipe.pipeline.jobs.footage_job import FootageJob
 from refpipe.pipeline.jobs.lineage import Lineage
+from refpipe.pipeline.jobs.several import check_rigs
 from refpipe.pipeline.project import DEFAULT_FPS, Project
 from refpipe.pipeline.remarks.gathered import Gathered, clock_of
 from refpipe.pipeline.remarks.gathered_views import merged_views, views_of, with_views
-from refpipe.pipeline.remarks.kept_edits import Kept, edited_results, kept_edits, saved_edits
+from refpipe.pipeline.remarks.kept_edits import Kept, Saved, edited_results, kept_edits, saved_by_subject
 from refpipe.pipeline.remarks.ledger import Ledger
 from refpipe.pipeline.remarks.on_hands import checked_things
 from refpipe.pipeline.remarks.on_poses import OnPoses
@@ -31,10 +36,13 @@ from refpipe.pipeline.reuse.archive import Archive
 from refpipe.pipeline.reuse.pictures import REVIEW_PX, Pictures
 from refpipe.pipeline.shot.capture import open_clip
 from refpipe.pipeline.shot.clip_notes import clip_notes
+from refpipe.pipeline.shot.company import filmed_company
 from refpipe.pipeline.shot.filmed import filmed_take
-from refpipe.pipeline.shot.performing import performance_of
+from refpipe.pipeline.shot.performing import Performed, performances_of
+from refpipe.pipeline.shot.together import keyed_together
 from refpipe.pipeline.shot.views import view_cautions
 from refpipe.pipeline.styled_keys import (
+    Shaped,
     cycle_review,
     filmed_cycle,
     is_restyled,
@@ -46,7 +54,7 @@ from refpipe.pipeline.styled_keys import (
 from refpipe.quality.checks import with_checks
 from refpipe.quality.doubt import unsolved_stretches
 from refpipe.quality.footage import describe, judge_footage
-from refpipe.results.blocked import Blocked, Move, ReviewSpan
+from refpipe.results.blocked import Blocked, Move, Performer, ReviewSpan
 from refpipe.results.result import Result
 from refpipe.results.source import Source
 from refpipe.results.workshop import Workshop
@@ -94,6 +102,74 @@ def _inherited(job: FootageJob, clip: Clip, lineage: Lineage, home: Path) -> tup
     return gathered, with_views(job.settings, views)
 
 
+@dataclass(frozen=True)
+class _Part:
+    """One performer, with their keys chosen."""
+
+    scene: Scene  # of them alone, as it is keyed
+    kept: Kept
+    warnings: list[Caution]
+    notes: list[Caution]
+
+
+def _shaped_alone(
+    performed: Performed, settings: Settings, timeline: Timeline, ledger: Ledger, project: Project
+) -> Shaped:
+    if settings.cycle:
+        shaped = filmed_cycle(performed.scene.lead, settings, timeline.fps, project.leg)
+    else:
+        shaped = shaped_shot(performed.scene, settings, timeline)
+    if not shaped.blocking.keys:
+        raise FootageError(
+            f"No pose could be keyed in {performed.filmed.capture.clip.path}.", "Film a longer take."
+        )
+    shaped = performed.hands.keyed(shaped)
+    chosen = shaped.blocking.touching(shaped.scene.lead)
+    ledger.correct(keying := OnKeys(shaped.scene, chosen.timeline, chosen))
+    return replace(shaped, blocking=keying.blocking, warnings=[*keying.warnings, *shaped.warnings])
+
+
+def _part(
+    performed: Performed, shaped: Shaped, saved: Saved | None, settings: Settings, ledger: Ledger, fps: float
+) -> _Part:
+    filmed, solved = performed.filmed, performed.scene.lead
+    clip, track = filmed.capture.clip, filmed.capture.track
+    ledger.of(filmed.subject).correct(posing := OnPoses(shaped.scene, shaped.blocking.timeline, track))
+    kept, scene = Kept(posing.followed(shaped.blocking)), posing.scene
+    if settings.keep_edits or settings.follow_edits:
+        kept = kept_edits(saved, kept.blocking, scene.lead)
+    warnings, notes = clip_notes(filmed.capture, settings)
+    judged = judge_footage(clip, track, None if settings.cycle else fps * settings.retime, solved.framing)
+    warnings += [one for one in judged if not (settings.is_several and one.code == "several-people")]
+    view_warnings, view_notes = view_cautions(filmed)
+    warnings += view_warnings + unsolved_stretches(
+        filmed.solved.lead, solved if settings.cycle else scene.lead
+    )
+    # Beside others a body is moved a little, which is no fault of its fit to the picture.
+    fit = performed.scene if ledger.subjects[1:] else scene
+    if fit.camera:
+        sighting = Sighting.of(track, fit.lead.times)
+        misses = sighting.misses(solved if is_restyled(settings) else fit.lead, fit.camera)
+        kept = replace(kept, blocking=with_checks(kept.blocking, fit, sighting, misses, kept.handwork.poses))
+    notes += [*view_notes, *kept.notes, *posing.notes, *solved.cautions, *performed.notes, *shaped.notes]
+    return _Part(scene, kept, [*warnings, *performed.warnings, *shaped.warnings], notes)
+
+
+def _blocked(name: str, parts: list[_Part], clip: Clip, settings: Settings, folder: Path) -> Blocked:
+    first = parts[0].kept.blocking
+    if not parts[1:]:
+        span = cycle_review(first) if settings.cycle else _shot_span(first, clip, settings)
+        return Blocked(folder, (Move(name, first),), span, options_of(settings))
+    cast: list[Performer] = []
+    for part, rig in zip(parts, cycle(settings.rigs), strict=False):
+        subject = part.scene.lead.subject
+        move = Move(f"{name} {subject}" if cast else name, part.kept.blocking)
+        cast.append(Performer(subject, move, rig == settings.rigs[0], removed_keys=tuple(part.kept.removed)))
+    spans = [_shot_span(one.move.blocking, clip, settings) for one in cast]
+    span = replace(spans[0], first=min(one.first for one in spans), last=max(one.last for one in spans))
+    return Blocked(folder, (cast[0].move,), span, options_of(settings), cast=tuple(cast))
+
+
 def _draft(
     job: FootageJob, workshop: Workshop, project: Project, progress: Progress, scratch: IO[bytes]
 ) -> tuple[Draft, Gathered]:
@@ -103,51 +179,30 @@ def _draft(
     gathered, settings = _inherited(job, clip, lineage, workshop.home)
     settings, fps = with_defaults(settings, bool(settings.cycle), "filmed"), project.fps
     earlier = [result.folder for result in (*lineage.same_footage, *lineage.here)]
-    keeps, clock = (
-        settings.keep_edits or settings.follow_edits,
-        partial(clock_of, clip=clip, settings=settings),
-    )
-    saved = (
-        saved_edits(edited_results(lineage.same_footage, settings), clock, settings.follow_edits)
-        if keeps
-        else None
-    )
+    keeps = settings.keep_edits or settings.follow_edits
+    edited = edited_results(lineage.same_footage, settings) if keeps else []
+    saved = saved_by_subject(edited, partial(clock_of, clip=clip, settings=settings), settings.follow_edits)
     flags = {name: list(map(str, getattr(job.flagged, name))) for name in KINDS}
-    flags["posed"] += saved.posed if saved else []
+    flags["posed"] += [pose for one in saved.values() for pose in one.posed]
     ledger = Ledger(gathered, flags, next(iter(lineage.same_footage), None))
     archive, timeline = Archive(earlier, workshop.folder), _timeline(settings, fps)
     things = checked_things(Things(project), flags, timeline)
     pictures = None if settings.cycle else Pictures(archive, scratch)
-    on_frame = pictures.take if pictures else None
-    filmed = filmed_take(clip, job.content, settings, archive, progress, on_frame, project.expect)
-    performed = performance_of(filmed, settings, timeline, ledger, things, archive, progress)
-    filmed, captured, solved = performed.filmed, filmed.capture, performed.scene.lead
-    clip, track = captured.clip, captured.track
-    warnings, notes = clip_notes(captured, settings)
-    warnings += judge_footage(clip, track, None if settings.cycle else fps * settings.retime, solved.framing)
-    view_warnings, view_notes = view_cautions(filmed)
+    take = clip, job.content, settings, archive, progress, pictures.take if pictures else None, project.expect
+    company, warnings = filmed_company(*take) if settings.is_several else ([filmed_take(*take)], [])
+    check_rigs(len(settings.rigs), len(company))
+    cast = performances_of(company, settings, timeline, ledger, things, archive, progress)
     with progress.stage("Choosing keys"):
-        if settings.cycle:
-            shaped = filmed_cycle(solved, settings, fps, project.leg)
+        if cast[1:]:
+            shaped, unheld = keyed_together(cast, settings, timeline, ledger)
         else:
-            shaped = shaped_shot(performed.scene, settings, timeline)
-        if not shaped.blocking.keys:
-            raise FootageError(f"No pose could be keyed in {clip.path}.", "Film a longer take.")
-        shaped = performed.hands.keyed(shaped)
-        chosen = shaped.blocking.touching(shaped.scene.lead)
-        ledger.correct(keying := OnKeys(shaped.scene, chosen.timeline, chosen))
-        ledger.correct(posing := OnPoses(shaped.scene, chosen.timeline, track))
-        kept, scene = Kept(posing.followed(keying.blocking)), posing.scene
-        kept = kept_edits(saved, kept.blocking, scene.lead) if keeps else kept
-    blocking, corrected = kept.blocking, solved if settings.cycle else scene.lead
-    warnings += view_warnings + unsolved_stretches(filmed.solved.lead, corrected)
-    if scene.camera:
-        sighting = Sighting.of(track, scene.lead.times)
-        misses = sighting.misses(solved if is_restyled(settings) else scene.lead, scene.camera)
-        blocking = with_checks(blocking, scene, sighting, misses, kept.handwork.poses)
-    stored = recorded(settings) | ledger.settings
-    take = Move(job.clip.stem.encode(errors="replace").decode(), blocking)
-    span = cycle_review(blocking) if settings.cycle else _shot_span(blocking, clip, settings)
+            shaped, unheld = [_shaped_alone(cast[0], settings, timeline, ledger, project)], []
+        parts = [
+            _part(one, own, saved.get(one.filmed.subject if cast[1:] else None), settings, ledger, fps)
+            for one, own in zip(cast, shaped, strict=True)
+        ]
+    filmed = cast[0].filmed
+    clip, name = filmed.capture.clip, job.clip.stem.encode(errors="replace").decode()
     source = Source(
         name=job.clip.name,
         content=job.content,
@@ -160,24 +215,25 @@ def _draft(
         corrections=ledger.filed,
         gathered=ledger.lines,
         heeded=tuple(gathered.heeded),
-        removed_keys=tuple(kept.removed),
+        removed_keys=tuple(parts[0].kept.removed),
     )
-    blocked = Blocked(workshop.folder, (take,), span, options_of(settings))
+    blocked = _blocked(name, parts, clip, settings, workshop.folder)
     write_lines(workshop.folder, ledger.lines)
-    notes += [*view_notes, *gathered.notes, *ledger.notes, *kept.notes, *posing.notes]
-    notes += [] if settings.cycle else copy_sound(blocked, clip)
+    warnings += [*whose(ledger.subjects, [part.warnings for part in parts]), *unheld, *ledger.warnings]
+    notes = [*gathered.notes, *ledger.notes, *whose(ledger.subjects, [part.notes for part in parts])]
     return Draft(
         job.clip.name,
         blocked,
-        [scene],
-        stored,
+        [replace(parts[0].scene, performers=tuple(part.scene.lead for part in parts))],
+        recorded(settings) | ledger.settings,
         source,
-        (*warnings, *performed.warnings, *ledger.warnings, *keying.warnings, *shaped.warnings),
-        (*notes, *solved.cautions, *performed.notes, *shaped.notes),
-        describe(clip, track),
+        warnings,
+        notes + ([] if settings.cycle else copy_sound(blocked, clip)),
+        describe(clip, filmed.capture.track),
         None if settings.cycle else filmed,
         pictures,
-        kept.handwork,
+        parts[0].kept.handwork,
+        partners=[(one.filmed, part.kept.handwork) for one, part in zip(cast[1:], parts[1:], strict=True)],
     ), gathered
 
 

@@ -23,13 +23,16 @@ from refpipe.settings.model import Settings
 class Performed:
     filmed: Filmed  # with the scene as it was before any flip or pin
     scene: Scene
+    told: OnSolve
     hands: OnHands  # which has more to do once the keys are chosen
     warnings: Sequence[Caution]
     notes: Sequence[Caution]
 
 
-def performance_of(
+def _performance_of(
     filmed: Filmed,
+    told: OnSolve,
+    lens: float | None,
     settings: Settings,
     timeline: Timeline,
     ledger: Ledger,
@@ -38,8 +41,7 @@ def performance_of(
     progress: Progress,
 ) -> Performed:
     track = filmed.capture.track
-    ledger.correct(told := OnSolve(filmed.solved, timeline, track))
-    filmed = solved_knowing(filmed, list(told.touches), told.millimetres, archive, progress)
+    filmed = solved_knowing(filmed, list(told.touches), lens, archive, progress)
     acting = acted(filmed, settings, archive, progress, told.seated)
     filmed = replace(filmed, solved=told.held(acting.scene))
     ledger.correct(moving := OnMotion(filmed.solved, timeline, track, told.touches))
@@ -49,7 +51,32 @@ def performance_of(
     return Performed(
         filmed,
         scene,
+        told,
         hands,
         [warning for stage in stages for warning in stage.warnings],
         [note for stage in stages for note in stage.notes],
     )
+
+
+def performances_of(
+    company: Sequence[Filmed],
+    settings: Settings,
+    timeline: Timeline,
+    ledger: Ledger,
+    things: Things,
+    archive: Archive,
+    progress: Progress,
+) -> list[Performed]:
+    """Each is still in a world of their own. One lens filmed them all."""
+    cast = {one.subject: one.solved.lead for one in company}
+    ledger.cast(list(cast))
+    told = [OnSolve(one.solved, timeline, one.capture.track, one.subject, cast) for one in company]
+    for stage in told:
+        ledger.of(stage.subject).correct(stage)
+    lens = told[0].millimetres
+    return [
+        _performance_of(
+            one, said, lens, settings, timeline, ledger.of(one.subject), things, archive, progress
+        )
+        for one, said in zip(company, told, strict=True)
+    ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from refpipe.core.errors import UsageError
+from refpipe.pipeline.jobs.several import refuse_several
 from refpipe.results.result import Result, load_result
 from refpipe.settings.quantities import number
 
@@ -48,7 +49,7 @@ class Asked:
         take, start, end = split_range(given) if isinstance(given, str) else (given, None, None)
         take, start, end = take if isinstance(take, tuple) else (take, start, end)
         result = load_result(os.path.abspath(take.blend if isinstance(take, Result) else take))
-        first, last = result.frames
+        first, last = refuse_several(result, "a splice").frames
         return cls(result, _frame(result, start, first), _frame(result, end, last))
 
     @property

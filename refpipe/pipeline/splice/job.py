@@ -115,5 +115,5 @@ def understand(given: Sequence[Given], flags: dict[str, Any]) -> SpliceJob:
             f"A splice has no setting called `{min(unknown)}`.", f"It takes {', '.join(SPLICE_FLAGS)}."
         )
     takes = read_takes(given)
-    rig = resolve_flags(Common, {"rig": flags["rig"]}).rig if "rig" in flags else None
+    rig = resolve_flags(Common, {"rig": flags["rig"]}).rigs[0] if "rig" in flags else None
     return SpliceJob(takes, resolve(Common, None, flags, _inherited(takes, rig), "The first take"))

@@ -1,5 +1,7 @@
 """Whether a further view shows the same take, and when it can be believed. Lengths are in legs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, dot, norm, smooth
@@ -82,16 +84,17 @@ def _evidence(first: Solo, alignment: Alignment, on_motion_alone: bool) -> float
     return float(np.arctanh(min(likeness, 0.999)) * len(shared) ** 0.25)
 
 
-def match(first: Solo, other: Solo, view: View) -> Alignment | None:
-    """Line another view up with the first, unless it shows a different take or a different person."""
+def match(first: Solo, people: Sequence[Solo], view: View) -> Alignment | None:
+    """Line another view up with the first by the likeliest of its people, unless none is the performer."""
     told = view.heard_offset if view.offset is None else view.offset
-    offsets = [] if told is None else [told]
-    if view.offset is None:
-        offsets += likely_offsets(first.times, first.points, other.times, other.points)
     best, strongest = None, 0.0
-    for offset in offsets:
-        if alignment := aligned_at(first, other, offset, view.offset is not None):
-            evidence = _evidence(first, alignment, offset != told) * (SOUND_TRUSTED if offset == told else 1)
-            if evidence > strongest:
-                best, strongest = alignment, evidence
+    for other in people:
+        offsets = [] if told is None else [told]
+        if view.offset is None:
+            offsets += likely_offsets(first.times, first.points, other.times, other.points)
+        for offset in offsets:
+            if alignment := aligned_at(first, other, offset, view.offset is not None):
+                trust = SOUND_TRUSTED if offset == told else 1
+                if (evidence := _evidence(first, alignment, offset != told) * trust) > strongest:
+                    best, strongest = alignment, evidence
     return best

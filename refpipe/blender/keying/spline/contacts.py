@@ -13,7 +13,7 @@ from refpipe.body.flesh import FLESH
 from refpipe.body.props import line_of
 from refpipe.body.surfaces import surface_of
 from refpipe.core.arrays import Array, Seconds, interpolate, norm
-from refpipe.core.contacts import Anchor, Contact, OtherPart, Span, covered, joint_of
+from refpipe.core.contacts import Anchor, Contact, OtherPart, Partner, Span, covered, joint_of
 from refpipe.core.skeleton import Body, sided
 
 # In legs: how far a held joint may drift, and how far any joint may sink into its own flesh at the floor.
@@ -24,6 +24,7 @@ FINGERS_CLOSE: Seconds = 0.15
 NEAR_THE_FLOOR = 0.25
 # Hands that were found to grip may part this many times as far as a held joint may drift.
 GRIP_SLACK = 4
+TOUCH_SLACK = 3  # and each of two performers who were found to touch
 
 
 def _changes_of_shape(performance: Performance) -> Iterator[int]:
@@ -99,6 +100,15 @@ def _faults(rig: Rig, performance: Performance, frames: Array, keyed: set[int]) 
     for one in performance.holds:
         kept = kept_by(one, motion.body, shown)[inside := _within(performance, one, frames)]
         drift = min(DRIFT * motion.body.leg, DECLARED_DRIFT / rig.rest.metres if one.declared else np.inf)
+        if isinstance(one.target, Partner):  # each keeps to the path on which it meets the other
+            path = interpolate(
+                performance.blocking.time_of(frames[inside]), motion.times, motion.joints()[one.joint]
+            )
+            astray = _straying(kept[:, 0] - path, frames[inside], keyed) / (
+                1 if one.declared else TOUCH_SLACK
+            )
+            faults[inside] = np.maximum(faults[inside], astray / drift)
+            continue
         faults[inside] = np.maximum(faults[inside], norm(kept - kept[:1]).max(1) / drift)
     for prop in (prop for prop in motion.props if prop.form == "stick"):
         inside = _within(performance, prop, frames)

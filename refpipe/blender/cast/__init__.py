@@ -1,0 +1,1 @@
+"""Several characters in one file, keyed so that they meet."""

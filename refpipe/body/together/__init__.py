@@ -1,0 +1,1 @@
+"""Several performers in one space: where each stands, where they touch, and their volumes."""

@@ -1,0 +1,1 @@
+"""Make one scene of performers who were each solved alone. Start at `meeting.py`."""

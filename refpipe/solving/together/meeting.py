@@ -1,0 +1,152 @@
+"""From performers who were solved alone to one scene, in which they touch and do not overlap."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from refpipe.body.flesh import flesh_of
+from refpipe.body.holding.held_part import samples_of
+from refpipe.body.together.beside import Beside, doubt_of, skin_of
+from refpipe.body.together.goals import bonds_of
+from refpipe.body.together.places import Wish, shifted
+from refpipe.body.together.recast import unheld
+from refpipe.body.together.touching import touching
+from refpipe.core.arrays import Array, Seconds, across, dot, norm, smooth, unit
+from refpipe.core.caution import Caution
+from refpipe.core.contacts import Contact, Meeting, Partner, Span, joint_of, point, without
+from refpipe.core.rotations import FORWARD
+from refpipe.core.scene import Scene
+from refpipe.core.skeleton import OUTWARD, Side
+from refpipe.solving.together.finding import find_meetings
+from refpipe.solving.together.world import Ratio, in_one_world
+
+# In metres: how far off the depth of a touching part is, for a second; and how far a body may stray for it.
+DEPTH_DOUBT, STRAY = 0.1, 0.08
+GUESSED_DEPTH = 0.4  # more, for an arm in full doubt: then it is the arm that is wrong, and not the body
+# That error is mostly the same throughout a take, so all its touches tell the sizes only this well.
+STEADY_DEPTH_DOUBT = 0.6
+DRIFT = 0.1  # legs a second
+# In lengths of the two hands up to their knuckles: how near and how far the wrists of a clasp can be.
+WRISTS_APART = 0.75, 1.2
+# In metres: the depths, nearer and further, at which a part is tried against the one that it touches.
+DEPTHS = np.linspace(-0.6, 0.6, 31)
+NEARER_IS_LIKELIER = 0.3
+# Where a wrist lies that has gone round a trunk, in that trunk's sizes: to the side, behind, and how high.
+ROUND, ROUND_HEIGHTS = (1.0, 0.9), (0.0, 0.7)
+BLUR: Seconds = 0.08
+
+
+class _Met:
+    """One meeting, as the scene now has it."""
+
+    def __init__(self, scene: Scene, meeting: Meeting) -> None:
+        subjects = [one.subject for one in scene.performers]
+        self.meeting, self.one, self.other = meeting, *map(subjects.index, (meeting.subject, meeting.other))
+        motion, camera = scene.performers[self.one], scene.cameras[0]
+        self.times, self.step = motion.times[samples_of(motion, meeting)], motion.step
+        self.own, self.theirs = (
+            Beside.of(motion, self.times),
+            Beside.of(scene.performers[self.other], self.times),
+        )
+        self.joint = self.own.at[joint_of(meeting.part)]
+        self.side: Side = "R" if meeting.part.endswith(".R") else "L"
+        other = scene.performers[self.other]
+        guessed = np.maximum(
+            doubt_of(motion, meeting.part, self.times), doubt_of(other, meeting.on, self.times)
+        )
+        self.depth_doubt = DEPTH_DOUBT + GUESSED_DEPTH * guessed * (not meeting.is_round)
+        self.sight = camera.sight(self.times, self.joint)
+        self.distance = float(norm(self.joint - camera.at(self.times).position).mean())
+
+    def line(self) -> Array:
+        """Return the way from wrist to wrist: as the picture has it, and as deep as the hands then need."""
+        part, on = self.meeting.part, self.meeting.on
+        seen = across(self.theirs.at[joint_of(on)] - self.joint, self.sight)
+        hands = self.theirs.pose[on][..., 2] * self.theirs.body.hand
+        hands = hands - self.own.pose[part][..., 2] * self.own.body.hand
+        return smooth(seen + hands - across(hands, self.sight), BLUR / self.step)
+
+    def offset(self) -> Array:
+        """Return the place on the other's skin that the camera sees this part against."""
+        on, flesh = self.meeting.on, flesh_of(self.own.body, joint_of(self.meeting.part))
+        skin = skin_of(self.theirs.body, on)
+        if self.meeting.is_round:
+            place = np.median(self.theirs.offset(on, self.joint), 0)
+            # Face to face, a left hand is on the other's right, and X is to their left.
+            return skin.resting(
+                np.array([-OUTWARD[self.side][0] * ROUND[0], ROUND[1], place[2].clip(*ROUND_HEIGHTS)]), flesh
+            )
+        tried = self.joint + self.sight * DEPTHS[:, None, None]
+        off = norm(self.theirs.to_skin(on, tried, flesh)[0]).mean(1) + NEARER_IS_LIKELIER * abs(DEPTHS)
+        place = np.median(self.theirs.offset(on, tried[off.argmin()]), 0)
+        return skin.resting(place, flesh)
+
+    def in_line(self) -> Array:
+        """Say when one's chest faces along the line of sight, so that the two do differ in depth."""
+        return np.asarray(abs(dot(self.own.pose["chest"] @ FORWARD, self.sight)) > np.sqrt(0.5))
+
+    def too_near(self) -> Array:
+        """Return how much further from the camera the part must go, at each sample."""
+        if self.meeting.is_round:  # the hand was not seen, but chest is to chest
+            return dot(self.theirs.at["collar"] - self.own.at["collar"], self.sight) * ~self.in_line()
+        if self.meeting.is_of_hands:
+            goal = self.theirs.at[joint_of(self.meeting.on)] - self.line()
+        else:
+            goal = self.theirs.place(self.meeting.on, self.offset())
+        return dot(goal - self.joint, self.sight)
+
+    def contacts(self) -> Iterator[tuple[int, Contact[Partner]]]:
+        meeting = self.meeting
+        target = Partner(meeting.other, meeting.on)
+        if meeting.is_of_hands:
+            apart = np.median(norm(self.line())) / (self.own.body.hand + self.theirs.body.hand)
+            target = replace(target, apart=float(apart.clip(*WRISTS_APART)))
+        else:
+            target = replace(target, offset=point(self.offset()))
+        touch = Contact(meeting.start, meeting.end, meeting.part, target, meeting.declared)
+        yield self.one, touch
+        yield self.other, replace(touch, part=meeting.on, target=Partner(meeting.subject, meeting.part))
+
+
+def _ratio(met: _Met, scene: Scene, alone: Sequence[Scene], seconds: float) -> Ratio:
+    """Two parts that touch are equally far from the camera, which says how large each performer is.
+
+    All of the touches together last this many `seconds`.
+    """
+    one, other = (scene.performers[n].body.leg / alone[n].lead.body.leg for n in (met.one, met.other))
+    further, share = (
+        float(np.median(met.too_near())) / met.distance,
+        len(met.times) * met.step / max(seconds, 1),
+    )
+    doubt = STEADY_DEPTH_DOUBT / met.distance / share**0.5
+    return Ratio(met.one, met.other, one / other * float(np.exp(further)), doubt)
+
+
+def together(
+    alone: Sequence[Scene],
+    said: Sequence[Meeting] = (),
+    free: dict[tuple[int, str], list[Span]] | None = None,
+) -> tuple[Scene, list[Caution]]:
+    """Return the scene, and a warning for each touch that cannot hold. `free` parts touch nobody."""
+    scene = in_one_world(alone)
+    meetings = find_meetings(scene, said, free or {})
+    seconds = sum(one.end - one.start for one in meetings)
+    scene = in_one_world(alone, [_ratio(_Met(scene, one), scene, alone, seconds) for one in meetings])
+    wishes = [
+        Wish(met.one, met.other, met.times, met.sight * met.too_near()[:, None], met.depth_doubt)
+        for met in (_Met(scene, one) for one in meetings)
+    ]
+    motions = shifted(scene.performers, wishes, DRIFT, STRAY)
+    scene, lines = replace(scene, performers=tuple(motions)), {}
+    for met in (_Met(scene, one) for one in meetings):
+        for number, touch in met.contacts():
+            own = motions[number].contacts
+            if touch.kind == "hand":  # it overrules whatever that hand was found on
+                found = [one for one in own if not (one.declared or isinstance(one.target, Partner))]
+                own = (*(one for one in own if one not in found), *without(found, touch.part, touch))
+            motions[number] = replace(motions[number], contacts=(*own, touch))
+            lines[number, touch] = unit(met.line()) if touch.target.apart else None
+    bonds = [replace(bond, line=lines[bond.one, bond.contact]) for bond in bonds_of(motions)]
+    motions, bonds = touching(motions, bonds)
+    return replace(scene, performers=tuple(motions)), unheld(motions, bonds)

@@ -1,0 +1,130 @@
+"""Two performers, from the flags to the rigs."""
+
+import shutil
+
+import bpy
+import numpy as np
+import pytest
+
+import refpipe
+from benchmarks.common import SHARED
+from refpipe import addon
+from refpipe.addon import cast, loading, partners
+from refpipe.core.errors import UsageError
+from refpipe.pipeline.jobs.footage_job import Request
+from refpipe.pipeline.shot.company import unfollowed
+from tests.support import SAMPLE, made, needs_shared, stored
+
+CLIP = SHARED / "footage/pairs/handshake.mp4"
+
+
+def settings(**flags):
+    return Request(SAMPLE, flags).job().settings
+
+
+def test_one_subject_and_one_rig_are_stored_as_ever():
+    asked = settings(subject=["2"], rig=["rigify"])
+    assert (asked.subject, asked.rig) == (2, "rigify")
+    assert settings(subject=[2, 1]).subject == settings(subject="2, 1").subject == "2,1"
+
+
+def test_a_slash_follows_a_subject_or_else_parts_two_corrections():
+    assert settings(add_key="2/40").add_key == (2, 40)
+    assert settings(flip="arm.L:4/leg.R:30").flip == ("arm.L:4", "leg.R:30")
+    both = settings(subject="all", add_key="2/40,50", touch="1/Right hand:2/back:20:40")
+    assert (both.add_key, both.touch) == (("2/40", 50), ("1/hand.R:2/trunk:20:40",))
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ({"subject": "all", "cycle": True}, "--cycle is for one performer"),
+        ({"subject": "1,2", "into": "Shot"}, "--into is for one performer"),
+        ({"subject": "1,2", "rig": ["rigify"] * 3}, "3 times, but 2 performers"),
+        ({"rig": ["rigify"] * 2}, "2 times, but one performer"),
+        ({"subject": "1,1"}, "twice"),
+        ({"subject": "1,2,3,4,5"}, "no more than 4"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(flags, words):
+    with pytest.raises(UsageError, match=words):
+        settings(**flags)
+
+
+def test_all_says_when_it_is_not_everybody():
+    assert [one.code for one in unfollowed(6, 4)] == ["subject-left-out"]
+    assert not unfollowed(2, 2)
+
+
+@pytest.fixture(scope="module")
+def pair(once):
+    flags = "--subject", "all", "--rig", "rigify", "--rig", SHARED / "characters/unreal-names.glb"
+    said = "--touch", "1/hand.R:2/hand.R:20:30", "--add-key", "2/25"
+    return once("pair.refpipe", lambda out: made("block", CLIP, *flags, *said, "--fps", 24, "--out", out))
+
+
+def wrists_apart(blend, performers, frames):
+    bpy.ops.wm.open_mainfile(filepath=str(blend))
+    rigs, gaps = [bpy.data.objects[one["rig"]] for one in performers], []
+    bpy.context.window.scene = bpy.data.scenes["Blocking"]
+    for frame in frames:
+        bpy.context.scene.frame_set(frame)
+        one, other = (
+            r.matrix_world @ r.pose.bones[b].head for r, b in zip(rigs, ("ORG-hand.R", "hand_r"), strict=True)
+        )
+        gaps.append((one - other).length)
+    return np.array(gaps)
+
+
+@needs_shared
+def test_a_touch_is_listed_keyed_and_held_on_both_rigs(pair, tmp_path):
+    top = stored(pair)
+    performers = top["performers"]
+    assert [one["subject"] for one in performers] == [1, 2]
+    assert (top["rig"], top["keys"]) == (performers[0]["rig"], performers[0]["keys"])
+    for one, other in zip(performers, "21", strict=True):
+        assert {"part": "hand.R", "start": 20, "end": 30, "on": f"{other}/hand.R"} in one["contacts"]
+        assert {20, 25, 30} <= {key["frame"] for key in one["keys"]}
+    assert "--add-key 2/" in (pair / "corrections.txt").read_text()
+    splined = refpipe.spline(shutil.copytree(pair, tmp_path / "out")).file
+    for blend in (pair / "blocking.blend", splined):
+        gaps = wrists_apart(blend, performers, range(20, 31))
+        assert gaps.max() < 0.25
+        assert np.ptp(gaps) < 0.01
+
+
+@needs_shared
+def test_each_performer_is_exported_and_a_splice_is_refused(pair, tmp_path):
+    out = shutil.copytree(pair, tmp_path / "out")
+    assert [path.name for path in refpipe.export(out, "bvh").files] == [
+        "blocking.bvh",
+        "blocking.subject2.bvh",
+    ]
+    with pytest.raises(UsageError, match="a splice takes only one"):
+        refpipe.splice(out, out, out=tmp_path / "spliced")
+
+
+@needs_shared
+def test_the_addon_keys_the_selected_rigs_and_knows_whose_each_is(pair):
+    bpy.ops.wm.open_mainfile(filepath=str(pair / "blocking.blend"))
+    scene = bpy.context.window.scene = bpy.data.scenes["Blocking"]
+    second, first = (bpy.data.objects[one["rig"]] for one in stored(pair)["performers"])
+    addon.register()
+    try:
+        for thing in scene.objects:
+            thing.select_set(False)
+        with pytest.raises(UsageError, match="2 performers, and 1 selected"):
+            loading.load(bpy.context, first, pair, 101)
+        second.select_set(True)
+        loading.load(bpy.context, first, pair, 101)
+        bpy.context.view_layer.objects.active = second
+        result = loading.current_result(scene)
+        assert cast.numbered("--touch=hand.L:knee.L:1s:2s", result) == "--touch=2/hand.L:2/knee.L:1s:2s"
+        assert {120, 130} <= {marker.frame for marker in second.animation_data.action.pose_markers}
+        (work,) = partners.partner_work(second, result)
+        assert (work.rig, work.edits.poses) == (first.name, {})
+        before = first.animation_data.action
+        partners.key_partners([work], result)
+        assert first.animation_data.action != before
+    finally:
+        addon.unregister()

@@ -1,0 +1,127 @@
+"""Several performers in one space, from bodies that are posed here, so that the truth is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from refpipe.blocking.shared_keys import with_shared_keys, with_touches_on_frames
+from refpipe.body.together.beside import Beside
+from refpipe.body.together.goals import bonds_of, gap_of
+from refpipe.body.together.places import overlap
+from refpipe.body.together.recast import recast
+from refpipe.core.arrays import norm
+from refpipe.core.blocking import Blocking, Key, Timeline
+from refpipe.core.contacts import Contact, Ground, Meeting, Partner, Span, of_kind
+from refpipe.core.motion import Motion
+from refpipe.core.rotations import LEFT, about
+from refpipe.core.scene import Camera, Scene
+from refpipe.core.skeleton import PARTS, SIDES, Body, Pose, sided
+from refpipe.solving.camera.viewpoint import LEVEL
+from refpipe.solving.together.meeting import together
+
+TIMES = np.arange(91) / 60
+CAMERA = Camera(TIMES, np.tile([0, -4, 1.3], (91, 1)), np.tile(LEVEL, (91, 1, 1)), np.full(91, 0.78))
+SMALL = replace(Body().scaled(0.7), thigh=0.2, shin=0.2, head=0.3)
+
+
+def standing(x, y=0.0, size=1.0, reach=0.0):
+    """Someone who faces the middle of the picture, with their right forearm raised by `reach`."""
+    body = Body()
+    pose = Pose(np.tile([0, 0, 0.92], (91, 1)), np.tile(np.eye(3), (91, len(PARTS), 1, 1)))
+    pose = pose.turned(sided(("thigh",)), about(LEFT, -0.15)).turned(sided(("shin",)), about(LEFT, 0.15))
+    pose = pose.turned(["upper_arm.R"], about(LEFT, -reach / 4)).turned(
+        ["forearm.R", "hand.R"], about(LEFT, -reach)
+    )
+    plants = tuple(Contact(0.0, 1.5, f"foot.{side}", Ground()) for side in SIDES)
+    return Motion.of(body, TIMES, pose, plants).placed(-np.sign(x) * np.pi / 2, np.array([x, y, 0]), size)
+
+
+def solved_alone(*truth):
+    """As the solve leaves each: with the usual legs, and in a world of their own."""
+    return [
+        Scene((replace(one, subject=n),), (CAMERA,)).placed(n, np.array([n, -n, 0]), 0.85 / one.body.leg)
+        for n, one in enumerate(truth, 1)
+    ]
+
+
+def touches(motion):
+    return [(one.part, one.target.name) for one in of_kind(motion.contacts, Partner)]
+
+
+def apart(scene):
+    return norm((scene.performers[0].pose.hips - scene.performers[1].pose.hips)[:, :2])
+
+
+HANDSHAKE = standing(-0.44, 0.18, reach=1.5), standing(0.42, -0.17, 0.95, reach=1.65)
+
+
+@pytest.fixture(scope="module")
+def shaking():
+    return together(solved_alone(*HANDSHAKE))[0]
+
+
+@pytest.mark.parametrize("size", [0.6, 1.15])
+def test_each_keeps_their_own_size_and_place(size):
+    scene, warnings = together(solved_alone(standing(-0.8), standing(0.7, 1.0, size)))
+    assert scene.performers[1].body.leg / scene.lead.body.leg == pytest.approx(size, rel=0.03)
+    assert apart(scene) == pytest.approx(np.hypot(1.5, 1.0), abs=0.08)
+    assert not warnings
+    assert not any(map(touches, scene.performers))
+
+
+def test_a_handshake_is_found_on_both(shaking):
+    assert list(map(touches, shaking.performers)) == [[("hand.R", "2/hand.R")], [("hand.R", "1/hand.R")]]
+    assert gap_of(shaking.performers, next(bonds_of(shaking.performers))) < 0.002
+
+
+def test_hands_that_meet_only_in_the_picture_or_are_said_to_be_free_do_not_touch():
+    behind = standing(0.42, 1.2, reach=1.5)
+    assert not touches(together(solved_alone(HANDSHAKE[0], behind))[0].lead)
+    assert not touches(together(solved_alone(*HANDSHAKE), free={(2, "hand.R"): [Span(0, 2)]})[0].lead)
+
+
+def test_a_handshake_holds_on_characters_of_other_sizes(shaking):
+    scene, warnings = recast(shaking, [Body().scaled(1.1), SMALL])
+    assert not warnings
+    assert gap_of(scene.performers, next(bonds_of(scene.performers))) < 0.005
+    for one in scene.performers:
+        assert abs(one.joints()["ball.L"][:, 2] - one.body.ball_height).max() < 0.005
+
+
+def test_a_declared_hand_rests_on_a_shoulder_or_warns_that_it_cannot():
+    said = Meeting(0.5, 1.0, 1, "hand.R", 2, "shoulder.L", declared=True)
+    scene, warnings = together(solved_alone(standing(-0.3, reach=1.5), standing(0.3)), [said])
+    wrist, other = scene.lead.joints()["wrist.R"], Beside.of(scene.performers[1], TIMES)
+    assert not warnings
+    assert norm(other.to_skin("shoulder.L", wrist, 0.034)[0])[30:61].max() < 0.005
+    assert "touch-not-held" in [one.code for one in recast(scene, [SMALL, Body().scaled(2)])[1]]
+
+
+def test_arms_that_an_embrace_hides_go_round_the_other():
+    truth = (
+        one.doubting("arm.R", TIMES >= 0) for one in (standing(-0.15, reach=1.8), standing(0.15, reach=1.8))
+    )
+    one, other = together(solved_alone(*truth))[0].performers
+    assert ("hand.R", "2/trunk") in touches(one)
+    assert Beside.of(other, TIMES).offset("trunk", one.joints()["wrist.R"])[:, 1].min() > 0.5
+
+
+def test_bodies_do_not_pass_through_each_other():
+    truth = standing(-0.04), standing(0.04)
+    assert overlap(*truth)[1].min() > 0.05
+    assert overlap(*together(solved_alone(*truth))[0].performers)[1].max() < 0.01
+
+
+def test_both_are_keyed_on_the_same_frames_while_they_touch(shaking):
+    timeline, motions, blockings = Timeline(24), [], []
+    for one, frames in zip(shaking.performers, ([1, 5, 18, 33], [1, 19, 23, 30]), strict=True):
+        brief = [c.within(0.4, 1.05) if isinstance(c.target, Partner) else c for c in one.contacts]
+        motions.append(with_touches_on_frames(replace(one, contacts=tuple(brief)), timeline))
+        keys = (Key.of(one, f, (f - 0.7) / 24, "extreme", (f - 0.7) / 24) for f in frames)
+        blockings.append(Blocking(timeline, "other", tuple(keys), ()))
+    first, second = with_shared_keys(motions, blockings)
+    shared = [[(k.frame, k.pose_time) for k in one.keys if 11 <= k.frame <= 26] for one in (first, second)]
+    assert shared[0] == shared[1]
+    assert (shared[0][0][0], shared[0][-1][0]) == (11, 26)
+    assert {5, 33} <= {key.frame for key in first.keys} - {key.frame for key in second.keys}

@@ -17,7 +17,7 @@ def _code(*patterns: str) -> list[Path]:
 
 @cache
 def tracking_recipe() -> tuple[str, ...]:
-    patterns = "footage/*.py", "tracking/**/*.py", "core/track.py", "core/clip.py"
+    patterns = "footage/*.py", "tracking/**/*.py", "core/filmed/track.py", "core/filmed/clip.py"
     code = _code(*patterns, "**/capture.py", "**/casting.py", "**/orientation.py")
     return digest(*code, shipped("configs/models.toml")), *map(metadata.version, LIBRARIES)
 

@@ -119,7 +119,7 @@ def _presence(track: Track) -> Iterator[Caution]:
             "several-people",
             f"There are {track.people} people in the clip. Number {track.subject} is followed, {which}; "
             "poses may be off where they overlap.",
-            "See people.png, and pick another with --subject N. Different colours help to keep them apart.",
+            "See people.png, and pick another with --subject N, or all. Different colours keep them apart.",
             track.people,
             *track.span(track.seen),
         )

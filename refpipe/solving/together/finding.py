@@ -16,7 +16,8 @@ from refpipe.core.scene import Camera, Scene
 from refpipe.core.skeleton import SIDES, sided
 
 HANDS = sided(("hand",))
-RESTED_ON = ("trunk", "hips", "head", *sided(("shoulder", "arm")))
+# A forearm is left out: arms cross in the picture far more often than one holds another.
+RESTED_ON = ("trunk", "hips", "head", *sided(("shoulder",)))
 # In metres. Hands meet when they are this near in the picture, and part when they are this far; in depth they
 # may seem this far apart.
 HANDS_MEET, HANDS_PART, HANDS_DEEP = 0.14, 0.2, 0.45

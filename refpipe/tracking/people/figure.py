@@ -24,7 +24,9 @@ _PARTS = {
 TRUNK_PART = 0
 PART_OF_ROD = np.repeat(np.arange(len(_PARTS)), 2)
 RADII = np.repeat([radius for *_, radius in _PARTS.values()], 2)
-_LANDMARKS = np.array([pairs(*(part[end] for part in _PARTS.values())) for end in (0, 1)]).T
+_LANDMARKS = np.concatenate(
+    [np.column_stack([pairs(start), pairs(end)]) for start, end, _ in _PARTS.values()]
+)
 TRUNK_RODS = PART_OF_ROD == TRUNK_PART
 ARM_RODS = np.isin(PART_OF_ROD, [list(_PARTS).index(name) for name in ("upper arm", "forearm")])
 TRUNK_INSET = 0.25  # of the way to the other side: the joints lie on the trunk's outline, and its rods inside

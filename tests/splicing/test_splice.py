@@ -76,6 +76,7 @@ def test_it_lists_its_seam_and_says_where_it_cut(shot):
     (seam,), (first, second) = data["seams"], data["stretches"]
     assert (first["start"], first["end"] + 1, seam["end"] + 1) == (1, seam["start"], second["start"])
     assert second["last"] == 85 and abs(first["last"] - 60) <= 5 and abs(second["first"] - 20) <= 5
+    assert "cut-moved" in [note["code"] for note in data["notes"]]
     (note,) = (note for note in data["notes"] if note["code"] == "cut-moved")
     assert (
         f"frame {first['last']}, not 60" in note["message"]

@@ -8,7 +8,7 @@ from refpipe.blender.shot.staging import Opening
 from refpipe.core.arrays import Seconds
 from refpipe.core.blocking import Blocking, Key
 
-EASING: Seconds = 0.35  # with the solver's settling, it is over within half a second
+EASING: Seconds = 0.3  # with the solver's settling, it is over within half a second
 MOST_EASED = 0.4  # of a take, at each end
 
 

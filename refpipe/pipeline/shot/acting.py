@@ -106,7 +106,7 @@ def _with_closeups(scene: Scene, track: Track, closeups: Closeups, settings: Set
 
 
 def acted(
-    filmed: Filmed, settings: Settings, archive: Archive, progress: Progress, seated: bool | None
+    filmed: Filmed, settings: Settings, archive: Archive, progress: Progress, seated: bool | None = None
 ) -> Acted:
     """Return the scene to key. Only `--hands tracked` fails for want of the hand and face models."""
     scene, track = filmed.solved, filmed.capture.track

@@ -17,6 +17,7 @@ from refpipe.core.filmed.track import NOSE, SHORTEST_STRETCH, Track, body_height
 from refpipe.tracking.people.search import is_at_a_side
 from refpipe.tracking.scenery import Repeats, small_grey
 
+LOST = 1.5  # a step this many times the longest usual one has lost a picture
 GLANCE_PX = 200  # a picture is halved until it is no larger
 GRAIN_LEVELS, LEAST_CHANGE = 6, 0.003  # of 255: what one pixel changes by anyway, and what their mean does
 SUDDEN = 1.5  # movement changes one picture by less than this many times what it does the ones either side
@@ -125,13 +126,19 @@ class Glances:
         return np.column_stack([depth / apart, fit, 1 - unmixed / apart, apart / (first + last + 1)])
 
     def blends(self, least: Blend) -> list[Edit]:
-        """Return the runs of pictures that are at least this like a dissolve, the greatest change first."""
-        found = []
+        """Return the runs of pictures that are at least this like a dissolve, the greatest change first.
+
+        One that has lost a picture is left out: the pictures after a damaged one are smeared, as in a blend.
+        """
+        found, steps = [], np.diff(self._times)
         for half in (half for half in HALF_LENGTHS if 2 * half < len(self._times)):
             blends = self._blends(half)
             for first in np.flatnonzero((blends > least).all(1) & (blends[:, 0] < DEEPEST_DIP)):
                 run = Edit(self._times[first], self._times[first + 2 * half])
-                if run.end - run.start < LONGEST_BLEND:
+                is_whole = steps[first : first + 2 * half].max() < LOST * np.percentile(
+                    steps, SPARSE_PERCENTILE
+                )
+                if is_whole and run.end - run.start < LONGEST_BLEND:
                     found.append((blends[first, 0] * blends[first, -1], run))
         return [run for _, run in sorted(found, reverse=True)]
 

@@ -57,11 +57,21 @@ def expected_by_tests(root):
 def _listen(patch, heard):
     """Note each code that the product makes here, or that comes from another of its processes."""
     make, decode, communicate = Caution.__init__, json.JSONDecoder.decode, subprocess.Popen.communicate
+    others = {}  # those that the product did not make
 
     def made(self, *values, **named):
         make(self, *values, **named)
         if Path(sys._getframe(1).f_code.co_filename).is_relative_to(ROOT / "refpipe"):
             heard.add(self.code)
+        else:
+            others[id(self)] = self
+
+    def read(self, name):
+        """One that is a constant was made long before any test."""
+        value = object.__getattribute__(self, name)
+        if name == "code" and id(self) not in others:
+            heard.add(value)
+        return value
 
     def unpickled(self, state):
         vars(self).update(state)
@@ -78,6 +88,7 @@ def _listen(patch, heard):
         return streams
 
     patch.setattr(Caution, "__init__", made)
+    patch.setattr(Caution, "__getattribute__", read)
     patch.setattr(Caution, "__setstate__", unpickled, raising=False)
     patch.setattr(json.JSONDecoder, "decode", decoded)
     patch.setattr(subprocess.Popen, "communicate", communicated)

@@ -19,6 +19,7 @@ END_ON = 0.7  # the sine of the angle from which a bone points along the view
 IN_PROFILE = 0.6  # and that from which one shoulder is behind the other
 PLAINLY = 0.9  # a stretch is cut where its level passes this, so that its worst keys stand out
 QUIET = 0.3  # the level of a far arm that is merely hidden, which the footage could not have shown
+FINGERS = "the hand is hard to read"  # which matters less than any limb that is in doubt
 FAR_ARM = "the far arm is hidden behind the body"
 WHOLLY_MISSES = "the body as a whole is off the performer in the picture"
 MISSES = "it misses the performer in the picture"
@@ -59,7 +60,7 @@ class _Reasons:
         if part != limb and any(prop.overlaps(time, time) for prop in self.motion.props):
             return "what it holds is not seen"
         if part != limb:
-            return "the hand is hard to read"
+            return FINGERS
         if min(self.sighting.shown(joint)[now] for joint in (middle, last)) < HIDDEN:
             return FAR_ARM if limb.startswith("arm") and self._is_far_and_free(limb, now) else "it is hidden"
         if max(abs(self._depth(root, middle, now)), abs(self._depth(middle, last, now))) > END_ON:
@@ -75,7 +76,7 @@ def _findings(
         level = max(motion.doubt[now, DOUBTED_PARTS.index(part)], DOUBT_LIMIT) * (part in key.doubts)
         off = min(DOUBT_LIMIT * np.sqrt(misses[now] / OFF_THE_PICTURE), 1.0)
         reason = why.of(part, now) if level else ""
-        level = QUIET if reason == FAR_ARM else level
+        level = {FAR_ARM: QUIET, FINGERS: DOUBT_LIMIT}.get(reason, level)
         if off > max(level, DOUBT_LIMIT):
             yield _Finding(key, float(off), WHOLLY_MISSES if part == "trunk" else MISSES)
         elif level:

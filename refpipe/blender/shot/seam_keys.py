@@ -8,7 +8,7 @@ from refpipe.blender.shot.staging import Opening
 from refpipe.core.arrays import Seconds
 from refpipe.core.blocking import Blocking, Key
 
-EASING: Seconds = 0.3  # with the solver's settling, it is over within half a second
+EASING: Seconds = 0.25  # with the solver's settling, it is over within half a second
 MOST_EASED = 0.4  # of a take, at each end
 
 
@@ -31,7 +31,8 @@ def _with_a_key(blocking: Blocking, frame: int) -> Blocking:
 def inside(blocking: Blocking, opening: Opening) -> tuple[Blocking, tuple[int, int]]:
     """Return the blocking, and the first and last frame that are wholly its own. A cycle is played once."""
     frames = opening.frames
-    eased = min(round(EASING * blocking.timeline.fps), int(MOST_EASED * len(frames)))
+    # An even count, so that one foot hands over to the other on a frame.
+    eased = min(2 * round(EASING * blocking.timeline.fps / 2), int(MOST_EASED * len(frames)))
     own = frames[0] + eased * opening.is_preceded, frames[-1] - eased * bool(opening.end)
     blocking = replace(blocking, keys=tuple(_moved_inside(blocking.keys, frames)), cycle_frames=None)
     keys: list[Key] = []

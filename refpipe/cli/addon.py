@@ -11,7 +11,7 @@ from zipfile import ZipFile, is_zipfile
 import typer
 
 from refpipe import __version__
-from refpipe.cli.flags import Json, Verbose
+from refpipe.cli.flags import BlenderProgram, Json, Verbose
 from refpipe.cli.terminal import session
 from refpipe.core.errors import SetupError, UsageError
 
@@ -39,9 +39,7 @@ def addon(
     zip_file: Annotated[
         Path | None, typer.Option("--zip", metavar="FILE", help="Only write the add-on, to install by hand")
     ] = None,
-    blender: Annotated[
-        str | None, typer.Option(metavar="PROGRAM", help="Blender, if it is not found")
-    ] = None,
+    blender: BlenderProgram = None,
     as_json: Json = False,
     verbose: Verbose = False,
 ) -> None:

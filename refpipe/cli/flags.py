@@ -19,6 +19,7 @@ JsonProgress = Annotated[
 Verbose = Annotated[
     bool, typer.Option("--verbose", "-v", help="Show the libraries' own logs, and tracebacks")
 ]
+BlenderProgram = Annotated[str | None, typer.Option(metavar="PROGRAM", help="Blender, if it is not found")]
 Jobs = Annotated[
     int, typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="How many clips to block at once")
 ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from refpipe.cli.flags import Json, JsonProgress, Verbose, given, with_settings
+from refpipe.cli.flags import BlenderProgram, Json, JsonProgress, Verbose, given, with_settings
 from refpipe.cli.terminal import STRICT_STATUS, Terminal, session
 from refpipe.core.errors import RefpipeError, SetupError
 from refpipe.runtime.installed_blender import find_blender
@@ -104,9 +104,7 @@ def review(
     render: Annotated[
         bool, typer.Option("--render", help="Write review.mp4 instead. Needs no Blender and no OpenGL")
     ] = False,
-    blender: Annotated[
-        str | None, typer.Option(metavar="PROGRAM", help="Blender, if it is not found")
-    ] = None,
+    blender: BlenderProgram = None,
     as_json: Json = False,
     verbose: Verbose = False,
 ) -> None:

@@ -148,22 +148,23 @@ def test_bad_input_gets_one_message_and_leaves_nothing(tmp_path, make, flags, st
     assert {path.name for path in tmp_path.iterdir()} <= {"a.mp4"}
 
 
+def traced(log, *arguments):
+    """Run under strace. It gives up if a process ends just as it starts a thread, and is then run again."""
+    trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,sendto,sendmsg,execve", "-o", log]
+    for _ in range(4):
+        done = run(*arguments, "--json", before=trace)
+        if "strace: ptrace(" not in done.stderr:
+            break
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
 @pytest.mark.parametrize("runtime", ["litert", "mediapipe"])
 def test_a_run_opens_no_connection_and_a_name_stays_text(tmp_path, runtime):
     name = """<b>it's "#1" 100% 散歩"""
-    trace = [
-        "strace",
-        "-f",
-        "--seccomp-bpf",
-        "-e",
-        "trace=connect,sendto,sendmsg,execve",
-        "-o",
-        tmp_path / "calls",
-    ]
-    data = made(
-        "block", short_clip(tmp_path / f"{name}.mp4"), "--quality=draft", "--runtime", runtime, before=trace
-    )
+    clip = short_clip(tmp_path / f"{name}.mp4")
+    data = traced(tmp_path / "calls", "block", clip, "--quality=draft", "--runtime", runtime)
     calls = (tmp_path / "calls").read_text()
     assert "refpipe.blender.worker" in calls and "AF_INET" not in calls
     assert data["name"] == name and "<b>it" not in (tmp_path / f"{name}.refpipe/report.html").read_text()

@@ -7,6 +7,8 @@ from typing import Literal
 type Chain = Literal["ik", "fk"]
 type Grip = Literal["left", "right", "both", "back"]
 
+MANNEQUIN = "rigify"  # as --rig names it
+
 # What --parts may name, and the parts of a rig that each stands for. The hips carry the body over the ground.
 PART_GROUPS = {
     "upper": ("chest", "head", "arm.L", "arm.R", "hand.L", "hand.R"),
@@ -37,12 +39,15 @@ class Options:
     hands: str = "relaxed"
     interpolation: Literal["stepped", "spline"] = "stepped"
     rotation: Literal["quaternion", "euler"] = "quaternion"
+    snap: float = 0.0
     on: int = 1
     in_place: bool = False
     at: tuple[float, float, float] | None = None
     heading: float | None = None
     load: tuple[float, Grip] | None = None
     bone_map: Path | None = None
+    controls: bool = False
+    root_bone: bool = False
     pose_assets: bool = False
     export: tuple[str, ...] = ()
     strict: bool = False

@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from refpipe.core.manner import DIALS
+from refpipe.core.options import MANNEQUIN
 from refpipe.core.shipped import setting_name
 from refpipe.settings import quantities as units
 from refpipe.settings import shot
@@ -26,7 +27,6 @@ from refpipe.settings.gltf import side_files
 from refpipe.settings.slowmo import read_slowmo
 from refpipe.settings.subjects import listed_rigs, numbers_of, read_subjects, stored_rigs
 
-MANNEQUIN = "rigify"
 TRACKED_HANDS = ("auto", "tracked")
 SHORTEST_CYCLE, LONGEST_CYCLE = 8, 600  # frames: the keys of two steps; half a minute or so
 MOST_VIEWS = 4
@@ -146,6 +146,14 @@ class Common(BaseModel):
         ...,
     )
     bone_map: Path | None = _option("Rig", "A TOML file that names your rig's renamed bones", "FILE")
+    controls: bool = _option(
+        "Rig", "Give a plain skeleton a Rigify control rig, and key that", default=False
+    )
+    root_bone: bool = _option(
+        "Rig",
+        "Give a skeleton a root if it has none, and export the travel and the turn on it",
+        default=False,
+    )
     arms: Literal["ik", "fk"] = _option(
         "Rig", "Which controls drive the arms. The others are matched", default=...
     )
@@ -210,6 +218,9 @@ class Common(BaseModel):
     exaggerate: (
         Annotated[dict[str, Annotated[float, Field(le=30)]], BeforeValidator(_exaggeration)] | None
     ) = _option("Weight", "Push the motion: 1.5, or twist=3,bounce=2,stride=1.2,arms=2", "X")
+    snap: float = _option(
+        "Weight", "Sharpen the timing: from 0, as performed, to 1, cartoon timing", "X", 0.0, ge=0, le=1
+    )
     load: (
         Annotated[
             tuple[Annotated[float, Field(gt=0, le=60)], Literal["left", "right", "both", "back"]],

@@ -8,8 +8,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from refpipe.core.errors import UsageError
+from refpipe.core.options import MANNEQUIN
 from refpipe.core.shipped import read_toml, setting_name, shipped
-from refpipe.settings.model import MANNEQUIN, MOST_VIEWS, Common, CycleSettings, Settings, choices, split_rig
+from refpipe.settings.model import MOST_VIEWS, Common, CycleSettings, Settings, choices, split_rig
 from refpipe.settings.subjects import listed_rigs, stored_rigs
 
 FOLDER_FILE = "refpipe.toml"

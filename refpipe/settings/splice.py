@@ -2,7 +2,7 @@
 
 SPLICE_FLAGS = (
     *("out", "fps", "export", "pose_assets", "strict"),
-    *("rig", "bone_map", "arms", "legs", "frame_start", "at", "heading"),
+    *("rig", "bone_map", "controls", "root_bone", "arms", "legs", "frame_start", "at", "heading"),
     *("into", "parts", "ground", "defer_shot"),
     *("interpolation", "rotation", "in_place"),
 )

@@ -31,6 +31,7 @@ FULL_CROUCH, LEAST_ROOM = 0.6, 0.05
 PELVIS_TWIST = 0.45  # the most that is added, in radians
 # Shares of a hunch: the pelvis tucks under it, and it shifts the weight as this much of a lean would.
 PELVIS_TUCK, HUNCH_AS_LEAN = 0.2, 0.4
+LIFT_AS_LEAN = 0.47  # the share of a hunch by which it tips the line from the hips to the shoulders
 NECK_FOLLOWS = 0.8  # of the chest's bow
 HIPS_BACK = 0.2  # legs, for each radian of lean
 ELBOW_RANGE = (0.06, 2.5)  # radians
@@ -100,11 +101,11 @@ def _trunk(motion: Motion, manner: Manner, facing: Array) -> Pose:
     )
     hurt = (support(motion) * np.sign(manner.limp)).clip(0) * manner.limp
     rock = -np.radians(manner.rock) * support(motion) - np.radians(LIMP_ROCK) * hurt
-    bow = np.radians(manner.lean + manner.hunch + LIMP_BOW * abs(hurt))
+    # A chest that is lifted stays over the hips, so the back under it leans forward by as much.
+    lean = manner.lean - min(manner.hunch, 0) * LIFT_AS_LEAN
+    bow = np.radians(lean + manner.hunch + LIMP_BOW * abs(hurt))
     chest = turned_about(facing, LEFT, bow) @ turned_about(facing, FORWARD, rock)
-    pose = pose.turned(
-        ["pelvis"], turned_about(facing, LEFT, np.radians(manner.lean - PELVIS_TUCK * manner.hunch))
-    )
+    pose = pose.turned(["pelvis"], turned_about(facing, LEFT, np.radians(lean - PELVIS_TUCK * manner.hunch)))
     pose = pose.turned(["chest", *sided(ARM[:1])], chest).turned(
         sided(ARM[1:]), turned_about(facing, FORWARD, rock / 2)
     )
@@ -196,7 +197,7 @@ def restyled(motion: Motion, manner: Manner, is_gait: bool = True) -> Motion:
     # The hips move back under a forward lean, and each step covers more ground.
     hips -= (
         apply(facing, FORWARD)
-        * np.radians(manner.lean + HUNCH_AS_LEAN * manner.hunch)
+        * np.radians(manner.lean + HUNCH_AS_LEAN * max(manner.hunch, 0))
         * HIPS_BACK
         * motion.body.leg
     )

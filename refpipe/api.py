@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from refpipe.pipeline.commands.check import Verdict, check_footage
-from refpipe.pipeline.commands.export import Exported, export_result
+from refpipe.pipeline.commands.export import Exported, export_results, formats_for
 from refpipe.pipeline.commands.spline import Splined, spline_result
 from refpipe.pipeline.jobs.footage_job import Request
 from refpipe.pipeline.run import run_brief, run_footage, run_splice
 from refpipe.pipeline.splice import job as splice_job
 from refpipe.pipeline.splice.asked import Given
+from refpipe.results.exports import Baking
 from refpipe.results.result import Result, load_result
 from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.progress import Listener, Progress
@@ -59,20 +60,27 @@ def splice(
 
 
 def export(
-    out: str | Path,
-    formats: str | Sequence[str] = "glb",
+    out: str | Path | Sequence[str | Path],
+    formats: str | Sequence[str] = (),
     *,
+    file: str | Path | None = None,
     fps: float | str | None = None,
     in_place: bool = False,
+    root_bone: bool = False,
     verbose: bool = False,
 ) -> Exported:
-    """Bake a result's blocking, or another .blend in it, as last saved. `formats` are any of glb, fbx and
-    bvh.
+    """Bake a result's blocking, or another .blend in it, as last saved. Several go into one `file`.
+
+    `formats` are any of glb, fbx and bvh. The default is what the name of `file` says, or else glb.
     """
     asked = resolve_flags(Common, {"export": formats, "fps": fps}, {"export": "format"})
-    result = load_result(os.path.abspath(out))
+    results = [
+        load_result(os.path.abspath(one)) for one in ([out] if isinstance(out, str | os.PathLike) else out)
+    ]
+    path = Path(os.path.abspath(Path(file).expanduser())) if file else None
+    baking = Baking(formats_for(path, asked.export), asked.fps, in_place, root_bone)
     with BlenderProcess(verbose) as blender:
-        return export_result(result, asked.export, asked.fps, in_place, blender)
+        return export_results(results, path, baking, blender)
 
 
 def spline(out: str | Path, *, verbose: bool = False) -> Splined:

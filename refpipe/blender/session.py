@@ -10,6 +10,7 @@ from refpipe.blender import apply
 from refpipe.blender.cast.characters import add_character, add_mannequin, is_ready
 from refpipe.blender.cast.keying import key_cast
 from refpipe.blender.export.formats import export
+from refpipe.blender.export.together import export_together
 from refpipe.blender.keying.assets import add_pose_asset
 from refpipe.blender.keying.handwork.edits import Edits
 from refpipe.blender.keying.handwork.evidence import posed_keys
@@ -17,6 +18,7 @@ from refpipe.blender.keying.handwork.reposed import read_reposed
 from refpipe.blender.keying.handwork.respline import performance_on, respline
 from refpipe.blender.keying.soles import inspect_rig, soles_now
 from refpipe.blender.rigs.character_file import load_rig
+from refpipe.blender.rigs.equipping import equipped
 from refpipe.blender.rigs.importing import IMPORTED
 from refpipe.blender.rigs.kinds import prepare_mannequin, rig_for
 from refpipe.blender.rigs.protocol import Rig
@@ -44,6 +46,7 @@ from refpipe.core.skeleton import Body
 from refpipe.results.answers import Character, Figures, Keying, ShotView
 from refpipe.results.blocked import Blocked
 from refpipe.results.bone_map import with_bone_map
+from refpipe.results.exports import Baking
 from refpipe.results.handwork import HandEdits, Reposed
 from refpipe.results.result import BLEND, Result
 
@@ -141,6 +144,14 @@ class Session:
             self.partners = [*self.partners, there]
         return notes
 
+    def _equip(self, parts: Sequence[Blocked], files: Sequence[Path | None]) -> list[Caution]:
+        each = [
+            equipped(one, part.options, file)
+            for one, part, file in zip(self.armatures, parts, files, strict=True)
+        ]
+        self.armature, *self.partners = (armature for armature, _ in each)
+        return list(dict.fromkeys(note for _, notes in each for note in notes))
+
     def _keying(
         self, keyed: apply.Keyed, blocked: Blocked, notes: Sequence[Caution], view: ShotView | None
     ) -> Keying:
@@ -175,6 +186,7 @@ class Session:
         self.left_at, parts = (self.scene.frame_current, self.scene.camera), blocked.each()
         rigs = [*rigs] * (len(parts) // len(rigs))
         shared, files = self._add_partners(blocked, rigs), [file for file, _ in rigs]
+        shared += self._equip(parts, files)
         way: apply.InTheShot = "deferred" if blocked.options.defer_shot else "as-asked"
         cast = key_cast(self.armatures, blocked, files, handwork, way)
         self.keyed = cast[0]
@@ -309,16 +321,27 @@ class Session:
         workspaces.close_file()
         return notes
 
-    def export(
-        self, result: Result, to: Path, formats: Sequence[str], fps: float | None, in_place: bool
-    ) -> tuple[list[str], list[Caution]]:
+    def export(self, result: Result, to: Path, baking: Baking) -> tuple[list[str], list[Caution]]:
         """Bake the saved file. Return the names of what was written, and notes."""
         names, notes = list[str](), list[Caution]()
         for part in reversed(result.each()):  # each is written under the first's names, so that one is last
             self.open(part)
-            written, more = export(self.armature, with_bone_map(part), to, list(formats), fps, in_place)
+            written, more = export(self.armature, with_bone_map(part), to, baking)
             whose = f".subject{part.subjects[part.performer]}." if part.performer else "."
             names[:0] = [(to / name).replace(to / name.replace(".", whose, 1)).name for name in written]
             notes += more
         workspaces.close_file()
         return names, notes
+
+    def export_together(
+        self, results: Sequence[Result], to: Path, baking: Baking
+    ) -> tuple[list[str], list[Caution]]:
+        """Bake several saved files, as the animations of one character."""
+
+        def opened(result: Result) -> bpy.types.Object:
+            self.open(result)
+            return self.armature
+
+        written = export_together(results, opened, to, baking)
+        workspaces.close_file()
+        return written

@@ -20,19 +20,20 @@ def cycle_span(blocking: Blocking) -> tuple[float, float]:
     return blocking.keys[0].time, blocking.keys[-1].time
 
 
+def steadied(path: Array, samples: float) -> Array:
+    """Smooth a path. Reflected through its ends, it keeps them, and a steady walk stays a straight line."""
+    padded = np.pad(path, ((len(path) - 1,) * 2, (0, 0)), "reflect", reflect_type="odd")
+    return smooth(padded, samples)[len(path) - 1 : 2 * len(path) - 1]
+
+
 def travel(motion: Motion, blocking: Blocking, when: Array) -> Array:
     """Return how far the body has been carried by each time: evenly in a cycle, smoothly in a shot."""
     if blocking.cycle_frames:
         start, end = cycle_span(blocking)
         stride = motion.at(end).hips - motion.at(start).hips
         return np.multiply.outer((when - start) / (end - start), stride)
-    paths = []
-    for stretch in motion.stretches:
-        hips = motion.pose.hips[stretch] * [1, 1, 0]
-        # Reflected through its ends, a steady walk stays a straight line when it is smoothed.
-        padded = np.pad(hips, ((len(hips) - 1,) * 2, (0, 0)), "reflect", reflect_type="odd")
-        paths.append(smooth(padded, SWAY / motion.step)[len(hips) - 1 : 2 * len(hips) - 1])
-    path = np.concatenate(paths)
+    hips = motion.pose.hips * [1, 1, 0]
+    path = np.concatenate([steadied(hips[stretch], SWAY / motion.step) for stretch in motion.stretches])
     return interpolate(when, motion.times, path - path[0])
 
 

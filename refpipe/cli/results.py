@@ -148,15 +148,25 @@ def review(
 
 
 def export(
-    out: Out,
+    results: Annotated[list[Path], typer.Argument(metavar="OUT...", help="Folders that refpipe wrote")],
+    file: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="FILE", help="Write this file, with each action as a named animation"),
+    ] = None,
     formats: Annotated[
         list[str] | None,
-        typer.Option("--format", metavar="FORMATS", help="Any of glb, fbx, bvh. Default: glb"),
+        typer.Option(
+            "--format", metavar="FORMATS", help="Any of glb, fbx, bvh. Default: as --out ends, or glb"
+        ),
     ] = None,
     fps: Annotated[
         str | None, typer.Option(metavar="RATE", help="Bake at this rate. Default: the project's")
     ] = None,
     in_place: Annotated[bool, typer.Option("--in-place", help="Take the travel out")] = False,
+    root_bone: Annotated[
+        bool,
+        typer.Option("--root-bone", help="Put the travel and the turn on a root, added if there is none"),
+    ] = False,
     as_json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -165,7 +175,15 @@ def export(
         from refpipe import api
 
         terminal.progress("Exporting")
-        exported = api.export(out, formats or "glb", fps=fps, in_place=in_place, verbose=verbose)
+        exported = api.export(
+            results,
+            formats or (),
+            file=file,
+            fps=fps,
+            in_place=in_place,
+            root_bone=root_bone,
+            verbose=verbose,
+        )
         terminal.cautions((), exported.notes)
         for path in exported.files:
             terminal.say(f"Wrote {path}")

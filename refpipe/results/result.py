@@ -11,7 +11,7 @@ from refpipe.core.caution import Caution
 from refpipe.core.contacts import Span
 from refpipe.core.errors import RefpipeError, explained
 from refpipe.core.filmed.framing import Framing
-from refpipe.core.options import Options
+from refpipe.core.options import MANNEQUIN, Options
 from refpipe.core.props import KeyedProp
 from refpipe.results import blocked
 from refpipe.results.blocked import Blocked, Move, Performer, ReviewSpan
@@ -65,6 +65,10 @@ class Result(Blocked):
     @property
     def blend(self) -> Path:
         return self.folder / self.saved_as
+
+    @property
+    def is_on_mannequin(self) -> bool:
+        return bool(self.settings["rig"] == MANNEQUIN)
 
     @property
     def clip(self) -> Path | None:

@@ -12,6 +12,7 @@ from benchmarks.rig import export_error_mm, heads, import_export, open_rig
 from refpipe.blender.apply import key_rig
 from refpipe.blender.export.formats import export
 from refpipe.blender.keying.curves import curves_of
+from refpipe.results.exports import Baking
 from tests.skeletons import Figure
 from tests.support import made, run
 
@@ -127,8 +128,7 @@ def test_shape_keys_outlive_modifiers_and_driven_ones_move(walk, tmp_path):
     key_rig(armature, blocked)
     bends, faces = shape_values(body, range(1, 25)), len(body.data.polygons)
     notes = {
-        note.code: note.message
-        for note in export(armature, blocked, tmp_path, ["glb", "fbx"], None, False)[1]
+        note.code: note.message for note in export(armature, blocked, tmp_path, Baking(("glb", "fbx")))[1]
     }
     assert "'Crushed'" in notes["shape-keys-lost"] and "'Scripted'" in notes["shape-keys-frozen"]
     for kind in ("glb", "fbx"):

@@ -26,6 +26,7 @@ from refpipe.body.hands import shapes
 from refpipe.core.errors import RigError
 from refpipe.core.rotations import UP, about, to_vector
 from refpipe.core.skeleton import joints
+from refpipe.results.exports import Baking
 from tests import rigs
 from tests.skeletons import Figure, gltf_document, rewrite_gltf, written
 from tests.support import ARMS, LEGS, degrees_apart, limbs, made
@@ -244,7 +245,7 @@ def test_a_gltf_may_keep_its_units_on_the_hips(sample, tmp_path):
     assert keyed.rig.rest.body.leg == pytest.approx(0.84, abs=0.001)
     assert_performs(figure, keyed)
     wanted = heads(keyed.rig.armature, range(blocked.stage.first, blocked.stage.first + 30), "")
-    export(keyed.rig.armature, blocked, tmp_path, ["glb"], None, False)
+    export(keyed.rig.armature, blocked, tmp_path, Baking(("glb",)))
     assert replayed_error_mm(path, tmp_path / "blocking.glb", 24, wanted) < 1
 
 

@@ -8,6 +8,7 @@ import refpipe
 from benchmarks.rig import heads, import_export, open_rig
 from refpipe.blender.apply import key_rig
 from refpipe.blender.export.formats import export
+from refpipe.results.exports import Baking
 from tests import rigs
 
 
@@ -42,7 +43,7 @@ def test_a_shot_is_exported_in_place(sample, tmp_path):
     rig = in_centimetres()
     result = refpipe.load_result(sample)
     key_rig(rig, result)
-    export(rig, result, tmp_path, ["bvh"], 24, True)
+    export(rig, result, tmp_path, Baking(("bvh",), 24, in_place=True))
     frames = [key.frame for key in result.keys]
     hips = heads(import_export(tmp_path / "blocking.bvh", 24), frames, "DEF-")["DEF-spine"]
     assert np.ptp(hips, axis=0).max() < 0.2 and hips[:, 2].mean() == pytest.approx(1, abs=0.1)

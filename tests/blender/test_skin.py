@@ -17,6 +17,7 @@ from refpipe.blender.scene.meshes import read_figures
 from refpipe.core.errors import RigError
 from refpipe.core.skeleton import joints
 from refpipe.pipeline.deliver.media import crops_of
+from refpipe.results.exports import Baking
 from refpipe.results.storage import save
 from tests import rigs
 from tests.blender.test_plain import assert_performs, loaded, planned
@@ -141,7 +142,7 @@ def test_unreals_root_carries_a_cycle_and_its_markers_follow(walk, tmp_path, kin
     blocked, original = planned(walk, interpolation=interpolation), as_unreal_exports(tmp_path / "hero.fbx")
     keyed = key_rig(loaded(original), blocked)
     wanted, frames = heads(keyed.rig.armature, range(1, 25), ""), np.arange(24) + (kind == "bvh")
-    export(keyed.rig.armature, blocked, tmp_path, [kind], None, False)
+    export(keyed.rig.armature, blocked, tmp_path, Baking((kind,)))
     skeleton = import_export(tmp_path / f"blocking.{kind}", 24)
     at, keys = heads(skeleton, frames, ""), [key.frame - 1 for key in blocked.keys[:-1]]
     assert max(abs(at[name] - wanted[name]).max() for name in ("pelvis", "hand_l", "ball_r")) < 0.001

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 import refpipe
+from refpipe.results.exports import Baking
 from refpipe.results.handwork import NO_HANDWORK
 from refpipe.runtime.blender import BlenderProcess
 
@@ -31,5 +32,5 @@ def test_no_file_of_a_result_is_held_after_a_job(sample, tmp_path):
         blender.ask(lambda session: session.save(result, None))
         assert not held_after(lambda session: session.aim(result.folder, tmp_path / "there"))
         assert not held_after(lambda session: session.spline(result, tmp_path / "splined.blend"))
-        assert not held_after(lambda session: session.export(result, tmp_path, ["bvh"], None, False))
+        assert not held_after(lambda session: session.export(result, tmp_path, Baking(("bvh",))))
     assert not list(result.folder.glob("*.blend1"))

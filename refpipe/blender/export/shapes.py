@@ -10,7 +10,7 @@ from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.core.arrays import Array
 from refpipe.core.caution import Caution
 
-type Shape = tuple[bpy.types.Object, str]  # a mesh of the character, and one of its shape keys
+type Shape = tuple[str, str]  # the name of a mesh of the character, and of one of its shape keys
 
 
 def shown_meshes(armature: bpy.types.Object) -> list[bpy.types.Object]:
@@ -29,14 +29,14 @@ def _driver(mesh: bpy.types.Object, block: bpy.types.ShapeKey) -> bpy.types.FCur
     return animation and animation.drivers.find(block.path_from_id("value"))
 
 
-def moving_shapes(armature: bpy.types.Object) -> list[Shape]:
+def moving_shapes(armature: bpy.types.Object) -> dict[Shape, bpy.types.ShapeKey]:
     """Return the shape keys that are driven, or that belong to a mesh with an action."""
-    return [
-        (mesh, block.name)
+    return {
+        (mesh.name, block.name): block
         for mesh in shown_meshes(armature)
         for block in _blocks(mesh)
         if _driver(mesh, block) or getattr(mesh.data.shape_keys.animation_data, "action", None)
-    ]
+    }
 
 
 def frozen_shapes(armature: bpy.types.Object) -> list[Caution]:

@@ -11,13 +11,13 @@ from refpipe.blender.export.shapes import shown_meshes
 from refpipe.blender.keying.curves import Channel, Point, bone_path
 from refpipe.blender.rigs.importing import NODE_POSE
 from refpipe.blender.rigs.protocol import Rig
+from refpipe.blender.rigs.root_bone import ROOT_LENGTH
 from refpipe.blender.scene.movers import PROP
 from refpipe.blender.scene.skins import unit_metres
 from refpipe.core.arrays import Array, norm, unit
 from refpipe.core.rotations import continuous, from_up, to_quaternion
 
 SAME_SCALE = 1e-4  # a bone whose scale is this near 1 needs no curve for it
-ROOT_LENGTH = 0.3  # in legs
 
 
 @dataclass(frozen=True)
@@ -30,19 +30,19 @@ class Skeleton:
     from_world: Array  # the matrix from the world of the rig to this armature's space
     keeps_scale: bool
     root: str | None = None  # a bone that was added to stand for the armature object
-    # Where the object itself carries the travel: the matrix from a move in the rig's world to its location.
-    moves: Array | None = None
+    is_the_root: bool = False  # whether the object itself carries the travel
 
     def channels(self, baked: Baked, interpolation: str) -> list[Channel]:
         """Return curves, from frame 0, that bring the bones to where they were sampled on the rig."""
         posed, channels = self.from_world @ baked.matrices, []
+        carrier = np.tile(np.eye(4), (len(posed), 1, 1)) if baked.carrier is None else baked.carrier
+        carrier = self.from_world @ carrier @ np.linalg.inv(self.from_world)
         if self.root:
             at_rest = np.tile(self.thing.data.bones[self.root].matrix_local, (len(posed), 1, 1, 1))
-            posed = np.concatenate([at_rest, posed], 1)
-            posed[..., :3, 3] += (baked.travel @ self.from_world[:3, :3].T)[:, None]
-        elif self.moves is not None:
-            places = np.array(self.thing.location) + baked.travel @ self.moves.T
-            channels.append(Channel("location", "", interpolation, dict(enumerate(map(Point, places)))))
+            posed = carrier[:, None] @ np.concatenate([at_rest, posed], 1)
+        elif self.is_the_root:
+            for path, rows in _decomposed(np.array(self.thing.matrix_basis) @ carrier).items():
+                channels.append(Channel(path, "", interpolation, dict(enumerate(map(Point, rows)))))
         posed = posed[:, : len(self.bones)]
         by_name = dict(
             zip(self.bones, (posed if self.keeps_scale else _rigid(posed)).swapaxes(0, 1), strict=True)
@@ -191,6 +191,5 @@ def own_skeleton(rig: Rig) -> Skeleton:
         top.matrix_basis = Matrix.Scale(unit_metres(armature), 4) @ top.matrix_basis
     bpy.context.view_layer.update()
     skins = {mesh: copies[mesh] for mesh in shown_meshes(armature)}
-    holder = np.array((thing.matrix_world @ thing.matrix_basis.inverted()).to_3x3())
-    moves = np.linalg.inv(holder) * unit_metres(armature) if rig.object_is_root else None
-    return Skeleton(thing, list(rig.deform_tree()), skins, from_world, keeps_scale=True, moves=moves)
+    thing.rotation_mode = "QUATERNION"
+    return Skeleton(thing, list(rig.deform_tree()), skins, from_world, True, is_the_root=rig.object_is_root)

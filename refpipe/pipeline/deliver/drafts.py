@@ -27,6 +27,7 @@ from refpipe.quality.motion import run_checks, self_intersections
 from refpipe.results import result as files
 from refpipe.results.answers import Character, Keying
 from refpipe.results.blocked import Blocked
+from refpipe.results.exports import Baking
 from refpipe.results.handwork import NO_HANDWORK, HandEdits
 from refpipe.results.result import Result
 from refpipe.results.source import Source
@@ -191,5 +192,5 @@ def deliver(draft: Draft, project: Project, progress: Progress) -> Result:
             saved()
     if formats := blocked.options.export:
         with progress.stage("Exporting"):
-            blender.ask(lambda session: session.export(result, blocked.folder, formats, None, False))
+            blender.ask(lambda session: session.export(result, blocked.folder, Baking(formats)))
     return replace(result, measurements=result.measurements | {"seconds": progress.seconds})

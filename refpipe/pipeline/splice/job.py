@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from refpipe.core.errors import UsageError
+from refpipe.core.options import MANNEQUIN
 from refpipe.pipeline.splice.asked import Asked, Given, read_takes
 from refpipe.results.bone_map import with_bone_map
 from refpipe.results.places import SUFFIX, relocated, way_to
 from refpipe.results.result import JSON, Result
 from refpipe.results.source import Source
-from refpipe.settings.model import MANNEQUIN, Common, split_rig
+from refpipe.settings.model import Common, split_rig
 from refpipe.settings.sources import resolve, resolve_flags
 from refpipe.settings.splice import SPLICE_FLAGS
 
@@ -101,6 +102,7 @@ def _inherited(takes: Sequence[Asked], rig: str | None) -> dict[str, Any]:
     staged = {
         "fps": first.blocking.timeline.fps,
         "bone_map": with_bone_map(first).options.bone_map,
+        "root_bone": options.root_bone,
         "at": options.at,
         "heading": options.heading,
         "ground": None if options.defer_shot else options.ground,

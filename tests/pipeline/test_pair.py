@@ -5,9 +5,11 @@ import shutil
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 import refpipe
 from benchmarks.common import SHARED
+from benchmarks.rig import heads
 from refpipe import addon
 from refpipe.addon import cast, loading, partners
 from refpipe.core.errors import UsageError
@@ -16,6 +18,7 @@ from refpipe.pipeline.shot.company import unfollowed
 from tests.support import SAMPLE, made, needs_shared, stored
 
 CLIP = SHARED / "footage/pairs/handshake.mp4"
+RIGS = ["rigify", str(SHARED / "characters/unreal-names.glb")]
 
 
 def settings(**flags):
@@ -58,22 +61,25 @@ def test_all_says_when_it_is_not_everybody():
 
 @pytest.fixture(scope="module")
 def pair(once):
-    flags = "--subject", "all", "--rig", "rigify", "--rig", SHARED / "characters/unreal-names.glb"
+    flags = "--subject", "all", "--rig", RIGS[0], "--rig", RIGS[1]
     said = "--touch", "1/hand.R:2/hand.R:20:30", "--add-key", "2/25"
     return once("pair.refpipe", lambda out: made("block", CLIP, *flags, *said, "--fps", 24, "--out", out))
 
 
-def wrists_apart(blend, performers, frames):
+def opened(blend):
     bpy.ops.wm.open_mainfile(filepath=str(blend))
-    rigs, gaps = [bpy.data.objects[one["rig"]] for one in performers], []
     bpy.context.window.scene = bpy.data.scenes["Blocking"]
-    for frame in frames:
-        bpy.context.scene.frame_set(frame)
-        one, other = (
-            r.matrix_world @ r.pose.bones[b].head for r, b in zip(rigs, ("ORG-hand.R", "hand_r"), strict=True)
-        )
-        gaps.append((one - other).length)
-    return np.array(gaps)
+    return [bpy.data.objects[one["rig"]] for one in stored(blend.parent)["performers"]]
+
+
+def wrists(rigs, frames):
+    """Return (rigs, frames, 3)."""
+    bones = zip(rigs, ("ORG-hand.R", "hand_r"), strict=True)
+    return np.array([heads(rig, frames, bone)[bone] for rig, bone in bones])
+
+
+def apart(wrists):
+    return np.linalg.norm(wrists[0] - wrists[1], axis=1)
 
 
 @needs_shared
@@ -88,9 +94,29 @@ def test_a_touch_is_listed_keyed_and_held_on_both_rigs(pair, tmp_path):
     assert "--add-key 2/" in (pair / "corrections.txt").read_text()
     splined = refpipe.spline(shutil.copytree(pair, tmp_path / "out")).file
     for blend in (pair / "blocking.blend", splined):
-        gaps = wrists_apart(blend, performers, range(20, 31))
+        gaps = apart(wrists(opened(blend), range(20, 31)))
         assert gaps.max() < 0.25
         assert np.ptp(gaps) < 0.01
+
+
+@needs_shared
+def test_a_hand_that_is_posed_stays_there_and_its_partner_comes_to_it(pair, tmp_path):
+    out = shutil.copytree(pair, tmp_path / "out")
+    rigs = opened(out / "blocking.blend")
+    before, bone = wrists(rigs, [20, 25, 30]), rigs[1].pose.bones["lowerarm_r"]
+    bpy.context.scene.frame_set(25)
+    bone.matrix = bone.matrix @ Matrix.Rotation(0.35, 4, "X")
+    bone.keyframe_insert("rotation_quaternion", frame=25)
+    posed = wrists(rigs, [25])[1, 0]
+    bpy.ops.wm.save_mainfile()
+
+    result = refpipe.block(CLIP, subject="all", rig=RIGS, fps=24, out=out, follow_edits=True)
+    assert [one[:2] for one in result.settings["posed"]] == ["2/"]
+    after, moved = wrists(opened(result.blend), [20, 25, 30]), posed - before[1, 1]
+    assert np.linalg.norm(moved) > 0.06
+    assert np.linalg.norm(after[1, 1] - posed) < 0.002
+    assert ((after - before) @ moved > 0.5 * moved @ moved).all()
+    assert apart(after) == pytest.approx(apart(before), abs=0.02)
 
 
 @needs_shared
@@ -106,9 +132,7 @@ def test_each_performer_is_exported_and_a_splice_is_refused(pair, tmp_path):
 
 @needs_shared
 def test_the_addon_keys_the_selected_rigs_and_knows_whose_each_is(pair):
-    bpy.ops.wm.open_mainfile(filepath=str(pair / "blocking.blend"))
-    scene = bpy.context.window.scene = bpy.data.scenes["Blocking"]
-    second, first = (bpy.data.objects[one["rig"]] for one in stored(pair)["performers"])
+    (second, first), scene = opened(pair / "blocking.blend"), bpy.context.scene
     addon.register()
     try:
         for thing in scene.objects:

@@ -33,6 +33,7 @@ class Bond:
     contact: Contact[Partner]
     when: Array  # the samples of `one`
     line: Array | None = None  # for two hands: the direction from its wrist to the other's, at those
+    share: float | None = None  # and how much of the way between them its own goes, if that is settled
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _clasp(motions: Sequence[Motion], bond: Bond) -> list[Goal]:
         SURE_GIVES + doubt_of(*each, times).mean()
         for each in ((motions[bond.one], parts[0]), (other, parts[1]))
     ]
-    wrists = _wrists(bond, own, theirs, float(gives[0] / sum(gives)))
+    wrists = _wrists(bond, own, theirs, float(gives[0] / sum(gives)) if bond.share is None else bond.share)
     hands = [one.pose[part] for one, part in zip((own, theirs), parts, strict=True)]
     length, line = (own.body.hand + theirs.body.hand) / 2, wrists[1] - wrists[0]
     aside = across(-(hands[0][..., 2] + hands[1][..., 2]) / 2, unit(line))

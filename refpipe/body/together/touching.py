@@ -139,6 +139,18 @@ def _all_reached(motions: Sequence[Motion], bonds: Sequence[Bond]) -> list[Motio
     return [_reached(motion, _goals(motions, bonds, number)) for number, motion in enumerate(motions)]
 
 
+def exact(motions: Sequence[Motion], bonds: Sequence[Bond]) -> tuple[list[Motion], list[Bond]]:
+    """Hold each touch with the arms alone. That is done twice, since a hand may be on an arm that moves."""
+    settled = [slid(motions, bond) for bond in bonds]
+    return _all_reached(_all_reached(motions, settled), settled), settled
+
+
+def with_bonds(motions: Sequence[Motion], bonds: Sequence[Bond], settled: Sequence[Bond]) -> list[Motion]:
+    """Give the motions their touches as those have settled."""
+    now = {was.contact: bond.contact for was, bond in zip(bonds, settled, strict=True)}
+    return [replace(one, contacts=tuple(now.get(touch, touch) for touch in one.contacts)) for one in motions]
+
+
 def alone(motion: Motion) -> Motion:
     return replace(motion, contacts=tuple(c for c in motion.contacts if not isinstance(c.target, Partner)))
 
@@ -164,12 +176,9 @@ def touching(cast: Sequence[Motion], bonds: Sequence[Bond]) -> tuple[list[Motion
             crowding = (one for one in motions if one is not motion and overlap(motion, one)[1].any())
             terms += [partial(_give_way, one) for one in crowding]
             motions[number] = held(motion, terms)
-    motions = _heads_apart(motions)
-    settled = [slid(motions, bond) for bond in settled]
-    motions = _all_reached(_all_reached(motions, settled), settled)  # a hand may be on an arm that has moved
-    now = {was.contact: bond.contact for was, bond in zip(bonds, settled, strict=True)}
-    touches = ([now.get(one, one) for one in of_kind(motion.contacts, Partner)] for motion in cast)
-    return [
-        replace(motion, contacts=in_order([*motion.contacts, *own]))
-        for motion, own in zip(motions, touches, strict=True)
-    ], settled
+    motions, settled = exact(_heads_apart(motions), settled)
+    motions = [
+        replace(motion, contacts=in_order([*motion.contacts, *of_kind(was.contacts, Partner)]))
+        for motion, was in zip(motions, cast, strict=True)
+    ]
+    return with_bonds(motions, bonds, settled), settled

@@ -8,8 +8,8 @@ from refpipe.settings.words import OBJECT
 
 # Each moves or restyles one body by itself, which would part it from the others, or has only one rig in mind.
 FOR_ONE = (
-    *("cycle", "in_place", "exaggerate", "incline", "overlap", "load"),
-    *("parts", "ground", "follow_edits", "posed", "pose_assets"),
+    *("cycle", "in_place", "exaggerate", "incline", "overlap", "load", "snap"),
+    *("parts", "ground", "pose_assets"),
 )
 
 

@@ -120,7 +120,9 @@ class Saved:
     @property
     def posed(self) -> list[str]:
         """Its changed poses, as corrections."""
-        return [str(Correction((str(pose),), (self.clock(time),))) for time, pose in self.edits.posed]
+        result = self.results[0]
+        whose = result.subjects[result.performer] if result.cast else None
+        return [str(Correction((str(pose),), (self.clock(time),), whose)) for time, pose in self.edits.posed]
 
 
 def saved_edits(

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
-from refpipe.core.arrays import Seconds
+import numpy as np
+
+from refpipe.core.arrays import Array, Seconds
 from refpipe.core.blocking import Blocking, Key
 from refpipe.core.caution import Caution, listed
 from refpipe.core.errors import UsageError
@@ -20,6 +22,10 @@ class OnPoses(OnFootage):
 
     applies = "poses"
     _poses: dict[Seconds, Pose] = field(default_factory=dict, init=False)
+
+    @property
+    def times(self) -> Array:
+        return np.array(list(self._poses), float)
 
     def posed(self, told: Told) -> Told | None:
         if self.scene.camera is None:

@@ -1,6 +1,7 @@
 """`refpipe block`, for one clip."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
@@ -9,6 +10,7 @@ from typing import IO
 
 import numpy as np
 
+from refpipe.body.together.reposed import touching_again
 from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.caution import Caution
 from refpipe.core.errors import FootageError
@@ -129,13 +131,27 @@ def _shaped_alone(
     return replace(shaped, blocking=keying.blocking, warnings=[*keying.warnings, *shaped.warnings])
 
 
+def _following_poses(cast: Sequence[Performed], shaped: Sequence[Shaped], ledger: Ledger) -> list[Shaped]:
+    """Correct each performer from the poses that the animator gave them. Those who touch still do."""
+    followed, posed = [], []
+    for one, own in zip(cast, shaped, strict=True):
+        posing = OnPoses(own.scene, own.blocking.timeline, one.filmed.capture.track)
+        ledger.of(one.filmed.subject).correct(posing)
+        blocking = posing.followed(own.blocking)
+        followed.append(
+            replace(own, scene=posing.scene, blocking=blocking, notes=[*posing.notes, *own.notes])
+        )
+        posed.append(posing.times)
+    motions = touching_again([one.scene.lead for one in shaped], [one.scene.lead for one in followed], posed)
+    return [replace(one, scene=one.scene.with_lead(now)) for one, now in zip(followed, motions, strict=True)]
+
+
 def _part(
     performed: Performed, shaped: Shaped, saved: Saved | None, settings: Settings, ledger: Ledger, fps: float
 ) -> _Part:
     filmed, solved = performed.filmed, performed.scene.lead
     clip, track = filmed.capture.clip, filmed.capture.track
-    ledger.of(filmed.subject).correct(posing := OnPoses(shaped.scene, shaped.blocking.timeline, track))
-    kept, scene = Kept(posing.followed(shaped.blocking)), posing.scene
+    kept, scene = Kept(shaped.blocking), shaped.scene
     if settings.keep_edits or settings.follow_edits:
         kept = kept_edits(saved, kept.blocking, scene.lead)
     warnings, notes = clip_notes(filmed.capture, settings)
@@ -151,7 +167,7 @@ def _part(
         sighting = Sighting.of(track, fit.lead.times)
         misses = sighting.misses(solved if is_restyled(settings) else fit.lead, fit.camera)
         kept = replace(kept, blocking=with_checks(kept.blocking, fit, sighting, misses, kept.handwork.poses))
-    notes += [*view_notes, *kept.notes, *posing.notes, *solved.cautions, *performed.notes, *shaped.notes]
+    notes += [*view_notes, *kept.notes, *solved.cautions, *performed.notes, *shaped.notes]
     return _Part(scene, kept, [*warnings, *performed.warnings, *shaped.warnings], notes)
 
 
@@ -199,7 +215,7 @@ def _draft(
             shaped, unheld = [_shaped_alone(cast[0], settings, timeline, ledger, project)], []
         parts = [
             _part(one, own, saved.get(one.filmed.subject if cast[1:] else None), settings, ledger, fps)
-            for one, own in zip(cast, shaped, strict=True)
+            for one, own in zip(cast, _following_poses(cast, shaped, ledger), strict=True)
         ]
     filmed = cast[0].filmed
     clip, name = filmed.capture.clip, job.clip.stem.encode(errors="replace").decode()

@@ -7,10 +7,10 @@ from itertools import compress
 
 import numpy as np
 
-from refpipe.body.holding.picture import like_the_picture
-from refpipe.body.holding.solve import guided
+from refpipe.body.holding.picture import held_as_pictured
 from refpipe.body.limbs import limb_turns
 from refpipe.core.arrays import Array, Seconds, across, dot, ease, norm, unit
+from refpipe.core.contacts import Span
 from refpipe.core.motion import DOUBT_LIMIT, DOUBTED_PARTS, Motion
 from refpipe.core.rotations import FORWARD, LEFT, apply, between, inverse, mix
 from refpipe.core.scene import Camera
@@ -125,7 +125,7 @@ def flipped(
         pose=Pose(motion.pose.hips, turns),
         contacts=tuple(one for one in motion.contacts if one not in wrong),
     )
-    solved = guided(draft, like_the_picture(camera, draft))
+    solved = held_as_pictured(draft, camera, [Span(start - BLEND, end + BLEND)])
     if kind in ("arm", "hand") and not any(one.involves(ends[0]) for one in draft.contacts):
         arm = {name: solved.pose[name] for name in sided(ARM[1:], SIDES[side == "R"])}
         solved = replace(draft, pose=draft.pose.with_parts(arm))  # a free arm changes nothing else

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from refpipe.body.holding.nearby import solved_near
 from refpipe.body.holding.solve import held
 from refpipe.core.arrays import Seconds, norm
 from refpipe.core.contacts import Contact, Span, Spot, in_order, joint_of, point, without
@@ -31,7 +32,7 @@ def pinned(motion: Motion, part: str, start: Seconds, end: Seconds) -> tuple[Mot
     freed = without(motion.contacts, part, Span(start, end))
     if pin.kind == "knee":  # its foot must be free to follow
         freed = without(freed, f"foot.{pin.side}", Span(start, end))
-    result = held(replace(motion, contacts=in_order([*freed, pin])))
+    result = solved_near(replace(motion, contacts=in_order([*freed, pin])), [pin], held)
     path = result.joints()[pin.joint][pin.covers(motion.times)]
     return (
         result,

@@ -9,8 +9,7 @@ import numpy as np
 from refpipe.body.feet import ankle_over_ball, flat_foot, roll_of
 from refpipe.body.flesh import flesh_of
 from refpipe.body.holding.held_part import samples_of
-from refpipe.body.holding.picture import like_the_picture
-from refpipe.body.holding.solve import guided
+from refpipe.body.holding.picture import held_as_pictured
 from refpipe.body.surfaces import surface_of
 from refpipe.core.arrays import Array, Seconds, across, norm
 from refpipe.core.contacts import (
@@ -108,7 +107,7 @@ def touching(motion: Motion, camera: Camera, declared: Sequence[Declared]) -> Mo
     draft = motion
     for said in _tidied(declared, motion.step):
         draft = _with(draft, camera, said)
-    return guided(draft, like_the_picture(camera, motion))
+    return held_as_pictured(draft, camera, declared)
 
 
 def gap_of(motion: Motion, said: Declared) -> float:

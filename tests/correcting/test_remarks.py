@@ -54,6 +54,12 @@ def test_a_flipped_limb_goes_the_other_way_and_looks_the_same(walk):
     assert (after["wrist.R"] == at["wrist.R"]).all()
 
 
+def test_a_pin_leaves_the_far_end_of_the_shot_exactly_as_it_was(walk):
+    motion, off, _ = pinned(walk.lead, "hand.L", 0.2, 0.4)
+    moved = norm(motion.joints()["wrist.L"] - walk.lead.joints()["wrist.L"])
+    assert off < HOLDS_WITHIN and moved.max() > 0.01 and not moved[motion.times > 2.4].any()
+
+
 @pytest.mark.parametrize("doubted", [False, True])
 def test_a_flip_takes_the_whole_of_one_reach_and_no_more(walk, doubted):
     times = walk.lead.times

@@ -1,10 +1,15 @@
 """A term that sends a change along the depth, which is where one camera is wrong."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from refpipe.body.holding.nearby import solved_near
+from refpipe.body.holding.solve import guided
 from refpipe.body.holding.step import Step
 from refpipe.body.holding.terms import Term
 from refpipe.core.arrays import across
+from refpipe.core.contacts import Span
 from refpipe.core.motion import Motion
 from refpipe.core.scene import Camera
 from refpipe.core.skeleton import sided
@@ -25,3 +30,8 @@ def like_the_picture(camera: Camera, motion: Motion) -> Term:
             step.wish(when, flatten @ step.rows(joint, when), gaps, PICTURE_SLACK)
 
     return term
+
+
+def held_as_pictured(draft: Motion, camera: Camera, changed: Iterable[Span]) -> Motion:
+    """Hold every contact again around some changes, giving way in depth before the picture."""
+    return solved_near(draft, changed, lambda near: guided(near, like_the_picture(camera, near)))

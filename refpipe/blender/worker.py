@@ -1,12 +1,17 @@
 """The Blender process. Each request names a method of `Session`, and is answered by a value or an error."""
 
+import sys
 import traceback
 from contextlib import suppress
 from importlib import import_module
+from types import ModuleType
 
 from refpipe.core.errors import UNKNOWN_REMEDY, RefpipeError, explained, os_error_in
 from refpipe.runtime.children import serving
 from refpipe.runtime.machine import as_error
+
+# A quarter of the time that bpy takes to load goes on this, which fetches online asset libraries.
+DOWNLOADER = "_bpy_internal.assets.remote_library.listing_downloader"
 
 
 def _refusal(failure: Exception) -> RefpipeError:
@@ -26,7 +31,7 @@ def _last_words(text: str) -> str:
 
 def main() -> None:
     with serving() as parent:
-        session = None
+        session, sys.modules[DOWNLOADER] = None, ModuleType(DOWNLOADER)
         with suppress(Exception):  # the first request is told of it
             import_module("refpipe.blender.session")
         for job, arguments in parent.requests():

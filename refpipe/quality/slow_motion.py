@@ -1,9 +1,10 @@
 """Slow motion that carries no tag: steps and falls that take longer than they can."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import binary_closing, median_filter
+from numpy.lib.stride_tricks import sliding_window_view
 
 from refpipe.core.arrays import Array, Seconds, dot, interpolate, norm, runs, smooth, unit
 from refpipe.core.filmed.clip import Ramp, real_times
@@ -181,14 +182,18 @@ def speed_ramps(track: Track) -> list[Ramp]:
     clock = _clock(track)
     if len(clock) < CLOCK:
         return []
-    pace = median_filter(_pace(track, clock, PACE_SPAN), STEADY_SAMPLES)
+    # Not with scipy, whose loading would be a fifth of a second run.
+    padded = np.pad(_pace(track, clock, PACE_SPAN), STEADY_SAMPLES // 2, "symmetric")
+    pace = np.median(sliding_window_view(padded, STEADY_SAMPLES), 1)
     if not (is_slow := pace * LEAST_RAMP < pace.max()).any():
         return []
     slow = max(np.median(pace[is_slow]), pace.max() / STILL)
     usual = np.median(pace[pace > (slow + pace.max()) / 2])
     ramps = []
-    is_slow = binary_closing(np.pad(pace < np.sqrt(slow * usual), BRIEF_SAMPLES), np.ones(BRIEF_SAMPLES))
-    for first, stop in runs(is_slow[BRIEF_SAMPLES:-BRIEF_SAMPLES]):
+    is_slow = pace < np.sqrt(slow * usual)
+    for (_, hurries), (slows, _) in pairwise(runs(is_slow)):
+        is_slow[hurries:slows] = slows - hurries < BRIEF_SAMPLES
+    for first, stop in runs(is_slow):
         start, end = clock[first] if first else track.times[0], [*clock, track.times[-1]][stop]
         # Over a time that is as much longer, the tracker's jitter counts for as little.
         by_pace = usual / np.median(_pace(track, clock[first:stop], PACE_SPAN * usual / slow)) * usual / slow

@@ -45,7 +45,7 @@ def _messages(stream: IO[bytes]) -> Iterator[Any]:
 
 def collect_rarely() -> None:
     """Loading libraries makes many objects and no garbage, and Python would stop to look every 2,000."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
 
 
 class Died(Exception):

@@ -1,5 +1,7 @@
 """The spine's controls, and where they put the hips and the shoulders."""
 
+from functools import cached_property
+
 import numpy as np
 
 from refpipe.blender.rigs.controls import Controls, one_of
@@ -21,7 +23,6 @@ type Turns = dict[str, Array]  # of each part from rest, along the armature's ax
 class Spine:
     def __init__(self, rig: Posable, names: BoneMap) -> None:
         self._rig, self._names = rig, names
-        self._offsets: Array | None = None
 
     def controls(self, turns: Turns) -> Controls:
         """Stand the torso half way between pelvis and chest, and turn each from there."""
@@ -45,7 +46,8 @@ class Spine:
         still = np.broadcast_to(np.eye(3), along[0].shape)
         return np.concatenate([still, *along, turns["clavicle.L"], turns["clavicle.R"]], -1)
 
-    def _calibrate(self) -> Array | None:
+    @cached_property
+    def _offsets(self) -> Array | None:
         """Learn each link's offset from a few poses. Return None if that does not explain this rig."""
         rng = np.random.default_rng(0)
         trials = {part: from_vector(rng.normal(0, TRIAL_TURN, (TRIAL_POSES, 3))) for part in PARTS}
@@ -59,8 +61,6 @@ class Spine:
 
         Evaluating a whole rig is slow, and a spine is a chain of rigid links, so many poses are summed.
         """
-        if self._offsets is None and len(turns["chest"]) > TRIAL_POSES:
-            self._offsets = self._calibrate()
         return (
             self._evaluated(turns) if self._offsets is None else inverse(self._links(turns) @ self._offsets)
         )

@@ -8,11 +8,11 @@ from scipy.interpolate import PchipInterpolator
 from refpipe.body.feet import ankles_of, flat_foot, roll_of, rolled_to
 from refpipe.body.holding.solve import with_feet_at
 from refpipe.body.limbs import LONGEST_REACH
-from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, smooth
+from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, smooth, unit
 from refpipe.core.blocking import Blocking, Key
 from refpipe.core.motion import Motion
-from refpipe.core.rotations import UP
-from refpipe.core.skeleton import LEG, OTHER, SIDES, sided
+from refpipe.core.rotations import UP, about, apply
+from refpipe.core.skeleton import LEG, OTHER, SIDES, Side, sided
 
 STEP = ("contact", "down", "passing", "up", "contact")
 # Hip height at each key, from `down` (0) to `up` (1).
@@ -22,8 +22,15 @@ LEAST_BOUNCE = 0.055  # legs
 HEEL_ON_UP = np.radians(14)
 # As shares of a step: the heel starts to rise at `passing`, takes this long, and from `up` goes on rising by
 # this many times HEEL_ON_UP a step.
-PASSING, HEEL_RISE, UP_KEY, PUSH_OFF = 0.5, 0.3, 0.75, 2
-SPARE_REACH = 0.997  # of the longest, so that planting never has to pull the hips down
+PASSING, HEEL_RISE, UP_KEY, PUSH_OFF = 0.5, 0.3, 0.75, 3.6
+STRAIGHT = 0.9999 * LONGEST_REACH  # just within it, so that planting never has to pull the hips down
+# In legs. Hips that come this near to the top of a straight leg are those of an upright walk, and from
+# this far they are crouched. Either way they dip this much from `contact` to `down`.
+UPRIGHT, CROUCHED, LEAST_DIP = 0.025, 0.05, 0.015
+# As shares of a run's step: the knees pass just before the key of that name, and the free leg that
+# trailed for it is back on its own path by this.
+KNEES_PASS, CAUGHT_UP = 0.33, 0.78
+LANDING: Seconds = 0.04  # over which a free foot comes back to its own path
 BLEND: Seconds = 0.1  # into the filmed height, before the first whole step and after the last
 
 
@@ -54,33 +61,27 @@ def _evened(motion: Motion, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array
 
 
 def _knees_evened(motion: Motion, ankles: Array, steps: list[tuple[Key, ...]]) -> tuple[Motion, Array]:
-    """Hold a run's free leg back, so that its knee passes the other half way through the step.
+    """Let a run's free leg trail, so that its knee passes the other as the step comes to `passing`.
 
-    In life they pass almost as the foot lands, and half way is the push-off.
+    In life they pass almost as the foot lands. The leg swings back from the hip and still folds in its own
+    time: if it were delayed whole, it would have to whip forward to land.
     """
     at, pose, times = motion.joints(), motion.pose, motion.times
-    under = pose.hips * [1, 1, 0]
-    for column, free in enumerate(SIDES):
-        knots = {time: time for p in motion.plants if p.side == free for time in (p.start, p.end)}
-        for step in (step for step in steps if step[0].side == OTHER[free]):
-            start, end = step[0].time, step[4].time
-            way, middle = (
-                np.diff(interpolate(np.array([start, end]), times, under), axis=0)[0],
-                (start + end) / 2,
-            )
-            own, other = (dot(at[f"knee.{side}"] - under, way) for side in (free, OTHER[free]))
-            lifted = max((time for time in knots if time < middle), default=times[0])
-            behind = times[(times > lifted) & (times < middle) & (own < np.interp(middle, times, other))]
-            if len(behind):
-                knots[middle] = float(behind[-1])
-        knots |= {float(time): float(time) for time in times[[0, -1]]}
-        source = PchipInterpolator(*np.array(sorted(knots.items())).T)(times)
-        swinging, slid = ~motion.planted(free), motion.at(source)
-        ankles[swinging, column] = (interpolate(source, times, ankles[:, column] - pose.hips) + pose.hips)[
-            swinging
-        ]
-        turns = {part: np.where(swinging[:, None, None], slid[part], pose[part]) for part in sided(LEG, free)}
-        pose = pose.with_parts(turns)
+    for step in steps:
+        planted, start, end = step[0].side or "L", step[0].time, step[4].time
+        free, passes = OTHER[planted], start + KNEES_PASS * (end - start)
+        lifts = max((p.end for p in motion.plants if p.side == free and p.end < passes), default=times[0])
+        way = unit(np.diff(motion.at(np.array([start, end])).hips, axis=0)[0] * [1, 1, 0])
+        own, other = (
+            np.interp(passes, times, dot(at[f"knee.{side}"] - at[f"hip.{free}"], way)) / motion.body.thigh
+            for side in (free, planted)
+        )
+        ahead = max(np.arcsin(np.clip(own, -1, 1)) - np.arcsin(np.clip(other, -1, 1)), 0)
+        caught_up = start + CAUGHT_UP * (end - start)
+        trails = ease((times - lifts) / (passes - lifts)) * ease((caught_up - times) / (caught_up - passes))
+        back, hip = about(np.cross(UP, way), ahead * trails), at[f"hip.{free}"]
+        ankles[:, SIDES.index(free)] = hip + apply(back, ankles[:, SIDES.index(free)] - hip)
+        pose = pose.turned(sided(LEG, free), back)
     return replace(motion, pose=pose), ankles
 
 
@@ -103,21 +104,27 @@ def _heels_up(motion: Motion, ankles: Array, steps: list[tuple[Key, ...]]) -> tu
     return replace(motion, pose=pose), ankles
 
 
-def _ceiling(motion: Motion, ankles: Array) -> Array:
-    """Return how high the hips can be at each sample, with every planted foot in reach."""
-    at, highest = motion.joints(), np.full(len(motion.times), np.inf)
+def _ceilings(motion: Motion, ankles: Array) -> dict[Side, Array]:
+    """Return how high the hips are, at each sample, when each leg is straight."""
+    at, ceilings = motion.joints(), {}
     for column, side in enumerate(SIDES):
         span = at[f"hip.{side}"] - ankles[:, column]
-        room = (
-            np.sqrt(
-                np.maximum(
-                    (SPARE_REACH * LONGEST_REACH * motion.body.leg) ** 2 - dot(span[:, :2], span[:, :2]), 0
-                )
-            )
-            - span[:, 2]
-        )
-        highest = np.where(motion.planted(side), np.minimum(highest, at["hips"][:, 2] + room), highest)
-    return highest
+        room = np.sqrt(((STRAIGHT * motion.body.leg) ** 2 - dot(span[:, :2], span[:, :2])).clip(0))
+        ceilings[side] = at["hips"][:, 2] + room - span[:, 2]
+    return ceilings
+
+
+def _stood_up(heights: Array, straight: Array, leg: float) -> Array:
+    """Given a walking step's heights, and those at which its legs are straight, make them so at `contact`
+    and `up`. A walk that is crouched at its tallest stays as it is.
+    """
+    tall = straight - heights
+    share = 1 - ease((tall[2:4].min() / leg - UPRIGHT) / (CROUCHED - UPRIGHT))
+    heights = heights + share * tall[[0, 3, 3, 3, 4]]
+    lowest = min(heights[1], heights[0] - LEAST_DIP * leg)
+    # Straight legs that take short steps are highest at `passing`, and there the knee gives.
+    passing = min(lowest + WALK_HEIGHTS[2] * (heights[3] - lowest), straight[2])
+    return np.array([heights[0], lowest, passing, *heights[3:]])
 
 
 def textbook(motion: Motion, blocking: Blocking) -> Motion:
@@ -130,7 +137,8 @@ def textbook(motion: Motion, blocking: Blocking) -> Motion:
     if running := [step for step in steps if step not in walking]:
         motion, ankles = _knees_evened(motion, ankles, running)
     motion, ankles = _heels_up(motion, ankles, walking)
-    height, ceiling = motion.pose.hips[:, 2], _ceiling(motion, ankles)
+    height, ceilings = motion.pose.hips[:, 2], _ceilings(motion, ankles)
+    ceiling = np.min([np.where(motion.planted(side), ceilings[side], np.inf) for side in SIDES], 0)
     knots: dict[float, list[float]] = {}
     inside = np.zeros(len(height), bool)
     for step in steps:
@@ -148,9 +156,16 @@ def textbook(motion: Motion, blocking: Blocking) -> Motion:
             + level.max()
             + ground
         )
-        over = PchipInterpolator(times, heights)(motion.times[now]) - ceiling[now]
-        # A trailing heel can lift further, so the very ends of the step are let off.
-        for time, knot in zip(times.tolist(), heights - max(over[1:-1].max(initial=0), 0), strict=True):
+        if step in walking:
+            straight = [
+                np.interp(time, motion.times, ceilings[key.side or "L"])
+                for key, time in zip(step, times, strict=True)
+            ]
+            heights = _stood_up(np.minimum(heights, straight), np.array(straight), motion.body.leg)
+        else:
+            over = PchipInterpolator(times, heights)(motion.times[now]) - ceiling[now]
+            heights -= max(over[1:-1].max(initial=0), 0)
+        for time, knot in zip(times.tolist(), heights, strict=True):
             knots.setdefault(time, []).append(knot)
         inside |= now
     times = np.array(sorted(knots))
@@ -158,6 +173,10 @@ def textbook(motion: Motion, blocking: Blocking) -> Motion:
         motion.times.clip(times[0], times[-1])
     )
     share = np.maximum(inside, (2 * smooth(inside.astype(float), BLEND / motion.step)).clip(0, 1))
-    return with_feet_at(
-        replace(motion, pose=motion.pose.moved(np.outer((wanted - height) * share, UP))), ankles
+    rise = (wanted - height) * share
+    # A free foot goes up with the hips, or its knee would lock long before it lands.
+    down = np.column_stack([motion.planted(side) for side in SIDES])
+    ankles[..., 2] += (
+        rise.clip(0)[:, None] * (1 - 2 * smooth(down * 1.0, LANDING / motion.step)).clip(0) * ~down
     )
+    return with_feet_at(replace(motion, pose=motion.pose.moved(np.outer(rise, UP))), ankles)

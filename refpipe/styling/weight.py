@@ -92,7 +92,9 @@ def _balanced(motion: Motion, pose: Pose, load: Load | None, wanted: Array, ankl
 
     lever = LEVER * body.leg * (1 + 2 * (load.kilograms / BODY_KG if load else 0))
     lean = np.cross(UP, error(loaded_centre(body, held(pose), load))) * SPINE_SHARE / lever
-    lean = FURTHEST_LEAN * np.tanh(lean / FURTHEST_LEAN)
+    # Only a load in front leans a body back. Down a slope, it sits back on its hips.
+    may_lean = bool(load) | (dot(lean, facing[..., 0]) > 0)
+    lean = FURTHEST_LEAN * np.tanh(lean / FURTHEST_LEAN) * may_lean[:, None]
     for parts, share in LEAN_SHARES:
         pose = pose.turned(parts, from_vector(lean * share))
     pose = held(pose)

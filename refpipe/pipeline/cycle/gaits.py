@@ -27,4 +27,6 @@ def stepping(
 
 
 def standing(body: Body, manner: Manner, frames: int, fps: float, lead: Side) -> Motion:
-    return restyled(plain_idle(body, frames, fps, lead), replace(manner, step_length=1, lift=0))
+    """Return an idle, with its weight on the lead foot, or else on the one that does not hurt."""
+    bearing: Side = lead if not manner.limp else "R" if manner.limp > 0 else "L"
+    return restyled(plain_idle(body, frames, fps, bearing), replace(manner, step_length=1, lift=0))

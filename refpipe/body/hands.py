@@ -20,6 +20,7 @@ FINGER_JOINTS, THUMB, THUMB_ACROSS, SPREAD = slice(0, 12), slice(12, 15), 15, 16
 # The share of the spread by which each finger swings towards the thumb.
 FAN = {"index": 0.6, "middle": 0.0, "ring": -0.5, "pinky": -1.2}
 PHALANGES = np.array([0.46, 0.3, 0.24])  # of a finger's length
+WRIST_BEND = np.radians(70)  # the most that a wrist can do
 RESTING = "relaxed"
 CLOSING = ("open", "relaxed", "grip", "fist")  # the shapes that a finger passes through as it curls
 

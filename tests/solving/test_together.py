@@ -10,7 +10,7 @@ from refpipe.body.together.beside import Beside
 from refpipe.body.together.goals import bonds_of, gap_of
 from refpipe.body.together.places import overlap
 from refpipe.body.together.recast import recast
-from refpipe.core.arrays import norm
+from refpipe.core.arrays import dot, norm
 from refpipe.core.blocking import Blocking, Key, Timeline
 from refpipe.core.contacts import Contact, Ground, Meeting, Partner, Span, of_kind
 from refpipe.core.motion import Motion
@@ -18,7 +18,9 @@ from refpipe.core.rotations import LEFT, about
 from refpipe.core.scene import Camera, Scene
 from refpipe.core.skeleton import PARTS, SIDES, Body, Pose, sided
 from refpipe.solving.camera.viewpoint import LEVEL
+from refpipe.solving.together.finding import find_meetings
 from refpipe.solving.together.meeting import together
+from refpipe.solving.together.world import in_one_world
 
 TIMES = np.arange(91) / 60
 CAMERA = Camera(TIMES, np.tile([0, -4, 1.3], (91, 1)), np.tile(LEVEL, (91, 1, 1)), np.full(91, 0.78))
@@ -79,6 +81,42 @@ def test_hands_that_meet_only_in_the_picture_or_are_said_to_be_free_do_not_touch
     behind = standing(0.42, 1.2, reach=1.5)
     assert not touches(together(solved_alone(HANDSHAKE[0], behind))[0].lead)
     assert not touches(together(solved_alone(*HANDSHAKE), free={(2, "hand.R"): [Span(0, 2)]})[0].lead)
+
+
+def reaching(when, *where, **how):
+    """Someone whose forearm is raised only at these samples."""
+    up, down = standing(*where, **how), standing(*where)
+    rotations = np.where(when[:, None, None, None], up.pose.rotations, down.pose.rotations)
+    return replace(up, pose=Pose(up.pose.hips, rotations))
+
+
+def clasps(*truth):
+    return [(one.start, one.end) for one in find_meetings(in_one_world(solved_alone(*truth)), [], {})]
+
+
+@pytest.mark.parametrize(("behind", "seconds", "count"), [(0, 0.5, 1), (0.3, 0.5, 0), (0.3, 1.5, 1)])
+def test_hands_that_seem_apart_in_depth_must_stay_together_for_longer(behind, seconds, count):
+    assert len(clasps(HANDSHAKE[0], reaching(seconds >= TIMES, 0.42, behind - 0.17, reach=1.6))) == count
+
+
+def test_a_clasp_goes_on_while_an_arm_is_hidden():
+    is_away = abs(TIMES - 0.75) < 0.25
+    other = reaching(~is_away, 0.42, -0.17, reach=1.6)
+    assert len(clasps(HANDSHAKE[0], other)) == 2
+    assert clasps(HANDSHAKE[0], other.doubting("arm.R", is_away)) == [(0, 1.5)]
+
+
+def test_an_arm_that_a_found_touch_takes_far_is_doubted():
+    is_away = abs(TIMES - 0.75) < 0.1
+    scene = together(solved_alone(HANDSHAKE[0], reaching(~is_away, 0.42, -0.17, reach=1.6)))[0]
+    assert scene.performers[1].doubted("arm.R")[[0, 45]].tolist() == [False, True]
+
+
+def test_no_wrist_is_bent_backwards_to_meet_a_hand_that_has_passed_it():
+    said = Meeting(0, 1.5, 1, "hand.R", 2, "hand.R", declared=True)
+    truth = standing(-0.25, 0.18, reach=1.5), standing(0.25, -0.17, reach=1.65)
+    for one in together(solved_alone(*truth), [said])[0].performers:
+        assert dot(one.pose["hand.R"][..., 2], one.pose["forearm.R"][..., 2]).min() > np.cos(np.radians(71))
 
 
 def test_a_handshake_holds_on_characters_of_other_sizes(shaking):

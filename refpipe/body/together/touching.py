@@ -8,19 +8,20 @@ from itertools import product
 import numpy as np
 
 from refpipe.body.flesh import flesh_of
+from refpipe.body.hands import WRIST_BEND
 from refpipe.body.holding.solve import held
 from refpipe.body.holding.step import Step
 from refpipe.body.holding.terms import FLESH_SLACK, Term
-from refpipe.body.limbs import LIMB_OF, with_reach
+from refpipe.body.limbs import LIMB_OF, Limb, with_reach
 from refpipe.body.surfaces import HEAD_RADIUS
 from refpipe.body.together.beside import Beside
 from refpipe.body.together.goals import Bond, Goal, beyond_reach, goals_of, sides_of, slid
 from refpipe.body.together.places import PRESS, Wish, overlap, parting, shifted
-from refpipe.core.arrays import Array, Seconds, ease, interpolate, norm, smooth, unit
+from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, smooth, unit
 from refpipe.core.contacts import Partner, in_order, joint_of, of_kind
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import between, from_vector, inverse, nearest, to_vector
-from refpipe.core.skeleton import SIDES, sided
+from refpipe.core.skeleton import SIDES, Pose, sided
 
 REACHES_OUT: Seconds = 0.3  # over which a hand goes from its own path to a touch, and back
 REACH_SLACK = 2e-3  # legs. The feet and the floor come first
@@ -45,6 +46,11 @@ def _eased(times: Array, when: Array, values: Array) -> Array:
     return np.asarray(interpolate(times, known, values) * (1 - ease(away / REACHES_OUT))[:, None])
 
 
+def _overbent(pose: Pose, arm: Limb) -> Array:
+    bend = np.arccos(dot(pose[arm.end][..., 2], pose[arm.lower][..., 2]).clip(-1, 1))
+    return np.asarray((bend - WRIST_BEND).clip(0))
+
+
 def _reached(motion: Motion, goals: Sequence[Goal]) -> Motion:
     """Take each hand to its goals, as far as the arm alone can."""
     pose, at, times = motion.pose, motion.joints(), motion.times
@@ -60,6 +66,10 @@ def _reached(motion: Motion, goals: Sequence[Goal]) -> Motion:
         turning = _eased(times, when, to_vector(turns @ inverse(pose[part][when])))
         pose = with_reach(motion.body, pose, arm, norm(span), between(was, span))
         pose = pose.turned([part], from_vector(turning))
+        # It is better that a hand lies a little off what it touches than that its wrist is broken.
+        over = _overbent(pose, arm) - _overbent(motion.pose, arm)
+        back = unit(np.cross(pose[part][..., 2], pose[arm.lower][..., 2])) * over.clip(0)[:, None]
+        pose = pose.turned([part], from_vector(back))
     return replace(motion, pose=pose)
 
 

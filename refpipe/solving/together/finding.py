@@ -1,13 +1,13 @@
 """Find where performers touch. The picture says that two parts meet; its depth can only say that they may."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations, permutations, product
 
 import numpy as np
 
 from refpipe.body.flesh import flesh_of
-from refpipe.body.together.beside import Beside, skin_of
+from refpipe.body.together.beside import Beside, doubt_of, skin_of
 from refpipe.core.arrays import Array, Seconds, across, dot, norm, runs, smooth, unit
 from refpipe.core.contacts import FLOOR, Meeting, Span, covered, joint_of
 from refpipe.core.motion import Motion
@@ -21,6 +21,8 @@ RESTED_ON = ("trunk", "hips", "head", *sided(("shoulder",)))
 # In metres. Hands meet when they are this near in the picture, and part when they are this far; in depth they
 # may seem this far apart.
 HANDS_MEET, HANDS_PART, HANDS_DEEP = 0.14, 0.2, 0.45
+# Hands often pass in the picture. Those that seem this far apart in depth must stay together twice as long.
+DEPTH_ERROR = 0.2
 # Forearms that both point down by this cosine reach for nothing, and their depth is sure.
 HANGING, HANGING_DEEP = 0.9, 0.2
 # A hand rests on a body if it seems this near its skin, and is then within this of one place on it.
@@ -36,13 +38,14 @@ MOSTLY_DOUBTED = 0.4  # of the time
 SHORTEST_CLASP: Seconds = 0.3
 SHORTEST_REST: Seconds = 0.4
 LAPSE: Seconds = 0.3  # a hand that seems to let go for less has only been misread
+HIDDEN_COUNTS = 0.25  # of that time, while an arm is in full doubt
 BLUR: Seconds = 0.05
 
 
-def _bridged(flags: Array, step: Seconds) -> Array:
-    flags = flags.copy()
+def _bridged(flags: Array, step: Seconds, doubt: Array | float = 0.0) -> Array:
+    flags, seconds = flags.copy(), np.broadcast_to(step * (1 - (1 - HIDDEN_COUNTS) * doubt), flags.shape)
     for first, stop in runs(~flags):
-        flags[first:stop] = first > 0 and stop < len(flags) and (stop - first) * step < LAPSE
+        flags[first:stop] = first > 0 and stop < len(flags) and seconds[first:stop].sum() < LAPSE
     return flags
 
 
@@ -50,7 +53,23 @@ def _seen_length(way: Array, sight: Array) -> Array:
     return np.asarray(np.hypot(norm(across(way, sight)), DEPTH_COUNTS * dot(way, sight)))
 
 
-def _clasps(one: Motion, other: Motion, camera: Camera) -> Iterator[Meeting]:
+@dataclass(frozen=True)
+class _Clasp:
+    """Two hands that meet in the picture."""
+
+    meeting: Meeting
+    met: Array  # the times at which they do
+    depth: Array  # how far apart they then seem along the view
+    step: Seconds
+
+    def proof(self, span: Span) -> float:
+        """Return how many times as long they stay together, in this span, as it takes to believe it."""
+        if not len(depth := self.depth[span.covers(self.met)]):
+            return 0.0
+        return len(depth) * self.step / (SHORTEST_CLASP * float(1 + (np.median(depth) / DEPTH_ERROR) ** 2))
+
+
+def _clasps(one: Motion, other: Motion, camera: Camera) -> Iterator[_Clasp]:
     at, theirs = one.joints(), Beside.of(other, one.times)
     for part, on in product(HANDS, HANDS):
         sight = camera.sight(one.times, at[joint_of(part)])
@@ -61,11 +80,13 @@ def _clasps(one: Motion, other: Motion, camera: Camera) -> Iterator[Meeting]:
             one.pose[f"forearm.{part[-1]}"][:, 2, 2], theirs.pose[f"forearm.{on[-1]}"][:, 2, 2]
         )
         allowed = np.where(steepness > HANGING, HANGING_DEEP, HANDS_DEEP)
-        for first, stop in runs(_bridged(apart < HANDS_PART, one.step) & theirs.present):
+        doubt = np.maximum(doubt_of(one, part, one.times), doubt_of(other, on, one.times))
+        for first, stop in runs(_bridged(apart < HANDS_PART, one.step, doubt) & theirs.present):
             met = first + np.flatnonzero(apart[first:stop] < HANDS_MEET)
-            if len(met) * one.step >= SHORTEST_CLASP and np.median((depth - allowed)[met]) < 0:
+            if len(met) and np.median((depth - allowed)[met]) < 0:
                 start, end = one.times[met[[0, -1]]].tolist()
-                yield Meeting(start, end, one.subject, part, other.subject, on)
+                meeting = Meeting(start, end, one.subject, part, other.subject, on)
+                yield _Clasp(meeting, one.times[met], depth[met], one.step)
 
 
 def _steady(places: Array, shortest: int) -> Iterator[tuple[int, int]]:
@@ -139,10 +160,9 @@ def find_meetings(
     rests = [one for pair in permutations(cast.values(), 2) for one in _rests(*pair, camera)]
     embraces = [one for pair in permutations(cast.values(), 2) for one in _embraces(*pair, camera)]
     meetings = list(said)
-    for one in (
-        *embraces,
-        *sorted([*clasps, *rests], key=lambda one: (not one.is_of_hands, one.start - one.end)),
-    ):
+
+    def unclaimed(one: Meeting) -> list[Meeting]:
+        """Return the stretches of a meeting in which its hands have nothing else to do."""
         hands = {(subject, part) for subject, part in one.ends if part in HANDS}
         taken: list[Span] = [other for other in meetings if other.ends & hands]
         crossing = (
@@ -153,9 +173,16 @@ def find_meetings(
         taken += [span for subject, part in hands for span in _busy(cast[subject], part)]
         times, step = cast[one.subject].times, cast[one.subject].step
         left = one.covers(times) & ~covered((Span(s.start - LAPSE, s.end + LAPSE) for s in taken), times)
-        meetings += [
+        return [
             replace(one, start=float(times[first]), end=float(times[stop - 1]))
             for first, stop in runs(left)
             if (stop - first) * step >= SHORTEST_CLASP
         ]
+
+    for embrace in embraces:
+        meetings += unclaimed(embrace)
+    for clasp in sorted(clasps, key=lambda one: -one.proof(one.meeting)):
+        meetings += [one for one in unclaimed(clasp.meeting) if clasp.proof(one) >= 1]
+    for rest in sorted(rests, key=lambda one: one.start - one.end):
+        meetings += unclaimed(rest)
     return meetings

@@ -7,6 +7,7 @@ import numpy as np
 
 from refpipe.body.flesh import flesh_of
 from refpipe.body.holding.held_part import samples_of
+from refpipe.body.limbs import ARMS
 from refpipe.body.together.beside import Beside, doubt_of, skin_of
 from refpipe.body.together.goals import bonds_of
 from refpipe.body.together.places import Wish, shifted
@@ -14,7 +15,8 @@ from refpipe.body.together.recast import unheld
 from refpipe.body.together.touching import touching
 from refpipe.core.arrays import Array, Seconds, across, dot, norm, smooth, unit
 from refpipe.core.caution import Caution
-from refpipe.core.contacts import Contact, Meeting, Partner, Span, joint_of, point, without
+from refpipe.core.contacts import Contact, Meeting, Partner, Span, covered, joint_of, of_kind, point, without
+from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD
 from refpipe.core.scene import Scene
 from refpipe.core.skeleton import OUTWARD, Side
@@ -28,7 +30,14 @@ GUESSED_DEPTH = 0.4  # more, for an arm in full doubt: then it is the arm that i
 STEADY_DEPTH_DOUBT = 0.6
 DRIFT = 0.1  # legs a second
 # In lengths of the two hands up to their knuckles: how near and how far the wrists of a clasp can be.
-WRISTS_APART = 0.75, 1.2
+WRISTS_APART = 0.9, 1.4
+UNSEEN_APART = 0.1  # metres of that which are usually in depth, one way or the other
+# Wrists bend, so the way that two hands point only hints at which is the nearer. The depth that their arms
+# were solved with is about as good.
+ARMS_COUNT = 0.5
+TURNS_OVER: Seconds = 0.1  # wrists that line up in the picture would else whirl round each other
+# An arm that a touch which was only found moves by this many metres is in doubt: one of the two is wrong.
+OVERRULED = 0.2
 # In metres: the depths, nearer and further, at which a part is tried against the one that it touches.
 DEPTHS = np.linspace(-0.6, 0.6, 31)
 NEARER_IS_LIKELIER = 0.3
@@ -59,13 +68,20 @@ class _Met:
         self.sight = camera.sight(self.times, self.joint)
         self.distance = float(norm(self.joint - camera.at(self.times).position).mean())
 
-    def line(self) -> Array:
-        """Return the way from wrist to wrist: as the picture has it, and as deep as the hands then need."""
+    def line(self, arms_count: float = ARMS_COUNT) -> Array:
+        """Return the way from wrist to wrist: as the picture has it, and as deep as hands and arms suggest.
+
+        The wrists have not passed each other, since the hands could then meet only by bending backwards.
+        """
         part, on = self.meeting.part, self.meeting.on
-        seen = across(self.theirs.at[joint_of(on)] - self.joint, self.sight)
+        solved = smooth(self.theirs.at[joint_of(on)] - self.joint, BLUR / self.step)
         hands = self.theirs.pose[on][..., 2] * self.theirs.body.hand
-        hands = hands - self.own.pose[part][..., 2] * self.own.body.hand
-        return smooth(seen + hands - across(hands, self.sight), BLUR / self.step)
+        hands = smooth(hands - self.own.pose[part][..., 2] * self.own.body.hand, BLUR / self.step)
+        line = solved + self.sight * (1 - arms_count) * dot(hands - solved, self.sight)[:, None]
+        return np.asarray(line - unit(hands) * dot(line, unit(hands)).clip(max=0)[:, None])
+
+    def direction(self) -> Array:
+        return unit(smooth(unit(self.line()), TURNS_OVER / self.step))
 
     def offset(self) -> Array:
         """Return the place on the other's skin that the camera sees this part against."""
@@ -91,7 +107,7 @@ class _Met:
         if self.meeting.is_round:  # the hand was not seen, but chest is to chest
             return dot(self.theirs.at["collar"] - self.own.at["collar"], self.sight) * ~self.in_line()
         if self.meeting.is_of_hands:
-            goal = self.theirs.at[joint_of(self.meeting.on)] - self.line()
+            goal = self.theirs.at[joint_of(self.meeting.on)] - self.line(arms_count=0)
         else:
             goal = self.theirs.place(self.meeting.on, self.offset())
         return dot(goal - self.joint, self.sight)
@@ -100,7 +116,8 @@ class _Met:
         meeting = self.meeting
         target = Partner(meeting.other, meeting.on)
         if meeting.is_of_hands:
-            apart = np.median(norm(self.line())) / (self.own.body.hand + self.theirs.body.hand)
+            metres = np.hypot(np.median(norm(across(self.line(), self.sight))), UNSEEN_APART)
+            apart = metres / (self.own.body.hand + self.theirs.body.hand)
             target = replace(target, apart=float(apart.clip(*WRISTS_APART)))
         else:
             target = replace(target, offset=point(self.offset()))
@@ -121,6 +138,15 @@ def _ratio(met: _Met, scene: Scene, alone: Sequence[Scene], seconds: float) -> R
     )
     doubt = STEADY_DEPTH_DOUBT / met.distance / share**0.5
     return Ratio(met.one, met.other, one / other * float(np.exp(further)), doubt)
+
+
+def _with_doubts(solved: Motion, held: Motion) -> Motion:
+    was, now = solved.joints(), held.joints()
+    for arm in ARMS:
+        moved = norm(now[arm.last] - now[arm.root] - was[arm.last] + was[arm.root])
+        found = (one for one in of_kind(held.contacts, Partner) if one.part == arm.end and not one.declared)
+        held = held.doubting(arm.name, covered(found, held.times) & (moved > OVERRULED))
+    return held
 
 
 def together(
@@ -146,7 +172,7 @@ def together(
                 found = [one for one in own if not (one.declared or isinstance(one.target, Partner))]
                 own = (*(one for one in own if one not in found), *without(found, touch.part, touch))
             motions[number] = replace(motions[number], contacts=(*own, touch))
-            lines[number, touch] = unit(met.line()) if touch.target.apart else None
+            lines[number, touch] = met.direction() if touch.target.apart else None
     bonds = [replace(bond, line=lines[bond.one, bond.contact]) for bond in bonds_of(motions)]
-    motions, bonds = touching(motions, bonds)
-    return replace(scene, performers=tuple(motions)), unheld(motions, bonds)
+    held, bonds = touching(motions, bonds)
+    return replace(scene, performers=tuple(map(_with_doubts, motions, held))), unheld(held, bonds)

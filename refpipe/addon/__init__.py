@@ -3,6 +3,7 @@
 import bpy
 
 from refpipe.addon import (
+    afterwards,
     blocking_operators,
     cast,
     correcting_operators,
@@ -32,10 +33,12 @@ def register() -> None:
         bpy.utils.register_class(kind)
     bpy.types.Scene.refpipe = bpy.props.PointerProperty(type=properties.SceneState)
     bpy.types.Scene.refpipe_splice = bpy.props.PointerProperty(type=splice_operators.Takes)
+    afterwards.register()
 
 
 def unregister() -> None:
     blocking_operators.stop_running()
+    afterwards.unregister()
     del bpy.types.Scene.refpipe, bpy.types.Scene.refpipe_splice
     for kind in reversed(CLASSES):
         bpy.utils.unregister_class(kind)

@@ -1,15 +1,19 @@
 """The operators that key the rig."""
 
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 import bpy
 
+from refpipe.addon.afterwards import catch_up, worker_of
 from refpipe.addon.cast import subject_flags
 from refpipe.addon.loading import absolute, blocked_for, current_result, load, selected_rig
 from refpipe.addon.properties import EXTENSION
 from refpipe.addon.running import Run, find_program
 from refpipe.addon.versions import version_mismatch
+from refpipe.addon.worker import Correction, Worker
 from refpipe.blender.keying.handwork.respline import performance_on
 from refpipe.blender.keying.handwork.single_pose import key_frame
 from refpipe.blender.rigs.kinds import rig_for
@@ -22,6 +26,7 @@ from refpipe.core.errors import RefpipeError, UsageError
 
 # The command blocks on the mannequin. The action and the set are here, so the add-on fits its result.
 DEFER_SHOT = "--defer-shot"
+POLL_SECONDS = 0.02
 
 
 class OnRig(bpy.types.Operator):
@@ -48,6 +53,8 @@ class OnRig(bpy.types.Operator):
     def bring_in(
         self, context: bpy.types.Context, armature: bpy.types.Object, folder: Path, frame: int
     ) -> set[str]:
+        catch_up(wait=True)  # it may be this folder that is being written
+        warm_up(context)
         for note in load(context, armature, folder, frame):
             self.report({"WARNING"}, f"{note.message} {note.advice}")
         return {"FINISHED"}
@@ -57,25 +64,25 @@ def program_of(context: bpy.types.Context) -> str:
     return find_program(bpy.path.abspath(context.preferences.addons[EXTENSION].preferences.program))
 
 
-def block_command(context: bpy.types.Context, clip: Path) -> list[str]:
+def warm_up(context: bpy.types.Context) -> None:
+    """Have the worker load before the first correction. If it cannot, that one says why."""
+    with suppress(RefpipeError, OSError):
+        if not Worker.current:
+            worker_of(program := program_of(context))
+            threading.Thread(target=version_mismatch, args=(program,), daemon=True).start()
+
+
+def block_arguments(context: bpy.types.Context, clip: Path) -> list[str]:
     fps = rate_of(context.scene)
     # A folder for each rate: this file shows its media, which a run at another rate would replace.
     out = clip.with_name(f"{clip.name}.{fps:.5g}fps.refpipe")
-    return [
-        program_of(context),
-        "block",
-        str(clip),
-        "--rig=rigify",
-        f"--fps={fps}",
-        f"--out={out}",
-        DEFER_SHOT,
-    ]
+    return [str(clip), "--rig=rigify", f"--fps={fps}", f"--out={out}", DEFER_SHOT]
 
 
 class Blocks(OnRig):
     """Runs `refpipe block` in the background, and then keys the rig."""
 
-    running: ClassVar[Run | None] = None
+    running: ClassVar[Run | Correction | None] = None
     mismatch: ClassVar[str] = ""  # of versions, at the last run
 
     @classmethod
@@ -85,10 +92,10 @@ class Blocks(OnRig):
     def prepare(self, context: bpy.types.Context) -> None:
         """Do what must be done before the run, and refuse now what would fail after it."""
 
-    def start(self, context: bpy.types.Context) -> Run:
+    def start(self, context: bpy.types.Context) -> Run | Correction:
         raise NotImplementedError
 
-    def _start(self, context: bpy.types.Context) -> Run:
+    def _start(self, context: bpy.types.Context) -> Run | Correction:
         scene, rig = context.scene, selected_rig(context)
         assert rig
         self._rig, self._scene, self._frame = rig.name, scene.name, scene.frame_current
@@ -96,15 +103,17 @@ class Blocks(OnRig):
         if Blocks.mismatch:
             self.report({"WARNING"}, Blocks.mismatch)
         self.prepare(context)
-        scene.frame_set(self._frame)
         return self.start(context)
 
-    def _finish(self, context: bpy.types.Context, run: Run) -> set[str]:
-        folder, rig = run.folder(), context.scene.objects.get(self._rig)
+    def _armature(self, context: bpy.types.Context, remedy: str) -> bpy.types.Object:
+        rig = context.scene.objects.get(self._rig)
         if rig is None or context.scene.name != self._scene or context.mode not in ("OBJECT", "POSE"):
-            raise RefpipeError(
-                f"'{self._rig}' can no longer be keyed from here.", f"Select it, and load {folder}."
-            )
+            raise RefpipeError(f"'{self._rig}' can no longer be keyed from here.", remedy)
+        return rig
+
+    def _finish(self, context: bpy.types.Context, run: Run | Correction) -> set[str]:
+        folder = run.folder()
+        rig = self._armature(context, f"Select it, and load {folder}.")
         return self.bring_in(context, rig, folder, self._frame)
 
     def work(self, context: bpy.types.Context) -> set[str]:
@@ -113,7 +122,8 @@ class Blocks(OnRig):
 
     def _begin(self, context: bpy.types.Context) -> set[str]:
         Blocks.running = self._start(context)
-        self._timer = context.window_manager.event_timer_add(0.25, window=context.window)
+        self._shown = "", 0.0
+        self._timer = context.window_manager.event_timer_add(POLL_SECONDS, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -123,9 +133,13 @@ class Blocks(OnRig):
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         if event.type != "TIMER":
             return {"PASS_THROUGH"}
-        for area in context.screen.areas:
-            area.tag_redraw()
-        if (run := Blocks.running) and not run.done:
+        run = Blocks.running
+        progress = (run.stage, round(run.share, 2)) if run and not run.done else None
+        if progress != self._shown:
+            for area in context.screen.areas:
+                area.tag_redraw()
+        if progress:
+            self._shown = progress
             return {"PASS_THROUGH"}
         context.window_manager.event_timer_remove(self._timer)
         Blocks.running = None
@@ -158,7 +172,7 @@ class Block(Blocks):
         state = context.scene.refpipe
         flags = [f"--{name}={getattr(state, name)}" for name in ("arms", "legs", "hands", "interpolation")]
         flags += subject_flags(context.scene, selected_rig(context))
-        return Run([*block_command(context, absolute(state.clip)), *flags])
+        return Run([program_of(context), "block", *block_arguments(context, absolute(state.clip)), *flags])
 
 
 def stop_running() -> None:

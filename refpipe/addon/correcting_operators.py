@@ -6,14 +6,16 @@ from typing import ClassVar
 
 import bpy
 
-from refpipe.addon.blocking_operators import Blocks, OnRig, block_command
+from refpipe.addon import afterwards
+from refpipe.addon.blocking_operators import Blocks, OnRig, block_arguments, program_of
 from refpipe.addon.cast import numbered
-from refpipe.addon.loading import absolute, blocked_for, current_result, placed, selected_rig
+from refpipe.addon.loading import blocked_for, current_result, placed, selected_rig
 from refpipe.addon.partners import key_partners, partner_work, spline_partners
 from refpipe.addon.review_operators import go_to
 from refpipe.addon.running import Run
 from refpipe.addon.shot import judged_in_the_shot, touched_object
 from refpipe.addon.things import things_told
+from refpipe.addon.worker import Correction
 from refpipe.blender import apply
 from refpipe.blender.keying.handwork.edits import Edits
 from refpipe.blender.keying.handwork.evidence import posed_keys
@@ -27,7 +29,6 @@ from refpipe.core.blocking import Blocking
 from refpipe.core.errors import RefpipeError, UsageError
 from refpipe.results.blocked import Blocked
 from refpipe.results.handwork import HandPose
-from refpipe.results.places import first_version
 from refpipe.results.result import Result, load_result
 
 OF_CORRECTIONS = (
@@ -64,19 +65,6 @@ def _selected_part(rig: Rig) -> str:
     )
 
 
-def _follow_media(old: Path, new: Path) -> None:
-    """Show the movies of a run that went beside its folder, as one does while this file holds them open."""
-
-    def followed(_owner: bpy.types.ID, path: str, _meta: object) -> str | None:
-        file = absolute(path)
-        if file.parent != (old / "media").resolve() or not (now := new / "media" / file.name).exists():
-            return None
-        return str(bpy.path.relpath(str(now)) if path.startswith("//") and now.drive == file.drive else now)
-
-    if old != new and first_version(old) == first_version(new):
-        bpy.data.file_path_foreach(followed, flags={"SKIP_PACKED", "SKIP_LINKED", "RELOAD_EDITED"})
-
-
 class Correct(Blocks):
     """Blocks the clip again with one more correction, into a new action. Poses changed by hand are kept."""
 
@@ -88,26 +76,51 @@ class Correct(Blocks):
     def flags(self, rig: Rig, result: Result, frame: int) -> list[str]:
         return [self.correction(rig, result, frame)]
 
-    def start(self, context: bpy.types.Context) -> Run:
-        rig, result, _ = _loaded(context)
-        if not result.clip or result.blocking.cycle_frames:
-            raise UsageError("Only a shot from footage can be corrected.", "Block its clip again first.")
-        flags = [numbered(one, result) for one in self.flags(rig, result, context.scene.frame_current)]
-        with things_told(rig, result, flags[0]):
-            return Run([*block_command(context, result.clip.resolve()), f"--again={result.folder}", *flags])
-
     def prepare(self, context: bpy.types.Context) -> None:
-        """Find the hand's work now: the run replaces the motion that it is told from."""
-        rig, result, self._blocked = _loaded(context)
-        action = rig.armature.animation_data and rig.armature.animation_data.action
-        if source := action and action.get(SOURCE):
+        afterwards.catch_up()
+        while afterwards.failures:
+            self.report({"WARNING"}, afterwards.failures.pop(0))
+        self._measured, self._result, self._blocked = _loaded(context)
+        if not self._result.clip or self._result.blocking.cycle_frames:
+            raise UsageError("Only a shot from footage can be corrected.", "Block its clip again first.")
+        animation = self._measured.armature.animation_data
+        if source := animation and animation.action and animation.action.get(SOURCE):
             raise UsageError(
                 "This action is a spline pass.", f"Assign the blocking '{source}', and correct that."
             )
-        self._performance, self._to = performance_on(rig, self._blocked), context.scene.refpipe.to_frame
-        self._found = Edits.of(rig, self._performance)
-        self._edits = self._found.by_hand(rig, self._performance.blocking)
-        self._partners = partner_work(rig.armature, result)
+        self._to, self._has_handwork = context.scene.refpipe.to_frame, False
+
+    def find_handwork(self) -> None:
+        """Tell the hand's work from the motion, before the correction replaces that."""
+        if not self._has_handwork:
+            rig, self._has_handwork = self._measured, True
+            self._performance = performance_on(rig, self._blocked)
+            self._found = Edits.of(rig, self._performance)
+            self._edits = self._found.by_hand(rig, self._performance.blocking)
+            self._partners = partner_work(rig.armature, self._result)
+            bpy.context.scene.frame_set(self._frame)
+
+    def start(self, context: bpy.types.Context) -> Correction:
+        rig, result = self._measured, self._result
+        assert result.clip
+        flags = [numbered(one, result) for one in self.flags(rig, result, self._frame)]
+        arguments = [*block_arguments(context, result.clip.resolve()), f"--again={result.folder}", *flags]
+        with things_told(rig, result, flags[0]):
+            self._correction = afterwards.worker_of(program_of(context)).correct(arguments)
+        try:
+            self.find_handwork()  # while the worker solves
+        except BaseException:
+            self._correction.decide(keep=False)
+            raise
+        return self._correction
+
+    def _finish(self, context: bpy.types.Context, run: Run | Correction) -> set[str]:
+        try:
+            folder = run.folder()
+            rig = self._armature(context, "Select it, and correct it again.")
+            return self.bring_in(context, rig, folder, self._frame)
+        finally:
+            self._correction.decide(keep=False)  # unless it was keyed, and kept
 
     def carried(self, poses: dict[int, HandPose], _frame: int) -> dict[int, HandPose]:
         """Return the hand's poses on the frames that they have after this correction."""
@@ -129,11 +142,11 @@ class Correct(Blocks):
         result = judged_in_the_shot(result, keyed)
         for warning in keyed.warnings_on(result):
             self.report({"WARNING"}, f"{warning.message} {warning.advice}")
-        _follow_media(old.folder, folder)
         for shown in bpy.data.scenes:
             relabel(shown, old, result)
-        state.folder, state.fps, state.first_frame = str(folder), rate_of(scene), old.stage.first
+        state.fps, state.first_frame = rate_of(scene), old.stage.first
         scene.frame_set(frame)
+        afterwards.keep(scene, self._correction, result)
         for note in [note for note in result.notes if note.code in self.reports][-len(self.reports) :]:
             self.report({"INFO"}, note.message)
         for warning in (warning for warning in result.warnings if warning.code in OF_CORRECTIONS):
@@ -148,6 +161,7 @@ class FollowEdits(Correct):
     reports = ("edits-followed", "edit-is-style")
 
     def flags(self, rig: Rig, _result: Result, _frame: int) -> list[str]:
+        self.find_handwork()
         posed = posed_keys(rig, self._performance, self._blocked.scene(), self._found, self._edits)
         if not posed:
             raise UsageError(

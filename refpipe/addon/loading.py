@@ -8,6 +8,7 @@ import bpy
 
 from refpipe.addon.cast import chosen_rigs, part_of
 from refpipe.addon.shot import in_the_shot, judged_in_the_shot
+from refpipe.addon.worker import KEPT
 from refpipe.blender import apply
 from refpipe.blender.cast.keying import key_cast
 from refpipe.blender.scene import edit
@@ -87,13 +88,18 @@ def blocked_for(result: Result, scene: bpy.types.Scene) -> Blocked:
 def current_result(scene: bpy.types.Scene) -> Result | None:
     """Return the result that was loaded into this scene, or else the one that the open file is part of."""
     state = scene.refpipe
-    if not (state.folder or bpy.data.filepath):
+    correction = KEPT.get(state.correction)
+    if correction and correction.home and not correction.ended.is_set():
+        folder, home = Path(correction.preview.name), correction.home
+    elif state.folder or bpy.data.filepath:
+        folder = home = absolute(state.folder or "//")
+    else:
         return None
-    folder = absolute(state.folder or "//")
     try:
         result = _read(folder, (folder / JSON).stat().st_mtime_ns, state.fps, state.first_frame)
     except (OSError, RefpipeError):
         return None
+    result = replace(result, folder=home)
     return part_of(result, selected_rig(bpy.context)) if result.cast else result
 
 
@@ -124,6 +130,7 @@ def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_
         if workspace.sequencer_scene in (None, state.review):
             workspace.sequencer_scene = review
     state.folder, state.fps, state.first_frame, state.review = str(stored.folder), fps, first_frame, review
+    state.correction = ""
     scene.frame_set(was)
     told = [*(note for one in (keyed, *partners) for note in one.notes), *keyed.warnings_on(result)]
     if abs(fps / stored.blocking.timeline.fps - 1) > 1e-4:

@@ -4,7 +4,8 @@ import textwrap
 
 import bpy
 
-from refpipe.addon.blocking_operators import Blocks
+from refpipe.addon.afterwards import failures
+from refpipe.addon.blocking_operators import Blocks, warm_up
 from refpipe.addon.loading import current_result, selected_rig
 from refpipe.addon.review_operators import key_markers
 
@@ -80,6 +81,11 @@ class CorrectPanel(_Sidebar):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, context.scene.refpipe
+        warm_up(context)
+        for failure in failures:
+            box = layout.box().column(align=True)
+            box.alert = True
+            _paragraph(context, box, failure)
         doubted = state.doubted_part * (state.doubted_frame == context.scene.frame_current)
         layout.operator(
             "refpipe.next_doubt",

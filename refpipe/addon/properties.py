@@ -3,6 +3,7 @@
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
+from refpipe.addon.worker import KEPT
 from refpipe.blender.scene.marks import MARK
 from refpipe.blender.shot.scenery import SOLIDS
 from refpipe.core.options import PART_GROUPS
@@ -19,6 +20,12 @@ def _items(*names: str) -> list[tuple[str, str, str]]:
 
 def _is_set(_state: bpy.types.PropertyGroup, thing: bpy.types.Object) -> bool:
     return thing.type in (*SOLIDS, "EMPTY") and MARK not in thing and not thing.name.startswith("WGT-")
+
+
+def _once_written(state: bpy.types.PropertyGroup, stored: str, _is_set: bool) -> str:
+    """Whoever asks where a corrected result is, as a script may at once, finds it whole."""
+    correction = KEPT.get(state.correction)
+    return str((correction and correction.written()) or stored)
 
 
 class Preferences(bpy.types.AddonPreferences):
@@ -69,7 +76,8 @@ class SceneState(bpy.types.PropertyGroup):
     doubted_frame: IntProperty()
     doubted_part: StringProperty()
     # The result that was last loaded, and where it was put.
-    folder: StringProperty(subtype="DIR_PATH", options=RELATIVE)
+    folder: StringProperty(subtype="DIR_PATH", options=RELATIVE, get_transform=_once_written)
+    correction: StringProperty()  # the mark of its last correction, until the file is saved
     first_frame: IntProperty()
     fps: FloatProperty()
     review: PointerProperty(type=bpy.types.Scene)

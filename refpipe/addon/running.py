@@ -21,6 +21,10 @@ BLENDER_VARIABLES = (
 )
 
 
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in BLENDER_VARIABLES}
+
+
 def find_program(given: str) -> str:
     """Blender started from a dock or a menu has a short PATH, so look where uv and pipx install too."""
     for name in [given] if given else ["refpipe", str(Path.home() / ".local/bin/refpipe")]:
@@ -42,7 +46,7 @@ class Run:
             stdin=subprocess.DEVNULL,
             stdout=self._answer,
             stderr=subprocess.PIPE,
-            env={name: value for name, value in os.environ.items() if name not in BLENDER_VARIABLES},
+            env=environment(),
             errors="replace",
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )

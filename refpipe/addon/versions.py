@@ -1,12 +1,11 @@
 """The add-on keys with its own copy of refpipe's code, so it must be of the version that it runs."""
 
-import os
 import subprocess
 from functools import lru_cache
 from pathlib import Path
 
 from refpipe import __version__
-from refpipe.addon.running import BLENDER_VARIABLES
+from refpipe.addon.running import environment
 
 ANSWER_SECONDS = 20
 
@@ -18,7 +17,7 @@ def _version_of(program: str, _installed: int) -> str:
         said = subprocess.check_output(
             [program, "--version"],
             stdin=subprocess.DEVNULL,
-            env={name: value for name, value in os.environ.items() if name not in BLENDER_VARIABLES},
+            env=environment(),
             errors="replace",
             timeout=ANSWER_SECONDS,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),

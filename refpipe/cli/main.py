@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from refpipe import __version__
-from refpipe.cli import addon, doctor, footage, results
+from refpipe.cli import addon, doctor, footage, results, serve
 
 # Flags whose value may be left out: what a value looks like, and what stands in for it.
 OPTIONAL_VALUES = {
@@ -37,6 +37,7 @@ for command in (
     doctor.doctor,
 ):
     app.command()(command)
+app.command(hidden=True)(serve.serve)
 
 
 def _show_version(asked: bool) -> None:

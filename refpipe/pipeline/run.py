@@ -7,7 +7,8 @@ import filecmp
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,8 +24,17 @@ from refpipe.runtime.blender import BlenderProcess
 from refpipe.runtime.progress import Progress
 
 if TYPE_CHECKING:
+    from refpipe.pipeline.deliver.drafts import Draft
     from refpipe.pipeline.jobs.brief_job import BriefJob
     from refpipe.pipeline.splice.job import SpliceJob
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Asks for a shot's keys and motion as soon as they are known, before its files are written."""
+
+    folder: Path  # to put them in
+    on_ready: Callable[[Path], None]  # is told the result's home, and may raise to end the run there
 
 
 @contextmanager
@@ -61,11 +71,24 @@ def _published(
     return replace(result := placed(folder), folder=folder, notes=(*result.notes, *notes))
 
 
-def _block(job: FootageJob, workshop: Workshop, blender: BlenderProcess, progress: Progress) -> Result:
+def _show(preview: Preview, job: FootageJob, home: Path, blender: BlenderProcess, draft: "Draft") -> None:
+    from refpipe.pipeline.deliver.preview import preview_of
+
+    preview_of(replace(draft, source=job.placed(draft.source, home)), preview.folder).save()
+    preview.on_ready(home)
+    blender.go_on()
+
+
+def _block(
+    job: FootageJob, workshop: Workshop, blender: BlenderProcess, progress: Progress, preview: Preview | None
+) -> Result:
+    if preview:
+        blender.hold_back()
     before, project = fingerprint(source_files(job.clip)), Project(blender, job.settings)
     from refpipe.pipeline.shot.from_footage import from_footage
 
-    built = from_footage(job, workshop, project, progress)
+    on_draft = partial(_show, preview, job, workshop.home, blender) if preview else None
+    built = from_footage(job, workshop, project, progress, on_draft)
     if fingerprint(source_files(job.clip)) != before:
         raise FootageError(
             f"{job.clip} changed while it was being blocked.", "Let its copy finish, and run again."
@@ -78,7 +101,11 @@ def _block(job: FootageJob, workshop: Workshop, blender: BlenderProcess, progres
 
 
 def run_footage(
-    job: FootageJob, blender: BlenderProcess, progress: Progress, only_if_new: bool = False
+    job: FootageJob,
+    blender: BlenderProcess,
+    progress: Progress,
+    only_if_new: bool = False,
+    preview: Preview | None = None,
 ) -> Result | None:
     """Block one clip. With `only_if_new`, return None if it is done, and never wait for another run."""
     if not job.clip.exists():
@@ -87,7 +114,9 @@ def run_footage(
         with _workshop(job.home(), blender, wait=not only_if_new) as workshop:
             if job.home() != workshop.home:  # a clip with the same stem took the name while we waited
                 continue
-            return None if only_if_new and job.finished() else _block(job, workshop, blender, progress)
+            if only_if_new and job.finished():
+                return None
+            return _block(job, workshop, blender, progress, preview)
 
 
 def run_brief(job: "BriefJob", blender: BlenderProcess, progress: Progress) -> Result:

@@ -37,6 +37,7 @@ class BlenderProcess:
     """Jobs are done in the order in which they are sent."""
 
     def __init__(self, verbose: bool = False) -> None:
+        self._held: list[object] | None = None
         if verbose:  # the early one's log goes nowhere
             drop_early()
         self._child = _started_early.pop() if _started_early else Child(WORKER, verbose)
@@ -47,12 +48,23 @@ class BlenderProcess:
     def is_alive(self) -> bool:
         return self._child.is_alive
 
+    def hold_back(self) -> None:
+        """Leave the cores to others: start no job until `go_on`, or until an answer is waited for."""
+        self._held = self._held or []
+
+    def go_on(self) -> None:
+        held, self._held = self._held, None
+        for request in held or ():
+            self._child.send(request)
+
     def send[T](self, job: Job[T]) -> Callable[[], T]:
         """Start a job. Return what waits for its answer, once, and raises its error."""
-        self._child.send(job(cast("Session", _StandIn())))
+        request = job(cast("Session", _StandIn()))
+        (self._child.send if self._held is None else self._held.append)(request)
         number = self._sent = self._sent + 1
 
         def wait() -> T:
+            self.go_on()
             while self._received < number:
                 self._receive()
             value, error = self._answers.pop(number)

@@ -201,6 +201,39 @@ def test_one_button_follows_a_pose_and_another_says_what_touches(rig, clip):
     assert scene.refpipe.doubted_part == worst.part and worst.start <= scene.frame_current <= worst.end
 
 
+def test_corrections_outlive_a_second_click_a_refusal_and_the_closing_of_blender(rig, clip):
+    scene, worker = bpy.context.scene, sys.modules[f"{MODULE}.addon.worker"]
+    bpy.ops.refpipe.load(directory=str(refpipe.block(clip).folder))
+    frames, home = keyed_frames(rig), clip.with_name(f"{clip.name}.24fps.refpipe")
+    scene.frame_set(frames[2])
+    scene.refpipe.to_frame = frames[3]
+    bpy.ops.refpipe.hold()
+    assert not home.exists()  # the pose came first
+    scene.frame_set(frames[6])
+    scene.refpipe.to_frame = frames[7]
+    rig.data.bones.active = rig.data.bones["head"]
+    with pytest.raises(RuntimeError, match="head cannot be pinned"):
+        bpy.ops.refpipe.pin()
+    bpy.ops.refpipe.hold()
+    process = worker.Worker.current._process
+    worker.Worker.dismiss()
+    assert process.wait(120) == 0 and Path(scene.refpipe.folder) == home
+    result = refpipe.load_result(home)
+    assert len(result.settings["hold"]) == 2 and not result.settings["pin"] and (home / "poses.png").exists()
+    assert keyed_frames(rig) == [key.frame for key in result.keys]
+
+    # One whose files cannot be written is reported, and stays on the rig.
+    afterwards = sys.modules[f"{MODULE}.addon.afterwards"]
+    scene.frame_set(frames[9])
+    scene.refpipe.to_frame = frames[10]
+    bpy.ops.refpipe.hold()
+    worker.Worker.current._process.kill()
+    bpy.ops.wm.save_as_mainfile(filepath=str(clip.with_name("shot.blend")))
+    assert "could not be written" in afterwards.failures.pop()
+    assert Path(bpy.path.abspath(scene.refpipe.folder)).resolve() == home
+    assert max(np.ptp(at, axis=0).max() for at in heads(rig, frames[9:11]).values()) < 1e-4
+
+
 def test_a_plain_skeleton_is_keyed_too(sample):
     Figure().build()
     bpy.ops.preferences.addon_enable(module=MODULE)

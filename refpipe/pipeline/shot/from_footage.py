@@ -1,7 +1,7 @@
 """`refpipe block`, for one clip."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
@@ -253,8 +253,16 @@ def _draft(
     ), gathered
 
 
-def from_footage(job: FootageJob, workshop: Workshop, project: Project, progress: Progress) -> Built:
+def from_footage(
+    job: FootageJob,
+    workshop: Workshop,
+    project: Project,
+    progress: Progress,
+    on_draft: Callable[[Draft], None] | None = None,
+) -> Built:
     """Build a clip's result in the workshop."""
     with tempfile.TemporaryFile(dir=workshop.folder) as scratch:
         draft, gathered = _draft(job, workshop, project, progress, scratch)
+        if on_draft:
+            on_draft(draft)
         return Built(deliver(draft, project, progress), gathered.carried_on)

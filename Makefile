@@ -31,6 +31,7 @@ windows: setup
 bench: setup
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.acting
+	$(BIN)/python -m benchmarks.timing
 	$(BIN)/python -m benchmarks.cycles
 	$(BIN)/python -m benchmarks.characters
 	$(BIN)/python -m benchmarks.views

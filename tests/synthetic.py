@@ -1,5 +1,6 @@
 """Film a known motion with an ideal tracker and a little noise, to test what comes after tracking."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,9 +9,9 @@ from benchmarks.common import SHARED
 from refpipe.core.arrays import across, interpolate, unit
 from refpipe.core.filmed.track import LANDMARKS, NOSE, Track, pairs
 from refpipe.core.manner import Manner
-from refpipe.core.rotations import UP
+from refpipe.core.rotations import LEFT, UP, about
 from refpipe.cycles.generate import standard_loop
-from refpipe.pipeline.cycle.gaits import stepping
+from refpipe.pipeline.cycle.gaits import standing, stepping
 from training.mocap import JOINTS, takes
 
 SIZE, FOCAL_PX = (1920, 1080), 1500
@@ -18,6 +19,20 @@ SIZE, FOCAL_PX = (1920, 1080), 1500
 
 def walker(**dials):
     return stepping(standard_loop("walk"), Manner(**dials), None, 24, "L", None, None)[0]
+
+
+def punch(reach_at, held):
+    """A standing figure whose right arm goes out, stays out for a time, and comes back."""
+    motion = standing(standard_loop("walk").body, Manner(sway=0), 72, 24, "L")
+    motion = motion.part(slice(*np.searchsorted(motion.times, (0, 2.5))))
+    out = np.interp(
+        motion.times, [reach_at - 0.2, reach_at, reach_at + held, reach_at + held + 0.25], [0, 1, 1, 0]
+    )
+    upper = about(LEFT, -1.5 * out)
+    return replace(
+        motion,
+        pose=motion.pose.with_parts({"upper_arm.R": upper, "forearm.R": upper @ about(LEFT, -2 * (1 - out))}),
+    )
 
 
 @cache

@@ -1,12 +1,14 @@
 """Give each hand a few clean shapes, each fitted to every reading of the stretch that it lasts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from refpipe.acting.hands import found_rows
-from refpipe.body.hands import RESTING, curls_of, designs, shape_with_curls
-from refpipe.core.arrays import Array, Seconds, dot, norm, runs, unit
+from refpipe.acting.hand_fit import angles_of
+from refpipe.acting.seen_hands import SeenHand
+from refpipe.body.hands import RESTING, THUMB, curls_of, designs, shape_with_curls, shapes
+from refpipe.core.arrays import Array, Seconds, norm, runs
 from refpipe.core.contacts import HandShape
 from refpipe.core.filmed.closeups import (
     FINGERTIPS,
@@ -15,10 +17,9 @@ from refpipe.core.filmed.closeups import (
     MIDDLE_KNUCKLE,
     THUMB_TIP,
     WRIST,
-    Closeups,
 )
 from refpipe.core.motion import Motion
-from refpipe.core.skeleton import OUTWARD, SIDES, Side
+from refpipe.core.skeleton import Side
 
 # The model opens a tight curl, whose fingertips it cannot see: it reads the first curls for the second.
 READ_CURLS, TRUE_CURLS = np.radians([[0, 90, 130], [0, 95, 155]])
@@ -36,6 +37,8 @@ LONGEST_READING: Seconds = 0.15  # that one reading speaks for
 RESTS_AFTER: Seconds = 0.35  # out of the frame
 CHANGE_COST = 4.5  # so a shape must fit better for two or three readings
 SNAPS_WITHIN = np.radians(26)  # the root mean square of the fingers' distance from a designed shape
+# Fingers that bend most at the knuckles, and by less than this further out, are folded and not closing.
+FOLDED = np.radians(55)
 
 
 @dataclass(frozen=True)
@@ -43,16 +46,9 @@ class _Readings:
     times: Array
     seconds: Array  # that each one speaks for, less any doubt in it
     curls: Array  # (n, 4)
+    knuckles: Array  # the bend of each finger there
+    middles: Array  # and at its middle joint
     cues: dict[str, Array]  # each from 0 to 1
-
-
-def _curls(points: Array, side: Side) -> Array:
-    """Return how far each finger is bent towards the palm. To fan out, or to bend back, is no curl."""
-    along = unit(points[:, MIDDLE_KNUCKLE] - points[:, WRIST])
-    palm = unit(np.cross(along, points[:, KNUCKLES[0]] - points[:, KNUCKLES[-1]])) * OUTWARD[side][0]
-    fingers = points[:, FINGERTIPS] - points[:, KNUCKLES]
-    ahead, inward = dot(fingers, along[:, None]), dot(fingers, palm[:, None])
-    return np.arctan2(np.where(ahead > 0, inward.clip(0), abs(inward)), ahead)
 
 
 def _cues(points: Array) -> dict[str, Array]:
@@ -78,24 +74,17 @@ def _without_lone_misreadings(times: Array, curls: Array) -> Array:
     return steadier
 
 
-def _readings(closeups: Closeups, rows: Array, side: Side) -> _Readings:
-    """The model answers twice: in the picture it opens a hand too far, and in 3D it curls it."""
-    column = SIDES.index(side)
-    points, world = (
-        closeups.hands[rows, column].astype(float),
-        closeups.hands_world[rows, column].astype(float),
-    )
-    step = min(closeups.step, LONGEST_READING)
-    side_on = norm(unit(world[:, MIDDLE_KNUCKLE] - world[:, WRIST])[:, :2])
+def _readings(seen: SeenHand) -> _Readings:
+    side_on = norm(seen.fit.turns[:, :2, 2])
     legible = END_ON_SHARE + (1 - END_ON_SHARE) * side_on**2
-    # End on, the picture's answer rests on its depths alone, which are poor.
-    in_picture, in_3d = _curls(points, side), _curls(world, side)
-    curls = np.interp(in_3d + (in_picture - in_3d) * side_on[:, None] ** 2 / 2, READ_CURLS, TRUE_CURLS)
+    curls = np.interp(curls_of(seen.fit.angles), READ_CURLS, TRUE_CURLS)
     return _Readings(
-        closeups.times[rows],
-        step * np.sqrt(closeups.hand_trust[rows, column]) * legible,
-        _without_lone_misreadings(closeups.times[rows], curls),
-        _cues(points),
+        seen.times,
+        min(seen.step, LONGEST_READING) * np.sqrt(seen.trust) * legible,
+        _without_lone_misreadings(seen.times, curls),
+        seen.fit.knuckles,
+        seen.fit.middles,
+        _cues(seen.points),
     )
 
 
@@ -137,17 +126,19 @@ def _fitted(side: Side, start: float, end: float, name: str, readings: _Readings
     angles, inside = designs()[name].angles, (readings.times >= start) & (readings.times <= end)
     if inside.any():
         curls = np.median(readings.curls[inside], 0)
+        knuckles, middles = (np.median(bends[inside], 0) for bends in (readings.knuckles, readings.middles))
+        if middles.mean() < min(knuckles.mean(), FOLDED) and curls.mean() > SNAPS_WITHIN:
+            folded = angles_of(knuckles, middles, np.array(0.0))
+            folded[THUMB] = shapes()["flat"][THUMB]
+            return HandShape(start, end, side, None, tuple(folded.tolist()))
         if np.sqrt(np.mean((curls - curls_of(angles)) ** 2)) > SNAPS_WITHIN:
             return HandShape(start, end, side, None, tuple(shape_with_curls(angles, curls).tolist()))
     return HandShape(start, end, side, name, tuple(angles.tolist()))
 
 
-def _shapes(motion: Motion, closeups: Closeups, side: Side) -> list[HandShape]:
-    """Return one hand's shapes, end to end through the motion; or none, if it was never read."""
-    rows = found_rows(motion, closeups, side)
-    if not len(rows):
-        return []
-    readings, names = _readings(closeups, rows, side), [*designs(), RESTING]
+def _shapes(motion: Motion, seen: SeenHand) -> list[HandShape]:
+    """Return one hand's shapes, end to end through the motion."""
+    side, readings, names = seen.side, _readings(seen), [*designs(), RESTING]
     path = cheapest_path(_costs(motion.times, readings), CHANGE_COST)
     for first, stop in runs(motion.doubted(f"hand.{side}") & motion.doubted(f"arm.{side}")):
         if (stop - first) * motion.step > RESTS_AFTER:
@@ -159,8 +150,6 @@ def _shapes(motion: Motion, closeups: Closeups, side: Side) -> list[HandShape]:
     ]
 
 
-def with_fingers(motion: Motion, closeups: Closeups) -> Motion:
+def with_fingers(motion: Motion, hands: Sequence[SeenHand]) -> Motion:
     """Call it while a hand is doubted only for having left the frame."""
-    return replace(
-        motion, hand_shapes=tuple(shape for side in SIDES for shape in _shapes(motion, closeups, side))
-    )
+    return replace(motion, hand_shapes=tuple(shape for seen in hands for shape in _shapes(motion, seen)))

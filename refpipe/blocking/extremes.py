@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from refpipe.blocking.events import Event, Pause
-from refpipe.blocking.holds import OUTLINE, find_holds, noticed
-from refpipe.blocking.moments import find_moments
+from refpipe.blocking.holds import OUTLINE, find_holds, noticed, without_moves
+from refpipe.blocking.moments import LOOSE, WORTH, Moment, find_moments
 from refpipe.blocking.roles import with_roles
 from refpipe.blocking.salient import CLOSEST, salient
 from refpipe.body.flight import flights
@@ -45,7 +45,11 @@ def find_extremes(
     moments = find_moments(motion, at, detail)
     settling = not (keep_first and keep_last) and np.ptp(times) < LONGEST_STOP
     sight = unit(camera.sight(times, motion.pose.hips).mean(0)) if camera else np.zeros(3)
-    holds = find_holds(motion, at, outline, moments, sight, settling)
+    pauses = find_holds(motion, at, outline, moments, sight, settling)
+    holds = without_moves(pauses, motion, at, sight, settling)
+    # A pause that turns out to be a slow move still starts and ends in a pose.
+    ends = (float(times[end]) for pause in pauses if pause not in holds for end in (pause.first, pause.last))
+    moments += [Moment(time, LOOSE, WORTH["turn"], "turn", "pause") for time in ends]
     held = {hold.last: hold.first for hold in holds}
 
     outline = outline - _thrown(motion, at["hips"])[:, None]
@@ -67,5 +71,5 @@ def find_extremes(
         else Event(float(times[sample]), "extreme")
         for sample in sorted({*fixed, *chosen})
     ]
-    pauses = [Pause(float(times[hold.first]), float(times[hold.last]), hold.kind) for hold in holds]
-    return with_roles(events, moments), pauses
+    spans = [Pause(float(times[hold.first]), float(times[hold.last]), hold.kind) for hold in holds]
+    return with_roles(events, motion, at, moments), spans

@@ -1,7 +1,7 @@
 """Where the body stays in its pose."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from refpipe.blocking.gestures import gesture_outline
 from refpipe.blocking.moments import Moment
 from refpipe.body.flight import flights
-from refpipe.core.arrays import Array, Seconds, dot, norm, runs, smooth, unit
+from refpipe.core.arrays import Array, Seconds, across, dot, norm, runs, smooth, unit
 from refpipe.core.motion import Motion
+from refpipe.core.rotations import FORWARD, apply
 from refpipe.core.skeleton import SIDES, Joints
 
 # The joints that make a pose's outline.
@@ -28,6 +29,11 @@ TREMOR: Seconds = 0.06  # movement that is quicker than this does not end a hold
 SHORTEST_STILL: Seconds = 0.4
 QUICK_BEAT: Seconds = 0.08  # the slack of a hand that bounces, and does not come to rest
 SHORTEST_PEAK: Seconds = 0.16
+HANGS = -0.6  # an arm that points further down than this sine is not out, however straight it is
+# A hold shows its first pose, so it hides a real move once the head or a hand has gone this many metres from
+# there, across the picture. A whole figure is further away, and its solve wanders more.
+HIDES_A_MOVE = {"upper": 0.04, "full": 0.08}
+GAZE_METRES = 0.22  # the look counts as a point this far out, so that in acting a turn of 10° is a move
 
 
 @dataclass(frozen=True)
@@ -85,7 +91,7 @@ def _peaks(motion: Motion, at: Joints, outline: Array, moments: Sequence[Moment]
             arm = (at[f"wrist.{moment.side}"] - at[f"shoulder.{moment.side}"])[peak]
             there = (norm(outline - outline[peak]).max(1) < 1.5 * STILL) & (moment.shown(motion.times) > 0.1)
             first, stop = next(run for run in runs(there) if run[0] <= peak < run[1])
-            if (stop - 1 - first) * motion.step >= SHORTEST_PEAK and unit(arm)[2] > -0.6:
+            if (stop - 1 - first) * motion.step >= SHORTEST_PEAK and unit(arm)[2] > HANGS:
                 found.append((first, stop - 1))
     return found
 
@@ -114,3 +120,36 @@ def find_holds(
     for start, end in flights(motion):
         holds = [h for h in holds if motion.times[h.last] <= start or motion.times[h.first] >= end]
     return sorted(holds, key=lambda hold: hold.first)
+
+
+def _unmoved(hold: Held, watched: Array, shortest: int) -> Iterator[Held]:
+    """Yield the longest pieces of a hold in which nothing gets further than 1 from its first place."""
+
+    def lasts_until(first: int) -> int:
+        gone = np.flatnonzero(norm(watched[first : hold.last + 1] - watched[first]).max(1) > 1)
+        return first + int(gone[0]) - 1 if len(gone) else hold.last
+
+    longest = replace(hold, last=hold.first - 1)
+    for first in range(hold.first, hold.last):
+        if hold.last - first > longest.last - longest.first < (last := lasts_until(first)) - first:
+            longest = replace(hold, first=first, last=last)
+    if longest.last - longest.first >= shortest:
+        between = shortest // 2  # samples, for the move from one hold to the next
+        yield from _unmoved(replace(hold, last=longest.first - between), watched, shortest)
+        yield longest
+        yield from _unmoved(replace(hold, first=longest.last + between), watched, shortest)
+
+
+def without_moves(
+    holds: Sequence[Held], motion: Motion, at: Joints, sight: Array, settling: bool
+) -> list[Held]:
+    """Return what is left of some holds, once each slow but real move is cut out of them."""
+    gaze = at["head"] + apply(motion.pose["head"], FORWARD) * GAZE_METRES
+    points = across(np.stack([at["skull"], gaze, *(at[f"grip.{side}"] for side in SIDES)], 1), sight)
+    watched = smooth(points, TREMOR / motion.step) / HIDES_A_MOVE[motion.framing] / (1 + settling)
+    shortest = {"still": round(SHORTEST_STILL / motion.step), "peak": round(SHORTEST_PEAK / motion.step)}
+    return [
+        piece
+        for hold in holds
+        for piece in _unmoved(hold, watched, min(shortest[hold.kind], hold.last - hold.first))
+    ]

@@ -8,6 +8,7 @@ import numpy as np
 
 from refpipe.blocking.gestures import FORMS_IN, fingertips, new_shapes, palm_of, tracked_sides
 from refpipe.body.flight import flights
+from refpipe.body.strikes import STRIKES
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, norm, peaks, runs, smooth, unit
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, apply, heading
@@ -31,8 +32,6 @@ NEAR_PEAK, SHOULDERS = 0.06, 0.25
 TIGHT, LOOSE, TOUCH_SLACK = 0.018, 0.04, 0.05
 # The weight and the reach tell an action more than anything else does, so their turns are worth more.
 MAIN, MAIN_WORTH = ("hips", "reach", "recoil"), 2.0
-# A limb that arrives at its turn faster than this, in metres a second, strikes: a hit, a kick, a beat.
-STRIKES = 1.0
 FULL_JUMP: Seconds = 0.35  # a briefer flight is a hop, and is worth much less
 IN_FLIGHT = 0.25  # of its worth is left to any other turn in a jump, which three keys tell already
 # A foot that moves this far has stepped. Less is a shuffle, which is planted but earns no key.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from refpipe.core.arrays import Array, across, dot, ease, norm, smooth, unit
-from refpipe.core.rotations import about
-from refpipe.core.skeleton import SIDES, Body, Pose, bend_limb, joints
+from refpipe.core.rotations import about, between
+from refpipe.core.skeleton import SIDES, Body, Pose, Side, bend_limb, joints
 
 # A limb is never quite straight: there an IK knee loses its direction, and pops.
 LONGEST_REACH = 0.9985
@@ -32,6 +32,10 @@ class Limb:
     @property
     def is_leg(self) -> bool:
         return self.name.startswith("leg")
+
+    @property
+    def side(self) -> Side:
+        return "L" if self.name.endswith("L") else "R"
 
     @property
     def sign(self) -> int:
@@ -79,6 +83,13 @@ def with_reach(body: Body, pose: Pose, limb: Limb, reach: Array, swing: Array) -
     axis = limb.bend_axis(pose)
     bent = {limb.upper: about(axis, lifts(a, b)) @ upper, limb.lower: about(axis, -lifts(b, a)) @ lower}
     return pose.with_parts({part: swing @ turn for part, turn in bent.items()})
+
+
+def reaching(body: Body, pose: Pose, limb: Limb, place: Array) -> Pose:
+    """Bring a limb's end as near to a place as it goes, by the least change. The end keeps its turn."""
+    at = joints(body, pose)
+    span = place - at[limb.root]
+    return with_reach(body, pose, limb, norm(span), between(at[limb.last] - at[limb.root], span))
 
 
 def legs_to(body: Body, pose: Pose, ankles: Array) -> Pose:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from refpipe.body.clearance import HAND_RADIUS, Bulk, clear_of_itself
 from refpipe.body.holding.solve import held
 from refpipe.body.holding.step import Step
-from refpipe.body.holding.terms import FLESH_SLACK
-from refpipe.core.arrays import Array, ease, norm
+from refpipe.body.holding.terms import FLESH_SLACK, Term
+from refpipe.core.arrays import Array, ease, norm, unit
 from refpipe.core.contacts import Contact, OtherPart, covered
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP
@@ -28,10 +29,11 @@ def _palms_meet(when: Array, wanted: Array, step: Step) -> None:
     step.wish(when, rows, (wanted - _between_palms(step.at))[when], FLESH_SLACK)
 
 
-def reproportioned(motion: Motion, body: Body) -> Motion:
+def reproportioned(motion: Motion, body: Body, bulk: Bulk | None = None) -> Motion:
     """Keep every part's direction. Stride and hip height follow the legs, and contacts stay.
 
     Hands that touch, in a clap or a clasp, still do: there the hands' own size sets the space between them.
+    Given the body's `bulk`, free arms keep clear of it.
     """
     scaled = motion.placed(scale=body.leg / motion.body.leg)
     palms, growth = _between_palms(scaled.joints()), body.hand / scaled.body.hand
@@ -52,5 +54,7 @@ def reproportioned(motion: Motion, body: Body) -> Motion:
     )
     now = _between_palms(draft.joints())
     free = ~covered((one for one in motion.contacts if one.kind == "hand"), motion.times)
-    wanted = now + (palms * growth - now) * touch[:, None]
-    return held(draft, [partial(_palms_meet, np.flatnonzero(free & (touch > 0)), wanted)])
+    meeting = unit(palms) * np.maximum(norm(palms) * growth, 2 * HAND_RADIUS * body.hand)[:, None]
+    wanted = now + (meeting - now) * touch[:, None]
+    terms: list[Term] = [partial(_palms_meet, np.flatnonzero(free & (touch > 0)), wanted)]
+    return held(draft, [*terms, partial(clear_of_itself, bulk)] if bulk else terms)

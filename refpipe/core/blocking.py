@@ -190,6 +190,25 @@ class Blocking:
             self, keys=tuple(keys), holds=tuple(sorted((*held, *supports), key=lambda hold: hold.start))
         )
 
+    @property
+    def held_poses(self) -> list[tuple[Key, Key]]:
+        """Each key whose pose is held, with the last key that repeats it."""
+        spans: list[tuple[Key, Key]] = []
+        for before, key in pairwise(self.keys):
+            if key.kind == "hold":
+                spans.append((spans.pop()[0] if spans and before.kind == "hold" else before, key))
+        return spans
+
+    @property
+    def repeats(self) -> dict[int, int]:
+        """The frame of each `hold` key, and that of the key whose pose it has."""
+        return {
+            key.frame: posed.frame
+            for posed, last in self.held_poses
+            for key in self.keys
+            if posed.frame < key.frame <= last.frame
+        }
+
     def is_held(self, frame: int) -> bool:
         """Say whether a frame lies between a pose and the key that repeats it."""
         return any(hold.start < frame < hold.end for hold in self.holds if hold.kind != "double-support")

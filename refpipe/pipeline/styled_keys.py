@@ -22,6 +22,7 @@ CYCLE_PICTURE = (960, 540)
 # Under an overall --exaggerate the stride grows only by this power of it: legs have a limit.
 STRIDE_POWER = 0.2
 LONGEST_STRIDE = 1.45  # times the filmed one: beyond it the feet cannot stay planted
+FURTHEST_PUSH = 3.0  # times a pose's lean and lunge: any further, and it is another pose
 # --overlap delays by a share of the time between keys: this many seconds with no keys, and at most this many.
 USUAL_BEAT, LONGEST_BEAT = 0.25, 0.4
 
@@ -81,7 +82,24 @@ def exaggeration(settings: Common, manner: Manner | None = None) -> tuple[Manner
             warnings.append(
                 Caution("exaggeration-limited", message, "Push it further by hand.", values[dial])
             )
+    if overall > FURTHEST_PUSH:
+        message = f"A pose leans and lunges at most {FURTHEST_PUSH:g} times as far, and not {overall:g}."
+        warnings.append(Caution("exaggeration-limited", message, "Push it further by hand.", FURTHEST_PUSH))
     return replace(manner, **values), warnings
+
+
+def _push(settings: Common, name: str = "all") -> float:
+    """Return one factor of --exaggerate, for the poses themselves."""
+    asked = settings.exaggerate or {}
+    return min(asked.get(name, asked.get("all", 1.0)), FURTHEST_PUSH)
+
+
+def _leaning(gait: Motion, settings: Common) -> Motion:
+    if _push(settings) == 1:
+        return gait
+    from refpipe.styling.exaggerate import leaning_further
+
+    return leaning_further(gait, _push(settings))
 
 
 def _finished(
@@ -135,6 +153,7 @@ def is_restyled(settings: Settings) -> bool:
     """Say whether the poses are meant to differ from the footage."""
     return bool(
         settings.exaggerate
+        or settings.snap
         or settings.incline
         or settings.overlap
         or settings.load
@@ -144,13 +163,25 @@ def is_restyled(settings: Settings) -> bool:
 
 def shaped_shot(scene: Scene, settings: Settings, timeline: Timeline) -> Shaped:
     motion, (manner, warnings) = scene.lead, exaggeration(settings)
-    if manner != Manner():
+    is_pushed = manner != Manner()
+    is_gait = is_pushed and segment(motion, timeline, settings.action)[0].action != "other"
+    if is_gait:
         from refpipe.styling.restyle import restyled
 
-        motion = restyled(motion, manner, segment(motion, timeline, settings.action)[0].action != "other")
+        motion = _leaning(restyled(motion, manner), settings)
     even = settings.style == "textbook"
     motion, notes = _finished(motion, settings, timeline, settings.action, even, settings.load_shown)
     blocking, more = segment(motion, timeline, settings.action, settings.detail, even, scene.camera)
+    # These two work on the story poses, so they come after the choice of those, and move none of them.
+    if is_pushed and not is_gait:
+        from refpipe.styling.exaggerate import pushed_action
+
+        overall, stance = _push(settings), _push(settings, "stride")
+        motion = pushed_action(motion, blocking.keys, manner, overall, stance, scene.camera)
+    if settings.snap:
+        from refpipe.styling.snap import snapped
+
+        motion, blocking = snapped(motion, blocking, settings.snap)
     return Shaped(scene.with_lead(motion), blocking, warnings + more, notes)
 
 
@@ -167,9 +198,13 @@ def shaped_cycle(
     timeline = Timeline(fps, 1 if settings.frame_start is None else settings.frame_start)
     even = settings.style == "textbook" and action != "other"
     factor = to_human_tempo(frames / fps, action)
-    human, notes = _finished(
-        motion.retimed(factor), settings, replace(timeline, retime=1 / factor), action, even, load_shown
-    )
+    paced = replace(timeline, retime=1 / factor)
+    human = _leaning(motion.retimed(factor), settings)
+    human, notes = _finished(human, settings, paced, action, even, load_shown)
+    if settings.snap and action != "other":  # an idle has no beats to sharpen
+        from refpipe.styling.snap import snapped
+
+        human, _ = snapped(human, segment(human, paced, action)[0], settings.snap)
     motion = human.retimed(1 / factor)
     motion = motion.placed(offset=-motion.at(0.0).hips * [0, 1, 0])
     blocking = cycle_keys(motion, timeline, frames, action, settings.detail, even, on)

@@ -146,9 +146,7 @@ class Common(BaseModel):
         ...,
     )
     bone_map: Path | None = _option("Rig", "A TOML file that names your rig's renamed bones", "FILE")
-    controls: bool = _option(
-        "Rig", "Give a plain skeleton a Rigify control rig, and key that", default=False
-    )
+    controls: bool = _option("Rig", "Give a plain skeleton a Rigify control rig, and key that", default=False)
     root_bone: bool = _option(
         "Rig",
         "Give a skeleton a root if it has none, and export the travel and the turn on it",

@@ -1,4 +1,4 @@
-"""Push a motion towards a manner, with its feet still planted."""
+"""Push a gait towards a manner, with its feet still planted."""
 
 from dataclasses import replace
 
@@ -15,9 +15,7 @@ from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, heading, inv
 from refpipe.core.skeleton import ARM, OUTWARD, SIDES, Pose, Side, bend_angle, sided
 
 WIDEST_TWIST = np.radians(90)
-# The most that an arm is swung further, in radians. Outside a gait, more would aim it somewhere else.
-FURTHER = {True: 1.2, False: 0.15}
-DEEPER = 0.2  # the most that a crouch is deepened, in legs
+FURTHEST_SWING = 1.2  # radians that an arm is swung further
 ARMS = sided(ARM)
 ABOVE_WAIST = ["chest", *ARMS]
 WEIGHT_SHIFT: Seconds = 0.09  # from one foot to the other
@@ -25,9 +23,6 @@ TOP_OF_BOUNCE = 97  # a percentile, so that one high step does not set it
 FLIES = 0.1  # a gait that is in the air for this share of the time is a run
 # A full limp: the hips dip by this many legs, the chest rocks and bows by these degrees, and the foot drags.
 LIMP_DIP, LIMP_ROCK, LIMP_BOW, LIMP_DRAG = 0.075, 17, 12, 0.08
-STANDING_HEIGHT = 75  # a percentile of the hips' height, in an action
-# A crouch of this many legs can go no deeper, but for this share of DEEPER.
-FULL_CROUCH, LEAST_ROOM = 0.6, 0.05
 PELVIS_TWIST = 0.45  # the most that is added, in radians
 # Shares of a hunch: the pelvis tucks under it, and it shifts the weight as this much of a lean would.
 PELVIS_TUCK, HUNCH_AS_LEAN = 0.2, 0.4
@@ -76,18 +71,6 @@ def _hips(motion: Motion, manner: Manner, facing: Array) -> Array:
     )
 
 
-def _action_rise(motion: Motion, more: float) -> tuple[Array, Array]:
-    """Return how far to move the hips, and the feet, for deeper crouches and higher jumps."""
-    height, down, leg = motion.pose.hips[:, 2], motion.planted("L") | motion.planted("R"), motion.body.leg
-    if not down.any():
-        return 0 * height, 0 * height
-    flight = (height - np.interp(motion.times, motion.times[down], height[down])).clip(0) * more
-    stood = np.interp(motion.times, motion.times[down], (height - ankles_of(motion)[..., 2].min(1))[down])
-    dip = (np.percentile(stood, STANDING_HEIGHT) - stood).clip(0)
-    room = DEEPER * leg * (1 - dip / (FULL_CROUCH * leg)).clip(LEAST_ROOM)
-    return flight - room * np.tanh(dip * more / room), flight
-
-
 def _trunk(motion: Motion, manner: Manner, facing: Array) -> Pose:
     pose, twist = motion.pose, twist_of(motion)
     more = min(manner.twist, max(1.0, WIDEST_TWIST / max(abs(twist).max(), 1e-3))) - 1
@@ -124,18 +107,21 @@ def bend_elbow(pose: Pose, side: Side, radians: Array | float) -> Pose:
     )
 
 
-def _arms(motion: Motion, pose: Pose, manner: Manner, facing: Array, most: float) -> Pose:
+def _arms(motion: Motion, pose: Pose, manner: Manner, facing: Array) -> Pose:
     for side in SIDES:
         out, arm = OUTWARD[side][0], sided(ARM[1:], side)
         local = inverse(facing) @ motion.pose[f"upper_arm.{side}"]
         usual = rotations.nearest(smooth(local, 2 * COURSE / motion.step))
         swing = rotations.to_vector(local @ inverse(usual)) * (manner.arm_swing - 1)
-        pose = pose.turned(arm, rotations.from_vector(apply(facing, most * np.tanh(swing / most))))
+        pose = pose.turned(
+            arm, rotations.from_vector(apply(facing, FURTHEST_SWING * np.tanh(swing / FURTHEST_SWING)))
+        )
         bent = bend_angle(pose[f"upper_arm.{side}"], pose[f"forearm.{side}"])
         pose = bend_elbow(
             pose,
             side,
-            (bent - smooth(bent, 2 * COURSE / motion.step)) * np.clip(manner.arm_swing - 1, -1, most)
+            (bent - smooth(bent, 2 * COURSE / motion.step))
+            * np.clip(manner.arm_swing - 1, -1, FURTHEST_SWING)
             + np.radians(manner.elbow_bend),
         )
         pose = pose.turned(
@@ -177,22 +163,14 @@ def _feet(motion: Motion, pose: Pose, manner: Manner, facing: Array) -> tuple[Po
     return pose, ankles
 
 
-def restyled(motion: Motion, manner: Manner, is_gait: bool = True) -> Motion:
+def restyled(motion: Motion, manner: Manner) -> Motion:
     """Apply every dial but the three of timing: cadence, stance, and a limp's uneven beat."""
     if manner == Manner():
         return motion
     facing = course(motion)
-    pose, ankles = _feet(
-        motion,
-        _arms(motion, _trunk(motion, manner, facing), manner, facing, FURTHER[is_gait]),
-        manner,
-        facing,
-    )
-    hips = _hips(motion, manner if is_gait else replace(manner, bounce=1), facing)
-    if not is_gait:
-        rise, flight = _action_rise(motion, manner.bounce - 1)
-        hips[:, 2] += rise
-        ankles[..., 2] += flight[:, None]
+    pose = _arms(motion, _trunk(motion, manner, facing), manner, facing)
+    pose, ankles = _feet(motion, pose, manner, facing)
+    hips = _hips(motion, manner, facing)
     hips[:, 2] += (ankles - ankles_of(motion))[..., 2].mean() * bool(manner.tiptoe) * TIPTOE_RISE
     # The hips move back under a forward lean, and each step covers more ground.
     hips -= (

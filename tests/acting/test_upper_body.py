@@ -10,14 +10,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from refpipe.acting.both_hands import with_hands_placed
 from refpipe.acting.fingers import cheapest_path, with_fingers
+from refpipe.acting.hand_fit import MARKS, angles_of, marks_of
+from refpipe.acting.hands import with_wrists
 from refpipe.acting.refinement import Errors, correction
+from refpipe.acting.seen_hands import seen_hands
 from refpipe.acting.upper_body import from_the_waist_up
-from refpipe.body.hands import FINGERS, PHALANGES, curls_of, designs, joints_of, shape_with_curls, shapes
+from refpipe.body.hands import curls_of, designs, joints_of, shape_with_curls, shapes
+from refpipe.body.limbs import ARMS, reaching
 from refpipe.core.arrays import norm
-from refpipe.core.filmed.closeups import FINGERTIPS, KNUCKLES, MIDDLE_JOINTS, THUMB_TIP, Closeups
+from refpipe.core.contacts import Contact, OtherPart, of_kind
+from refpipe.core.filmed.closeups import FINGERTIPS, MIDDLE_JOINTS, THUMB_TIP, Closeups
 from refpipe.core.filmed.framing import framing_of
 from refpipe.core.filmed.track import LEGS, pairs
+from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply
 from refpipe.settings.model import TRACKED_HANDS, Settings, choices
 from refpipe.solving.solve import solve
 from tests.synthetic import filmed, walker
@@ -83,21 +90,21 @@ def test_every_shape_is_a_preset():
     assert set(choices(Settings, "hands")) == {*shapes(), *TRACKED_HANDS}
 
 
-def left_hand(name):
-    """Return the landmarks of a designed shape, in metres: fingers up, and the palm to the lens."""
+def left_hand(name, angles=None):
+    """Return the landmarks of a shape, in metres: fingers up, and the palm half turned to the lens."""
     design, points = designs()[name], np.zeros((21, 3))
-    fan = 2.0 if design.cues.get("spread") else 1.0
-    for number, finger in enumerate(FINGERS):
-        knuckle = np.array([0.03 - 0.02 * number, -0.09, 0])
-        headings = design.angles[joints_of(finger)].cumsum()
-        links = np.column_stack(
-            [np.full(3, knuckle[0] * (fan - 1) / 0.085), -np.cos(headings), -np.sin(headings)]
-        )
-        chain = knuckle + np.cumsum(links * PHALANGES[:, None] * 0.085, 0)
-        points[[KNUCKLES[number], MIDDLE_JOINTS[number], FINGERTIPS[number]]] = knuckle, chain[0], chain[2]
-    beside = points[FINGERTIPS[0]] if design.cues.get("pinched") else points[MIDDLE_JOINTS[0]] + [0, 0.04, 0]
-    points[THUMB_TIP] = beside + ([0.08, 0, 0] if design.cues.get("thumb-out") else 0)
-    return points * [-1, 1, 1]
+    points[MARKS] = 0.09 * marks_of(design.angles if angles is None else angles, "L")
+    beside = points[FINGERTIPS[0]] if design.cues.get("pinched") else points[MIDDLE_JOINTS[0]] + [0, 0, 0.04]
+    points[THUMB_TIP] = beside + ([0, -0.08, 0] if design.cues.get("thumb-out") else 0)
+    return points @ (about(FORWARD, 0.7) @ about(LEFT, np.pi / 2)).T
+
+
+def read(times, hands, trust, in_3d=None):
+    """Return the walk, and the hands that these readings show."""
+    scene = walk_without_feet()[1]
+    pixels = hands * 1000 + [960, 540, 0]
+    closeups = Closeups(times, pixels, hands if in_3d is None else in_3d, trust, np.zeros(0), (1920, 1080))
+    return scene.lead, seen_hands(scene.lead, scene.camera, closeups)
 
 
 @pytest.mark.parametrize("name", [name for name in designs() if name != "relaxed"])
@@ -107,7 +114,7 @@ def test_noisy_readings_snap_to_one_designed_shape_after_another(name):
     hands = np.array([[left_hand("relaxed" if time < 0.95 else name)] * 2 for time in times])
     hands += np.random.default_rng(0).normal(0, 0.003, hands.shape)
     trust = np.tile([1.0, 0.0], (len(times), 1))
-    shaped = with_fingers(motion, Closeups(times, hands * 1000, hands, trust, np.zeros(0), (1920, 1080)))
+    shaped = with_fingers(*read(times, hands, trust))
     assert [(shape.side, shape.name) for shape in shaped.hand_shapes] == [("L", "relaxed"), ("L", name)]
     assert shaped.hand_shapes[1].start == pytest.approx(0.95, abs=0.03)
 
@@ -120,6 +127,48 @@ def test_one_wild_reading_does_not_delay_a_fist():
     )
     trust = np.tile([1.0, 0.0], (len(times), 1))
     trust[10] = 0.9, 0
-    shaped = with_fingers(motion, Closeups(times, hands * 1000, hands, trust, np.zeros(0), (1920, 1080)))
+    shaped = with_fingers(*read(times, hands, trust))
     assert [shape.name for shape in shaped.hand_shapes] == ["flat", "fist"]
     assert shaped.hand_shapes[1].start < 1.1
+
+
+def both_hands(shape, apart=(0, 0, 0)):
+    times = np.arange(0, 1.9, 0.1)
+    return times, np.array([[shape + apart, shape * [-1, 1, 1]]] * len(times)), np.ones((len(times), 2))
+
+
+def test_a_flat_hand_stays_flat_though_the_models_3d_answer_is_a_claw():
+    times, hands, trust = both_hands(left_hand("flat"))
+    shaped = with_fingers(*read(times, hands, trust, in_3d=both_hands(left_hand("grip"))[1]))
+    assert max(curls_of(np.array(shape.angles)).max() for shape in shaped.hand_shapes) < np.radians(30)
+
+
+def test_straight_fingers_that_bend_at_the_knuckles_are_no_fist():
+    folded = angles_of(np.radians([75] * 4), np.radians([10] * 4), np.array(0.0))
+    (shape,) = with_fingers(*read(*both_hands(left_hand("flat", folded)))).shapes_of("L")
+    knuckle, middle, _ = np.degrees(shape.angles[joints_of("middle")])
+    assert knuckle > 55 and middle < 35
+
+
+def test_a_hand_that_is_keyed_unlike_the_picture_is_doubted():
+    motion, hands = read(*both_hands(left_hand("flat")))
+    cameras, fists = walk_without_feet()[1].cameras, with_fingers(*read(*both_hands(left_hand("fist"))))
+    right, wrong = (with_wrists(one, cameras, hands, 1.0) for one in (with_fingers(motion, hands), fists))
+    assert wrong.doubted("hand.L").mean() > 0.9 > right.doubted("hand.L").mean()
+
+
+def test_near_hands_lie_as_the_picture_has_them_and_open_hands_that_are_apart_hold_nothing():
+    camera = walk_without_feet()[1].camera
+    motion, hands = read(*both_hands(left_hand("flat"), apart=(0, -0.06, 0)))
+    ahead = motion.joints()["collar"] + apply(motion.pose["chest"], 0.3 * FORWARD - 0.2 * UP)
+    for arm in ARMS:
+        motion = replace(motion, pose=reaching(motion.body, motion.pose, arm, ahead))
+    at, when = with_hands_placed(motion, camera, *hands, 1920).joints(), len(motion.times) // 2
+    left, right = (camera.project(when, at[f"grip.{side}"][when], (1920, 1080)) for side in "LR")
+    assert left[1] - right[1] == pytest.approx(-60, abs=10)
+
+    motion, hands = read(*both_hands(left_hand("flat"), apart=(0.4, 0, 0)))
+    clasped = replace(
+        motion, contacts=(*motion.contacts, Contact(0.2, 1.6, "hand.L", OtherPart("hand.R", 0.1)))
+    )
+    assert not of_kind(with_hands_placed(clasped, camera, *hands, 1920).contacts, OtherPart)

@@ -8,14 +8,18 @@ import pytest
 from refpipe.blender.keying.action import key_action
 from refpipe.blender.keying.curves import curves_of
 from refpipe.blender.keying.performance import Performance
+from refpipe.blender.keying.spline.contacts import played
 from refpipe.blender.rigs.kinds import rig_for
+from refpipe.blocking.segment import segment
+from refpipe.core.arrays import norm
 from refpipe.core.blocking import Blocking, Key, Timeline
 from refpipe.core.contacts import Contact, Ground, Spot, in_order, point
 from refpipe.core.options import Options
+from refpipe.core.rotations import LEFT, about
 from refpipe.core.scene import Scene
 from tests import rigs
 from tests.skeletons import Figure
-from tests.synthetic import walker
+from tests.synthetic import punch, walker
 
 SECONDS = 1.0
 
@@ -65,8 +69,35 @@ def test_random_contact_spans_are_keyed_and_splined(build, seeds):
         performance = Performance.of(Scene((motion,)), blocking, rig.rest, Options(interpolation="spline"))
         curves = curves_of(key_action(rig, performance, f"seed {seed}"))
         frames = range(blocking.keys[0].frame, blocking.keys[-1].frame + 1)
-        played = np.array([[curve.evaluate(frame) for curve in curves] for frame in frames])
-        assert np.isfinite(played).all(), seed
+        values = np.array([[curve.evaluate(frame) for curve in curves] for frame in frames])
+        assert np.isfinite(values).all(), seed
         for hold in blocking.holds:
-            held = played[hold.start - frames.start : hold.end - frames.start + 1]
-            assert np.ptp(held, axis=0).max() < 1e-4, seed
+            at = played(rig, performance, np.arange(hold.start, hold.end + 1)).at
+            moved = {joint: norm(path - path[0]).max() / rig.rest.body.leg for joint, path in at.items()}
+            assert max(moved[joint] for joint in ("head", "wrist.L", "wrist.R")) < 0.035, seed
+            assert max(moved["ankle.L"], moved["ankle.R"]) < 0.004, seed
+
+
+def splined(motion, **options):
+    rig, blocking = rig_for(rigs.character()), segment(motion, Timeline(24))[0]
+    options = Options(**{"interpolation": "spline"} | options)
+    performance = Performance.of(Scene((motion,)), blocking, rig.rest, options)
+    action = key_action(rig, performance, "splined")
+    frames = np.arange(blocking.keys[-1].frame + 1)
+    return blocking, action, played(rig, performance, frames).at
+
+
+def test_a_hold_drifts_as_the_performer_did_and_a_hit_arrives_at_speed_on_broken_tangents():
+    motion = punch(1.0, 0.5)
+    sinking = about(LEFT, 0.06 * (motion.times - 1).clip(0, 0.5) / 0.5)
+    motion = replace(motion, pose=motion.pose.turned(["upper_arm.R", "forearm.R", "hand.R"], sinking))
+    blocking, action, at = splined(motion)
+    hold = next(hold for hold in blocking.holds if hold.kind == "peak")
+    wrist, steps = at["wrist.R"], norm(np.diff(at["wrist.R"], axis=0))
+    assert -0.03 < wrist[hold.end, 2] - wrist[hold.start, 2] < -0.002
+    assert steps[hold.start - 1] > 0.5 * steps.max() and steps[hold.start] < 0.01
+    arm = next(one for one in curves_of(action) if 'upper_arm_fk.R"].rotation' in one.data_path)
+    assert {key.co.x: key.handle_left_type for key in arm.keyframe_points}[hold.start] == "FREE"
+
+    _, _, stepped = splined(motion, interpolation="stepped")
+    assert np.array_equal(stepped["wrist.R"][hold.start], stepped["wrist.R"][hold.end])

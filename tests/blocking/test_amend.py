@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refpipe.blender.keying.spline.slopes import fitted_slopes
+from refpipe.blender.keying.spline.slopes import Fit
 from refpipe.blocking.amend import Amendments, amended
 from refpipe.core.blocking import Blocking, Hold, Key, Timeline
 from refpipe.core.errors import UsageError
@@ -77,5 +77,7 @@ def test_corrections_as_people_type_them():
 def test_fitted_handles_give_a_parabola_back(speed, bend):
     keys, frames = np.array([0, 7, 12, 20]), np.arange(21)
     path = (speed * frames + bend * frames**2)[:, None]
-    slopes = fitted_slopes(keys, path[keys], frames, path, np.zeros(4, bool))
-    assert slopes[:, 0] == pytest.approx(speed + 2 * bend * keys, abs=0.1)
+    handles = Fit.of(keys, frames, np.zeros(4, bool), np.full(3, 1 / 3)).handles(
+        path[keys] + keys[:, None] * 1e-9, path
+    )
+    assert [one.leaving[0] for one in handles] == pytest.approx(speed + 2 * bend * keys, abs=0.1)

@@ -5,7 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from refpipe.body.clearance import Bulk, ways_off
+from refpipe.body.limbs import ARMS, reaching
 from refpipe.body.reproportion import reproportioned
+from refpipe.core.arrays import norm
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, LEFT, UP
 from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Body, Pose, bend_limb
@@ -35,3 +38,25 @@ def test_hands_that_touch_still_do_whatever_the_arms(arms, shoulders):
     assert palms_apart(performer)[30] < 0.06
     assert palms_apart(character)[30] == pytest.approx(palms_apart(performer)[30], abs=0.005)
     assert character.pose["forearm.L"][0] == pytest.approx(performer.pose["forearm.L"][0], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ([0.1, -0.02, 0.8], [-0.3, 0, 0.9]),
+        ([0.12, -0.1, 1.7], [-0.3, 0, 0.9]),
+        ([0, -0.3, 1.1], [0.01, -0.3, 1.11]),
+    ],
+    ids=["thigh", "head", "hands"],
+)
+def test_a_free_hand_leaves_the_characters_own_thigh_and_head_and_its_other_hand(left, right):
+    motion, bulk = clap(), Bulk(0.1, (0, 0, 0.15), (0.2, 0.2, 0.2))
+    body, pose = replace(motion.body, upper_arm=0.36, forearm=0.32), motion.pose
+    for arm, place in zip(ARMS, (left, right), strict=True):
+        pose = reaching(body, pose, arm, np.tile(place, (len(motion.times), 1)))
+    motion = replace(motion, body=body, pose=pose)
+
+    def deepest(one):
+        return max(norm(way).max() for side in SIDES for *_, way in ways_off(one, one.joints(), bulk, side))
+
+    assert deepest(motion) > 0.025 and deepest(reproportioned(motion, body, bulk)) < 0.005

@@ -15,14 +15,12 @@ from refpipe.core.filmed.track import MIRRORED, body_height, pairs
 from refpipe.core.manner import Manner
 from refpipe.core.rotations import FORWARD, LEFT, UP, about, heading
 from refpipe.core.skeleton import OUTWARD, SIDES, bend_angle, joints
-from refpipe.cycles.generate import standard_loop
-from refpipe.pipeline.cycle.gaits import standing
 from refpipe.quality.motion import self_intersections
 from refpipe.solving import solve as solving
-from refpipe.styling.restyle import restyled
+from refpipe.styling.exaggerate import pushed_action
 from refpipe.styling.weight import inclined, loaded
 from tests.support import ARMS, LEGS, degrees_apart, limbs, needs_shared
-from tests.synthetic import filmed, mocap, walker
+from tests.synthetic import filmed, mocap, punch, walker
 
 
 def solve(track):
@@ -161,20 +159,6 @@ def test_on_stairs_feet_land_at_different_heights():
     assert np.ptp([plant.target.ball[2] for plant in motion.plants]) == pytest.approx(true_rise, abs=0.12)
 
 
-def punch(reach_at, held):
-    """A standing figure whose right arm goes out, stays out for a time, and comes back."""
-    motion = standing(standard_loop("walk").body, Manner(sway=0), 72, 24, "L")
-    motion = motion.part(slice(*np.searchsorted(motion.times, (0, 2.5))))
-    out = np.interp(
-        motion.times, [reach_at - 0.2, reach_at, reach_at + held, reach_at + held + 0.25], [0, 1, 1, 0]
-    )
-    upper = about(LEFT, -1.5 * out)
-    return replace(
-        motion,
-        pose=motion.pose.with_parts({"upper_arm.R": upper, "forearm.R": upper @ about(LEFT, -2 * (1 - out))}),
-    )
-
-
 def test_a_held_punch_gets_its_extremes_and_holds_and_no_more():
     blocking = segment(punch(1.0, 0.3), Timeline(24))[0]
     assert blocking.action == "other" and [hold.kind for hold in blocking.holds] == ["still", "peak", "still"]
@@ -206,6 +190,7 @@ def test_arms_stay_out_of_the_trunk_or_are_warned_of():
 
 def test_an_exaggerated_punch_keeps_its_aim_and_its_stance():
     plain = punch(1.0, 0.3)
-    pushed = restyled(plain, Manner(bounce=2, arm_swing=2), is_gait=False)
+    keys = segment(plain, Timeline(24))[0].keys
+    pushed = pushed_action(plain, keys, Manner(bounce=2, arm_swing=2), 1, 1, None)
     assert degrees_apart(pushed.pose["upper_arm.R"][..., 2], plain.pose["upper_arm.R"][..., 2]).max() < 15
     assert abs(pushed.pose.hips - plain.pose.hips).max() < 0.01

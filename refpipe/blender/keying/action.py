@@ -60,11 +60,12 @@ def travelled(rig: Rig, performance: Performance, controls: Controls, frame: int
 
 
 def _key_poses(rig: Rig, performance: Performance, nudges: Nudges) -> dict[int, Controls]:
-    keys = performance.blocking.keys
-    frames, times = np.array([key.frame for key in keys]), [key.pose_time for key in keys]
-    solved = rig.solve(performance.poses(np.array(times), frames, nudges))
-    # A hold repeats the controls of the first key that has its pose.
-    poses = {key.frame: one_of(solved, times.index(key.pose_time)) for key in keys}
+    frames = [key.frame for key in performance.blocking.keys]
+    solved = rig.solve(performance.played(np.array(frames), nudges))
+    poses = {frame: one_of(solved, number) for number, frame in enumerate(frames)}
+    # A hold that does not drift repeats the controls of the key that has its pose.
+    for frame, posed in performance.blocking.repeats.items():
+        poses[frame] = poses[frame if performance.drifts_on(frame) else posed]
     if performance.blocking.cycle_frames:
         poses[max(poses)] = poses[min(poses)]
     return {frame: travelled(rig, performance, controls, frame) for frame, controls in poses.items()}
@@ -74,8 +75,7 @@ def _breakdowns(rig: Rig, performance: Performance, frames: list[int], nudges: N
     """Return whole poses for these frames, less any foot that is planted, which has keys of its own."""
     if not frames:
         return {}
-    times = performance.blocking.time_of(np.array(frames))
-    solved = rig.solve(performance.poses(times, np.array(frames), nudges))
+    solved = rig.solve(performance.played(np.array(frames), nudges))
     poses = {frame: one_of(solved, number) for number, frame in enumerate(frames)}
     if not rig.root:
         poses = {frame: travelled(rig, performance, controls, frame) for frame, controls in poses.items()}
@@ -93,10 +93,8 @@ def _breakdowns(rig: Rig, performance: Performance, frames: list[int], nudges: N
 
 def _switch_channels(rig: Rig, performance: Performance, kinds: dict[int, str]) -> Channels:
     """Key every switch. An arm is on IK from the key on which its hand is held to the next."""
-    frames, posed = np.array(sorted(kinds)), {key.frame: key.pose_time for key in performance.blocking.keys}
-    times = np.array(
-        [posed.get(f, t) for f, t in zip(frames, performance.blocking.time_of(frames), strict=True)]
-    )
+    frames = np.array(sorted(kinds))
+    times = performance.moments(frames)
     on_ik = {switch: performance.hand_held(side, times) for side in SIDES for switch in rig.ik_switch(side)}
     on_ik = on_ik if travels(performance.options.parts) else {}  # another action's hips would leave it behind
     channels = {}
@@ -118,7 +116,7 @@ def _performed(rig: Rig, performance: Performance) -> dict[int, Controls]:
     """Return the pose of every frame."""
     keys = performance.blocking.keys
     frames = np.arange(keys[0].frame, keys[-1].frame + 1)
-    solved = rig.solve(performance.poses(performance.blocking.time_of(frames), frames))
+    solved = rig.solve(performance.played(frames))
     return {
         frame: travelled(rig, performance, one_of(solved, n), frame)
         for n, frame in enumerate(frames.tolist())
@@ -128,9 +126,8 @@ def _performed(rig: Rig, performance: Performance) -> dict[int, Controls]:
 def _shape_curves(rig: Rig, performance: Performance, channels: Channels, performed: Channels) -> None:
     """Aim a shot's handles. Feet on IK have rules of their own, which keep them planted."""
     feet = {name for side in SIDES for name in rig.controls_of(f"foot.{side}")} if rig.feet else set()
-    for path, every_frame in performed.items():
-        if every_frame.group not in (*feet, rig.root):
-            fit_handles(channels[path], every_frame)
+    paths = (path for path, channel in performed.items() if channel.group not in (*feet, rig.root))
+    fit_handles(performance, [(channels[path], performed[path]) for path in paths])
 
 
 def _give_way(
@@ -157,13 +154,16 @@ def _all_channels(
     planted = []
     if performance.options.splined and rig.feet:
         planted = spline.add_foot_breakdowns(rig.feet, performance, poses, nudges)
+        keyed = {key.frame for key in performance.blocking.keys}
+        poses = {
+            f: controls for f, controls in poses.items() if f in keyed or not performance.blocking.is_held(f)
+        }
     for frame, controls in _breakdowns(rig, performance, sorted(between), nudges).items():
         poses[frame] = controls | poses.get(frame, {})
     if performance.options.splined and not rig.feet:
-        legs, frames = lower_body(rig), leg_frames(performance.blocking)
+        legs, frames = lower_body(rig), leg_frames(performance)
         for frame, controls in _breakdowns(rig, performance, frames, nudges).items():
             poses.setdefault(frame, {name: controls[name] for name in controls if name in legs})
-    poses = {frame: controls for frame, controls in poses.items() if not performance.blocking.is_held(frame)}
     channels = channels_of(
         rig.armature, poses, kinds, "BEZIER" if performance.options.splined else "CONSTANT", {}
     )
@@ -185,6 +185,7 @@ def put_on_euler(rig: Rig, performance: Performance) -> None:
 
 def key_action(rig: Rig, performance: Performance, name: str, own: OwnKeys | None = None) -> bpy.types.Action:
     """Key a new action, and make it the rig's own. Any keys of the animator's `own` stand as they are."""
+    performance = replace(performance, frozen=frozenset(own.posed if own else ()))
     blocking, cyclic = performance.blocking, bool(performance.blocking.cycle_frames)
     switches, keyed = (
         rig.switches(performance.options.arms, performance.options.legs),
@@ -213,7 +214,7 @@ def key_action(rig: Rig, performance: Performance, name: str, own: OwnKeys | Non
             if splined and not cyclic
             else {}
         )
-        between = contact_ends(performance) - keyed if splined else set()
+        between = {f for f in contact_ends(performance) - keyed if splined and not blocking.is_held(f)}
         channels, planted = rewrite({}, between)
         while splined and (astray := frames_astray(rig, performance, keyed | between)):
             between |= astray

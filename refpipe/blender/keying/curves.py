@@ -10,12 +10,28 @@ from bpy_extras import anim_utils
 
 from refpipe.core.arrays import Array
 
+# The share of the way to the next key that a handle spans, under which time runs evenly along the curve.
+EVEN_HANDLE = 1 / 3
+
+
+@dataclass(frozen=True)
+class Handles:
+    """The slopes of a key, for each frame. Where they differ, its tangents are broken."""
+
+    arriving: Array
+    leaving: Array
+    lengths: tuple[float, float] = (EVEN_HANDLE, EVEN_HANDLE)
+
+    @classmethod
+    def smooth(cls, slope: Array) -> "Handles":
+        return cls(slope, slope)
+
 
 @dataclass(frozen=True)
 class Point:
     values: Array
     kind: str = "KEYFRAME"
-    slope: Array | None = None  # a frame; None leaves the handles to Blender
+    handles: Handles | None = None  # None leaves them to Blender
 
 
 @dataclass
@@ -57,18 +73,20 @@ def code_of(name: str, value: str) -> int:
     return int(bpy.types.Keyframe.bl_rna.properties[name].enum_items[value].value)
 
 
-def _set_slopes(curve: bpy.types.FCurve, frames: list[int], points: list[Point], axis: int) -> None:
+def _set_handles(curve: bpy.types.FCurve, frames: list[int], points: list[Point], axis: int) -> None:
     gaps = np.diff(frames).tolist() or [1]
     for key, point, before, after in zip(
         curve.keyframe_points, points, gaps[-1:] + gaps, gaps + gaps[:1], strict=False
     ):
-        if point.slope is None or np.isnan(point.slope[axis]):
+        if not (handles := point.handles):
             continue
-        frame, value = key.co
+        (frame, value), arriving, leaving = key.co, handles.arriving[axis], handles.leaving[axis]
+        back, on = before * handles.lengths[0], after * handles.lengths[1]
         key.handle_left_type = key.handle_right_type = "FREE"
-        key.handle_left = frame - before / 3, value - point.slope[axis] * before / 3
-        key.handle_right = frame + after / 3, value + point.slope[axis] * after / 3
-        key.handle_left_type = key.handle_right_type = "ALIGNED"
+        key.handle_left = frame - back, value - arriving * back
+        key.handle_right = frame + on, value + leaving * on
+        if arriving == leaving:
+            key.handle_left_type = key.handle_right_type = "ALIGNED"
 
 
 def write(action: bpy.types.Action, channels: Sequence[Channel], cyclic: bool = False) -> None:
@@ -94,8 +112,8 @@ def write(action: bpy.types.Action, channels: Sequence[Channel], cyclic: bool = 
                     "REPEAT_OFFSET" if abs(column[-1] - column[0]) > 1e-5 else "REPEAT"
                 )
             curve.update()
-            if channel.interpolation == "BEZIER" and any(point.slope is not None for point in points):
-                _set_slopes(curve, frames, points, axis)
+            if channel.interpolation == "BEZIER" and any(point.handles for point in points):
+                _set_handles(curve, frames, points, axis)
 
 
 def hold_poses(action: bpy.types.Action, first: int, frames: int) -> None:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from refpipe.blender.keying.cameras import cameras_fitted
 from refpipe.blender.rigs.rest import Rest
+from refpipe.body.drift import drifted
 from refpipe.body.hands import fingers_at
 from refpipe.body.limbs import legs_to
 from refpipe.body.reproportion import reproportioned
@@ -58,13 +60,14 @@ class Performance:
     floor: float  # the height of the lowest ground
     banks: dict[Side, Array] = field(default_factory=dict)  # of each foot at each sample, as vectors
     rough: Sequence[tuple[Side, Span]] = ()  # the swings that no curve through a few keys would follow
+    frozen: frozenset[int] = frozenset()  # frames that were posed by hand. A hold on one does not drift
 
     @classmethod
     def of(cls, scene: Scene, blocking: Blocking, rest: Rest, options: Options) -> "Performance":
         turn = float(rest.heading if options.heading is None else np.radians(options.heading))
         place = rest.ground if options.at is None else np.array(options.at) / rest.metres
         filmed = scene.placed(scale=rest.real_body.leg / scene.lead.body.leg)
-        motion = reproportioned(filmed.lead, rest.real_body)
+        motion = reproportioned(filmed.lead, rest.real_body, rest.bulk.scaled(rest.metres))
         scene = Scene((motion,), cameras_fitted(motion, filmed, rest, blocking))
         lowest = float(place[2]) + scene.floor / rest.metres
         return cls(scene.placed(turn, place, 1 / rest.metres), blocking, options, lowest)
@@ -99,8 +102,41 @@ class Performance:
 
     def poses(self, times: Array, frames: Array, nudges: Nudges | None = None) -> Poses:
         """Return the poses of these moments and the ground under them, as they are keyed on these frames."""
+        return self._on_the_ground(self.motion.at(times), times, frames, nudges)
+
+    def moments(self, frames: Array) -> Array:
+        """Return the moment whose pose each of these frames has. A hold keeps its first."""
+        times = self.blocking.time_of(frames)
+        for posed, last in self.blocking.held_poses:
+            times[(frames >= posed.frame) & (frames <= last.frame)] = posed.pose_time
+        return times
+
+    @cached_property
+    def _drifting(self) -> list[range]:
+        """The frames of each hold that drifts, as those of a shot's spline pass do."""
+        holds = (range(posed.frame, last.frame + 1) for posed, last in self.blocking.held_poses)
+        is_spline_pass = self.options.splined and not self.blocking.cycle_frames
+        return [frames for frames in holds if is_spline_pass and self.frozen.isdisjoint(frames)]
+
+    def drifts_on(self, frame: int) -> bool:
+        return any(frame in frames for frames in self._drifting)
+
+    def played(self, frames: Array, nudges: Nudges | None = None) -> Poses:
+        """Return the poses that the action should show on these frames."""
+        pose = self.motion.at(times := self.moments(frames))
+        for hold in self._drifting:
+            next_key = min(
+                (key.frame for key in self.blocking.keys if key.frame >= hold.stop), default=hold.stop
+            )
+            if (inside := (frames > hold.start) & (frames < next_key)).any():
+                moments = self.blocking.time_of(np.arange(hold.start, next_key + 1))
+                drift, rows = drifted(self.motion, moments, len(hold)), frames[inside] - hold.start
+                pose.hips[inside], pose.rotations[inside] = drift.hips[rows], drift.rotations[rows]
+        return self._on_the_ground(pose, times, frames, nudges)
+
+    def _on_the_ground(self, pose: Pose, times: Array, frames: Array, nudges: Nudges | None) -> Poses:
         carried, footings = self.carried(frames), {}
-        pose, level = self.motion.at(times).moved(-carried), np.zeros((len(self.motion.times), 3))
+        pose, level = pose.moved(-carried), np.zeros((len(self.motion.times), 3))
         for side in SIDES:
             bank = from_vector(interpolate(times, self.motion.times, self.banks.get(side, level)))
             pose = pose.turned(sided(("foot", "toe"), side), bank)

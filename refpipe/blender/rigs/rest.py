@@ -1,12 +1,13 @@
 """A rig at rest, in refpipe's terms: its proportions, and how each part lies."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import bpy
 import numpy as np
 
+from refpipe.blender.rigs.girths import bulk_of, middle, trunk_girth, without_arms
 from refpipe.blender.scene.skins import skin_at_rest, unit_metres
+from refpipe.body.clearance import Bulk
 from refpipe.core.arrays import Array, across, norm, unit
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RigError
@@ -18,13 +19,6 @@ EVEN_SCALE = 0.01
 # The cosine of the furthest that a trunk leans at rest: beyond 53 degrees it is not a standing figure's.
 LEAST_UPRIGHT = 0.6
 BELLY_SHARE = 0.44  # of the trunk, below the waist
-# The trunk's width and depth in widths of the shoulders, for a rig with too little skin to measure.
-USUAL_GIRTH, FEWEST_POINTS = np.array([0.75, 0.53]), 20
-# Skin is the trunk's up to this share of its height, and out to this many times the shoulder joints.
-ARMPIT, BEYOND_SHOULDER = 0.75, 1.1
-ARM_FLESH = 0.2  # of the upper arm's length: skin this near an arm's bones is the arm's
-# Percentiles leave out a stray strap or hilt, and an arm may press this far into what is left.
-GIRTH_PERCENTILES, YIELD = (2, 98), 0.95
 LIKELY_LEG_METRES = 0.12, 4.0  # from a doll's to a giant's. A mistake of units is tenfold or more
 
 
@@ -36,9 +30,10 @@ class Stance:
 
 @dataclass(frozen=True)
 class Rest:
-    """Rotations are in the armature's own space; `body` is in the world's units."""
+    """Rotations are in the armature's own space; `body` and `bulk` are in the world's units."""
 
     body: Body
+    bulk: Bulk
     parts: dict[str, Array]  # the rotation that each part of a `Pose` has when the rig is at rest
     ground: Array  # the point of the world on which the figure stands
     height: float  # from there to the top of its head, or of its hat
@@ -92,35 +87,14 @@ def _side_parts(at: Joints, side: Side, least_bend: float) -> dict[str, Array]:
     return {f"{part}.{side}": rotation for part, rotation in parts.items()}
 
 
-def _middle(at: Joints, joint: str) -> Array:
-    return np.asarray((at[f"{joint}.L"] + at[f"{joint}.R"]) / 2)
-
-
-def _girth(skin: Array, at: Joints) -> Array:
-    """Return the trunk's width and depth, from the skin around the spine."""
-    hips, collar = _middle(at, "thigh"), _middle(at, "upper_arm")
-    width, upper_arm = norm(at["upper_arm.L"] - at["upper_arm.R"]), norm(at["forearm.L"] - at["upper_arm.L"])
-    height = (skin[:, 2] - hips[2]) / (collar[2] - hips[2])
-    trunk = (height > 0) & (height < ARMPIT) & (abs(skin[:, 0] - hips[0]) < BEYOND_SHOULDER * width / 2)
-    for side in SIDES:  # an arm that hangs beside the ribs is not ribs
-        arm = [at[f"{joint}.{side}"] for joint in ("upper_arm", "forearm", "hand", "knuckles")]
-        for start, end in pairwise(arm):
-            along = end - start
-            nearest = start + np.outer(((skin - start) @ along / (along @ along)).clip(0, 1), along)
-            trunk &= norm(skin - nearest) > ARM_FLESH * upper_arm
-    if trunk.sum() <= FEWEST_POINTS:
-        return np.asarray(USUAL_GIRTH * width)
-    return np.asarray(YIELD * np.ptp(np.percentile(skin[trunk, :2], GIRTH_PERCENTILES, axis=0), axis=0))
-
-
 def _body(at: Joints, skin: Array, ahead: Array) -> Body:
     """Return the proportions in the armature's units. `ahead` is the way that the left foot points."""
 
     def length(start: str, end: str) -> float:
         return float(np.mean([norm(at[f"{end}.{side}"] - at[f"{start}.{side}"]) for side in SIDES]))
 
-    collar, ankle, ball, heel = _middle(at, "upper_arm"), at["foot.L"], at["toe.L"], at["heel.L"]
-    trunk = float(norm(collar - _middle(at, "thigh")))
+    collar, ankle, ball, heel = middle(at, "upper_arm"), at["foot.L"], at["toe.L"], at["heel.L"]
+    trunk = float(norm(collar - middle(at, "thigh")))
     body = Body(
         hip_width=float(norm(at["thigh.L"] - at["thigh.R"])),
         thigh=length("thigh", "shin"),
@@ -139,7 +113,7 @@ def _body(at: Joints, skin: Array, ahead: Array) -> Body:
         forearm=length("forearm", "hand"),
         hand=length("hand", "knuckles"),
     )
-    wide, deep = _girth(skin, at)
+    wide, deep = trunk_girth(skin, at)
     return replace(body, trunk_width=float(wide), trunk_depth=float(deep))
 
 
@@ -182,16 +156,18 @@ def measure(armature: bpy.types.Object, landmarks: Joints, stance: Stance, least
     placed, standing = stance.placed, stance.standing
     scales = _even_scale(armature.name, placed)
     at = {name: point @ standing for name, point in landmarks.items()}
-    trunk = _middle(at, "upper_arm") - _middle(at, "thigh")
+    trunk = middle(at, "upper_arm") - middle(at, "thigh")
     if unit(trunk)[2] < LEAST_UPRIGHT:
         raise quadruped(armature.name)
     parts = dict.fromkeys(("pelvis", "chest", "neck", "head"), np.eye(3))
     for side in SIDES:
         parts |= _side_parts(at, side, least_bend)
     skin = skin_at_rest(armature) @ standing
-    body = _body(at, skin, parts["foot.L"] @ FORWARD)
+    armless = without_arms(skin, at)
+    body = _body(at, armless, parts["foot.L"] @ FORWARD)
     return Rest(
         body=body.scaled(float(scales.mean())),
+        bulk=bulk_of(armless, at).scaled(float(scales.mean())),
         parts={part: standing @ rotation for part, rotation in parts.items()},
         ground=placed[:3, 3] + UP * at["heel.L"][2] * scales.mean(),
         height=float((skin[:, 2].max(initial=at["crown"][2]) - at["heel.L"][2]) * scales.mean()),

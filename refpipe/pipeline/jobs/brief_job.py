@@ -33,6 +33,7 @@ INHERITED = (
     "speed",
     "symmetric",
     "exaggerate",
+    "snap",
     "load",
     "incline",
     "overlap",

@@ -94,14 +94,19 @@ def _on_hands(scene: Scene, settings: Settings) -> Acted:
 
 
 def _with_closeups(scene: Scene, track: Track, closeups: Closeups, settings: Settings) -> Acted:
+    from refpipe.acting.both_hands import with_hands_placed
     from refpipe.acting.fingers import with_fingers
     from refpipe.acting.hands import with_wrists
     from refpipe.acting.head import with_head
+    from refpipe.acting.seen_hands import seen_hands
 
     motion = with_head(scene.lead, scene.cameras[0], closeups, track)
     if settings.hands not in TRACKED_HANDS:
         return Acted(scene.with_lead(motion))
-    motion = with_wrists(with_fingers(motion, closeups), scene.cameras, closeups)
+    hands = seen_hands(motion, scene.cameras[0], closeups)
+    motion = with_wrists(with_fingers(motion, hands), scene.cameras, hands, closeups.novelty)
+    if hands[1:]:
+        motion = with_hands_placed(motion, scene.cameras[0], hands[0], hands[1], closeups.size[0])
     return _on_hands(scene.with_lead(motion), settings)
 
 

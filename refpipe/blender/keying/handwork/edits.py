@@ -2,7 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import product
+from functools import cached_property
+from itertools import pairwise, product
 
 import bpy
 import numpy as np
@@ -91,6 +92,31 @@ class Edits:
             for channel in self.own.values()
         )
 
+    def _is_as_written(self, frame: int, key: Key) -> bool:
+        return all(
+            path in self.written
+            and abs(stepped_at(channel, [frame]) - stepped_at(self.written[path], [key.frame])).max() <= SAME
+            for path, channel in self.own.items()
+            if self._is_posed(path)
+        )
+
+    @cached_property
+    def holds_left_alone(self) -> frozenset[int]:
+        """Both ends of each of refpipe's holds whose poses have not been changed."""
+        ends = (
+            pair
+            for pair in pairwise(self.frames)
+            if set(pair) <= self.pairs.keys()
+            and self.pairs[pair[1]].kind == "hold"
+            and self.pairs[pair[0]].pose_time == self.pairs[pair[1]].pose_time
+        )
+        return frozenset(
+            frame
+            for pair in ends
+            if all(self._is_as_written(f, self.pairs[f]) for f in pair)
+            for frame in pair
+        )
+
     def blocking(self, original: Blocking, motion: Motion) -> Blocking:
         """Return the blocking that the action now is. An added key shows a moment between its neighbours'."""
         anchors = sorted(self.pairs) or [key.frame for key in original.keys]
@@ -105,7 +131,8 @@ class Edits:
                 frame - np.clip(frame, anchors[0], anchors[-1])
             )
             key = replace(self.pairs.get(frame) or Key.of(motion, frame, time, "extreme", time), frame=frame)
-            if keys and self._repeats(frame, keys[-1].frame):
+            is_held = key.kind == "hold" and keys and {frame, keys[-1].frame} <= self.holds_left_alone
+            if is_held or (keys and self._repeats(frame, keys[-1].frame)):
                 key = replace(key, kind="hold", side=None, role=None, pose_time=keys[-1].pose_time)
             elif key.kind == "hold" or frame not in self.pairs:
                 key = replace(key, kind="extreme", role="pose", pose_time=key.time)

@@ -22,10 +22,16 @@ class OwnKeys:
     channels: Channels
     # Whether these are all of the action's keys, so that one that they lack has been deleted.
     complete: bool
+    # Of those, both ends of each hold that is as refpipe keyed it, and may therefore drift.
+    left_alone: frozenset[int] = frozenset()
 
     @property
     def frames(self) -> set[int]:
         return {frame for channel in self.channels.values() for frame in channel.points}
+
+    @property
+    def posed(self) -> set[int]:
+        return self.frames - self.left_alone
 
 
 def _alike(path: str, values: Array, ours: Array) -> Array:
@@ -33,20 +39,20 @@ def _alike(path: str, values: Array, ours: Array) -> Array:
     return -values if path.endswith("quaternion") and values @ ours < 0 else values
 
 
-def _changes(ours: Channel, own: Channel, keys: set[int], complete: bool) -> dict[int, Array]:
+def _changes(ours: Channel, own: Channel, keys: set[int], whose: OwnKeys) -> dict[int, Array]:
     """Return how far the animator has moved the curve, at each frame where that is known."""
     frames = sorted(ours.points)
     values = np.array([ours.points[frame].values for frame in frames])
-    changes = {} if complete else dict.fromkeys(keys, np.zeros(values.shape[1]))
+    changes = {} if whose.complete else dict.fromkeys(keys, np.zeros(values.shape[1]))
     for frame, point in own.points.items():
         was = np.array([np.interp(frame, frames, column) for column in values.T])
-        changes[frame] = _alike(ours.path, point.values, was) - was
+        changes[frame] = (_alike(ours.path, point.values, was) - was) * (frame not in whose.left_alone)
         ours.points.setdefault(frame, Point(was, point.kind))
     return changes
 
 
-def _overlay(ours: Channel, own: Channel, keys: set[int], complete: bool, planted: list[range]) -> None:
-    changes = _changes(ours, own, keys, complete)
+def _overlay(ours: Channel, own: Channel, keys: set[int], whose: OwnKeys, planted: list[range]) -> None:
+    changes = _changes(ours, own, keys, whose)
     known = np.array(sorted(changes))
     amounts = np.array([changes[frame] for frame in known])
     changed = abs(amounts).max(1) > SAME
@@ -63,7 +69,7 @@ def _overlay(ours: Channel, own: Channel, keys: set[int], complete: bool, plante
         # Beside a changed key the filmed speed means nothing, so Blender's own handle takes over.
         disturbed = changed[max(place - 1, 0) : place + 1 + (frame in changes)].any() and not plant
         kind = own.points[frame].kind if frame in own.points else point.kind
-        ours.points[frame] = Point(point.values + amount, kind, None if disturbed else point.slope)
+        ours.points[frame] = Point(point.values + amount, kind, None if disturbed else point.handles)
 
 
 def _alone(own: Channel, keys: set[int], complete: bool, interpolation: str) -> Channel:
@@ -84,7 +90,7 @@ def overlay(
                 theirs, keys, own.complete, "CONSTANT" if is_switch(path) else interpolation
             )
         elif not is_switch(path):
-            _overlay(ours, theirs, keys, own.complete, planted.get(ours.group, []))
+            _overlay(ours, theirs, keys, own, planted.get(ours.group, []))
         elif not np.array_equal(stepped_at(ours, frames), stepped_at(theirs, frames)):
             ours.points = theirs.points if own.complete else ours.points | theirs.points
 

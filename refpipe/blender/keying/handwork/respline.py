@@ -55,7 +55,8 @@ def respline(rig: Rig, blocked: Blocked) -> tuple[bpy.types.Action, list[Caution
         options=replace(performance.options, interpolation="spline"),
     )
     with undisturbed(rig.armature):
-        action = key_action(rig, splined, f"{source.name} splined", OwnKeys(edits.own, complete=True))
+        own = OwnKeys(edits.own, complete=True, left_alone=edits.holds_left_alone)
+        action = key_action(rig, splined, f"{source.name} splined", own)
         for curve in [curve for curve in curves_of(action) if curve.data_path not in edits.own]:
             curves_of(action).remove(curve)
     drop_idle_curves([action], keep_at_rest=True)

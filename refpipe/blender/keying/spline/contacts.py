@@ -124,8 +124,8 @@ def frames_astray(rig: Rig, performance: Performance, keyed: set[int]) -> set[in
     if not len(frames := _suspects(performance)):
         return set()
     faults = _faults(rig, performance, frames, keyed)
-    holds = (hold for hold in performance.blocking.holds if hold.kind != "double-support")
-    is_free = ~np.isin(frames, [*keyed, *(frame for hold in holds for frame in range(hold.start, hold.end))])
+    is_still = [performance.blocking.is_held(f) and not performance.drifts_on(f) for f in frames.tolist()]
+    is_free = ~(np.isin(frames, list(keyed)) | is_still)
     gaps, astray = np.searchsorted(sorted(keyed), frames), set()
     for gap in np.unique(gaps[is_free & (faults > 1)]):
         inside = np.flatnonzero(is_free & (gaps == gap))

@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from refpipe.blender.keying.curves import Channel, bone_path
+from refpipe.blender.keying.curves import Channel, Handles, bone_path
 from refpipe.blender.keying.performance import Nudges, Performance
+from refpipe.blender.keying.spline.slopes import broken_frames
 from refpipe.blender.rigs.controls import Controls, one_of, rotation_path
 from refpipe.blender.rigs.protocol import IkFeet, Rig
 from refpipe.core.arrays import Array, Seconds
@@ -116,7 +117,7 @@ def _swing_slopes(
     if not len(frames):
         return
     places = []
-    for by in (-0.5, 0.5):
+    for by in (-1, -0.5, 0, 0.5, 1):
         when = np.array([times[frame] for frame in frames]) + by / timeline.fps / timeline.retime
         posed = performance.poses(when, frames + by)
         places.append(
@@ -124,8 +125,12 @@ def _swing_slopes(
                 channel.group
             ].location
         )
-    for frame, slope in zip(frames.tolist(), np.diff(np.array(places), axis=0)[0], strict=True):
-        channel.points[frame] = replace(channel.points[frame], slope=slope)
+    broken = broken_frames(performance.blocking)
+    for frame, (earlier, before, now, after, later) in zip(
+        frames.tolist(), np.array(places).swapaxes(0, 1), strict=True
+    ):
+        handles = Handles(now - earlier, later - now) if frame in broken else Handles.smooth(after - before)
+        channel.points[frame] = replace(channel.points[frame], handles=handles)
 
 
 def _planted_slopes(
@@ -135,7 +140,8 @@ def _planted_slopes(
     control = feet.control(span.side)
     points = channels[bone_path(control, ".location")].points
     for frame in [frame for frame in points if span.covers(frame)]:
-        points[frame] = replace(points[frame], slope=rig.shift(control, -_velocity(performance, frame)))
+        slope = rig.shift(control, -_velocity(performance, frame))
+        points[frame] = replace(points[frame], handles=Handles.smooth(slope))
     # The heel is still rising as the toe leaves. Eased to a stop, it would make the knee hitch.
     heel = rig.armature.pose.bones[feet.heel(span.side)]
     points = channels[bone_path(heel.name, f".{rotation_path(heel)}")].points
@@ -143,7 +149,7 @@ def _planted_slopes(
     # A foot that leaves during a hold has no key there, and stays as it is held.
     if before is not None and span.last in points and span.last < performance.blocking.keys[-1].frame:
         rate = (points[span.last].values - points[before].values) / (span.last - before)
-        points[span.last] = replace(points[span.last], slope=rate)
+        points[span.last] = replace(points[span.last], handles=Handles.smooth(rate))
 
 
 def set_foot_slopes(

@@ -1,7 +1,6 @@
 """Check a splined action between its keys, and nudge the keys until no leg stretches and no foot scrapes."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -100,8 +99,8 @@ def _free_keys(performance: Performance, frames: Array, down: list[Planted]) -> 
 
 def _tied_keys(blocking: Blocking) -> list[tuple[int, int]]:
     """Return the pairs of frames that must stay alike: the ends of a hold, and those of a cycle."""
-    holds = [(start.frame, end.frame) for start, end in pairwise(blocking.keys) if end.kind == "hold"]
-    return holds + [(blocking.keys[0].frame, blocking.keys[-1].frame)] * bool(blocking.cycle_frames)
+    ends = blocking.keys[0].frame, blocking.keys[-1].frame
+    return [*blocking.repeats.items(), *[ends] * bool(blocking.cycle_frames)]
 
 
 def _move_keys(channel: Channel, frames: Array, moves: Array) -> None:

@@ -4,16 +4,17 @@ With no IK, a foot is wherever the hips and three joints bring it, and no curve 
 still. So the hips and legs get a breakdown on every frame, while the rest of the body keeps its few keys.
 """
 
-from itertools import pairwise
-
+from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.protocol import Rig
-from refpipe.core.blocking import Blocking
 
 
-def leg_frames(blocking: Blocking) -> list[int]:
-    """Return the frames between keys, but for those on which a pose is held."""
-    moving = ((start, end) for start, end in pairwise(blocking.keys) if start.pose_time != end.pose_time)
-    return [frame for start, end in moving for frame in range(start.frame + 1, end.frame)]
+def leg_frames(performance: Performance) -> list[int]:
+    """Return the frames between keys, but for those on which a pose is held still."""
+    blocking = performance.blocking
+    between = set(range(blocking.keys[0].frame, blocking.keys[-1].frame)) - {
+        key.frame for key in blocking.keys
+    }
+    return [frame for frame in sorted(between) if performance.drifts_on(frame) or not blocking.is_held(frame)]
 
 
 def lower_body(rig: Rig) -> set[str]:

@@ -1,0 +1,1 @@
+"""Strengthen poses along their line of action."""

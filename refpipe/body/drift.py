@@ -55,6 +55,12 @@ def _ankles(body: Body, pose: Pose) -> Array:
     return np.stack([at[f"ankle.{side}"] for side in SIDES], 1)
 
 
+def _standing(body: Body, pose: Pose, ankles: Array) -> Pose:
+    """Reach for the ankles, with the hips drawn after whichever a straight leg falls further short of."""
+    short = ankles - _ankles(body, legs_to(body, pose, ankles))
+    return legs_to(body, pose.moved(short[np.arange(len(short)), norm(short).argmax(1)]), ankles)
+
+
 def _drift(motion: Motion, times: Array) -> Pose:
     """Return the pose of the first of these times, as it drifts through the others. The feet stay."""
     performed = motion.at(times)
@@ -65,7 +71,7 @@ def _drift(motion: Motion, times: Array) -> Pose:
     pose = Pose(
         hips[0] + shares.get("pelvis", 0.0) * (hips - hips[0]), nearest(turns[0] + own * (turns - turns[0]))
     )
-    return legs_to(motion.body, pose, _ankles(motion.body, performed)[[0] * len(times)])
+    return _standing(motion.body, pose, _ankles(motion.body, performed)[[0] * len(times)])
 
 
 def _catching_up(motion: Motion, times: Array, held: Pose) -> Pose:
@@ -82,7 +88,7 @@ def _catching_up(motion: Motion, times: Array, held: Pose) -> Pose:
         performed.hips + np.outer(behind, held.hips[-1] - performed.hips[0]),
         nearest(performed.rotations + behind[:, None, None, None] * turns),
     )
-    return legs_to(motion.body, pose, _ankles(motion.body, performed))
+    return _standing(motion.body, pose, _ankles(motion.body, performed))
 
 
 def drifted(motion: Motion, times: Array, held: int) -> Pose:

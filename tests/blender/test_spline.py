@@ -17,6 +17,7 @@ from refpipe.core.contacts import Contact, Ground, Spot, in_order, point
 from refpipe.core.options import Options
 from refpipe.core.rotations import LEFT, about
 from refpipe.core.scene import Scene
+from refpipe.core.skeleton import sided
 from tests import rigs
 from tests.skeletons import Figure
 from tests.synthetic import punch, walker
@@ -74,7 +75,7 @@ def test_random_contact_spans_are_keyed_and_splined(build, seeds):
         for hold in blocking.holds:
             at = played(rig, performance, np.arange(hold.start, hold.end + 1)).at
             moved = {joint: norm(path - path[0]).max() / rig.rest.body.leg for joint, path in at.items()}
-            assert max(moved[joint] for joint in ("head", "wrist.L", "wrist.R")) < 0.035, seed
+            assert max(moved[joint] for joint in sided(("shoulder", "wrist"))) < 0.035, seed
             assert max(moved["ankle.L"], moved["ankle.R"]) < 0.004, seed
 
 

@@ -192,5 +192,8 @@ def test_an_exaggerated_punch_keeps_its_aim_and_its_stance():
     plain = punch(1.0, 0.3)
     keys = segment(plain, Timeline(24))[0].keys
     pushed = pushed_action(plain, keys, Manner(bounce=2, arm_swing=2), 1, 1, None)
-    assert degrees_apart(pushed.pose["upper_arm.R"][..., 2], plain.pose["upper_arm.R"][..., 2]).max() < 15
+    turned = degrees_apart(pushed.pose["upper_arm.R"][..., 2], plain.pose["upper_arm.R"][..., 2])
+    assert (
+        turned[(plain.times > 1) & (plain.times < 1.3)].max() < 5 < turned[plain.times < 1].max()
+    )  # wound up
     assert abs(pushed.pose.hips - plain.pose.hips).max() < 0.01

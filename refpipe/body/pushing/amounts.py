@@ -30,6 +30,8 @@ class Amounts:
 
     def of_turn(self, turns: Array) -> Array:
         """A turn about the line of sight shows in full."""
+        if not self.sight.any():
+            return turns
         return FORESHORTENED * turns + (SHOWN - FORESHORTENED) * self._along(turns)
 
 

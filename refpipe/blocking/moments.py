@@ -21,6 +21,7 @@ type Reason = Literal[
 # A turn of this size plainly reads, and one of half the size is noise. Metres, for legs of LEG_METRES.
 HIPS_TURN, REACH_TURN, HEIGHT_TURN = 0.085, 0.085, 0.11
 BEAT = 0.08  # of the fingertips, in a shot from the waist up
+CHECKED, CHECKED_WITHIN = 0.4, 0.15  # a dash that falls to this share of its speed, in so many seconds
 LEAN_TURN, PALM_TURN = np.radians([18, 55])
 # A look and a nod read at these turns. In a whole figure the head is small, and its solve less sure.
 HEAD_TURNS = {"upper": np.radians([20, 14]), "full": np.radians([40, 40])}
@@ -130,6 +131,19 @@ def _beats(motion: Motion, at: Joints, detail: float) -> Iterator[Moment]:
                     yield turn
 
 
+def _stops(motion: Motion, at: Joints) -> Iterator[Moment]:
+    """Yield where a gesture's dash is checked. It may go on slowly, and so never turn back."""
+    for side in SIDES if motion.framing == "upper" else ():
+        speed = norm(np.gradient(fingertips(motion, at, side) - at["collar"], motion.times, axis=0))
+        for top, _ in peaks(speed, STRIKES / 2):
+            slowed = np.flatnonzero(
+                speed[top : top + round(CHECKED_WITHIN / motion.step)] < CHECKED * speed[top]
+            )
+            if len(slowed):
+                worth = WORTH["turn"] * float(ease(2 * speed[top] / STRIKES - 1))
+                yield Moment(float(motion.times[top + slowed[0]]), LOOSE, worth, "turn", f"stop.{side}")
+
+
 def _weighty_moments(motion: Motion, at: Joints) -> Iterator[Moment]:
     """Yield where a contact is made or broken, and the top of each flight."""
     times = motion.times
@@ -186,5 +200,6 @@ def find_moments(motion: Motion, at: Joints, detail: float) -> list[Moment]:
         *map(in_its_place, _turning_points(motion, at, detail)),
         *_weighty_moments(motion, at),
         *_beats(motion, at, detail),
+        *_stops(motion, at),
         *_shape_moments(motion),
     ]

@@ -1,5 +1,6 @@
 """Check a splined action between its keys, and nudge the keys until no leg stretches and no foot scrapes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import bpy
@@ -97,10 +98,11 @@ def _free_keys(performance: Performance, frames: Array, down: list[Planted]) -> 
     )
 
 
-def _tied_keys(blocking: Blocking) -> list[tuple[int, int]]:
-    """Return the pairs of frames that must stay alike: the ends of a hold, and those of a cycle."""
+def _tied_keys(blocking: Blocking) -> list[Sequence[int]]:
+    """Return the frames that must move alike: those of a hold, and the ends of a cycle."""
+    holds = (range(posed.frame, last.frame + 1) for posed, last in blocking.held_poses)
     ends = blocking.keys[0].frame, blocking.keys[-1].frame
-    return [*blocking.repeats.items(), *[ends] * bool(blocking.cycle_frames)]
+    return [*holds, *[ends] * bool(blocking.cycle_frames)]
 
 
 def _move_keys(channel: Channel, frames: Array, moves: Array) -> None:
@@ -144,8 +146,8 @@ def find_nudges(
             moves = _spread(
                 frames, _free_keys(performance, frames, down) & ~np.isin(frames, list(fixed)), seen
             )
-            for pair in (np.isin(frames, pair) for pair in _tied_keys(blocking)):
-                moves[pair] = moves[pair].max(initial=0)
+            for tied in (np.isin(frames, tied) for tied in _tied_keys(blocking)):
+                moves[tied] = moves[tied].max(initial=0)
             moves = np.minimum(moves, [FURTHEST_NUDGE * leg - nudges[frame][column] for frame in frames])
             if moves.any():
                 for frame, move in zip(frames, moves, strict=True):

@@ -21,6 +21,7 @@ from typing import Any
 import typer
 
 from refpipe.cli.flags import given
+from refpipe.core.memory import begin_round
 from refpipe.runtime.machine import as_error, check_python, return_freed_memory
 
 OWN_VARIABLES = "REFPIPE_"
@@ -82,6 +83,7 @@ def _serve(context: typer.Context, send: Callable[..., None]) -> None:
         # A verdict on a request that has failed is passed over.
         for request in (one for one in iter(_next_message, None) if "arguments" in one):
             try:
+                begin_round()
                 _take_variables(request["variables"])
                 job = Request(*_clip_and_flags(context, request["arguments"])).job()
                 progress = Progress(lambda stage, share: send(stage=stage, share=share))

@@ -11,6 +11,7 @@ from refpipe.body.holding.picture import held_as_pictured
 from refpipe.body.limbs import limb_turns
 from refpipe.core.arrays import Array, Seconds, across, dot, ease, norm, unit
 from refpipe.core.contacts import Span
+from refpipe.core.memory import remembered
 from refpipe.core.motion import DOUBT_LIMIT, DOUBTED_PARTS, Motion
 from refpipe.core.rotations import FORWARD, LEFT, apply, between, inverse, mix
 from refpipe.core.scene import Camera
@@ -104,6 +105,7 @@ def _stretch(motion: Motion, turned: Pose, part: str, time: Seconds) -> slice:
     return slice(ends[0], ends[1] + 1)
 
 
+@remembered
 def flipped(
     motion: Motion, camera: Camera, part: str, time: Seconds
 ) -> tuple[Motion, tuple[Seconds, Seconds]]:

@@ -12,6 +12,7 @@ from refpipe.body.limbs import LIMBS, limb_turns
 from refpipe.core.arrays import Array, Seconds, across, norm, unit
 from refpipe.core.contacts import covered
 from refpipe.core.filmed.sighting import CLEARLY_SEEN, Sighting
+from refpipe.core.memory import remembered
 from refpipe.core.motion import DOUBTED_PARTS, Motion, trust_left
 from refpipe.core.rotations import UP, about, from_up, inverse, to_vector
 from refpipe.core.scene import Camera
@@ -205,6 +206,7 @@ def _evidence(motion: Motion, camera: Camera, sighting: Sighting, poses: dict[Se
     return Evidence(samples, pose, pushed, _with_what_follows(pushed), sighting.opinions(motion, camera))
 
 
+@remembered
 def following(
     motion: Motion, camera: Camera, sighting: Sighting, poses: dict[Seconds, Pose]
 ) -> tuple[Motion, list[tuple[Seconds, str]]]:

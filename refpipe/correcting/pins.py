@@ -6,6 +6,7 @@ from refpipe.body.holding.nearby import solved_near
 from refpipe.body.holding.solve import held
 from refpipe.core.arrays import Seconds, norm
 from refpipe.core.contacts import Contact, Span, Spot, in_order, joint_of, point, without
+from refpipe.core.memory import remembered
 from refpipe.core.motion import Motion
 from refpipe.core.skeleton import joints
 
@@ -20,6 +21,7 @@ def pinned_part(part: str) -> str:
     return ENDS.get(kind, kind) + dot + side
 
 
+@remembered
 def pinned(motion: Motion, part: str, start: Seconds, end: Seconds) -> tuple[Motion, float, float]:
     """Keep a hand, a foot, a knee, the seat or the back where it is at the start.
 

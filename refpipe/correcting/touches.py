@@ -26,6 +26,7 @@ from refpipe.core.contacts import (
     point,
     without,
 )
+from refpipe.core.memory import remembered
 from refpipe.core.motion import Motion
 from refpipe.core.scene import Camera
 
@@ -102,6 +103,7 @@ def _tidied(declared: Sequence[Declared], step: Seconds) -> list[Declared]:
     return tidy
 
 
+@remembered
 def touching(motion: Motion, camera: Camera, declared: Sequence[Declared]) -> Motion:
     """Hold these contacts in place of any that were found, changing the depth before the picture."""
     draft = motion

@@ -7,6 +7,7 @@ import numpy as np
 from refpipe.core.arrays import Array, smooth, unit
 from refpipe.core.contacts import Contacts
 from refpipe.core.filmed.track import Track
+from refpipe.core.memory import remembered
 from refpipe.core.rotations import UP, Z, between, inverse
 from refpipe.solving.camera import viewpoint as camera
 from refpipe.solving.camera.scenery import Edges
@@ -84,6 +85,7 @@ def _levelled_by_world(track: Track, reading: Reading, lengths: dict[str, float]
     return reading.view.levelled(up), level
 
 
+@remembered
 def read_observation(track: Track, observed: Observation, lens: float | None = None) -> Reading:
     view = camera.view_of(track, observed, camera.focal_of(track.size, lens))
     guess = ask(observed, view, trust_up=False)

@@ -48,6 +48,21 @@ def is_switch(path: str) -> bool:
     return path.endswith('"]')
 
 
+@cache
+def _kind_names() -> dict[int, str]:
+    return {item.value: item.identifier for item in bpy.types.Keyframe.bl_rna.properties["type"].enum_items}
+
+
+def _keys_of(curve: bpy.types.FCurve) -> tuple[dict[int, float], dict[int, int]]:
+    """Return a curve's values and the codes of its keys' kinds, by their nearest frames."""
+    keys = curve.keyframe_points
+    places, kinds = np.empty((len(keys), 2), np.float32), [0] * len(keys)
+    keys.foreach_get("co", places.ravel())
+    keys.foreach_get("type", kinds)
+    frames = places[:, 0].round().astype(int).tolist()
+    return dict(zip(frames, places[:, 1].tolist(), strict=True)), dict(zip(frames, kinds, strict=True))
+
+
 def read_channels(armature: bpy.types.Object) -> Channels:
     """Return the keys of a rig's take, each on its nearest frame. An axis with no curve stays as it is.
 
@@ -66,16 +81,17 @@ def read_channels(armature: bpy.types.Object) -> Channels:
             now = np.array(armature.path_resolve(path), float, ndmin=1)
         except ValueError:  # its bone is gone, or it is no number
             continue
-        keys = [{round(key.co.x): key for key in curve.keyframe_points} for curve in curves]
-        keys = [{f: key for f, key in own.items() if not staging or staging.has_key(path, f)} for own in keys]
-        if not any(keys):
+        keys = [_keys_of(curve) for curve in curves]
+        kinds = {frame: kind for _, own in keys for frame, kind in own.items()}
+        if not (frames := [frame for frame in kinds if not staging or staging.has_key(path, frame)]):
             continue
-        channel = channels[path] = Channel(path, curves[0].group.name if curves[0].group else "")
-        for frame, kind in {frame: key.type for own in keys for frame, key in own.items()}.items():
-            values = now.copy()
-            for curve, own in zip(curves, keys, strict=True):
-                values[curve.array_index] = own[frame].co.y if frame in own else curve.evaluate(frame)
-            channel.points[frame] = Point(values, kind)
+        values = np.tile(now, (len(frames), 1))
+        for curve, (own, _) in zip(curves, keys, strict=True):
+            values[:, curve.array_index] = [own[at] if at in own else curve.evaluate(at) for at in frames]
+        points = {
+            frame: Point(row, _kind_names()[kinds[frame]]) for frame, row in zip(frames, values, strict=True)
+        }
+        channels[path] = Channel(path, curves[0].group.name if curves[0].group else "", points=points)
     return channels
 
 

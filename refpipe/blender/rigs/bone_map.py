@@ -2,6 +2,7 @@
 
 import difflib
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ def overlaid(table: Table, user_file: Path | None, may_be_empty: bool = False) -
     return table
 
 
+@lru_cache(4096)  # a rig's bones are looked through for each line of a table
 def _look(name: str) -> str:
     """Return a name as it looks: an accent or a space can be typed in several ways."""
     return unicodedata.normalize("NFKC", name).strip()
@@ -50,6 +52,8 @@ def _look(name: str) -> str:
 
 def present(names: list[str], bones: list[str]) -> list[str]:
     """Return those of these names that are bones, as the rig spells them."""
+    if all(name in bones for name in names):
+        return names
     spelt = {_look(bone): bone for bone in bones}
     return [name if name in bones else spelt[_look(name)] for name in names if _look(name) in spelt]
 

@@ -22,12 +22,12 @@ def like_the_picture(camera: Camera, motion: Motion) -> Term:
     """Keep each joint on the camera's line of sight to where this motion has it."""
     before, when = motion.joints(), np.arange(len(motion.times))
     sights = {joint: camera.sight(motion.times, before[joint]) for joint in SEEN_JOINTS}
+    flatten = {joint: np.eye(3) - sight[:, :, None] * sight[:, None] for joint, sight in sights.items()}
 
     def term(step: Step) -> None:
-        for joint, sight in sights.items():
-            flatten = np.eye(3) - sight[:, :, None] * sight[:, None]
-            gaps = across(before[joint] - step.at[joint], sight)
-            step.wish(when, flatten @ step.rows(joint, when), gaps, PICTURE_SLACK)
+        rows = [flatten[joint] @ step.rows(joint, when) for joint in sights]
+        gaps = [across(before[joint] - step.at[joint], sight) for joint, sight in sights.items()]
+        step.wish(when, np.concatenate(rows, 1), np.concatenate(gaps, 1), PICTURE_SLACK)
 
     return term
 

@@ -15,9 +15,12 @@ ROOTS = ("thigh.L", "thigh.R", "upper_arm.L", "upper_arm.R")
 PARTS = ("pelvis", "chest", "clavicle.L", "clavicle.R")
 # Poses enough to learn the offsets of eight links, and how far each of their parts is turned, in radians.
 TRIAL_POSES, TRIAL_TURN = 14, 0.45
+CHECKING_POSES = 2  # show that a rig has not been changed since they were learnt
 EXACT = 1e-4  # of a leg
 
 type Turns = dict[str, Array]  # of each part from rest, along the armature's axes
+
+_learnt: dict[int, Array] = {}  # by the armature
 
 
 class Spine:
@@ -51,10 +54,21 @@ class Spine:
         """Learn each link's offset from a few poses. Return None if that does not explain this rig."""
         rng = np.random.default_rng(0)
         trials = {part: from_vector(rng.normal(0, TRIAL_TURN, (TRIAL_POSES, 3))) for part in PARTS}
-        links = self._links(trials).reshape(3 * TRIAL_POSES, -1)
-        found = self._evaluated(trials).swapaxes(1, 2).reshape(3 * TRIAL_POSES, -1)
-        offsets, rest = np.linalg.lstsq(links, found)[0], self._rig.rest
-        return offsets if abs(links @ offsets - found).max() < EXACT * rest.body.leg / rest.scale else None
+        rest, rig = self._rig.rest, self._rig.armature.session_uid
+
+        def tried(count: int) -> tuple[Array, Array]:
+            turns = {part: turn[:count] for part, turn in trials.items()}
+            found = self._evaluated(turns).swapaxes(1, 2)
+            return self._links(turns).reshape(3 * count, -1), found.reshape(3 * count, -1)
+
+        def explains(offsets: Array, links: Array, found: Array) -> bool:
+            return bool(abs(links @ offsets - found).max() < EXACT * rest.body.leg / rest.scale)
+
+        if rig in _learnt and explains(_learnt[rig], *tried(CHECKING_POSES)):
+            return _learnt[rig]
+        links, found = tried(TRIAL_POSES)
+        _learnt[rig] = np.linalg.lstsq(links, found)[0]
+        return _learnt[rig] if explains(_learnt[rig], links, found) else None
 
     def roots(self, turns: Turns) -> Array:
         """Return the hip and shoulder joints with the torso unmoved: (poses, 4, 3).

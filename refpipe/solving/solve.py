@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from refpipe.body.holding.solve import held
 from refpipe.core import rotations
@@ -33,6 +32,7 @@ from refpipe.solving.contacts.supports import find_rests
 from refpipe.solving.fit.articulate import articulate
 from refpipe.solving.fit.doubt import confidence, part_doubts
 from refpipe.solving.fit.joints import CAMERA, Evidence, bone_lengths, fit, image_errors, parallax
+from refpipe.solving.fit.spline import splined
 from refpipe.solving.lifter.features import RATE
 from refpipe.solving.observe import observations
 from refpipe.solving.reading import Reading, own_depth, read_observation
@@ -132,8 +132,8 @@ def _draft(reading: Reading, fitted: _Fitted, body: Body) -> Motion:
         feet, ticks = fitted.feet.rotations[s], observed.times[s]
         pose = articulate(body, points[s], reading.guess.part(s), feet)
         times = np.linspace(ticks[0], ticks[-1], round((ticks[-1] - ticks[0]) * SAMPLE_RATE) + 1)
-        turns = rotations.nearest(CubicSpline(ticks, pose.rotations)(times))
-        parts.append(Motion.of(body, times, Pose(CubicSpline(ticks, pose.hips)(times), turns)))
+        turns = rotations.nearest(splined(times, ticks, pose.rotations))
+        parts.append(Motion.of(body, times, Pose(splined(times, ticks, pose.hips), turns)))
     return replace(joined(parts), contacts=fitted.contacts)
 
 

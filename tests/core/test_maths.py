@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.interpolate import CubicSpline
 
 from refpipe.blocking.segment import on_frames
 from refpipe.core import rotations
@@ -9,6 +10,7 @@ from refpipe.core.arrays import norm, runs, smooth, unit
 from refpipe.core.blocking import Timeline, exact_rate
 from refpipe.core.skeleton import PARTS, Body, Pose, bend_limb, centre_of_gravity, joints
 from refpipe.solving.fit.banded import Problem
+from refpipe.solving.fit.spline import splined
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
@@ -80,3 +82,10 @@ def test_the_banded_solver_agrees_with_dense_least_squares(rng):
     assert np.allclose(
         problem.solve()[:, 0], np.linalg.solve(np.eye(8) + stiffness * jolt.T @ jolt, seen), atol=1e-4
     )
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 40])
+def test_the_spline_is_scipys(count):
+    times, at = np.linspace(1, 3, count), np.linspace(1, 3, 23)
+    values = np.random.default_rng(count).normal(size=(count, 2, 3))
+    assert splined(at, times, values) == pytest.approx(CubicSpline(times, values)(at))

@@ -6,7 +6,7 @@ Each view is first fitted alone, in a world of its own. Lengths are in legs.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import least_squares
+import scipy  # which loads its slow `optimize` only once that is used: most takes have one view
 
 from refpipe.core.arrays import Array, Seconds, across, dot, interpolate, unit
 from refpipe.core.rotations import UP, about, from_vector
@@ -131,7 +131,8 @@ def _refined(first: Solo, rough: Alignment, offset_is_known: bool) -> Alignment:
         beforehand = np.tile([*change[:2] / TILT_SPREAD, change[-1] / LENS_SPREAD], len(moments))
         return np.concatenate([*(error.ravel() for error in weighed), beforehand])
 
-    return changed(least_squares(errors, np.zeros(8), loss="soft_l1", max_nfev=MOST_STEPS, ftol=1e-4).x)
+    best = scipy.optimize.least_squares(errors, np.zeros(8), loss="soft_l1", max_nfev=MOST_STEPS, ftol=1e-4)
+    return changed(best.x)
 
 
 def aligned_at(first: Solo, other: Solo, offset: Seconds, offset_is_known: bool) -> Alignment | None:

@@ -34,6 +34,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.timing
 	$(BIN)/python -m benchmarks.cycles
 	$(BIN)/python -m benchmarks.characters
+	$(BIN)/python -m benchmarks.controls
 	$(BIN)/python -m benchmarks.views
 	$(BIN)/python -m benchmarks.splices
 	$(BIN)/python -m benchmarks.pairs

@@ -23,7 +23,9 @@ def timed_scene(rig: bpy.types.Object) -> bpy.types.Scene:
     return next((scene for scene in rig.users_scene if scene.name == "Character"), rig.users_scene[0])
 
 
-def _posed(rig: bpy.types.Object, frames: Iterable[float], points: dict[str, tuple[str, Vector]]) -> Points:
+def posed_points(
+    rig: bpy.types.Object, frames: Iterable[float], points: dict[str, tuple[str, Vector]]
+) -> Points:
     found: dict[str, list[Vector]] = {name: [] for name in points}
     for frame in frames:
         bpy.context.scene.frame_set(int(frame // 1), subframe=frame % 1)
@@ -41,7 +43,7 @@ def _posed(rig: bpy.types.Object, frames: Iterable[float], points: dict[str, tup
 def heads(
     rig: bpy.types.Object, frames: Iterable[float], prefix: str | tuple[str, ...] = ("ORG-", "root")
 ) -> Points:
-    return _posed(
+    return posed_points(
         rig,
         frames,
         {bone.name: (bone.name, bone.head_local) for bone in rig.data.bones if bone.name.startswith(prefix)},
@@ -56,7 +58,7 @@ def soles(rig: bpy.types.Object, frames: Iterable[float]) -> Points:
         ball, ankle = bones[f"ORG-toe.{side}"].head_local, bones[f"ORG-foot.{side}"].head_local
         points[f"heel{side}"] = f"ORG-foot.{side}", Vector((ankle.x, heel.y, heel.z))
         points[f"ball{side}"] = f"ORG-toe.{side}", Vector((ball.x, ball.y, heel.z))
-    at = _posed(rig, frames, points)
+    at = posed_points(rig, frames, points)
     return {side: np.stack([at[f"heel{side}"], at[f"ball{side}"]], 1) for side in "LR"}
 
 

@@ -14,10 +14,12 @@ from refpipe.addon.properties import EXTENSION
 from refpipe.addon.running import Run, find_program
 from refpipe.addon.versions import version_mismatch
 from refpipe.addon.worker import Correction, Worker
+from refpipe.blender.equipping import with_controls
 from refpipe.blender.keying.handwork.respline import performance_on
 from refpipe.blender.keying.handwork.single_pose import key_frame
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.scene.reference import rate_of
+from refpipe.blender.scene.workspaces import select_rig
 from refpipe.blender.shot.actions import base_named
 from refpipe.blender.shot.ownership import posed_bones
 from refpipe.blender.shot.scenery import set_piece
@@ -236,4 +238,22 @@ class KeyPose(OnRig):
         return {"FINISHED"}
 
 
-CLASSES = (Block, Cancel, Load, KeyPose)
+class AddControls(OnRig):
+    """Give the selected skeleton a Rigify control rig, which drives its own bones"""
+
+    bl_idname, bl_label = "refpipe.add_controls", "Add Controls"
+
+    def work(self, context: bpy.types.Context) -> set[str]:
+        own = context.scene.refpipe.bone_map
+        found = rig_for(selected_rig(context), absolute(own) if own else None)
+        rig, notes = with_controls(found)
+        if rig is not found:
+            notes += rig.prepare()
+            select_rig(rig.armature, rig.centre)
+        for note in notes:
+            kind = "INFO" if note.code in ("controls-added", "bones-matched") else "WARNING"
+            self.report({kind}, f"{note.message} {note.advice}")
+        return {"CANCELLED" if rig is found else "FINISHED"}
+
+
+CLASSES = (AddControls, Block, Cancel, Load, KeyPose)

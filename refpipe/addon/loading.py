@@ -12,6 +12,7 @@ from refpipe.addon.worker import KEPT
 from refpipe.blender import apply
 from refpipe.blender.cast.keying import key_cast
 from refpipe.blender.scene import edit
+from refpipe.blender.scene.marks import to_key
 from refpipe.blender.scene.reference import rate_of
 from refpipe.blender.scene.sound import add_sound
 from refpipe.blender.shot.camera import judge_silhouettes_from
@@ -30,9 +31,10 @@ def absolute(path: str) -> Path:
 
 
 def selected_rig(context: bpy.types.Context) -> bpy.types.Object | None:
-    """Return the active armature, or the one that moves the active mesh."""
+    """Return the active armature, or the one that moves the active mesh, or the controls of either."""
     thing = context.active_object
-    return thing and (thing if thing.type == "ARMATURE" else thing.find_armature())
+    armature = thing and (thing if thing.type == "ARMATURE" else thing.find_armature())
+    return armature and to_key(armature)
 
 
 def _placed(result: Result, fps: float, first_frame: int) -> Result:

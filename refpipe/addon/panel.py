@@ -8,6 +8,7 @@ from refpipe.addon.afterwards import failures
 from refpipe.addon.blocking_operators import Blocks, warm_up
 from refpipe.addon.loading import current_result, selected_rig
 from refpipe.addon.review_operators import key_markers
+from refpipe.blender.rigs.rigify.generate import is_generated
 
 PIXELS_A_LETTER = 7.0
 
@@ -29,6 +30,8 @@ class BlockPanel(_Sidebar):
         layout, state, rig = self.layout, context.scene.refpipe, selected_rig(context)
         layout.use_property_split, layout.use_property_decorate = True, False
         layout.label(text=rig.name if rig else "Select a rig", icon="ARMATURE_DATA", translate=False)
+        if rig and not is_generated(rig):
+            layout.operator("refpipe.add_controls", icon="CON_KINEMATIC")
         column = layout.column(align=True)
         for name in ("clip", "arms", "legs", "hands", "interpolation", "bone_map"):
             column.prop(state, name)

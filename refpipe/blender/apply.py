@@ -21,7 +21,7 @@ from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene import reference as shot
 from refpipe.blender.scene.marks import marked
 from refpipe.blender.scene.prop import add_prop
-from refpipe.blender.shot.actions import Base, base_named
+from refpipe.blender.shot.actions import Base, base_named, set_aside
 from refpipe.blender.shot.merging import carry_over, key_into
 from refpipe.blender.shot.performing import Staged, staged
 from refpipe.blender.shot.reading import read_staging
@@ -71,21 +71,6 @@ def _stash(armature: bpy.types.Object, action: bpy.types.Action, mute: bool) -> 
     first, last = action.frame_range
     strip = track.strips.new(action.name, int(first), action)
     strip.use_sync_length, strip.action_frame_end = False, first + (last - first) * REPEATS
-
-
-def _set_aside(animation: bpy.types.AnimData) -> list[Caution]:
-    """Keep the rig's present action within reach, on a muted NLA track, unless it is on a track already."""
-    action, tracks = animation.action, animation.nla_tracks
-    if action and not action.library:
-        action.use_fake_user = True
-    if not action or any(strip.action == action for track in tracks for strip in track.strips):
-        return []
-    track = tracks.new()
-    strip = track.strips.new(action.name, int(action.frame_range[0]), action)
-    strip.action_slot, strip.blend_type = animation.action_slot, animation.action_blend_type
-    track.name, track.mute = action.name, True
-    message = f"The rig's action '{action.name}' was put on a muted NLA track."
-    return [Caution("action-stashed", message, "To have it back, choose it in the Action editor.")]
 
 
 def _unsoloed(animation: bpy.types.AnimData) -> list[Caution]:
@@ -155,7 +140,7 @@ def key_rig(
         notes = rig.prepare()
         prove(rig, takes[0].keyed)
     takes = [replace(take, keyed=held_on(rig, take.keyed)) for take in takes]
-    notes += [*takes[0].notes, *_unsoloed(animation), *_set_aside(animation)]
+    notes += [*takes[0].notes, *_unsoloed(animation), *set_aside(animation)]
     actions, more = _key_takes(rig, blocked, takes, handwork, bool(staging.opening))
     animation.action_blend_type, animation.action_influence = "REPLACE", 1
     warnings, is_again = list(takes[0].warnings), way == "as-before"
@@ -168,7 +153,7 @@ def key_rig(
         assign(armature, actions[0])
         told = carry_over(rig, base, actions[0], staging, handwork.curves, is_again)
     if load := Load.of(blocked.options):
-        add_prop(rig, takes[0].shown, load)
+        add_prop(rig.character, takes[0].shown, load)
     props, stand_ins = put_props(rig, takes[0].shown)
     return Keyed(rig, takes[0].shown, actions, [*notes, *more, *told, *stand_ins], props, warnings)
 

@@ -9,6 +9,7 @@ import bpy
 from refpipe.blender import apply
 from refpipe.blender.cast.characters import add_character, add_mannequin, is_ready
 from refpipe.blender.cast.keying import key_cast
+from refpipe.blender.equipping import equipped, refuse_new_controls_into
 from refpipe.blender.export.formats import export
 from refpipe.blender.export.together import export_together
 from refpipe.blender.keying.assets import add_pose_asset
@@ -18,7 +19,6 @@ from refpipe.blender.keying.handwork.reposed import read_reposed
 from refpipe.blender.keying.handwork.respline import performance_on, respline
 from refpipe.blender.keying.soles import inspect_rig, soles_now
 from refpipe.blender.rigs.character_file import load_rig
-from refpipe.blender.rigs.equipping import equipped
 from refpipe.blender.rigs.importing import IMPORTED
 from refpipe.blender.rigs.kinds import prepare_mannequin, rig_for
 from refpipe.blender.rigs.protocol import Rig
@@ -28,7 +28,7 @@ from refpipe.blender.scene import edit, links, workspaces
 from refpipe.blender.scene import reference as shot
 from refpipe.blender.scene.figure import add_stand_in
 from refpipe.blender.scene.mannequins import scene_with_mannequin
-from refpipe.blender.scene.marks import KEEPS_TIME, MARK, home_scene
+from refpipe.blender.scene.marks import KEEPS_TIME, MARK, home_scene, to_key
 from refpipe.blender.scene.meshes import read_figures
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.blender.scene.sound import add_sound
@@ -65,7 +65,7 @@ class Session:
     armature: bpy.types.Object
     rig_file: Path | None  # with none, the mannequin is keyed
     character: Rig  # the user's, as it was found
-    mannequins: Path  # where they are cached
+    mannequins: Path  # where they are cached, and control rigs
     has_mannequin: bool = False
     made_for: Body | None = None  # the mannequin's proportions, once it is whole
     scene: bpy.types.Scene
@@ -104,9 +104,11 @@ class Session:
         warnings = *keep_pictures(), *odd_size(self.armature.name, body)
         return Character(shot.rate_of(self.scene), body.leg, tuple(notes), warnings)
 
-    def check_shot(self, into: str | None, objects: Sequence[str]) -> None:
+    def check_shot(self, into: str | None, objects: Sequence[str], controls: bool) -> None:
         """Refuse now an action or an object that the character's file lacks."""
         if into is not None:
+            if controls:
+                refuse_new_controls_into(self.character)
             base_named(self.armature, into)
         for name in objects:
             set_piece(self.armature, name)
@@ -134,6 +136,7 @@ class Session:
         self.partners, notes = [], []
         for place, (part, (file, name)) in enumerate(zip(blocked.each()[1:], rigs[1:], strict=True), 1):
             there = self.scene.objects.get(name) if name and file == self.rig_file else None
+            there = there and to_key(there)
             if file is None:
                 there = add_mannequin(
                     self.armature, part.motion().body, place, blocked.subjects[place], self.mannequins
@@ -146,7 +149,7 @@ class Session:
 
     def _equip(self, parts: Sequence[Blocked], files: Sequence[Path | None]) -> list[Caution]:
         each = [
-            equipped(one, part.options, file)
+            equipped(one, part.options, file, self.mannequins)
             for one, part, file in zip(self.armatures, parts, files, strict=True)
         ]
         self.armature, *self.partners = (armature for armature, _ in each)
@@ -161,8 +164,9 @@ class Session:
             soles[frame] = soles_now(keyed.rig)
 
         figures = read_figures(armature, self.camera, frames, read_soles)
+        skeleton = keyed.rig.character.armature
         return Keying(
-            armature.name,
+            skeleton.name,
             tuple(action.name for action in keyed.actions),
             keyed.performance.scene.placed(scale=keyed.rig.rest.metres),
             figures,
@@ -175,6 +179,7 @@ class Session:
             tuple(keyed.warnings),
             view,
             tuple(read_figures(other, self.camera, frames) for other in self.armatures if other != armature),
+            armature.name if skeleton != armature or blocked.options.controls else None,
         )
 
     def key(self, blocked: Blocked, handwork: Sequence[HandEdits], rigs: Sequence[RigFile]) -> list[Keying]:
@@ -195,7 +200,7 @@ class Session:
             for one, part in zip(cast, parts, strict=True)
         ]
         notes = [
-            [*one.notes * bool(file), *self._add_stand_in(one.rig)]
+            [*one.notes * bool(file), *self._add_stand_in(one.rig.character)]
             for one, file in zip(cast, files, strict=True)
         ]
         if self.scene_is_theirs:
@@ -272,8 +277,8 @@ class Session:
                 f"{blend} no longer has the rig '{missing[0]}'.",
                 "Give the rig that name again, and save.",
             )
-        self.armature = bpy.data.objects[result.rig]
-        self.partners = [bpy.data.objects[rig] for rig in rigs if rig != result.rig]
+        self.armature = to_key(bpy.data.objects[result.rig])
+        self.partners = [to_key(bpy.data.objects[rig]) for rig in rigs if rig != result.rig]
         self.scene = bpy.context.window.scene = home_scene(self.armature)
 
     def skin(self, frames: Sequence[int]) -> Figures:

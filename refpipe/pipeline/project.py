@@ -54,7 +54,9 @@ class Project:
         self._tried = [_start(blender, *rig, None) for rig in self.rigs[1:] if rig[0] and rig != self.rigs[0]]
         self._started = _start(blender, rig_file, armature, settings.bone_map)
         self._checked = (
-            blender.send(lambda session: session.check_shot(into, objects)) if needs_the_shot else None
+            blender.send(lambda session: session.check_shot(into, objects, settings.controls))
+            if needs_the_shot
+            else None
         )
 
     def expect(self, body: Body) -> None:

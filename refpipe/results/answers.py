@@ -66,3 +66,4 @@ class Keying:
     warnings: tuple[Caution, ...]
     shot: ShotView | None  # if their file has an active camera
     others: tuple[Figures, ...] = ()  # the other performers, at its keys
+    controls: str | None = None  # the armature that was keyed, if it drives the rig or was asked for

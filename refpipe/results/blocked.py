@@ -45,6 +45,7 @@ class Performer:
     unreadable: tuple[int, ...] = ()
     props: tuple[KeyedProp, ...] = ()
     removed_keys: tuple[float, ...] = ()
+    controls: str | None = None
 
 
 @dataclass(frozen=True)

@@ -52,15 +52,15 @@ class Result(Blocked):
     saved_as: str = BLEND  # the file to work from, if the animator named a copy that they saved beside it
     stored_source: dict[str, Any] | None = None  # as it was read, with whatever its release recorded
     props: tuple[KeyedProp, ...] = ()
+    controls: str | None = None  # the armature that drives the rig, and has its keys
 
     def of(self, performer: int) -> Self:
         if performer == self.performer:
             return self
         one = self.cast[performer]
         source = replace(self.source, removed_keys=one.removed_keys)
-        return replace(
-            super().of(performer), rig=one.rig, unreadable=one.unreadable, props=one.props, source=source
-        )
+        own = replace(super().of(performer), rig=one.rig, controls=one.controls)
+        return replace(own, unreadable=one.unreadable, props=one.props, source=source)
 
     @property
     def blend(self) -> Path:
@@ -69,6 +69,11 @@ class Result(Blocked):
     @property
     def is_on_mannequin(self) -> bool:
         return bool(self.settings["rig"] == MANNEQUIN)
+
+    def keyed_as(self, controls: bool) -> bool:
+        """Say whether a run on the same character, with or without --controls, keys the same bones."""
+        came_with_them = self.controls == self.rig or (self.controls and not self.options.controls)
+        return bool(controls == self.options.controls or came_with_them or self.is_on_mannequin)
 
     @property
     def clip(self) -> Path | None:
@@ -123,11 +128,14 @@ class Result(Blocked):
             "checks": [asdict(check) for check in blocking.checks],
         } | ({"cycle": {"frames": blocking.cycle_frames}} if blocking.cycle_frames else {})
 
+    def _rig_json(self) -> dict[str, str]:
+        return {"rig": self.rig} | ({"controls": self.controls} if self.controls else {})
+
     def _performer_json(self) -> dict[str, Any]:
         one = self.cast[self.performer]
         return {
             "subject": one.subject,
-            "rig": self.rig,
+            **self._rig_json(),
             **self._move_json(self.moves[0]),
             "props": [asdict(prop) for prop in self.props],
             "has_bone_map": one.has_bone_map,
@@ -137,7 +145,7 @@ class Result(Blocked):
     def to_json(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
-            "rig": self.rig,
+            **self._rig_json(),
             "framing": self.framing,
             **self._move_json(self.moves[0]),
             "props": [asdict(prop) for prop in self.props],
@@ -181,6 +189,7 @@ def _performer(data: dict[str, Any]) -> Performer:
         tuple(key["frame"] for key in data["keys"] if not key["reads"]),
         converter.structure(data["props"], tuple[KeyedProp, ...]),
         tuple(data["removed_keys"]),
+        data.get("controls"),
     )
 
 
@@ -216,6 +225,7 @@ def load_result(folder: str | Path) -> Result:
             data["source"],
             cast=tuple(map(_performer, data.get("performers", ()))),
             props=converter.structure(data.get("props", ()), tuple[KeyedProp, ...]),
+            controls=data.get("controls"),
         )
     except (FileNotFoundError, NotADirectoryError) as error:
         raise RefpipeError(

@@ -259,3 +259,21 @@ def test_takes_are_trimmed_reordered_and_spliced_onto_the_rig(rig, sample, tmp_p
     assert [one.take for one in result.source.stretches] == [sample.name, "walk.refpipe"]
     assert keyed_frames(rig) == [key.frame for key in result.keys] and result.stage.first == 11
     assert "seam" in scene.refpipe.review.sequence_editor.strips
+
+
+def test_one_button_gives_a_skeleton_controls_which_then_take_the_keys(rig, sample):
+    skeleton = Figure(fingers=False).build()
+    bpy.ops.preferences.addon_enable(module=MODULE)
+    at_rest = heads(skeleton, [1], "")
+    bpy.ops.object.mode_set(mode="POSE")
+    assert bpy.ops.refpipe.add_controls() == {"FINISHED"}
+    controls = bpy.context.active_object
+    assert {thing.name for thing in bpy.context.scene.objects} == {"Hero", "Body", controls.name}
+    assert max(abs(at - at_rest[name]).max() for name, at in heads(skeleton, [1], "").items()) < 1e-3
+    controls.pose.bones["foot_ik.L"].location.z = 0.2
+    assert heads(skeleton, [1], "LeftFoot")["LeftFoot"][0, 2] == pytest.approx(0.28, abs=1e-3)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bpy.context.view_layer.objects.active = bpy.data.objects["Body"]
+    assert bpy.ops.refpipe.add_controls() == {"CANCELLED"}
+    bpy.ops.refpipe.load(directory=str(sample))
+    assert keyed_frames(controls) == [key.frame for key in refpipe.load_result(sample).keys]

@@ -10,7 +10,7 @@ import pytest
 
 import refpipe
 from benchmarks.rig import open_rig
-from refpipe.blender.scene.mannequins import KEPT
+from refpipe.blender.scene.shelf import KEPT
 from refpipe.pipeline.deliver import media
 from tests.support import made
 

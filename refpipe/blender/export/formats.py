@@ -8,6 +8,7 @@ import addon_utils
 import bpy
 import numpy as np
 
+from refpipe.blender.equipping import with_a_root
 from refpipe.blender.export.props import with_props
 from refpipe.blender.export.sampling import Baked, bake, rooted
 from refpipe.blender.export.shapes import apply_modifiers, drive_from, frozen_shapes
@@ -16,7 +17,7 @@ from refpipe.blender.keying.curves import Channel, Point, new_action, write
 from refpipe.blender.rigs.editing import leave_modes
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.rigs.protocol import Rig
-from refpipe.blender.rigs.root_bone import add_root, lacks_a_root
+from refpipe.blender.rigs.root_bone import lacks_a_root
 from refpipe.blender.rigs.textures import drop_false_pictures
 from refpipe.blender.scene.marks import timed_scene
 from refpipe.blender.scene.reference import rate_of, set_rate
@@ -136,12 +137,12 @@ def _clear_scene(names: dict[bpy.types.ID, str]) -> None:
 def rig_to_bake(armature: bpy.types.Object, blocked: Blocked, baking: Baking) -> tuple[Rig, list[Caution]]:
     """Measure the open file's rig, with the root that is asked for."""
     rig = rig_for(armature, blocked.options.bone_map)
-    if not (baking.root_bone and lacks_a_root(rig)):
+    if not (baking.root_bone and lacks_a_root(rig.character)):
         return rig, []
-    if armature.data.library:  # so its bones cannot be changed
-        armature.make_local(clear_liboverride=True).data.make_local()
-    note = add_root(rig)
-    return rig_for(armature, blocked.options.bone_map), [note]
+    if (skeleton := rig.character.armature).data.library:  # so its bones cannot be changed
+        skeleton.make_local(clear_liboverride=True).data.make_local()
+        rig = rig_for(armature, blocked.options.bone_map)
+    return with_a_root(rig, blocked.options.bone_map)
 
 
 def write_files(
@@ -178,5 +179,5 @@ def export(
     moves, rounded = bake(rig, blocked, fps, baking)
     gaits = (Path(move.motion_file).stem.partition("-")[2] for move in blocked.moves[1:])
     bvhs = ["blocking.bvh", *(f"blocking.{gait}.bvh" for gait in gaits)]
-    files, notes = write_files(rig, moves, to, bvhs, fps, baking, props=True)
+    files, notes = write_files(rig.character, moves, to, bvhs, fps, baking, props=True)
     return files, list(dict.fromkeys([*added, *rounded, *notes]))

@@ -120,12 +120,12 @@ def bake(rig: Rig, blocked: Blocked, fps: float, baking: Baking) -> tuple[list[B
     armature, options, baked, notes = rig.armature, blocked.options, [], []
     for number, move in enumerate(moves_assigned(armature, blocked)):
         frames, rounded = frames_of(armature, move, fps)
-        matrices, shapes = sample(rig, playing(frames))
-        way = root_motion.way_of_root(rig, matrices) if _has_own_travel(move) else None
+        matrices, shapes = sample(rig.character, playing(frames))
+        way = root_motion.way_of_root(rig.character, matrices) if _has_own_travel(move) else None
         is_on_root = way is not None
         if baking.root_bone and not _has_own_travel(move):
-            way = root_motion.way_of_body(rig, matrices, fps, options.on > 1 or not options.splined)
-        elif way is None and (baking.in_place or baking.root_bone or rig.object_is_root):
+            way = root_motion.way_of_body(rig.character, matrices, fps, options.on > 1 or not options.splined)
+        elif way is None and (baking.in_place or baking.root_bone or rig.character.object_is_root):
             way = _planned_way(rig, blocked, number, frames)
         way = way or Way(np.zeros((len(frames), 3)), np.zeros(len(frames)))
         action = armature.animation_data and armature.animation_data.action

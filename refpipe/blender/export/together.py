@@ -64,7 +64,8 @@ def _gather(rig: Rig, result: Result, fps: float, baking: Baking) -> tuple[Gathe
     takes, notes = bake(rig, result, fps, baking)
     moves = moves_assigned(rig.armature, result) if result.is_on_mannequin else ()
     posed = [_posed(rig, frames_of(rig.armature, move, fps)[0]) for move in moves]
-    return Gathered(result, takes, _rests(rig), rig.rest.matrix, rig.rest.body.leg, posed), notes
+    rest = rig.character.rest
+    return Gathered(result, takes, _rests(rig.character), rest.matrix, rest.body.leg, posed), notes
 
 
 def _replaying(rig: Rig, frames: list[Posed], size: float) -> Iterator[None]:
@@ -150,6 +151,7 @@ def export_together(
         rig, added = rig_to_bake(armature, mapped, baking)
         gathered[result.blend], rounded = _gather(rig, mapped, fps, baking)
         notes += [*added, *rounded]
+    rig = rig.character
     takes = [_takes_on(rig, home, gathered[result.blend]) for result in results]
     names, renamed = names_apart(
         [(_title(result), [take.name for take in own]) for result, own in zip(results, takes, strict=True)]

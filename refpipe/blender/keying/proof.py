@@ -93,18 +93,19 @@ def prove(rig: Rig, performance: Performance) -> None:
     free = np.zeros(len(keys), bool)
     footings = {side: replace(footing, down=free) for side, footing in poses.footings.items()}
     poses = replace(poses, held=dict.fromkeys(SIDES, free), footings=footings)
-    skin_bones, misses = _skin_bones(rig), list[Miss]()
+    skin_bones, misses = _skin_bones(rig.character), list[Miss]()
     switches = rig.switches(performance.options.arms, performance.options.legs)
     with undisturbed(rig.armature), rig.posing(switches):
         solved = rig.solve(poses)
         for number in range(len(keys)):
             rig.posed(one_of(solved, number), ())
-            misses += _misses(rig, Pose(poses.pose.hips[number], poses.pose.rotations[number]), skin_bones)
+            pose = Pose(poses.pose.hips[number], poses.pose.rotations[number])
+            misses += _misses(rig.character, pose, skin_bones)
     share, bone, how_far = max(misses)
     if share > 1:
         raise RigError(
-            f"'{rig.armature.name}' does not take the poses: its bone '{bone}' ends up {how_far} from where "
-            "they put it.",
+            f"'{rig.character.armature.name}' does not take the poses: its bone '{bone}' ends up {how_far} "
+            "from where they put it.",
             rig.remedy(bone),
         )
 

@@ -196,7 +196,7 @@ def _put(rig: Rig, performance: Performance, spans: list[_Held], own: bpy.types.
 def put_props(rig: Rig, performance: Performance) -> tuple[tuple[KeyedProp, ...], list[Caution]]:
     """Replace the rig's props with those of the action that it now has. Return them, and any notes."""
     staging = Staging.on(rig.armature)
-    opening = staging.opening if staging else None
+    rig, opening = rig.character, staging.opening if staging else None
     _clear(rig, opening)
     groups, keyed, notes = _by_object(performance, opening), list[KeyedProp](), []
     owned = holdable(rig.armature) if groups else {}

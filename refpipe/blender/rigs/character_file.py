@@ -7,7 +7,7 @@ import bpy
 from refpipe.blender.rigs.importing import IMPORTED, KINDS_OF_FILE, damaged, import_character, starts_as
 from refpipe.blender.rigs.rigify.generate import generate_skinned, is_generated, is_metarig
 from refpipe.blender.rigs.scripts import disarm
-from refpipe.blender.scene.marks import home_scene, remove_marked
+from refpipe.blender.scene.marks import home_scene, remove_marked, to_key
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.core.caution import Caution
 from refpipe.core.errors import RigError
@@ -72,7 +72,7 @@ def load_rig(path: Path, wanted: str | None) -> tuple[bpy.types.Object, bpy.type
         import_character(path)
     else:
         _append(path)
-    notes, rig = disarm(), _choose(path, wanted, before)
+    notes, rig = disarm(), to_key(_choose(path, wanted, before))
     scene = home_scene(rig)
     bpy.context.window.scene = scene
     if rig.library:

@@ -8,6 +8,8 @@ from mathutils import Euler, Matrix
 
 from refpipe.core.arrays import Array
 
+TIE = "refpipe controls"  # begins the names of the constraints by which a skeleton follows its control rig
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -59,6 +61,11 @@ def rotation_values(bone: bpy.types.PoseBone, rotation: Array, before: Array | N
         axis, angle = quaternion.to_axis_angle()
         return np.array([angle, *axis])
     return np.array(quaternion.to_euler(mode, Euler((0, 0, 0) if before is None else before, mode))[:])
+
+
+def own_constraints(bone: bpy.types.PoseBone) -> list[bpy.types.Constraint]:
+    """Return those that came with the character."""
+    return [constraint for constraint in bone.constraints if not constraint.name.startswith(TIE)]
 
 
 def drivers_on(bone: bpy.types.PoseBone) -> list[bpy.types.FCurve]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import bpy
 
+from refpipe.blender.rigs.driven.rig import ControlRig
 from refpipe.blender.rigs.plain.matching import find_humanoid
 from refpipe.blender.rigs.plain.rig import PlainRig
 from refpipe.blender.rigs.protocol import Rig
@@ -11,6 +12,7 @@ from refpipe.blender.rigs.rigify.bone_map import BoneMap, load_table
 from refpipe.blender.rigs.rigify.generate import enable_rigify, is_working_rig, performer_rig
 from refpipe.blender.rigs.rigify.mannequin import add_mannequin
 from refpipe.blender.rigs.rigify.rig import RigifyRig
+from refpipe.blender.scene.marks import skeleton_of
 from refpipe.core.skeleton import Body
 
 
@@ -20,6 +22,8 @@ def rig_for(armature: bpy.types.Object, bone_map: Path | None = None, source: Pa
     If its bones cannot be told, a map to fill in is written beside `source`, by default the open file.
     """
     bpy.context.view_layer.update()
+    if (skeleton := skeleton_of(armature)) != armature:
+        return ControlRig(armature, PlainRig(skeleton, find_humanoid(skeleton, bone_map, source), source))
     if is_working_rig(armature):
         return RigifyRig(armature, BoneMap(armature, load_table(bone_map)))
     return PlainRig(armature, find_humanoid(armature, bone_map, source), source)

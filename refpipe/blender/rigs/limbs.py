@@ -26,6 +26,14 @@ def standing(body: Body, side: Side, pose: Pose, footing: Footing) -> tuple[Arra
     return np.where(down[:, None, None], flat, foot), lying, roll, rolled
 
 
+def curl_axis(side: Side, hand: Array, digit: str, along: Array) -> Array:
+    """Return the axis about which a bone of a digit closes."""
+    palm = hand @ -OUTWARD[side]
+    if digit == "thumb":
+        return unit(np.cross(along, hand @ -FORWARD + THUMB_INWARDS * palm))
+    return np.cross(hand @ -UP, palm)
+
+
 def curls(
     side: Side, hand: Array, chains: dict[str, list[str]], along: dict[str, Array], shape: Array
 ) -> dict[str, Array]:
@@ -36,14 +44,14 @@ def curls(
     """
     palm, turns = hand @ -OUTWARD[side], {}
     for finger in FINGERS:
-        before, axis = hand @ -UP, np.cross(hand @ -UP, palm)
+        before, axis = hand @ -UP, curl_axis(side, hand, finger, hand @ -UP)
         fan = about(np.cross(hand @ -UP, hand @ FORWARD), FAN[finger] * shape[:, SPREAD])
         for name, bend in zip(chains[finger], shape[:, joints_of(finger)].T, strict=False):
             at_rest = np.arctan2(np.cross(before, along[name]) @ axis, across(before, axis) @ along[name])
             turns[name], before = fan @ about(axis, bend - at_rest), along[name]
             fan = np.eye(3)  # only the knuckle swings sideways
     for joint, (name, bend) in enumerate(zip(chains["thumb"], shape[:, THUMB].T, strict=False)):
-        axis = unit(np.cross(along[name], hand @ -FORWARD + THUMB_INWARDS * palm))
+        axis = curl_axis(side, hand, "thumb", along[name])
         over = about(unit(np.cross(hand @ FORWARD, palm)), shape[:, THUMB_ACROSS] * (joint == 0))
         turns[name] = over @ about(axis, bend)
     return turns

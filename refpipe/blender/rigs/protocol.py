@@ -59,6 +59,10 @@ class Rig(Protocol):
     # Whether exports hold this very armature, or one that is built of its `deform_tree`.
     exported_as_it_is: bool
 
+    @property
+    def character(self) -> "Rig":
+        """The rig whose bones move the skin, and are exported: this one, or the skeleton that it drives."""
+
     def prepare(self) -> list[Caution]:
         """Change whatever would keep the rig from taking a pose exactly, and say what that was."""
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 
-from refpipe.blender.scene.marks import MARK, marked
+from refpipe.blender.scene.marks import MARK, marked, skeleton_of
 from refpipe.blender.scene.reference import add_markers, set_picture, set_timing
 from refpipe.blender.scene.skins import seen_meshes
 from refpipe.blender.scene.sound import add_sound
@@ -43,7 +43,8 @@ def _figure_scene(
 ) -> bpy.types.Scene:
     """Return a scene with only the character in it. It shares their objects, so edits show at once."""
     scene = marked(bpy.data.scenes.new(name))
-    for thing in dict.fromkeys([*rigs, camera, *(mesh for rig in rigs for mesh in seen_meshes(rig))]):
+    meshes = (mesh for rig in rigs for mesh in seen_meshes(rig))
+    for thing in dict.fromkeys([*rigs, *map(skeleton_of, rigs), camera, *meshes]):
         scene.collection.objects.link(thing)
     scene.camera = camera
     set_timing(scene, result)

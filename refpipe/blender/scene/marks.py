@@ -7,11 +7,24 @@ MARK = "refpipe_made"
 STAND_IN = "refpipe_stand_in"
 # On the scene that has the action's rate and range, where the rig's own scene keeps the animator's.
 KEEPS_TIME = "refpipe_keeps_time"
+# On a control rig: the plain skeleton that it drives. It too stays when a review is taken out.
+DRIVES = "refpipe_drives"
 
 
 def marked(made: bpy.types.ID) -> bpy.types.ID:
     made[MARK] = True
     return made
+
+
+def skeleton_of(armature: bpy.types.Object) -> bpy.types.Object:
+    """Return the armature that moves the skin: this one, or the one that it drives."""
+    return armature.get(DRIVES) or armature
+
+
+def to_key(armature: bpy.types.Object) -> bpy.types.Object:
+    """Return the armature that takes a character's keys: this one, or the one that drives it."""
+    drivers = (thing for thing in bpy.data.objects if thing.get(DRIVES) == armature and thing.users_scene)
+    return next(drivers, armature)
 
 
 def home_scene(rig: bpy.types.Object) -> bpy.types.Scene:

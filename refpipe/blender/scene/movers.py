@@ -9,6 +9,8 @@ from contextlib import contextmanager
 
 import bpy
 
+from refpipe.blender.scene.marks import skeleton_of
+
 # On movers and grips. They stay when a review is taken out, since another take may go into the same action.
 PROP = "refpipe_prop"
 # Properties of a mover: its rig, the animator's object that follows it, and the first and last frames held.
@@ -17,7 +19,8 @@ FOLLOWS = "refpipe prop"  # begins the names of the constraints by which it does
 
 
 def movers_of(armature: bpy.types.Object) -> list[bpy.types.Object]:
-    return [thing for thing in bpy.data.objects if thing.get(HELD_BY) == armature]
+    skeleton = skeleton_of(armature)
+    return [thing for thing in bpy.data.objects if thing.get(HELD_BY) == skeleton]
 
 
 def moved_by(mover: bpy.types.Object) -> bpy.types.Object:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import bpy
 import numpy as np
 
-from refpipe.blender.scene.marks import MARK, STAND_IN, home_scene
+from refpipe.blender.scene.marks import MARK, STAND_IN, home_scene, skeleton_of
 from refpipe.blender.scene.movers import prop_meshes, props_put_back
 from refpipe.core.arrays import Array
 
@@ -19,6 +19,7 @@ def unit_metres(armature: bpy.types.Object) -> float:
 
 def skinned_meshes(armature: bpy.types.Object) -> list[bpy.types.Object]:
     """Return the meshes that this rig moves, less those that only give its controls their shapes."""
+    armature = skeleton_of(armature)
     children, widgets = set(armature.children_recursive), {bone.custom_shape for bone in armature.pose.bones}
     return [
         thing

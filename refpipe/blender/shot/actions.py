@@ -7,6 +7,7 @@ from bpy_extras import anim_utils
 
 from refpipe.blender.keying.curves import bone_path
 from refpipe.blender.shot.scenery import choices
+from refpipe.core.caution import Caution
 from refpipe.core.errors import UsageError
 
 
@@ -44,6 +45,21 @@ class Base:
             del copy[name]
         copy.use_frame_range, copy.use_cyclic, copy.use_fake_user = False, False, True
         return copy
+
+
+def set_aside(animation: bpy.types.AnimData) -> list[Caution]:
+    """Keep the rig's present action within reach, on a muted NLA track, unless it is on a track already."""
+    action, tracks = animation.action, animation.nla_tracks
+    if action and not action.library:
+        action.use_fake_user = True
+    if not action or any(strip.action == action for track in tracks for strip in track.strips):
+        return []
+    track = tracks.new()
+    strip = track.strips.new(action.name, int(action.frame_range[0]), action)
+    strip.action_slot, strip.blend_type = animation.action_slot, animation.action_blend_type
+    track.name, track.mute = action.name, True
+    message = f"The rig's action '{action.name}' was put on a muted NLA track."
+    return [Caution("action-stashed", message, "To have it back, choose it in the Action editor.")]
 
 
 def _actions_for(armature: bpy.types.Object) -> dict[str, Base]:

@@ -111,7 +111,7 @@ def _fit(rig: Rig, own: Performance, staging: Staging) -> tuple[Fitted, Blocking
     meshes = {name: Solid(rig.armature, name, frame.matrix(one)) for name, one in staging.things.items()}
     may_move = not opening and options.at is None
     shot = Shot(
-        Things(meshes, _seat(rig) if meshes else 0.0),
+        Things(meshes, _seat(rig.character) if meshes else 0.0),
         meshes.get(staging.ground or ""),
         _seams(blocking, own_frames, opening, frame) if opening else (),
         may_move,

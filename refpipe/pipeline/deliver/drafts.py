@@ -93,6 +93,7 @@ def _judged(draft: Draft, keying: Keying, character: Character) -> tuple[Result,
         versions={"refpipe": __version__, "blender": keying.blender},
         framing=performed.framing,
         props=keying.props,
+        controls=keying.controls,
         cast=blocked.cast,
         performer=blocked.performer,
     ), carry
@@ -108,7 +109,14 @@ def _all_judged(draft: Draft, keyings: Sequence[Keying], character: Character) -
     ]
     parts, subjects = [result for result, _ in judged], draft.blocked.subjects
     cast = tuple(
-        replace(one, move=part.moves[0], rig=part.rig, unreadable=part.unreadable, props=part.props)
+        replace(
+            one,
+            move=part.moves[0],
+            rig=part.rig,
+            controls=part.controls,
+            unreadable=part.unreadable,
+            props=part.props,
+        )
         for one, part in zip(draft.blocked.cast, parts, strict=True)
     )
     # A touch that the performers cannot make, their characters cannot either.

@@ -69,6 +69,12 @@ def edited_results(earlier: Sequence[Result], settings: Settings) -> list[Result
             f"The poses of {edited[0].blend} were changed on another rig, so they cannot be kept.",
             f"Use {command(*(word for rig in rigs for word in ('--rig', rig)))}, or leave --keep-edits out.",
         )
+    if not edited[0].keyed_as(settings.controls):
+        how, remedy = ("without", "Leave --controls out") if settings.controls else ("with", "Add --controls")
+        raise UsageError(
+            f"The poses of {edited[0].blend} were changed {how} --controls, so they are on other bones.",
+            f"{remedy}. Or `refpipe splice` that result with or without it, which carries the body's poses.",
+        )
     if (edited[0].cast or settings.is_several) and (
         then := edited[0].settings["subject"]
     ) != settings.subject:

@@ -61,7 +61,8 @@ class SpliceJob:
         return [*(take.result.folder / JSON for take in self.takes), *self.settings.files]
 
     def is_on_the_rig_of(self, take: Asked) -> bool:
-        return Cast(*self.settings.rig_file).is_like(Cast.of(take.result))
+        is_alike = Cast(*self.settings.rig_file).is_like(Cast.of(take.result))
+        return is_alike and take.result.keyed_as(self.settings.controls)
 
     def placed(self, source: Source, folder: Path) -> Source:
         rig = self.settings.rig_file[0]
@@ -103,6 +104,7 @@ def _inherited(takes: Sequence[Asked], rig: str | None) -> dict[str, Any]:
         "fps": first.blocking.timeline.fps,
         "bone_map": with_bone_map(first).options.bone_map,
         "root_bone": options.root_bone,
+        "controls": any(take.result.options.controls for take in takes),
         "at": options.at,
         "heading": options.heading,
         "ground": None if options.defer_shot else options.ground,

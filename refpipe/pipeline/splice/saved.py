@@ -28,9 +28,8 @@ def _edited_file(result: Result) -> Result | None:
     """A file that was named is the one. Else it is the one that --keep-edits would read."""
     if result.saved_as != BLEND:
         return result
-    return next(
-        iter(edited_results([result], Settings.model_construct(rig=result.settings["rig"], subject=1))), None
-    )
+    alike = Settings.model_construct(rig=result.settings["rig"], subject=1, controls=result.options.controls)
+    return next(iter(edited_results([result], alike)), None)
 
 
 def _read(files: Sequence[Result]) -> dict[Path, Reposed]:

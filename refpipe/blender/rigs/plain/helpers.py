@@ -2,6 +2,7 @@
 
 import bpy
 
+from refpipe.blender.rigs.controls import own_constraints
 from refpipe.blender.rigs.plain.names import words_of
 from refpipe.blender.rigs.plain.tree import Bone, Found, is_under, lineage, start
 from refpipe.blender.scene.skins import weighted_bones
@@ -20,7 +21,7 @@ def ik_markers(armature: bpy.types.Object, found: Found) -> dict[Bone, str]:
     named = [bone for bone in armature.data.bones if "ik" in words_of(bone)]
     busy = weighted_bones(armature, {bone.name for top in named for bone in (top, *top.children_recursive)})
     for bone in armature.pose.bones:
-        busy.update(name for c in bone.constraints for name in (bone.name, getattr(c, "subtarget", "")))
+        busy.update(name for c in own_constraints(bone) for name in (bone.name, getattr(c, "subtarget", "")))
     figure = {above for bone in found.values() for above in lineage(bone)}
     markers = {}
     for bone in named:

@@ -36,10 +36,10 @@ def size_of(armature: bpy.types.Object, bone: Bone) -> float:
     return float(np.mean(armature.pose.bones[bone.name].scale))
 
 
-def _placed(armature: bpy.types.Object, hips: Bone) -> Array:
-    """Return the armature's matrix in the world, with the scale of the hips and their parents."""
+def placed_from(armature: bpy.types.Object, last: Bone) -> Array:
+    """Return the armature's matrix in the world, with the scale of a bone and its parents."""
     placed = np.array(armature.matrix_world)
-    for bone in lineage(hips):
+    for bone in lineage(last):
         size, grown = size_of(armature, bone), np.eye(4)
         grown[:3, :3], grown[:3, 3] = size * np.eye(3), (1 - size) * start(bone)
         placed = placed @ grown
@@ -99,7 +99,7 @@ def _refuse_swapped_sides(name: str, at: Joints, leg: float) -> None:
 
 
 def measure_humanoid(armature: bpy.types.Object, humanoid: Humanoid) -> Rest:
-    placed = _placed(armature, humanoid.hips)
+    placed = placed_from(armature, humanoid.hips)
     standing = _standing({joint: start(bone) for joint, bone in humanoid.joints.items()}, placed)
     at = {joint: start(bone) @ standing for joint, bone in humanoid.joints.items()}
     skin = skin_at_rest(armature) @ standing

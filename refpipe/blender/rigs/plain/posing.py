@@ -6,13 +6,12 @@ from refpipe.blender.keying.performance import Poses
 from refpipe.blender.rigs.limbs import curls, standing
 from refpipe.blender.rigs.plain.humanoid import Humanoid, jointed
 from refpipe.blender.rigs.plain.tree import ARM, LEG, Bone, is_under, start
+from refpipe.blender.rigs.plain.twists import limb_axis, twists_of
 from refpipe.blender.rigs.posable import Posable, chest_aim
 from refpipe.core.arrays import Array, norm, unit
 from refpipe.core.rotations import LEFT, about, apply, inverse, mix, to_quaternion
 from refpipe.core.skeleton import PARTS, SIDES, Side, bend_limb, joints
 
-# With no twist bone, the forearm takes this share of the hand's roll, so that neither joint is wrung.
-FOREARM_ROLL = 0.5
 # A spine that bends low overshoots the first aim of its chest, and a second mends that.
 AIMS = 2
 
@@ -34,6 +33,8 @@ class Posing:
         self.turns: dict[Bone, Array] = {}
         # Where bones start that no parent carries there: the hips, and a foot that hangs from the root.
         self.places: dict[Bone, Array] = {}
+        # The turn of each part of a limb, before it takes any share of its neighbour's roll.
+        self.unrolled: dict[str, Array] = {}
         self._trunk()
         for side in SIDES:
             self._leg(side)
@@ -106,25 +107,14 @@ class Posing:
         self.turns |= dict(zip((upper, lower, end), turns, strict=True))
         if not is_under(end, lower):
             self.places[end] = self.place(lower) + apply(self.turns[lower], start(end) - start(lower))
-        self._unroll(parts[0], upper, lower)
+        self.unrolled |= dict(zip(parts, turns, strict=True))
+        self._share_roll(parts[0], inverse(self.inherited(upper)) @ turns[0])
+        self._share_roll(parts[1], inverse(turns[1]) @ turns[2])
 
-    def _unroll(self, part: str, limb: Bone, far: Bone) -> None:
-        """Turn the twist bones of a thigh or an upper arm back, so that its roll grows from the body out."""
-        axis = unit(start(far) - start(limb))
-        roll = roll_about(inverse(self.inherited(limb)) @ self.turns[limb], axis)
-        for bone, share in self._humanoid.twists[part].items():
-            if not is_under(far, bone):
-                self.turns[bone] = self.turns[limb] @ about(axis, roll * (share - 1))
-
-    def _share_roll(self, part: str, limb: Bone, end: Bone, alone: float) -> None:
-        """Spread a hand's or foot's roll up its limb, which takes the share `alone` without twist bones."""
-        straight, axis = self.turns[limb], unit(start(end) - start(limb))
-        roll = roll_about(inverse(straight) @ self.turns[end], axis)
-        for bone, share in (self._humanoid.twists[part] or {limb: alone}).items():
-            # A bone that carries the end turns about its own line to it, so that the end stays where it is.
-            line = start(end) - start(bone)
-            own_axis = unit(line) if is_under(end, bone) and norm(line) > 0 else axis
-            self.turns[bone] = straight @ about(own_axis, roll * share)
+    def _share_roll(self, part: str, turn: Array) -> None:
+        roll = roll_about(turn, limb_axis(self._humanoid, part))
+        for twist in twists_of(self._humanoid, part):
+            self.turns[twist.bone] = self.unrolled[part] @ about(twist.axis, roll * twist.share)
 
     def _leg(self, side: Side) -> None:
         parts, bones = [f"{part}.{side}" for part in LEG], self._humanoid.joints
@@ -132,20 +122,18 @@ class Posing:
         self._set_limb(
             parts, [*self._reach(parts, ankle, 1), self._turn_of(parts[2], flat @ about(LEFT, roll))]
         )
-        self._share_roll(parts[1], bones[parts[1]], bones[parts[2]], 0.0)
         if toe := bones.get(f"toe.{side}"):
             self.turns[toe] = self._parts[f"toe.{side}"]
 
     def _arm(self, side: Side) -> None:
         """An arm keeps the pose's directions, unless its hand must be on a spot."""
-        parts, bones = [f"{part}.{side}" for part in ARM], self._humanoid.joints
+        parts = [f"{part}.{side}" for part in ARM]
         reaching, held = (
             self._reach(parts, self._at[f"wrist.{side}"], -1),
             self._poses.held[side][:, None, None],
         )
         turns = [np.where(held, turn, self._parts[part]) for part, turn in zip(parts, reaching, strict=False)]
         self._set_limb(parts, [*turns, self._parts[parts[2]]])
-        self._share_roll(parts[1], bones[parts[1]], bones[parts[2]], FOREARM_ROLL)
 
     def _fingers(self, side: Side) -> None:
         digits, hand = self._humanoid.digits[side], self._humanoid.joints[f"hand.{side}"]

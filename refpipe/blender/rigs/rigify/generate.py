@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
+from refpipe.blender.rigs.controls import own_constraints
 from refpipe.core.arrays import Array
 from refpipe.core.errors import RigError
 from refpipe.core.rotations import FORWARD, UP, about
@@ -28,7 +29,7 @@ def is_generated(thing: bpy.types.Object) -> bool:
 
 def is_working_rig(armature: bpy.types.Object) -> bool:
     """Say whether Rigify's mechanism is there. A rig that has been through a GLB or an FBX has lost it."""
-    constrained = [bone.name for bone in armature.pose.bones if bone.constraints]
+    constrained = [bone.name for bone in armature.pose.bones if own_constraints(bone)]
     return any(is_generated(armature) or name.startswith("ORG-") for name in constrained)
 
 

@@ -9,8 +9,8 @@ from refpipe.blender.keying.performance import Poses
 from refpipe.blender.rigs.controls import Controls, Switch, Switches, drivers_on
 from refpipe.blender.rigs.limbs import curls, standing
 from refpipe.blender.rigs.posable import ON_THE_CHEST, Posable, chest_aim
-from refpipe.blender.rigs.protocol import IkFeet, Tree
-from refpipe.blender.rigs.rest import Stance, measure
+from refpipe.blender.rigs.protocol import IkFeet, Rig, Tree
+from refpipe.blender.rigs.rest import Rest, Stance, measure
 from refpipe.blender.rigs.rigify import deform
 from refpipe.blender.rigs.rigify.bone_map import BoneMap
 from refpipe.blender.rigs.rigify.feet import RigifyFeet
@@ -71,18 +71,23 @@ class RigifyRig(Posable):
     exported_as_it_is = object_is_root = False
     centre_share = 0.5
 
-    def __init__(self, armature: bpy.types.Object, names: BoneMap) -> None:
+    def __init__(self, armature: bpy.types.Object, names: BoneMap, rest: Rest | None = None) -> None:
         shoulders = {f"clavicle.{side}": names.controls[f"shoulder.{side}"] for side in SIDES}
         chest = armature.data.bones[shoulders["clavicle.L"]].parent.name
         bones = names.joints | shoulders | {"chest": chest}
         stance = Stance(np.array(armature.matrix_world), np.eye(3))
-        super().__init__(armature, bones, measure(armature, _landmarks(armature, names), stance, LEAST_BEND))
+        rest = rest or measure(armature, _landmarks(armature, names), stance, LEAST_BEND)
+        super().__init__(armature, bones, rest)
         self.names = names
         self.bones = {role: armature.pose.bones[name] for role, name in names.controls.items()}
         self._spine, self._feet = Spine(self, names), RigifyFeet(self, names)
         self.root: str | None = names.controls["root"]
         self.centre = names.controls["torso"]
         self.feet: IkFeet | None = self._feet
+
+    @property
+    def character(self) -> Rig:
+        return self
 
     def prepare(self) -> list[Caution]:
         """Stop the IK solver from stretching limbs."""
@@ -91,18 +96,20 @@ class RigifyRig(Posable):
             bone.ik_stretch = 0
         return [STIFFENED] if soft else []
 
-    def remedy(self, bone: str) -> str:
+    def held_elsewhere(self) -> list[str]:
         """Name the controls that are driven, or tied to something outside the rig, as Rigify's never are."""
         bones = self.armature.pose.bones
-        tied = [
+        return [
             f"'{name}'"
             for name in sorted(self.keyed())
             if drivers_on(bones[name])
             or any(c.enabled and getattr(c, "target", None) != self.armature for c in bones[name].constraints)
         ]
+
+    def remedy(self, bone: str) -> str:
         return (
-            f"Switch off the constraint or driver that was added to {some(tied or [repr(bone)])}, or to a "
-            "bone that carries it, and save."
+            "Switch off the constraint or driver that was added to "
+            f"{some(self.held_elsewhere() or [repr(bone)])}, or to a bone that carries it, and save."
         )
 
     def switches(self, arms: str, legs: str) -> Switches:
@@ -211,8 +218,15 @@ class RigifyRig(Posable):
         curled = curls(side, rest.parts[f"hand.{side}"], chains, along, poses.fingers[side])
         return turns, hand | pole | {name: self.turned(name, turn) for name, turn in curled.items()}
 
+    def _chains(self, turns: Turns) -> Controls:
+        control = self.names.controls
+        return {
+            control[role]: self.turned(control[role], inverse(turns[parent]) @ turns[part])
+            for role, parent, part in LINKS
+        }
+
     def solve(self, poses: Poses) -> Controls:
-        pose, rest, control = poses.pose, self.rest, self.names.controls
+        pose, rest = poses.pose, self.rest
         at = joints(rest.body, pose)
         turns = {part: rest.turn.T @ pose[part] @ rest.parts[part].T for part in PARTS}
         turns = self._aimed(turns, (at["collar"] - at["hips"]) @ rest.turn)
@@ -225,8 +239,4 @@ class RigifyRig(Posable):
             leg_turns, leg = self._leg(side, poses, found[:, column] + shift)
             turns |= arm_turns | leg_turns
             reaching |= arm | leg
-        chains = {
-            control[role]: self.turned(control[role], inverse(turns[parent]) @ turns[part])
-            for role, parent, part in LINKS
-        }
-        return trunk | chains | reaching
+        return trunk | self._chains(turns) | reaching

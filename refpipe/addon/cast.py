@@ -46,8 +46,8 @@ def partners_of(armature: bpy.types.Object, blocked: Blocked) -> dict[int, bpy.t
 
 
 def numbered(flag: str, blocked: Blocked) -> str:
-    """Make a correction this performer's, with any part of theirs that it rests on."""
-    if not blocked.cast or flag.startswith("--lens"):
+    """Make a correction this performer's, with any part of theirs that it rests on, unless it says whose."""
+    if not blocked.cast or re.match(r"--lens|[^=]+=\d+/", flag):
         return flag
     whose = f"{blocked.cast[blocked.performer].subject}/"
     flag = re.sub(r"^(--touch=[^:]+:)(?=\w+\.[LR]|trunk|hips|head)", rf"\g<1>{whose}", flag)

@@ -10,7 +10,7 @@ from refpipe.addon import afterwards
 from refpipe.addon.blocking_operators import Blocks, OnRig, block_arguments, program_of
 from refpipe.addon.cast import numbered
 from refpipe.addon.loading import blocked_for, current_result, placed, selected_rig
-from refpipe.addon.partners import key_partners, partner_work, spline_partners
+from refpipe.addon.partners import PartnerWork, key_partners, partner_work, selected_parts, spline_partners
 from refpipe.addon.review_operators import go_to
 from refpipe.addon.running import Run
 from refpipe.addon.shot import judged_in_the_shot, touched_object
@@ -25,6 +25,7 @@ from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.edit import relabel
 from refpipe.blender.scene.reference import rate_of
 from refpipe.blocking.amend import Amendments, amended, with_poses_on
+from refpipe.blocking.shared_keys import is_touched
 from refpipe.core.blocking import Blocking
 from refpipe.core.errors import RefpipeError, UsageError
 from refpipe.results.blocked import Blocked
@@ -126,12 +127,19 @@ class Correct(Blocks):
         """Return the hand's poses on the frames that they have after this correction."""
         return poses
 
+    def _alike(self, partner: PartnerWork, frame: int) -> PartnerWork:
+        """Within a touch a partner's keys change too, and the poses that they were given go with them."""
+        old = self._blocked
+        if not is_touched(old.of(partner.performer).blocking, old.subjects[old.performer], (frame, self._to)):
+            return partner
+        return replace(partner, edits=replace(partner.edits, poses=self.carried(partner.edits.poses, frame)))
+
     def bring_in(
         self, context: bpy.types.Context, armature: bpy.types.Object, folder: Path, frame: int
     ) -> set[str]:
         scene, state, old = context.scene, context.scene.refpipe, self._blocked
         result = placed(load_result(folder), rate_of(scene), old.stage.first)
-        key_partners(self._partners, result)
+        key_partners([self._alike(one, frame) for one in self._partners], result)
         result = result.of(old.performer)
         kept = self.carried(self._edits.poses, frame)
         blocking = with_poses_on(result.blocking, result.motion(), kept, self._edits.removed)
@@ -160,14 +168,17 @@ class FollowEdits(Correct):
     bl_idname, bl_label = "refpipe.follow_edits", "Follow My Poses"
     reports = ("edits-followed", "edit-is-style")
 
-    def flags(self, rig: Rig, _result: Result, _frame: int) -> list[str]:
+    def flags(self, rig: Rig, result: Result, _frame: int) -> list[str]:
         self.find_handwork()
-        posed = posed_keys(rig, self._performance, self._blocked.scene(), self._found, self._edits)
-        if not posed:
+        posed = {"": posed_keys(rig, self._performance, self._blocked.scene(), self._found, self._edits)}
+        posed |= {f"{result.subjects[one.performer]}/": one.posed() for one in self._partners}
+        if not any(posed.values()):
             raise UsageError(
                 "No pose has been changed.", "Pose a key that is wrong, key it, and press this again."
             )
-        return [f"--posed={pose}:{max(time, 0):.3f}s" for time, pose in posed]
+        return [
+            f"--posed={whose}{pose}:{max(time, 0):.3f}s" for whose, own in posed.items() for time, pose in own
+        ]
 
 
 class Flip(Correct):
@@ -215,6 +226,7 @@ class Touch(Correct):
                 part,
                 None,
             }
+            others |= selected_parts(rig.armature, result)
             if len(others) != 1:
                 raise UsageError(
                     "Two parts must be selected.", "Select what is touched, and then what touches it."

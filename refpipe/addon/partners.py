@@ -1,6 +1,8 @@
 """A correction or a spline pass of one performer also takes the others, since they move together."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import bpy
 
@@ -8,11 +10,14 @@ from refpipe.addon.cast import partners_of
 from refpipe.addon.loading import blocked_for
 from refpipe.blender import apply
 from refpipe.blender.keying.handwork.edits import Edits
+from refpipe.blender.keying.handwork.evidence import posed_keys
 from refpipe.blender.keying.handwork.respline import SOURCE, performance_on, respline
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blocking.amend import with_poses_on
+from refpipe.core.arrays import Seconds
 from refpipe.core.caution import Caution
 from refpipe.core.errors import UsageError
+from refpipe.core.filmed.posed import Posed
 from refpipe.results.handwork import HandEdits
 from refpipe.results.result import Result
 
@@ -24,6 +29,7 @@ class PartnerWork:
     performer: int
     rig: str
     edits: HandEdits
+    posed: Callable[[], list[tuple[Seconds, Posed]]]  # those poses as evidence, which takes a while
 
 
 def partner_work(armature: bpy.types.Object, result: Result) -> list[PartnerWork]:
@@ -35,10 +41,22 @@ def partner_work(armature: bpy.types.Object, result: Result) -> list[PartnerWork
             )
         blocked = blocked_for(result.of(number), bpy.context.scene)
         performance = performance_on(rig := rig_for(other, blocked.options.bone_map), blocked)
-        found.append(
-            PartnerWork(number, other.name, Edits.of(rig, performance).by_hand(rig, performance.blocking))
-        )
+        changes = Edits.of(rig, performance)
+        edits = changes.by_hand(rig, performance.blocking)
+        posed = partial(posed_keys, rig, performance, blocked.scene(), changes, edits)
+        found.append(PartnerWork(number, other.name, edits, posed))
     return found
+
+
+def selected_parts(armature: bpy.types.Object, result: Result) -> set[str]:
+    """Return the parts that are selected on any other performer's rig that is in Pose mode too."""
+    parts = set()
+    for number, other in partners_of(armature, result).items():
+        if other.mode == "POSE":
+            rig = rig_for(other, blocked_for(result.of(number), bpy.context.scene).options.bone_map)
+            own = filter(None, (rig.part_of(bone.name) for bone in other.pose.bones if bone.select))
+            parts |= {f"{result.subjects[number]}/{part}" for part in own}
+    return parts
 
 
 def key_partners(partners: list[PartnerWork], result: Result) -> None:

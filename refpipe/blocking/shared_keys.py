@@ -1,6 +1,6 @@
 """Key performers on the same frames, and at the same moments, for as long as they touch."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -14,17 +14,20 @@ APART = 2  # frames: two performers' keys that are no further apart become one
 
 
 def _spells(motions: Sequence[Motion], blocking: Blocking) -> list[tuple[set[int], list[int]]]:
-    """Return each run of touches that overlap: who is in it, and the frames on which one starts or ends."""
+    """Return each run of touches that overlap and share a performer: who is in it, and the frames on which
+    one starts or ends.
+    """
     places, spells = {one.subject: n for n, one in enumerate(motions)}, list[tuple[set[int], list[int]]]()
     touches = [(n, touch) for n, one in enumerate(motions) for touch in of_kind(one.contacts, Partner)]
     for number, touch in sorted(touches, key=lambda pair: pair[1].start):
         first, last = blocking.timeline.frame(np.array([touch.start, touch.end]))
         if (first := int(np.ceil(first - ON_A_FRAME))) > (last := int(last + ON_A_FRAME)):
             continue
-        if not spells or first > max(spells[-1][1]) + APART:
-            spells.append((set(), []))
-        spells[-1][0].update((number, places[touch.target.subject]))
-        spells[-1][1].extend((first, last))
+        cast, ends = {number, places[touch.target.subject]}, [first, last]
+        for joined in [one for one in spells if one[0] & cast and first <= max(one[1]) + APART]:
+            spells.remove(joined)
+            cast, ends = cast | joined[0], ends + joined[1]
+        spells.append((cast, ends))
     return spells
 
 
@@ -83,6 +86,12 @@ def with_shared_keys(motions: Sequence[Motion], blockings: Sequence[Blocking]) -
             own = [frame for frame in frames if _is_seen(motions[number], shared[number], frame)]
             shared[number] = _on_frames(shared[number], motions[number], own, ends)
     return shared
+
+
+def is_touched(blocking: Blocking, subject: int, frames: Collection[int]) -> bool:
+    """Say whether another performer's change to the keys between these frames is made on this one too."""
+    touches = (touch for touch in blocking.contacts if touch.on.startswith(f"{subject}/"))
+    return any(touch.start <= max(frames) and min(frames) <= touch.end for touch in touches)
 
 
 def with_touches_on_frames(motion: Motion, timeline: Timeline) -> Motion:

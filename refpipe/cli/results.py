@@ -15,16 +15,13 @@ from refpipe.settings.model import Common, CycleSettings
 from refpipe.settings.splice import SPLICE_FLAGS
 
 if TYPE_CHECKING:
+    from refpipe.core.blocking import Blocking
     from refpipe.results.result import Result
 
 Out = Annotated[Path, typer.Argument(metavar="OUT", help="A folder that refpipe wrote")]
 
 
-def conclude(terminal: Terminal, result: "Result") -> None:
-    """Report a new result, and exit."""
-    terminal.end_progress()
-    terminal.cautions(result.warnings, result.notes, result.frames_of)
-    blocking, found = result.blocking, result.measurements
+def _summary(blocking: "Blocking", found: dict[str, Any]) -> str:
     facts = [
         f"{len(blocking.keys)} keys on frames {blocking.keys[0].frame}-{blocking.keys[-1].frame} at "
         f"{blocking.timeline.fps:.5g} fps"
@@ -39,8 +36,18 @@ def conclude(terminal: Terminal, result: "Result") -> None:
     action = {"other": "Action"}.get(blocking.action, blocking.action.capitalize()) + " cycle" * bool(
         blocking.cycle_frames
     )
-    terminal.checks(blocking)
-    terminal.say(f"{action}: {'; '.join(facts)}.", "bold")
+    return f"{action}: {'; '.join(facts)}."
+
+
+def conclude(terminal: Terminal, result: "Result") -> None:
+    """Report a new result, and exit."""
+    terminal.end_progress()
+    terminal.cautions(result.warnings, result.notes, result.frames_of)
+    for number, part in enumerate(result.each()):
+        subject = result.subjects[number] if result.cast else None
+        terminal.checks(part.blocking, f"{subject}/" if subject else "")
+        summary = _summary(part.blocking, {} if number else result.measurements)  # those are the first's
+        terminal.say(f"Subject {subject}. {summary}" if subject else summary, "bold")
     if others := [move.name for move in result.moves[1:]]:
         terminal.say(f"The set also has {' and '.join(others)}, which the sheet and the report do not show.")
     terminal.say(f"Wrote {result.folder}")

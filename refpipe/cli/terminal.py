@@ -102,11 +102,11 @@ class Terminal:
             self.say(f"warning: {warning.message} ({warning.code}{span})", "yellow")
             self.say(f"         {warning.advice}")
 
-    def checks(self, blocking: "Blocking") -> None:
+    def checks(self, blocking: "Blocking", whose: str = "") -> None:
         """Name the worst few places to look, and count the rest."""
         shown = blocking.worst_checks or blocking.checks[:1]
         for check in shown:
-            self.say(f"check: {check}", "yellow" if blocking.worst_checks else "")
+            self.say(f"check: {whose}{check}", "yellow" if blocking.worst_checks else "")
         if rest := len(blocking.checks) - len(shown):
             self.say(f"       and {rest} lesser {'ones' if rest > 1 else 'one'}, listed in report.html")
 

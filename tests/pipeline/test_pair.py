@@ -120,6 +120,12 @@ def test_a_hand_that_is_posed_stays_there_and_its_partner_comes_to_it(pair, tmp_
 
 
 @needs_shared
+def test_a_correction_is_numbered_by_the_cast_of_the_result_that_it_repeats(pair):
+    asked = settings(again=pair, move_key="2/0.9s:1s", add_key="2/40")
+    assert (asked.move_key, asked.add_key) == (("2/0.900s:1.000s",), ("2/40",))
+
+
+@needs_shared
 def test_each_performer_is_exported_and_a_splice_is_refused(pair, tmp_path):
     out = shutil.copytree(pair, tmp_path / "out")
     assert [path.name for path in refpipe.export(out, "bvh").files] == [
@@ -139,6 +145,7 @@ def test_the_addon_keys_the_selected_rigs_and_knows_whose_each_is(pair):
             thing.select_set(False)
         with pytest.raises(UsageError, match="2 performers, and 1 selected"):
             loading.load(bpy.context, first, pair, 101)
+        first.select_set(True)
         second.select_set(True)
         loading.load(bpy.context, first, pair, 101)
         bpy.context.view_layer.objects.active = second
@@ -147,6 +154,13 @@ def test_the_addon_keys_the_selected_rigs_and_knows_whose_each_is(pair):
         assert {120, 130} <= {marker.frame for marker in second.animation_data.action.pose_markers}
         (work,) = partners.partner_work(second, result)
         assert (work.rig, work.edits.poses) == (first.name, {})
+        assert cast.numbered("--posed=1/7 7:1s", result) == "--posed=1/7 7:1s"
+        bpy.ops.object.mode_set(mode="OBJECT")
+        bpy.ops.object.mode_set(mode="POSE")
+        for bone in first.pose.bones:
+            bone.select = bone.name == "hand_l"
+        assert partners.selected_parts(second, result) == {"1/hand.L"}
+        bpy.ops.object.mode_set(mode="OBJECT")
         before = first.animation_data.action
         partners.key_partners([work], result)
         assert first.animation_data.action != before

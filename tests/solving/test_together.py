@@ -163,3 +163,18 @@ def test_both_are_keyed_on_the_same_frames_while_they_touch(shaking):
     assert shared[0] == shared[1]
     assert (shared[0][0][0], shared[0][-1][0]) == (11, 26)
     assert {5, 33} <= {key.frame for key in first.keys} - {key.frame for key in second.keys}
+
+
+def test_two_couples_do_not_take_each_others_keys(shaking):
+    def renumbered(one):
+        touch, *_ = of_kind(one.contacts, Partner)
+        touch = replace(touch, target=replace(touch.target, subject=touch.target.subject + 2))
+        return replace(one, subject=one.subject + 2, contacts=(touch,))
+
+    motions = [*shaking.performers, *map(renumbered, shaking.performers)]
+    keys = (
+        Key.of(one, f, (f - 1) / 24, "extreme", (f - 1) / 24)
+        for one, f in zip(motions, (9, 15, 21, 27), strict=True)
+    )
+    shared = with_shared_keys(motions, [Blocking(Timeline(24), "other", (key,), ()) for key in keys])
+    assert [[key.frame for key in one.keys[1:-1]] for one in shared] == [[9, 15], [9, 15], [21, 27], [21, 27]]

@@ -22,6 +22,7 @@ def _only(armature: bpy.types.Object, cast: Sequence[bpy.types.Object]) -> Itera
     with ExitStack() as stack:
         for other in others:
             stack.enter_context(skins_hidden(other))
+            stack.callback(other.select_set, other.select_get())  # hiding deselects it
             stack.callback(setattr, other, "hide_viewport", False)
             other.hide_viewport = True
         yield

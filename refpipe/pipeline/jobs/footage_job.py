@@ -143,7 +143,9 @@ class Request:
     among: Path | None = None
 
     def job(self) -> FootageJob:
-        flags, asked = self.flags, resolve(Settings, self.clip, self.flags)
+        # Corrections are read last: what `2/40` means depends on who is blocked, which --again may say.
+        flags = self.flags
+        asked = resolve(Settings, self.clip, {name: flags[name] for name in flags if name not in KINDS})
         earlier = _settings_of(load_result(asked.again)) if asked.again else {}
         if self.among and not asked.view and (views := further_views(self.clip)):
             flags = flags | {"view": views}

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
-from refpipe.blocking.amend import Amendments, amended
-from refpipe.blocking.shared_keys import with_shared_keys, with_touches_on_frames
+from refpipe.blocking.amend import amended
+from refpipe.blocking.shared_keys import is_touched, with_shared_keys, with_touches_on_frames
 from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.caution import Caution
 from refpipe.core.contacts import AIR, Meeting, Span
@@ -47,11 +47,6 @@ def _met(cast: Sequence[Performed], timeline: Timeline) -> tuple[Scene, list[Cau
     return replace(scene, performers=performers), warnings
 
 
-def _is_touched(blocking: Blocking, subject: int, asked: Amendments) -> bool:
-    touches = (touch for touch in blocking.contacts if touch.on.startswith(f"{subject}/"))
-    return any(touch.start <= max(asked.frames) and min(asked.frames) <= touch.end for touch in touches)
-
-
 def _amended(
     motions: Sequence[Motion], blockings: list[Blocking], ledger: Ledger, timeline: Timeline
 ) -> list[list[Caution]]:
@@ -63,7 +58,7 @@ def _amended(
         blockings[number] = keying.blocking
         warnings.append(keying.warnings)
         for asked in keying.amendments:
-            for other in (n for n, one in enumerate(before) if _is_touched(one, motion.subject, asked)):
+            for other in (n for n, one in enumerate(before) if is_touched(one, motion.subject, asked.frames)):
                 with suppress(UsageError):  # the other has no such key, or no room
                     blockings[other] = amended(blockings[other], motions[other], asked)
     return warnings

@@ -3,6 +3,7 @@
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
+from refpipe.addon.pushing import factor_of, push_to
 from refpipe.addon.worker import KEPT
 from refpipe.blender.scene.marks import MARK
 from refpipe.blender.shot.scenery import SOLIDS
@@ -71,6 +72,17 @@ class SceneState(bpy.types.PropertyGroup):
     lens: FloatProperty(name="Lens (mm)", description="As on a 35 mm camera", default=26, min=10, max=600)
     to_frame: IntProperty(
         name="To frame", description="Where a pin, a touch or a hold ends, or a key goes", min=0
+    )
+    push: FloatProperty(
+        name="Push this key",
+        description="Take the current key's pose this many times as far from the performer's neutral stance",
+        min=0,
+        max=3,
+        soft_min=0.5,
+        soft_max=2,
+        get=factor_of,
+        set=push_to,
+        options=set(),  # it sets keys, so it cannot have any
     )
     # The doubt that was last stepped to.
     doubted_frame: IntProperty()

@@ -21,8 +21,8 @@ from refpipe.core.filmed.closeups import (
 from refpipe.core.motion import Motion
 from refpipe.core.skeleton import Side
 
-# The model opens a tight curl, whose fingertips it cannot see: it reads the first curls for the second.
-READ_CURLS, TRUE_CURLS = np.radians([[0, 90, 130], [0, 95, 155]])
+# The model curls an open hand, and opens a tight one, whose tips it cannot see: it reads these for those.
+READ_CURLS, TRUE_CURLS = np.radians([[0, 45, 85, 130], [5, 28, 92, 155]])
 CURL_ERROR = np.radians(22)  # of one finger in one reading
 # Each cue is a distance in palm lengths, and runs from no at its first figure to yes at its second.
 THUMB_OUT = 0.55, 0.85  # from the thumb's tip to the middle joint of the index

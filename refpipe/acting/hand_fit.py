@@ -25,8 +25,10 @@ LAST_JOINT = 0.6  # of the bend of the middle joint, whose tendon it shares
 TURN, SIZE, FANNED, AT_KNUCKLES, AT_MIDDLES = slice(0, 3), 3, 4, slice(5, 9), slice(9, 13)
 LEAST, MOST = np.radians([[-8, *[-15] * 4, *[0] * 4], [28, *[95] * 4, *[105] * 4]])
 # Usual errors, in palms: of a landmark in the picture, of its depth, and of the model's own 3D.
-IN_PICTURE, IN_DEPTH, IN_3D = 0.07, 0.28, 0.35
+IN_PICTURE, IN_DEPTH, IN_3D = 0.07, 0.2, 0.8
 SIZE_ERROR = 0.1  # of a hand's size in the picture, as its distance from the lens gives it
+# A real palm cups, and this one cannot, so it turns only so far from what the model's own answers say.
+TURN_ERROR = np.radians(4.5)
 NEIGHBOURS_DIFFER, JOINTS_DIFFER = np.radians([50, 45])  # two fingers' bends; and those of one finger
 FIRST_BENDS = np.radians([15, 70])  # an open hand and a closed one can look alike
 SIZED_BY = 10  # readings
@@ -105,6 +107,7 @@ class _Problem:
             np.diff([knuckles, middles]).transpose(*range(1, knuckles.ndim), 0, -1) / NEIGHBOURS_DIFFER,
             (knuckles - middles)[..., None] / JOINTS_DIFFER,
             unknowns[..., SIZE, None, None] / SIZE_ERROR,
+            unknowns[..., TURN, None] / TURN_ERROR,
         )
         return np.concatenate([one.reshape(*unknowns.shape[:-1], -1) for one in off], -1)
 

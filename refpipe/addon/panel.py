@@ -7,6 +7,7 @@ import bpy
 from refpipe.addon.afterwards import failures
 from refpipe.addon.blocking_operators import Blocks, warm_up
 from refpipe.addon.loading import current_result, selected_rig
+from refpipe.addon.pushing import Slider
 from refpipe.addon.review_operators import key_markers
 from refpipe.blender.rigs.rigify.generate import is_generated
 
@@ -110,6 +111,8 @@ class CorrectPanel(_Sidebar):
         row.operator("refpipe.lens")
         if (result := current_result(context.scene)) and result.framing == "upper":
             layout.row(align=True).operator_enum("refpipe.posture", "posture")
+        layout.prop(state, "push", slider=True)
+        _paragraph(context, layout, Slider.refusal)
         layout.operator("refpipe.spline", icon="IPO_BEZIER")
 
 

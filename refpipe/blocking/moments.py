@@ -15,7 +15,7 @@ from refpipe.core.rotations import FORWARD, apply, heading
 from refpipe.core.skeleton import OTHER, SIDES, Joints, Side
 
 type Reason = Literal[
-    "turn", "strike", "step", "lift", "touch", "release", "take-off", "apex", "landing", "shape"
+    "turn", "strike", "step", "lift", "touch", "release", "take-off", "apex", "landing", "shape", "stop"
 ]
 
 # A turn of this size plainly reads, and one of half the size is noise. Metres, for legs of LEG_METRES.
@@ -42,7 +42,7 @@ SHAPES_COUNT = {"upper": 1.0, "full": 0.3}  # in a whole figure a new shape only
 # What each reason is worth, in keys. Above 1 it earns a key of its own; below, it only draws one nearer.
 WORTH: dict[Reason, float] = {
     "turn": 1.7, "strike": 2.2, "step": 2.2, "lift": 0.5, "touch": 3.0, "release": 1.6,
-    "take-off": 10.0, "apex": 10.0, "landing": 10.0, "shape": 2.5,
+    "take-off": 10.0, "apex": 10.0, "landing": 10.0, "shape": 2.5, "stop": 1.1,
 }  # fmt: skip
 
 
@@ -140,8 +140,8 @@ def _stops(motion: Motion, at: Joints) -> Iterator[Moment]:
                 speed[top : top + round(CHECKED_WITHIN / motion.step)] < CHECKED * speed[top]
             )
             if len(slowed):
-                worth = WORTH["turn"] * float(ease(2 * speed[top] / STRIKES - 1))
-                yield Moment(float(motion.times[top + slowed[0]]), LOOSE, worth, "turn", f"stop.{side}")
+                worth = WORTH["stop"] * float(ease(2 * speed[top] / STRIKES - 1))
+                yield Moment(float(motion.times[top + slowed[0]]), LOOSE, worth, "stop", f"fingers.{side}")
 
 
 def _weighty_moments(motion: Motion, at: Joints) -> Iterator[Moment]:

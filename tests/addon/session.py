@@ -126,6 +126,24 @@ def test_keying_the_pose_from_the_reference(rig, clip, sample, tmp_path):
     assert max(abs(ours[name] - theirs[name]).max() for name in ours) < 1e-4
 
 
+def test_the_slider_pushes_the_current_key_alone_and_back_again(rig, sample):
+    scene = bpy.context.scene
+    bpy.ops.refpipe.load(directory=str(sample))
+    frames = keyed_frames(rig)
+    before = heads(rig, frames)
+    scene.frame_set(frames[4] + 1)
+    scene.refpipe.push = 1.5
+    scene.refpipe.push = 2
+    assert scene.refpipe.push == 2 and scene.frame_current == frames[4] + 1
+    moved = {name: np.linalg.norm(at - before[name], axis=1) for name, at in heads(rig, frames).items()}
+    assert scene.refpipe.push == 1 and keyed_frames(rig) == frames
+    assert moved["ORG-hand.L"][4] > 0.02 and max(moved[f"ORG-toe.{side}"][4] for side in "LR") < 0.005
+    assert np.delete(list(moved.values()), 4, axis=1).max() < 1e-4
+    scene.frame_set(frames[4])
+    scene.refpipe.push = 1
+    assert max(abs(at - before[name]).max() for name, at in heads(rig, frames).items()) < 0.002
+
+
 def test_a_failure_is_reported_and_keys_nothing(rig, tmp_path):
     (tmp_path / "a.mp4").touch()
     bpy.context.scene.refpipe.clip = str(tmp_path / "a.mp4")

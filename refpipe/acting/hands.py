@@ -9,7 +9,7 @@ from scipy.ndimage import median_filter
 from refpipe.acting.hand_fit import centred, marks_of
 from refpipe.acting.refinement import Errors, correction, depth_of
 from refpipe.acting.seen_hands import SeenHand
-from refpipe.body.hands import RESTING, shapes_at
+from refpipe.body.hands import RESTING, WRIST_BEND, shapes_at
 from refpipe.core.arrays import Array, Seconds, norm, unit
 from refpipe.core.motion import DOUBTED_PARTS, Motion
 from refpipe.core.rotations import (
@@ -30,7 +30,6 @@ IN_PICTURE = Errors(reading=np.radians(8), solve=np.radians(15), lasts=0.4)
 SIDE_ON = 0.2  # square palms: the spread of an open hand's landmarks. Less shows its turn less well
 UNREAD: Seconds = 0.25  # a hand can have changed its shape and its turn in this long
 UNLIKE = 0.22  # palms from keyed to filmed landmarks: as far as a turn of 30° takes those of an open hand
-WRIST_BEND = np.radians(70)  # the most that a wrist can do
 # The forearm is least sure in depth, so this share of a bend that way is taken to be the forearm's:
 # of an arm that is not doubted at all, and of one that surely is.
 FOREARM_SHARE = 0.25, 0.6

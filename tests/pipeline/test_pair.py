@@ -42,6 +42,7 @@ def test_a_slash_follows_a_subject_or_else_parts_two_corrections():
     ("flags", "words"),
     [
         ({"subject": "all", "cycle": True}, "--cycle is for one performer"),
+        ({"subject": "all", "snap": 0.5}, "--snap is for one performer"),
         ({"subject": "1,2", "into": "Shot"}, "--into is for one performer"),
         ({"subject": "1,2", "rig": ["rigify"] * 3}, "3 times, but 2 performers"),
         ({"rig": ["rigify"] * 2}, "2 times, but one performer"),

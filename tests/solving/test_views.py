@@ -58,6 +58,14 @@ def test_a_second_view_is_lined_up_and_helps(take, azimuths, late, fps):
 
 
 @needs_shared
+def test_a_performer_is_found_among_the_people_of_a_second_view():
+    own, partner = mocap(BOXING, 2.0), mocap(BOXING, 12.0)
+    larger, smaller = (second_phone(*one, 0.3, 30, 95) for one in (partner, own))
+    (match,) = solve_views([View(filmed(*own, 10, seconds=2.5)[0]), View(larger, others=(smaller,))]).matches
+    assert match.offset == pytest.approx(0.3, abs=0.02)
+
+
+@needs_shared
 def test_another_take_is_left_out_and_changes_nothing():
     first, other = (filmed(*mocap(BOXING, start), azimuth)[0] for start, azimuth in ((2.0, 10), (12.0, 95)))
     solved = solve_views([View(first), View(other)])

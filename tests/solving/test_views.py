@@ -61,7 +61,7 @@ def test_a_second_view_is_lined_up_and_helps(take, azimuths, late, fps):
 def test_a_performer_is_found_among_the_people_of_a_second_view():
     own, partner = mocap(BOXING, 2.0), mocap(BOXING, 12.0)
     larger, smaller = (second_phone(*one, 0.3, 30, 95) for one in (partner, own))
-    (match,) = solve_views([View(filmed(*own, 10, seconds=2.5)[0]), View(larger, others=(smaller,))]).matches
+    (match,) = solve_views([View(filmed(*own, 10)[0]), View(larger, others=(smaller,))]).matches
     assert match.offset == pytest.approx(0.3, abs=0.02)
 
 

@@ -38,7 +38,7 @@ def _speed(points: Array) -> Array:
     return norm(np.gradient(points, axis=0)) * MOCAP_RATE
 
 
-def _planted(ankle: Array, ball: Array, hips: Array) -> Array:
+def planted(ankle: Array, ball: Array, hips: Array) -> Array:
     """A foot is planted while its ankle or its ball is far slower than the body."""
     margin = 0.2 + 0.39 * smooth(_speed(hips * [1, 1, 0]), 12)
     margin -= np.minimum(_speed(ankle), _speed(ball))
@@ -64,7 +64,7 @@ def _sole(knee: Array, ankle: Array, ball: Array, planted: Array) -> Array:
     return np.asarray(instep * np.cos(slope) + unit(across(knee - ankle, instep)) * np.sin(slope))
 
 
-def _take(name: str, joints: dict[str, Array]) -> Take:
+def take_of(name: str, joints: dict[str, Array]) -> Take:
     def middle(joint: str) -> Array:
         return (joints[f"{joint}.L"] + joints[f"{joint}.R"]) / 2
 
@@ -76,24 +76,24 @@ def _take(name: str, joints: dict[str, Array]) -> Take:
         "belly": joints["chest"] - joints["pelvis"],
         "ribs": joints["neck"] - joints["chest"],
     }
-    planted = []
+    down = []
     for side in "LR":
         hip, knee, ankle, ball, shoulder, elbow, wrist = (
             joints[f"{joint}.{side}"]
             for joint in ("hip", "knee", "ankle", "ball", "shoulder", "elbow", "wrist")
         )
-        planted.append(_planted(ankle, ball, middle("hip")))
+        down.append(planted(ankle, ball, middle("hip")))
         vectors |= {
             f"thigh.{side}": knee - hip,
             f"shin.{side}": ankle - knee,
-            f"foot.{side}": _sole(knee, ankle, ball, planted[-1]),
+            f"foot.{side}": _sole(knee, ankle, ball, down[-1]),
             f"upper_arm.{side}": elbow - shoulder,
             f"forearm.{side}": wrist - elbow,
         }
     leg = float(np.median(norm(vectors["thigh.L"]) + norm(vectors["shin.L"])))
     directions = unit(np.stack([vectors[bone] for bone in BONES], 1))
     velocity = np.gradient(middle("hip"), axis=0) * MOCAP_RATE / leg
-    return Take(name, directions, velocity, np.column_stack(planted), leg)
+    return Take(name, directions, velocity, np.column_stack(down), leg)
 
 
 def best_stride(take: Take) -> tuple[int, int] | None:
@@ -124,7 +124,7 @@ def load(path: Path) -> list[Take]:
     with np.load(path) as stored:
         names = [str(name) for name in stored["joints"]]
         return [
-            _take(take, dict(zip(names, smooth(stored[take] / 1000, 0.6).swapaxes(0, 1), strict=True)))
+            take_of(take, dict(zip(names, smooth(stored[take] / 1000, 0.6).swapaxes(0, 1), strict=True)))
             for take in stored.files
             if take != "joints" and take not in BENCHMARK_TAKES
         ]

@@ -23,7 +23,7 @@ WALKING_STANCE = 1.02  # cycles for which the two feet are down, added up; any l
 
 @dataclass(frozen=True)
 class Loop:
-    """A stride at even phases from the left foot's contact, facing -Y, with its travel taken out."""
+    """A stride at even phases from the left foot's contact, with its travel along -Y taken out."""
 
     body: Body
     pose: Pose
@@ -48,6 +48,12 @@ class Loop:
 
         pose = Pose(sample(self.pose.hips), rotations.nearest(sample(self.pose.rotations)))
         return replace(self, pose=pose, ankles=sample(self.ankles))
+
+    def turned(self, radians: float) -> "Loop":
+        """Turn the body and its steps about the vertical. Its travel is still taken to be along -Y."""
+        turn = rotations.about(UP, radians)
+        pose = Pose(rotations.apply(turn, self.pose.hips), turn @ self.pose.rotations)
+        return replace(self, pose=pose, ankles=rotations.apply(turn, self.ankles))
 
     def mirrored(self) -> "Loop":
         """Swap left and right, and start on what is now the left foot's contact."""

@@ -41,7 +41,7 @@ def _closed(values: Array) -> Array:
     return np.asarray(values - np.multiply.outer(share, values[-1] - values[0]))[:-1]
 
 
-def _stride(
+def stride_between(
     motion: Motion, ankles: Array, lead: Side, start: Seconds, middle: Seconds, end: Seconds
 ) -> Stride | None:
     first, second = motion.plant_at(lead, start), motion.plant_at(OTHER[lead], middle)
@@ -100,7 +100,7 @@ def _alternating(blocking: Blocking) -> list[tuple[Side, Seconds, Seconds, Secon
 def find_strides(motion: Motion, blocking: Blocking) -> list[Stride]:
     ankles = ankles_of(motion)
     found = (
-        _stride(motion, ankles, lead, start, middle, end)
+        stride_between(motion, ankles, lead, start, middle, end)
         for lead, start, middle, end in _alternating(blocking)
         if SECOND_CONTACT[0] < (middle - start) / (end - start) < SECOND_CONTACT[1]
     )

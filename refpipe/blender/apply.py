@@ -65,12 +65,15 @@ class Keyed:
 
 
 def _stash(armature: bpy.types.Object, action: bpy.types.Action, mute: bool) -> None:
-    """Lay a cycle on an NLA track. Its curves repeat, not the strip, which would snap the travel back."""
+    """Lay a move on an NLA track. A cycle's curves repeat, not the strip, which would snap it back."""
     track = armature.animation_data.nla_tracks.new()
     track.name, track.mute = action.name, mute
     first, last = action.frame_range
     strip = track.strips.new(action.name, int(first), action)
-    strip.use_sync_length, strip.action_frame_end = False, first + (last - first) * REPEATS
+    strip.use_sync_length, strip.action_frame_end = (
+        False,
+        first + (last - first) * (REPEATS if action.use_cyclic else 1),
+    )
 
 
 def _unsoloed(animation: bpy.types.AnimData) -> list[Caution]:
@@ -148,7 +151,7 @@ def key_rig(
         actions[0], left_behind, told = key_into(rig, base, actions[0], staging, handwork.curves, is_again)
         warnings += left_behind
     else:
-        for action in actions if blocked.blocking.cycle_frames else ():
+        for action in actions if blocked.blocking.cycle_frames or blocked.blocking.handover else ():
             _stash(armature, action, mute=action is not actions[0])
         assign(armature, actions[0])
         told = carry_over(rig, base, actions[0], staging, handwork.curves, is_again)

@@ -80,9 +80,30 @@ def cycle_keys(
 
     Where each pose is held for `on` frames, every key is on a frame that starts a pose.
     """
-    first, seconds = int(timeline.first_frame), frames / timeline.fps
-    events, pauses = _events(motion, seconds, action, detail, even)
-    keys = []
+    events, pauses = _events(motion, frames / timeline.fps, action, detail, even)
+    return _keyed(motion, timeline, frames, action, events, pauses, on)
+
+
+def footfall_keys(motion: Motion, timeline: Timeline, frames: int, detail: float, on: int = 1) -> Blocking:
+    """Key a walk backwards or to the side, whose feet need not pass. Each step's keys are evenly spaced."""
+    seconds, plants = frames / timeline.fps, sorted(motion.plants, key=lambda plant: plant.start)
+    steps = [(a, b) for a, b in pairwise(plants) if -SAME_MOMENT < b.start < seconds + SAME_MOMENT]
+    contacts = [Event(plant.start, "contact", plant.side) for _, plant in steps]
+    pauses = [Pause(plant.start, before.end, "double-support") for before, plant in steps[:-1]]
+    events = _completed(contacts, FULL_STEP if detail >= FULL_STEP_DETAIL else BARE_STEP)
+    return _keyed(motion, timeline, frames, "walk", events, pauses, on)
+
+
+def _keyed(
+    motion: Motion,
+    timeline: Timeline,
+    frames: int,
+    action: Action,
+    events: list[Event],
+    pauses: list[Pause],
+    on: int,
+) -> Blocking:
+    first, seconds, keys = int(timeline.first_frame), frames / timeline.fps, []
     numbers = _placed(events, Timeline(timeline.fps / on, 0), HELD_EARLY if on > 1 else 0)
     for number, event in zip(numbers, events[:-1], strict=True):
         frame = first + number * on

@@ -34,6 +34,9 @@ SHIPPED = (
     "data/prior.npz",
     "data/walk.npz",
     "data/run.npz",
+    "data/walk-back.npz",
+    "data/strafe-left.npz",
+    "data/moves.npz",
 )
 
 

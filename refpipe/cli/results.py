@@ -49,7 +49,8 @@ def conclude(terminal: Terminal, result: "Result") -> None:
         summary = _summary(part.blocking, {} if number else result.measurements)  # those are the first's
         terminal.say(f"Subject {subject}. {summary}" if subject else summary, "bold")
     if others := [move.name for move in result.moves[1:]]:
-        terminal.say(f"The set also has {' and '.join(others)}, which the sheet and the report do not show.")
+        named = " and ".join(filter(None, [", ".join(others[:-1]), others[-1]]))
+        terminal.say(f"The set also has {named}, which the sheet and the report do not show.")
     terminal.say(f"Wrote {result.folder}")
     terminal.finish(
         result.to_json() | {"out": result.folder},

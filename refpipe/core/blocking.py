@@ -12,6 +12,7 @@ from refpipe.core.arrays import Array, Seconds
 from refpipe.core.contacts import INSTANT
 from refpipe.core.errors import UsageError
 from refpipe.core.motion import DOUBT_LIMIT, Motion
+from refpipe.core.moves import Handover
 from refpipe.core.skeleton import Side
 
 type Action = Literal["walk", "run", "other"]
@@ -147,6 +148,7 @@ class Blocking:
     cycle_frames: int | None = None
     contacts: tuple[Touch, ...] = ()
     checks: tuple[DoubtedStretch, ...] = ()  # worst first
+    handover: Handover | None = None  # of a move that is played once, between two loops
 
     @property
     def worst_checks(self) -> tuple[DoubtedStretch, ...]:

@@ -1,8 +1,16 @@
 """The moves of a game set, and how they join."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-LOOPS = ("idle", "walk", "run", "walk-back", "strafe-left", "strafe-right")
+type MoveName = Literal[
+    "idle", "walk", "run", "walk-back", "strafe-left", "strafe-right", "idle-to-walk", "walk-to-idle",
+    "walk-to-run", "run-to-walk", "run-to-idle", "turn-left", "turn-right", "jump",
+]  # fmt: skip
+
+# The walks that do not go ahead, and how many degrees to the left of that they go.
+WAYS = {"walk-back": 180, "strafe-left": 90, "strafe-right": -90}
+LOOPS = ("idle", "walk", "run", *WAYS)
 
 
 @dataclass(frozen=True)
@@ -12,6 +20,9 @@ class Handover:
     leaves: str
     enters: str
     turn: float = 0.0  # degrees to the left
+    # In a result: the files of the two loops, and how long a cycle of each is.
+    motions: tuple[str, str] = ("", "")
+    seconds: tuple[float, float] = (0.0, 0.0)
 
 
 PLAYED_ONCE = {

@@ -27,7 +27,10 @@ SWING_POWER = 0.7  # arms swing with this power of the stride
 
 
 def standard_loop(gait: str) -> Loop:
-    return replace(load(shipped(f"data/{gait}.npz"), Loop), seconds=SECONDS[gait])
+    """Any walk is as long as the one that goes ahead."""
+    if gait == "strafe-right":
+        return standard_loop("strafe-left").mirrored()
+    return replace(load(shipped(f"data/{gait}.npz"), Loop), seconds=SECONDS.get(gait, SECONDS["walk"]))
 
 
 def usual_frames(seconds: float, manner: Manner, fps: float, on: int = 1) -> int:
@@ -54,6 +57,7 @@ def plain_steps(
     speed: float | None,
     rig_leg: float | None,
     on: int = 1,
+    gait: str | None = None,
 ) -> tuple[Motion, Manner, int]:
     """Return a walk or a run laid out over the ground, what is left of its manner to apply, and its
     frames.
@@ -61,7 +65,7 @@ def plain_steps(
     length = frames or usual_frames(loop.seconds, manner, fps, on)
     hurried = float(np.clip(loop.seconds / manner.cadence / (length / fps), *HURRY_RANGE))
     stride = loop.stride * manner.step_length * (hurried**SHORTENING if frames else 1)
-    length, stride = fitted_pace(loop, stride, length, fps, speed, rig_leg, frames is None, on)
+    length, stride = fitted_pace(loop, stride, length, fps, speed, rig_leg, frames is None, on, gait)
     swing = manner.arm_swing * (stride / (loop.stride * manner.step_length)) ** SWING_POWER
     laid = lay_out(_with_beat(loop, manner).stretched(stride), length, fps, lead, on)
     return laid, replace(manner, step_length=1, arm_swing=swing), length

@@ -96,6 +96,10 @@ class Loop:
         ankles = self.ankles.copy()
         centre = ankles[..., 1].mean(0)
         ankles[..., 1] = centre + (ankles[..., 1] - centre) * stride / self.stride
+        # Feet that step sideways come as close together as they did, and never cross.
+        before, after = (feet[:, 0, 1] - feet[:, 1, 1] for feet in (self.ankles, ankles))
+        if (way := np.sign(before[0])) == np.sign(before).mean():
+            ankles[..., 1] += way * ((way * before).min() - (way * after).min()) * np.array([0.5, -0.5])
         # Shorter steps dip less, or the knees would stay bent.
         dip = (self.pose.hips[:, 2].max() - self.pose.hips[:, 2]) * (self.action == "walk")
         pose = self.pose.moved(np.outer(dip * max(1 - (stride / self.stride) ** 2, 0), UP))

@@ -8,9 +8,9 @@ from refpipe.cycles.lengths import even_length
 from refpipe.cycles.loop import Loop
 
 # What legs can do: strides in legs, and the top speed as a Froude number.
-STRIDES = {"walk": (0.3, 2.25), "run": (0.9, 5.2)}
-FASTEST = {"walk": 0.75, "run": 12.0}
-SLOWEST = {"walk": 0.003, "run": 0.2}
+STRIDES = {"walk": (0.3, 2.25), "run": (0.9, 5.2), "walk backwards": (0.3, 1.7), "strafe": (0.2, 0.95)}
+FASTEST = {"walk": 0.75, "run": 12.0, "walk backwards": 0.4, "strafe": 0.2}
+SLOWEST = {"walk": 0.003, "run": 0.2, "walk backwards": 0.003, "strafe": 0.001}
 BREAKS_INTO_A_RUN = 0.55
 # A stride this near the gait's own keeps the gait's own timing.
 COMFORTABLE = (0.8, 1.15)
@@ -38,9 +38,10 @@ def fitted_pace(
     rig_leg: float | None,
     may_retime: bool = False,
     on: int = 1,
+    gait: str | None = None,
 ) -> tuple[int, float]:
     """Return the frames and the stride, in the loop's metres, with which the rig goes at `speed`."""
-    action, leg = loop.action, rig_leg or loop.body.leg
+    action, leg = gait or loop.action, rig_leg or loop.body.leg
     shortest, longest = np.array(STRIDES[action]) * loop.body.leg
     if speed is None:
         return frames, float(np.clip(stride, shortest, max(longest, loop.stride)))

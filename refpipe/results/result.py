@@ -126,7 +126,9 @@ class Result(Blocked):
             "holds": [asdict(hold) for hold in blocking.holds],
             "contacts": [asdict(touch) for touch in blocking.contacts],
             "checks": [asdict(check) for check in blocking.checks],
-        } | ({"cycle": {"frames": blocking.cycle_frames}} if blocking.cycle_frames else {})
+            **({"cycle": {"frames": blocking.cycle_frames}} if blocking.cycle_frames else {}),
+            **({"handover": asdict(blocking.handover)} if blocking.handover else {}),
+        }
 
     def _rig_json(self) -> dict[str, str]:
         return {"rig": self.rig} | ({"controls": self.controls} if self.controls else {})

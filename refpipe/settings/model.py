@@ -18,12 +18,14 @@ from pydantic import (
 )
 
 from refpipe.core.manner import DIALS
+from refpipe.core.moves import MOVES, MoveName
 from refpipe.core.options import MANNEQUIN
 from refpipe.core.shipped import setting_name
 from refpipe.settings import quantities as units
 from refpipe.settings import shot
 from refpipe.settings.corrections import KINDS, OfSeveral
 from refpipe.settings.gltf import side_files
+from refpipe.settings.moves import moves as named_moves
 from refpipe.settings.slowmo import read_slowmo
 from refpipe.settings.subjects import listed_rigs, numbers_of, read_subjects, stored_rigs
 
@@ -450,7 +452,7 @@ class Settings(Common):
 
 
 class _Words(Common):
-    gait: Literal["walk", "run", "idle"] | None = _option("Cycle", "The gait. Default: as the brief says")
+    gait: MoveName | None = _option("Cycle", "The gait, or one move. Default: as the brief says", "MOVE")
     frames: int | None = _option(
         "Cycle",
         "The length of the cycle. Default: a second for a walk",
@@ -463,6 +465,9 @@ class _Words(Common):
     )
     like: Path | None = _option("Cycle", "Start from this earlier result, filmed or not", "OUT")
     set: bool = _option("Cycle", "Write idle, walk and run as separate actions, in phase", default=False)
+    moves: Annotated[tuple[str, ...], BeforeValidator(named_moves)] = _option(
+        "Cycle", f"Write these moves as separate actions: all, or any of {', '.join(MOVES)}", "LIST", ()
+    )
     presets: Path | None = _option("Cycle", "A TOML file of your own words, like configs/gaits.toml", "FILE")
 
     @field_validator("hands")
@@ -474,8 +479,10 @@ class _Words(Common):
     @model_validator(mode="after")
     def _fits_the_shot(self) -> Self:
         self.refuse_a_loop_on_ground()
-        if self.keys_into and (self.set or (self.on or 1) > 1):
-            raise ValueError("--into and --parts write one plain cycle, so they cannot go with --set or --on")
+        if self.keys_into and (self.set or self.moves or (self.on or 1) > 1):
+            raise ValueError(
+                "--into and --parts write one plain cycle, so they cannot go with --set, --moves or --on"
+            )
         return self
 
 

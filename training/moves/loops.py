@@ -1,4 +1,4 @@
-"""The mean stride backwards, and to the left. Like any loop it travels along -Y, so it is the body that turns."""
+"""The mean stride backwards, and to the left. Like any loop it travels along -Y, with its body turned."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -47,7 +47,7 @@ class Baked:
 
 
 def _has_own_travel(move: Move) -> bool:
-    return bool(move.blocking.cycle_frames)
+    return bool(move.blocking.cycle_frames or move.blocking.handover)
 
 
 def frames_of(armature: bpy.types.Object, move: Move, fps: float) -> tuple[Array, list[Caution]]:
@@ -100,7 +100,8 @@ def _planned_way(rig: Rig, blocked: Blocked, number: int, frames: Array) -> Way:
         shown = (performance.shown(frames) if blocked.options.on > 1 else frames).clip(keyed[0], keyed[-1])
     else:  # a stepped pose stands still until the next key, so the travel that is taken off it must too
         shown = keyed[(np.searchsorted(keyed, frames + ROUNDING) - 1).clip(0)]
-    return Way(performance.carried(shown) * (not blocked.options.in_place), np.zeros(len(frames)))
+    turn = performance.way.turn(performance.blocking, shown) if performance.way else np.zeros(len(frames))
+    return Way(performance.carried(shown) * (not blocked.options.in_place), turn)
 
 
 def moves_assigned(armature: bpy.types.Object, blocked: Blocked) -> Iterator[Move]:

@@ -21,6 +21,7 @@ from refpipe.blender.keying.handwork.overlay import OwnKeys, overlay
 from refpipe.blender.keying.performance import Nudges, Performance
 from refpipe.blender.keying.spline import feet as spline
 from refpipe.blender.keying.spline.contacts import contact_ends, frames_astray
+from refpipe.blender.keying.spline.handover import beside_an_idle, follow_the_way, root_at
 from refpipe.blender.keying.spline.inbetweens import find_nudges
 from refpipe.blender.keying.spline.legs import leg_frames, lower_body
 from refpipe.blender.keying.spline.slopes import fit_handles, fly_freely, hold_still
@@ -50,9 +51,9 @@ def key_type(key: Key) -> str:
 
 def travelled(rig: Rig, performance: Performance, controls: Controls, frame: int) -> Controls:
     """Add the travel that the poses leave out: to the root, or with none to whatever travels."""
-    travel = performance.carried(frame) - performance.removed(frame)
     if rig.root:
-        return controls | {rig.root: Setting(np.eye(3), rig.shift(rig.root, travel))}
+        return controls | {rig.root: root_at(rig, rig.root, performance, frame)}
+    travel = performance.carried(frame) - performance.removed(frame)
     return controls | {
         name: Setting(controls[name].rotation, controls[name].location + rig.shift(name, travel))
         for name in rig.travelling()
@@ -164,15 +165,20 @@ def _all_channels(
         legs, frames = lower_body(rig), leg_frames(performance)
         for frame, controls in _breakdowns(rig, performance, frames, nudges).items():
             poses.setdefault(frame, {name: controls[name] for name in controls if name in legs})
+    trunk = {rig.centre, *rig.controls_of("trunk")}
+    for frame, controls in _breakdowns(rig, performance, beside_an_idle(performance), nudges).items():
+        poses[frame] = {name: controls[name] for name in controls if name in trunk} | poses.get(frame, {})
     channels = channels_of(
         rig.armature, poses, kinds, "BEZIER" if performance.options.splined else "CONSTANT", {}
     )
     _mark_doubts(rig, performance, channels)
     channels |= _switch_channels(rig, performance, kinds)
     if performance.options.splined:
-        if rig.root:
-            channels[bone_path(rig.root, ".location")].interpolation = "LINEAR"
         spline.set_foot_slopes(rig, performance, channels, planted)
+        if performance.way:
+            follow_the_way(rig, performance, channels, planted)
+        elif rig.root:
+            channels[bone_path(rig.root, ".location")].interpolation = "LINEAR"
     if performed:
         _shape_curves(rig, performance, channels, performed)
     return channels, planted
@@ -233,8 +239,8 @@ def key_action(rig: Rig, performance: Performance, name: str, own: OwnKeys | Non
         hold_poses(action, blocking.keys[0].frame, performance.options.on)
     for key in blocking.keys:
         action.pose_markers.new(key.marker).frame = key.frame
-    if cyclic:
-        action.use_frame_range = action.use_cyclic = True
+    if cyclic or blocking.handover:
+        action.use_frame_range, action.use_cyclic = True, cyclic
         action.frame_start, action.frame_end = blocking.keys[0].frame, blocking.keys[-1].frame
     assign(rig.armature, action)
     return action

@@ -9,6 +9,7 @@ import numpy as np
 from refpipe.blender.keying.cameras import cameras_fitted
 from refpipe.blender.rigs.rest import Rest
 from refpipe.body.drift import drifted
+from refpipe.body.handover import Way
 from refpipe.body.hands import fingers_at
 from refpipe.body.limbs import legs_to
 from refpipe.body.reproportion import reproportioned
@@ -18,7 +19,7 @@ from refpipe.core.blocking import Blocking
 from refpipe.core.contacts import Contacts, Ground, Span, covered
 from refpipe.core.motion import Motion
 from refpipe.core.options import Options
-from refpipe.core.rotations import UP, about, apply, from_vector
+from refpipe.core.rotations import UP, about, apply, from_vector, inverse
 from refpipe.core.scene import Scene
 from refpipe.core.skeleton import SIDES, Body, Pose, Side, joints, sided
 
@@ -61,11 +62,17 @@ class Performance:
     banks: dict[Side, Array] = field(default_factory=dict)  # of each foot at each sample, as vectors
     rough: Sequence[tuple[Side, Span]] = ()  # the swings that no curve through a few keys would follow
     frozen: frozenset[int] = frozenset()  # frames that were posed by hand. A hold on one does not drift
+    way: Way | None = None  # of the root, in a move that is played once
+
+    @staticmethod
+    def place_of(rest: Rest, options: Options) -> tuple[float, Array]:
+        """Return the turn and the move that take the origin to where an action starts."""
+        turn = float(rest.heading if options.heading is None else np.radians(options.heading))
+        return turn, rest.ground if options.at is None else np.array(options.at) / rest.metres
 
     @classmethod
     def of(cls, scene: Scene, blocking: Blocking, rest: Rest, options: Options) -> "Performance":
-        turn = float(rest.heading if options.heading is None else np.radians(options.heading))
-        place = rest.ground if options.at is None else np.array(options.at) / rest.metres
+        turn, place = cls.place_of(rest, options)
         filmed = scene.placed(scale=rest.real_body.leg / scene.lead.body.leg)
         motion = reproportioned(filmed.lead, rest.real_body, rest.bulk.scaled(rest.metres))
         scene = Scene((motion,), cameras_fitted(motion, filmed, rest, blocking))
@@ -74,7 +81,8 @@ class Performance:
 
     def placed(self, turn: float, offset: Array) -> "Performance":
         banks = {side: apply(about(UP, turn), bank) for side, bank in self.banks.items()}
-        return replace(self, scene=self.scene.placed(turn, offset), floor=self.floor + offset[2], banks=banks)
+        scene, way = self.scene.placed(turn, offset), self.way and self.way.placed(turn, offset)
+        return replace(self, scene=scene, floor=self.floor + offset[2], banks=banks, way=way)
 
     @property
     def motion(self) -> Motion:
@@ -91,10 +99,19 @@ class Performance:
 
     def carried(self, frames: Array | float) -> Array:
         """Return the travel that is taken off the controls by these frames: onto the root, or away."""
+        if self.way:
+            return self.way.travel(self.blocking, frames)
         when = self.blocking.timeline.time(frames)
         if self.options.in_place or self.blocking.cycle_frames:
             return travel(self.motion, self.blocking, when)
         return np.zeros((*when.shape, 3))
+
+    def turned(self, frames: Array | float) -> Array:
+        """Return the turn that is taken off the controls by these frames, onto the root."""
+        is_taken = self.way and self.way.is_on_root
+        return about(
+            UP, self.way.turn(self.blocking, frames) if self.way and is_taken else 0.0 * np.array(frames)
+        )
 
     def removed(self, frames: Array | float) -> Array:
         """Return the travel that the scene does not show by these frames."""
@@ -135,15 +152,20 @@ class Performance:
         return self._on_the_ground(pose, times, frames, nudges)
 
     def _on_the_ground(self, pose: Pose, times: Array, frames: Array, nudges: Nudges | None) -> Poses:
-        carried, footings = self.carried(frames), {}
-        pose, level = pose.moved(-carried), np.zeros((len(self.motion.times), 3))
+        carried, footings, back = self.carried(frames), {}, inverse(self.turned(frames))
+        pivot, level = self.way.origin if self.way else 0.0, np.zeros((len(self.motion.times), 3))
+
+        def under_the_root(points: Array) -> Array:
+            return np.asarray(apply(back, points - carried - pivot) + pivot)
+
+        pose = Pose(under_the_root(pose.hips), back[:, None] @ pose.rotations)
         for side in SIDES:
             bank = from_vector(interpolate(times, self.motion.times, self.banks.get(side, level)))
             pose = pose.turned(sided(("foot", "toe"), side), bank)
             plants = [self.motion.plant_at(side, time) for time in times.tolist()]
             footings[side] = Footing(
                 np.array([plant is not None for plant in plants]),
-                np.array([plant.target.ball if plant else (0, 0, 0) for plant in plants]) - carried,
+                under_the_root(np.array([plant.target.ball if plant else (0, 0, 0) for plant in plants])),
                 np.array([plant.target.slope if plant else 0.0 for plant in plants]),
                 bank,
             )

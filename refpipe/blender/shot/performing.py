@@ -10,6 +10,7 @@ from refpipe.blender.keying.declared import held_on
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.protocol import Rig
 from refpipe.blender.scene.skins import skin_at_rest
+from refpipe.blender.shot.handing_over import between_its_loops
 from refpipe.blender.shot.scenery import Solid
 from refpipe.blender.shot.seam_keys import inside
 from refpipe.blender.shot.staging import Opening, Staging
@@ -134,7 +135,10 @@ def staged(rig: Rig, blocked: Blocked, move: int, staging: Staging | None) -> St
     scene, blocking, rest = blocked.scene(move), blocked.moves[move].blocking, rig.rest
     options = replace(blocked.options, parts=staging.opening.parts if staging and staging.opening else ())
     if not (staging and (staging.opening or staging.things)):
-        return Staged(*[Performance.of(scene, blocking, rest, options)] * 2)  # type: ignore[arg-type]
+        performance = Performance.of(scene, blocking, rest, options)
+        if blocking.handover:
+            performance = between_its_loops(rig, performance, blocking.handover, blocked.folder)
+        return Staged(performance, performance)
     if not travels(options.parts):
         options = replace(options, arms="fk", legs="fk", in_place=False)
     own = Performance.of(scene, blocking, rest, replace(options, at=(0, 0, 0), heading=0))

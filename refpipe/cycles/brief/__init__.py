@@ -12,6 +12,7 @@ from refpipe.cycles.brief.amounts import read_amounts
 from refpipe.cycles.brief.angles import read_angles
 from refpipe.cycles.brief.changes import set_aside_changes
 from refpipe.cycles.brief.clauses import adjectives, phrases_of, quotes
+from refpipe.cycles.brief.directions import read_direction, read_sides
 from refpipe.cycles.brief.load import read_load
 from refpipe.cycles.brief.meaning import Brief
 from refpipe.cycles.brief.negation import mark_negations
@@ -28,7 +29,10 @@ __all__ = ["Brief", "read_brief"]
 # Many times any real brief. A longer text is a script or a file, pasted by mistake.
 MOST_CHARACTERS = 2000
 HINT_LIKENESS = 0.75
-TOPICS = read_timing, read_load, read_tempo, read_amounts, read_angles, read_limp, read_lead, read_styles
+TOPICS = (
+    read_sides, read_timing, read_load, read_tempo, read_amounts, read_angles, read_direction, read_limp,
+    read_lead, read_styles,
+)  # fmt: skip
 
 
 def _read(terms: Terms, brief: Brief) -> list[Term]:

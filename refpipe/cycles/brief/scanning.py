@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 
+from refpipe.core.moves import PLAYED_ONCE
 from refpipe.cycles.brief.negation import join_negated_lists
 from refpipe.cycles.brief.numbers import RULES, WORD_ENDS
 from refpipe.cycles.brief.terms import Term, Terms
@@ -76,10 +77,19 @@ def _opens_a_phrase(terms: Terms, term: Term) -> bool:
     )
 
 
+def _without_second_moves(terms: list[Term]) -> list[Term]:
+    """A jump or a turn is a move only by itself. In "walk, turning left" it would be part of the walk."""
+    once = [term for term in terms if term.gait in PLAYED_ONCE]
+    if any(term.gait and term not in once and term.text not in RESTFUL for term in terms):
+        for term in once:
+            term.set_aside()
+    return terms
+
+
 def scan(text: str, presets: dict[str, Preset]) -> Terms:
     """`text` is plain, and in lower case."""
     terms, clause, phrase = Terms(), 0, 0
-    for term in join_negated_lists(list(_Scanner(presets).terms(text))):
+    for term in join_negated_lists(_without_second_moves(list(_Scanner(presets).terms(text)))):
         clause += term.kind == "break"
         phrase += term.kind == "break" or _opens_a_phrase(terms, term)
         if term.kind != "break":

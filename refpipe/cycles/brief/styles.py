@@ -46,7 +46,7 @@ def _is_playback(terms: Terms, word: Term) -> bool:
 
 def set_aside_strays(terms: Terms) -> None:
     """Set aside each word of a preset that has another sense here."""
-    has_steps = any(term.gait in ("walk", "run") and not term.negator for term in terms)
+    has_steps = any(term.gait not in (None, "idle") and not term.negator for term in terms)
     for word in terms.of("preset"):
         if _is_playback(terms, word):
             word.kind = "filler"

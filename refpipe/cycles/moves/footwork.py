@@ -98,7 +98,7 @@ def _as_in_gait(side: Side, timing: Timing, prints: list[Print], end: End, is_fi
     times = clock(timing.times, _events(prints), _events(own), at, alike)
     # A foot that stays, for an idle, stays flat.
     flat = [one.start + FLATTEST * (one.end - one.start) for one in (own[0], own[-1])]
-    times = times.clip(*flat)
+    times = times.clip(flat[0], flat[1])
     ball, roll, turn, tipped = (interpolate(times, end.motion.times, curve) for curve in _balls(end, side))
     told = np.zeros((len(times), TOLD))
     told[:, ROLL], told[:, TIPPED] = roll, tipped

@@ -43,7 +43,7 @@ class Timing:
 
     @property
     def left(self) -> Array:
-        """How far each sample has parted from the first loop. For a whole frame it does not, nor its speed."""
+        """How far each sample has parted from the first loop. For a whole frame it does not."""
         return ease((self.times - self.frame) / JOINS)
 
     @property
@@ -73,7 +73,7 @@ def tempos(shape: Shape, ends: tuple[End, End], cadence: float) -> Array:
 
 
 def _overlap(ends: tuple[End, End], step: Step, shaped: Seconds, going: float) -> Seconds:
-    """Return how long after the other foot has landed this one lifts. Each gait has its say, as far as it goes."""
+    """Return how long after the other foot has landed this one lifts, as each gait would have it."""
     first, last = (end.overlap(step.side) if end.is_gait else shaped for end in ends)
     return first + (last - first) * going
 

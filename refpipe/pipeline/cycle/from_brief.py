@@ -9,23 +9,21 @@ from refpipe.core.blocking import Timeline
 from refpipe.core.caution import Caution
 from refpipe.core.errors import UsageError
 from refpipe.core.filmed.view import Solved
-from refpipe.core.manner import DIALS, Manner
-from refpipe.cycles.generate import SECONDS, standard_loop, usual_frames
-from refpipe.cycles.lengths import check_length
-from refpipe.cycles.loop import Loop, symmetric
+from refpipe.core.manner import DIALS
+from refpipe.core.moves import PLAYED_ONCE
+from refpipe.cycles.generate import SECONDS, standard_loop
+from refpipe.cycles.loop import Loop
 from refpipe.cycles.pace import is_running_speed
 from refpipe.cycles.strides import loop_of, strides_to_loop
-from refpipe.pipeline.cycle.gaits import standing, stepping
+from refpipe.pipeline.cycle.move_set import MoveSet
 from refpipe.pipeline.deliver.drafts import Draft, deliver
 from refpipe.pipeline.jobs.brief_job import BriefJob
 from refpipe.pipeline.project import Project
 from refpipe.pipeline.styled_keys import (
-    Shaped,
     cycle_review,
     exaggeration,
     options_of,
     recorded,
-    shaped_cycle,
     with_defaults,
 )
 from refpipe.results import result as files
@@ -34,10 +32,8 @@ from refpipe.results.result import Result
 from refpipe.results.source import Source
 from refpipe.results.storage import load, save
 from refpipe.runtime.progress import Progress
-from refpipe.settings.model import LONGEST_CYCLE, SHORTEST_CYCLE
 
 KMH = 3.6  # in a metre a second
-GAITS = ("walk", "run", "idle")
 
 
 def _earlier_loop(earlier: Result) -> Loop:
@@ -56,45 +52,24 @@ def _earlier_loop(earlier: Result) -> Loop:
     return replace(loop, seconds=loop.seconds * settings["retime"])
 
 
-def _frames_asked(job: BriefJob, fps: float) -> int | None:
-    frames, seconds = job.settings.frames, job.seconds
-    if seconds is None:
-        return frames
-    on = job.settings.on or 1
-    timed = on * round(seconds * fps / on)
-    if job.brief.settings.get("frames", timed) != timed:
+def _refuse_what_cannot_be(job: BriefJob, gait: str, names: list[str]) -> None:
+    settings = job.settings
+    if gait in PLAYED_ONCE and (settings.frames or job.seconds or settings.speed):
+        loops = " and ".join(dict.fromkeys((PLAYED_ONCE[gait].leaves, PLAYED_ONCE[gait].enters)))
         raise UsageError(
-            f"{frames} frames at {fps:.5g} fps do not last {seconds:g} s.",
-            f"Ask for {timed} frames, or leave the seconds out.",
+            f"{gait} takes its length and its speed from the {loops} that it joins.",
+            f'Say "fast" or "slow"; or describe a loop, and pass --moves {gait}.',
         )
-    if not SHORTEST_CYCLE <= timed <= LONGEST_CYCLE:
+    if level := [name for name in names if name not in (*SECONDS, "walk-back") and settings.incline]:
         raise UsageError(
-            f"A cycle of {seconds:g} s is {timed} frames.",
-            f"It can be from {SHORTEST_CYCLE / fps:.2f} to {LONGEST_CYCLE / fps:.3g} s.",
+            f"These moves are for level ground, so they cannot have an incline: {', '.join(level)}.",
+            "Leave the incline out, and make the loops on the slope by themselves.",
         )
-    return timed
-
-
-def make_move(
-    job: BriefJob, gait: str, loop: Loop, manner: Manner, fps: float, rig_leg: float | None, is_main: bool
-) -> Shaped:
-    """Make one gait. In a set, the length and the speed that were asked for belong to the main one."""
-    settings, lead = job.settings, job.settings.lead or "L"
-    frames, on = _frames_asked(job, fps) if is_main else None, settings.on or 1
-    if frames:
-        check_length(frames, on)
-    if gait == "idle":
-        frames = frames or usual_frames(SECONDS["idle"], manner, fps, on)
-        motion = standing(loop.body, manner, frames, fps, lead)
-        return shaped_cycle(
-            motion, frames, fps, "other", settings.model_copy(update={"incline": None}), False, on
+    if settings.keys_into and gait in PLAYED_ONCE:
+        raise UsageError(
+            f"--into and --parts write one plain cycle, and {gait} is played once.",
+            "Make it by itself, and lay its action on an NLA track.",
         )
-    loop = loop if loop.action == gait else standard_loop(gait)
-    # In a set both contacts must agree in phase, which only an even stride does.
-    loop = symmetric(loop) if settings.symmetric or settings.set else loop
-    speed = settings.speed if is_main else None
-    motion, frames = stepping(loop, manner, frames, fps, lead, speed, rig_leg, on)
-    return shaped_cycle(motion, frames, fps, loop.action, settings, False, on)
 
 
 def _reading(job: BriefJob, gait: str, frames: int, fps: float) -> Caution:
@@ -130,26 +105,27 @@ def from_brief(job: BriefJob, workshop: Path, project: Project, progress: Progre
         loop = _earlier_loop(job.earlier) if job.earlier else None
         usual = "run" if settings.speed and is_running_speed(settings.speed, project.leg) else "walk"
         gait = settings.gait or ((job.earlier.source.gait or loop.action) if job.earlier and loop else usual)
-        if loop is None or gait not in (loop.action, "idle"):
-            loop = standard_loop("walk" if gait == "idle" else gait)
+        if loop is None or (gait in ("walk", "run") and gait != loop.action):
+            loop = standard_loop("run" if gait == "run" else "walk")
         manner, warnings = exaggeration(settings, job.manner)
-        gaits = [gait, *(other for other in GAITS if other != gait and settings.set)]
-        shaped = [make_move(job, name, loop, manner, fps, project.leg, name == gait) for name in gaits]
+        made = MoveSet(job, gait, loop, manner, fps, project.leg)
+        _refuse_what_cannot_be(job, gait, made.names)
+        shaped = [made[name] for name in made.names]
         blocking = amended(
             shaped[0].blocking, shaped[0].scene.lead, Amendments(settings.drop_key, settings.add_key)
         )
     save(workshop / files.LOOP, loop)
-    others = (
-        Move(name, other.blocking, f"data/motion-{name}.npz")
-        for name, other in zip(gaits[1:], shaped[1:], strict=True)
-    )
+    for name in made.made.keys() - made.names:  # a move is fitted to its loops, written or not
+        save(workshop / made.file_of(name), made[name].scene)
+    first, *others = (Move(name, made[name].blocking, made.file_of(name)) for name in made.names)
+    moves = replace(first, blocking=blocking), *others
     draft = Draft(
         job.text or gait,
-        Blocked(workshop, (Move(gait, blocking), *others), cycle_review(blocking), options_of(settings)),
+        Blocked(workshop, moves, cycle_review(blocking), options_of(settings)),
         [one.scene for one in shaped],
         recorded(settings),
         Source(brief=job.text, gait=gait, style=job.manner, seconds=job.seconds),
         (*job.warnings, *warnings),
-        [_reading(job, gait, blocking.cycle_frames or 0, fps)],
+        [_reading(job, first.name, blocking.keys[-1].frame - blocking.keys[0].frame, fps)],
     )
     return deliver(draft, project, progress)

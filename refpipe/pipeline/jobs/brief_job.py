@@ -142,9 +142,9 @@ def understand(text: str, flags: dict[str, Any]) -> BriefJob:
         hint = f"Did you mean {' or '.join(brief.hints)}? " * bool(brief.hints)
         raise UsageError(
             f"No word of the brief could be used: {_left_out(brief)}.",
-            f'{hint}refpipe makes a walk, a run or an idle, as in "40-frame heavy walk".',
+            f'{hint}refpipe makes a walk, a run, an idle or a jump, as in "40-frame heavy walk".',
         )
-    if settings.gait == "idle" and settings.speed and not settings.set:
+    if settings.gait == "idle" and settings.speed and not (settings.set or settings.moves):
         raise UsageError(
             "An idle stays where it is, so it cannot have a speed.", "Leave the speed out, or make it a walk."
         )

@@ -23,13 +23,15 @@ from refpipe.results.blocked import Blocked
 SOURCE = "refpipe_splined_from"  # a property of a spline pass: the name of its blocking
 
 
-def performance_on(rig: Rig, blocked: Blocked) -> Performance:
-    """Return the take that the rig's action was made from."""
+def move_on(rig: Rig, blocked: Blocked) -> int:
+    """Return the number of the move that the rig's action was made from: `walk-back` is not `walk`."""
     action = rig.armature.animation_data and rig.armature.animation_data.action
-    move = next(
-        (n for n, move in enumerate(blocked.moves) if action and action.name.startswith(move.name)), 0
-    )
-    return as_keyed(rig, blocked, move)
+    named = (n for n, move in enumerate(blocked.moves) if action and action.name.startswith(move.name))
+    return max(named, key=lambda number: len(blocked.moves[number].name), default=0)
+
+
+def performance_on(rig: Rig, blocked: Blocked) -> Performance:
+    return as_keyed(rig, blocked, move_on(rig, blocked))
 
 
 def _open_ends(edits: Edits) -> list[Caution]:

@@ -9,13 +9,14 @@ import numpy as np
 from refpipe.blender.keying.curves import Channel, bone_path, write
 from refpipe.blender.keying.performance import Nudges, Performance
 from refpipe.blender.keying.spline.feet import Planted
+from refpipe.blender.keying.spline.handover import beside_an_idle
 from refpipe.blender.rigs.controls import evaluated
 from refpipe.blender.rigs.protocol import IkFeet, Rig
 from refpipe.core.arrays import Array, norm
 from refpipe.core.blocking import Blocking
 from refpipe.core.contacts import covered
 from refpipe.core.rotations import UP
-from refpipe.core.skeleton import SIDES
+from refpipe.core.skeleton import SIDES, joints
 
 # Lengths here are in legs.
 # A swinging foot clears the ground by this much, or by STEEPNESS times its distance from a plant.
@@ -56,7 +57,20 @@ def _plants_around(planted: list[Planted], frame: int) -> list[Planted]:
     return earlier[-1:] + later[:1]
 
 
-def _faults(rig: Rig, feet: IkFeet, performance: Performance, frame: int, planted: list[Planted]) -> Array:
+def _straightness(performance: Performance) -> dict[int, Array]:
+    """Return the reach that each leg may have on each frame. In a cycle, a straight one stays so."""
+    blocking, body = performance.blocking, performance.motion.body
+    frames = np.arange(blocking.keys[0].frame, blocking.keys[-1].frame + 1)
+    at = joints(body, performance.motion.at(blocking.time_of(frames)))
+    posed = np.column_stack([norm(at[f"hip.{side}"] - at[f"ankle.{side}"]) / body.leg for side in SIDES])
+    return dict(
+        zip(frames.tolist(), np.maximum(posed * bool(blocking.cycle_frames), SOFT_REACH), strict=True)
+    )
+
+
+def _faults(
+    rig: Rig, feet: IkFeet, performance: Performance, frame: int, planted: list[Planted], reaches: Array
+) -> Array:
     """Return how far the hips must drop at this frame, and how far each foot must rise."""
     bpy.context.scene.frame_set(frame)
     posed, leg, faults = evaluated(rig.armature), rig.rest.body.leg, np.zeros(3)
@@ -64,7 +78,7 @@ def _faults(rig: Rig, feet: IkFeet, performance: Performance, frame: int, plante
         hip = np.array(posed.matrix_world @ posed.pose.bones[rig.joints[f"thigh.{side}"]].head)
         foot = feet.asked(side)
         height, out = hip[2] - foot[0, 2], norm((hip - foot[0])[:2])
-        out_of_reach = height - np.sqrt(max((SOFT_REACH * leg) ** 2 - out**2, 0))
+        out_of_reach = height - np.sqrt(max((reaches[column - 1] * leg) ** 2 - out**2, 0))
         own = [span for span in planted if span.side == side]
         if any(span.covers(frame) for span in own):
             faults[0] = max(faults[0], out_of_reach)
@@ -74,15 +88,20 @@ def _faults(rig: Rig, feet: IkFeet, performance: Performance, frame: int, plante
     return faults
 
 
-def _spread(frames: Array, free: Array, faults: dict[int, float]) -> Array:
-    """Return the least that the free keys of a curve must move to mend these faults."""
+def _spread(frames: Array, free: Array, faults: dict[int, float], straight: Array, slack: float) -> Array:
+    """Return the least that the free keys of a curve must move to mend these faults.
+
+    A key with a `straight` leg moves only if no other can, and leaves the last `slack` of the fault.
+    """
     moves = np.zeros(len(frames))
     for frame, fault in faults.items():
         after = min(int(np.searchsorted(frames, frame, "right")), len(frames) - 1)
         around = slice(after - 1, after + 1)
         share = (frame - frames[after - 1]) / (frames[after] - frames[after - 1])
-        say = np.array([1 - share, share]) * free[around]
-        moves[around] = np.maximum(moves[around], fault * say / max(say @ say, LEAST_SAY))
+        say, owed = np.array([1 - share, share]) * free[around], fault
+        if (say * straight[around]).any():
+            say, owed = (bent, fault) if (bent := say * ~straight[around]).any() else (say, fault - slack)
+        moves[around] = np.maximum(moves[around], owed * say / max(say @ say, LEAST_SAY))
     return moves
 
 
@@ -103,6 +122,14 @@ def _tied_keys(blocking: Blocking) -> list[Sequence[int]]:
     holds = (range(posed.frame, last.frame + 1) for posed, last in blocking.held_poses)
     ends = blocking.keys[0].frame, blocking.keys[-1].frame
     return [*holds, *[ends] * bool(blocking.cycle_frames)]
+
+
+def _shared_poses(performance: Performance) -> set[int]:
+    """Return the frames on which one action of a set may hand over to another, and so must stay as posed."""
+    keys = performance.blocking.keys
+    if performance.blocking.cycle_frames:
+        return {key.frame for key in keys if key.kind == "contact" or key in (keys[0], keys[-1])}
+    return {keys[0].frame, keys[-1].frame, *beside_an_idle(performance)} if performance.way else set()
 
 
 def _move_keys(channel: Channel, frames: Array, moves: Array) -> None:
@@ -135,16 +162,23 @@ def find_nudges(
     places = [channels[bone_path(control, ".location")] for control, _, _ in movers]
     nudges = {frame: np.zeros(3) for channel in places for frame in channel.points}
     suspects = np.arange(blocking.keys[0].frame, blocking.keys[-1].frame)
+    reaches, fixed = _straightness(performance), fixed | _shared_poses(performance)
+    straight = [
+        key.frame
+        for key in blocking.keys
+        if key.side and reaches[key.frame][SIDES.index(key.side)] > SOFT_REACH
+    ]
     for _ in range(ROUNDS):
-        faults = {frame: _faults(rig, feet, performance, frame, planted) for frame in suspects.tolist()}
+        faults = {f: _faults(rig, feet, performance, f, planted, reaches[f]) for f in suspects.tolist()}
         changed = np.zeros(len(suspects), bool)
         for column, (channel, (control, way, down)) in enumerate(zip(places, movers, strict=True)):
             frames = np.array(sorted(channel.points))
             seen = {
                 frame: fault[column] for frame, fault in faults.items() if fault[column] > CLOSE_ENOUGH * leg
             }
+            free = _free_keys(performance, frames, down) & ~np.isin(frames, list(fixed))
             moves = _spread(
-                frames, _free_keys(performance, frames, down) & ~np.isin(frames, list(fixed)), seen
+                frames, free, seen, np.isin(frames, straight) & (not column), (1 - SOFT_REACH) * leg
             )
             for tied in (np.isin(frames, tied) for tied in _tied_keys(blocking)):
                 moves[tied] = moves[tied].max(initial=0)

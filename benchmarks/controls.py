@@ -48,16 +48,16 @@ def _usable(character: str, folder: Path) -> str | Path:
     return folder / character
 
 
-def _skeleton(out: Path, frames: list[int] | None = None) -> dict[str, np.ndarray]:
-    """Return the bones that move the skin, by default on every frame."""
+def _deforming(out: Path) -> dict[str, np.ndarray]:
     rig = open_rig(out)
-    frames = frames or list(range(timed_scene(rig).frame_start, timed_scene(rig).frame_end + 1))
+    frames = range(timed_scene(rig).frame_start, timed_scene(rig).frame_end + 1)
     return {name: at for name, at in heads(rig, frames, "").items() if rig.data.bones[name].use_deform}
 
 
 def keys_mm(out: Path, other: Path) -> float:
+    """Return how far apart two results have any bone of the character, on any key."""
     frames = [key["frame"] for key in _stored(out)["keys"]]
-    return furthest_mm(_skeleton(out, frames), _skeleton(other, frames))
+    return furthest_mm(*(heads(open_rig(one), frames, "") for one in (out, other)))
 
 
 def leg_keys_pct(controls: bpy.types.Object) -> float:
@@ -70,15 +70,26 @@ def leg_keys_pct(controls: bpy.types.Object) -> float:
     return 100 * max(map(len, frames.values())) / (last - first + 1)
 
 
+def _driven(skeleton: bpy.types.Object, controls: bpy.types.Object) -> list[bpy.types.Bone]:
+    """Return the bones that turn with the controls, less any marker that is also moved there."""
+    if skeleton == controls:
+        return [bone for bone in skeleton.data.bones if bone.use_deform]
+    ties = (
+        [c for c in bone.constraints if getattr(c, "target", None) == controls]
+        for bone in skeleton.pose.bones
+    )
+    return [bone.bone for bone, own in zip(skeleton.pose.bones, ties, strict=True) if len(own) == 1]
+
+
 def slide_cm(skeleton: bpy.types.Object, controls: bpy.types.Object, contacts: list[dict]) -> float:
     """Return the furthest that a foot of the skeleton travels during one plant, on its heel or its ball."""
     bones, slides = controls.data.bones, [0.0]
+    driven = _driven(skeleton, controls)
     into_skeleton = skeleton.matrix_world.inverted() @ controls.matrix_world
     for contact in (one for one in contacts if one["part"].startswith("foot")):
         side = contact["part"][-1]
         ankle, heel = into_skeleton @ bones[f"ORG-foot.{side}"].head_local, bones[f"ORG-heel.02.{side}"]
-        deforming = (bone for bone in skeleton.data.bones if bone.use_deform)
-        foot = min(deforming, key=lambda bone: (bone.head_local - ankle).length).name
+        foot = min(driven, key=lambda bone: (bone.head_local - ankle).length).name
         points = {
             "heel": (heel.head_local + heel.tail_local) / 2,
             "ball": bones[f"ORG-toe.{side}"].head_local,
@@ -95,7 +106,7 @@ def slide_cm(skeleton: bpy.types.Object, controls: bpy.types.Object, contacts: l
 def _export_mm(rig: str | Path, out: Path, kind: str) -> float:
     if not isinstance(rig, Path):
         return export_error_mm(out, kind)
-    wanted, export, fps = _skeleton(out), out / f"blocking.{kind}", _stored(out)["fps"]
+    wanted, export, fps = _deforming(out), out / f"blocking.{kind}", _stored(out)["fps"]
     if rig.suffix != ".blend":
         return replayed_error_mm(rig, export, fps, wanted)
     return furthest_mm(heads(import_export(export, fps), range(len(next(iter(wanted.values())))), ""), wanted)
@@ -112,8 +123,9 @@ def _row(character: str, folder: Path) -> list[object]:
         return out
 
     plain, stepped = blocked("plain"), blocked("stepped", "--controls")
+    plain_spline = blocked("plain-spline", "--interpolation", "spline")
     splined = blocked("splined", "--controls", "--interpolation", "spline", "--export", kind)
-    apart = keys_mm(stepped, plain), keys_mm(splined, plain)
+    apart = keys_mm(stepped, plain), keys_mm(splined, plain_spline)
     skeleton, data = open_rig(splined), _stored(splined)
     controls = bpy.data.objects[data["controls"]]
     figures = leg_keys_pct(controls), slide_cm(skeleton, controls, data["contacts"])

@@ -207,6 +207,28 @@ def test_a_gltf_whose_texture_is_lost_or_is_no_picture_is_warned_of(tmp_path):
     assert (done.returncode, warning["code"]) == (3, "texture-missing") and "skin.png" in warning["message"]
 
 
+def test_a_gltf_takes_no_file_from_outside_its_folder_unnoticed(tmp_path):
+    path = separate_gltf(tmp_path)
+    document = json.loads(path.read_text())
+
+    def notes_with(kind, uri):
+        path.write_text(json.dumps(document | {kind: [document[kind][0] | {"uri": uri}]}))
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        return codes(load_rig(path, None)[2])
+
+    assert not notes_with("images", "skin.png")
+    assert str(tmp_path / "skin.png") in notes_with("images", "../skin.png")["texture-outside"]
+    keep_pictures()
+    assert bpy.data.images[0].packed_file
+    (tmp_path / "other.bin").write_bytes(path.with_suffix(".bin").read_bytes())
+    path.with_name("link.bin").symlink_to(tmp_path / "other.bin")
+    for uri in ("../other.bin", "..\\other.bin", "%2e%2e/other.bin", str(tmp_path / "other.bin"), "link.bin"):
+        with pytest.raises(RigError, match=r"other\.bin, which is outside"):
+            notes_with("buffers", uri)
+    with pytest.raises(RigError, match="base64"):
+        notes_with("images", "data:/../../skin.png")
+
+
 @pytest.mark.parametrize("kind", ["bin", "gltf", "glb", "fbx", "blend", "compressed.blend"])
 def test_a_file_that_is_cut_short_is_named_as_damaged(tmp_path, kind):
     path = separate_gltf(tmp_path)

@@ -7,6 +7,7 @@ import bpy
 from refpipe.blender.rigs.importing import IMPORTED, KINDS_OF_FILE, damaged, import_character, starts_as
 from refpipe.blender.rigs.rigify.generate import generate_skinned, is_generated, is_metarig
 from refpipe.blender.rigs.scripts import disarm
+from refpipe.blender.rigs.textures import pictures_from_outside
 from refpipe.blender.scene.marks import home_scene, remove_marked, to_key
 from refpipe.blender.scene.skins import skinned_meshes
 from refpipe.core.caution import Caution
@@ -67,12 +68,13 @@ def _choose(path: Path, wanted: str | None, before: set[bpy.types.Object]) -> bp
 
 def load_rig(path: Path, wanted: str | None) -> tuple[bpy.types.Object, bpy.types.Scene, list[Caution]]:
     """Bring in the file's scenes and actions, and return the rig to key, with its scene."""
-    before = set(bpy.data.objects)
+    before, pictures = set(bpy.data.objects), set(bpy.data.images)
     if path.suffix.lower() in IMPORTED:
         import_character(path)
     else:
         _append(path)
     notes, rig = disarm(), to_key(_choose(path, wanted, before))
+    notes += pictures_from_outside(set(bpy.data.images) - pictures, path)
     scene = home_scene(rig)
     bpy.context.window.scene = scene
     if rig.library:

@@ -4,6 +4,7 @@ So an action that is keyed on it also plays on the animator's own import of the 
 """
 
 import json
+import os
 import struct
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import addon_utils
 import bpy
 import numpy as np
 
+from refpipe.blender.rigs.textures import is_outside
 from refpipe.core.errors import RigError
 
 IMPORTED = (".glb", ".gltf", ".vrm", ".fbx")
@@ -63,10 +65,23 @@ def _gltf_document(path: Path) -> dict[str, Any]:
 
 
 def _check_buffers(path: Path, document: dict[str, Any]) -> None:
-    """A .gltf keeps its meshes and its skin in other files."""
+    """A .gltf keeps its meshes and its skin in other files. Any file at all would pass for a mesh."""
+    uris = (part.get("uri") or "" for kind in ("buffers", "images") for part in document.get(kind, []))
+    if any(
+        uri.startswith("data:") and ";base64," not in uri for uri in uris
+    ):  # Blender would take it for a path
+        raise damaged(path, "some of its embedded data is not in base64")
     for buffer in document.get("buffers", []):
         if (uri := buffer.get("uri")) and not uri.startswith("data:"):
-            file, whole = path.parent / unquote(uri), buffer.get("byteLength", 0)
+            file = Path(
+                os.path.normpath(path.parent / unquote(uri.replace("\\", "/")))
+            )  # as Blender reads it
+            whole = buffer.get("byteLength", 0)
+            if is_outside(file, path):
+                raise RigError(
+                    f"{path} takes its meshes from {os.path.realpath(file)}, which is outside its folder.",
+                    "If that file is the character's, export the character again as one .glb.",
+                )
             if not file.is_file():
                 raise RigError(f"{path} needs {file}, which is missing.", "Copy that file along with it.")
             if (size := file.stat().st_size) < whole:
@@ -91,7 +106,7 @@ def _import_gltf(path: Path) -> None:
     _check_buffers(path, document)
     addon_utils.enable("io_scene_gltf2")
     try:
-        bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
+        bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True, import_pack_images=False)
     except RuntimeError as error:
         if packings := [PACKINGS[name] for name in document.get("extensionsUsed", []) if name in PACKINGS]:
             raise RigError(

@@ -1,5 +1,7 @@
 """A character's textures. A file may call any other its texture, so only real pictures are passed on."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import bpy
@@ -25,6 +27,23 @@ def _loads(image: bpy.types.Image) -> bool:
     loads = all(image.size)
     image.buffers_free()
     return loads
+
+
+def is_outside(file: Path, character: Path) -> bool:
+    """Say whether a file, or what it is a link to, lies beyond a character's folder and the folders in it."""
+    homes = os.path.realpath(character.parent), Path(os.path.realpath(character)).parent
+    return not any(map(Path(os.path.realpath(file)).is_relative_to, homes))
+
+
+def pictures_from_outside(images: Iterable[bpy.types.Image], character: Path) -> list[Caution]:
+    """A file can name any picture on the machine, which whoever is sent the result would then have."""
+    read = (image for image in images if image.filepath and not image.packed_file)
+    files = sorted(
+        {os.path.realpath(_path(one)) for one in read if is_outside(_path(one), character) and _loads(one)}
+    )
+    message = f"{character.name} takes textures from outside its folder: {some(files)}."
+    advice = "They go into the result and its exports. If any is not the character's, do not pass those on."
+    return [Caution("texture-outside", message, advice)] * bool(files)
 
 
 def drop_false_pictures() -> list[str]:

@@ -9,7 +9,7 @@ from mathutils import Matrix
 
 import refpipe
 from benchmarks.controls import leg_keys_pct, slide_cm
-from benchmarks.rig import heads, import_export, open_rig, replayed_error_mm
+from benchmarks.rig import furthest_mm, heads, import_export, open_rig, replayed_error_mm
 from refpipe.blender.apply import key_rig
 from refpipe.blender.equipping import equipped, refuse_new_controls_into, with_controls
 from refpipe.blender.export.formats import export
@@ -76,13 +76,18 @@ def test_every_bone_is_posed_as_without_controls_on_ik_and_on_fk(sample, name):
     assert not skeleton.animation_data and bpy.data.objects["Body"].find_armature() == skeleton
 
 
-def test_a_spline_has_few_keys_and_its_export_plays_on_the_original(sample, tmp_path):
-    skeleton, blocked = SMALL.build(), planned(sample, interpolation="spline")
+def test_a_spline_has_the_same_keys_and_few_more_and_its_export_plays_on_the_original(walk, tmp_path):
+    blocked = planned(walk, interpolation="spline")
+    frames = [key.frame for key in blocked.keys]
+    without, skeleton = heads(key_rig(SMALL.build(), blocked).rig.armature, frames, ""), SMALL.build()
     original = written(tmp_path / "hero.glb")
     controls = with_controls(rig_for(skeleton))[0].armature
     key_rig(controls, blocked)
-    assert leg_keys_pct(controls) < 50 and slide_cm(skeleton, controls, stored(sample)["contacts"]) < 1
-    wanted = heads(skeleton, range(1, 30), "")
+    assert furthest_mm(heads(skeleton, frames, ""), without) < 1
+    assert leg_keys_pct(controls) < 50 and slide_cm(skeleton, controls, stored(walk)["contacts"]) < 0.3
+    wanted = heads(skeleton, range(1, 25), "")
+    spans = np.linalg.norm(wanted["LeftUpLeg"] - wanted["LeftFoot"], axis=1)
+    assert spans.max() < 0.9997 * 2 * SMALL.leg  # no knee snaps straight between keys
     export(controls, blocked, tmp_path, Baking(("glb",)))
     assert replayed_error_mm(original, tmp_path / "blocking.glb", 24, wanted) < 1
 

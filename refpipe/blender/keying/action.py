@@ -20,6 +20,7 @@ from refpipe.blender.keying.euler import use_euler
 from refpipe.blender.keying.handwork.overlay import OwnKeys, overlay
 from refpipe.blender.keying.performance import Nudges, Performance
 from refpipe.blender.keying.spline import feet as spline
+from refpipe.blender.keying.spline.breakdowns import add_breakdowns
 from refpipe.blender.keying.spline.contacts import contact_ends, frames_astray
 from refpipe.blender.keying.spline.handover import beside_an_idle, follow_the_way, root_at
 from refpipe.blender.keying.spline.inbetweens import find_nudges
@@ -225,16 +226,12 @@ def key_action(rig: Rig, performance: Performance, name: str, own: OwnKeys | Non
         while splined and (astray := frames_astray(rig, performance, keyed | between)):
             between |= astray
             channels, planted = rewrite({}, between)
-        if (
-            splined
-            and rig.feet
-            and (
-                nudges := find_nudges(
-                    rig, rig.feet, performance, action, channels, planted, own.frames if own else set()
-                )
-            )
-        ):
-            rewrite(nudges, between)
+        if splined and rig.feet:
+            played = rig, rig.feet, performance, action, channels, planted, own.frames if own else set()
+            if rig.character is not rig:
+                add_breakdowns(*played)
+            elif nudges := find_nudges(*played):
+                rewrite(nudges, between)
     if performance.options.on > 1:
         hold_poses(action, blocking.keys[0].frame, performance.options.on)
     for key in blocking.keys:

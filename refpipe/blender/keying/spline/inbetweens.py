@@ -35,7 +35,7 @@ LEAST_SAY = 0.4
 ROUNDS = 7
 
 
-def _scrape(foot: Array, ends: list[Planted], leg: float) -> float:
+def _scrape(foot: Array, ends: list[Planted], leg: float, clearance: float) -> float:
     """Return how far a swinging foot must rise to clear the ground between the plants at its ends."""
     if not ends:
         return 0.0
@@ -47,7 +47,7 @@ def _scrape(foot: Array, ends: list[Planted], leg: float) -> float:
     else:
         ground = plants[:, 2].min()
     from_a_plant = float(norm((ball - plants)[:, :2]).min())
-    return min(CLEARANCE * leg, STEEPNESS * from_a_plant) - float((sole[:, 2] - ground).min())
+    return min(clearance * leg, STEEPNESS * from_a_plant) - float((sole[:, 2] - ground).min())
 
 
 def _plants_around(planted: list[Planted], frame: int) -> list[Planted]:
@@ -57,19 +57,23 @@ def _plants_around(planted: list[Planted], frame: int) -> list[Planted]:
     return earlier[-1:] + later[:1]
 
 
-def _straightness(performance: Performance) -> dict[int, Array]:
-    """Return the reach that each leg may have on each frame. In a cycle, a straight one stays so."""
+def straightness(performance: Performance, stays_straight: bool) -> dict[int, Array]:
+    """Return the reach that each leg may have on each frame."""
     blocking, body = performance.blocking, performance.motion.body
     frames = np.arange(blocking.keys[0].frame, blocking.keys[-1].frame + 1)
     at = joints(body, performance.motion.at(blocking.time_of(frames)))
     posed = np.column_stack([norm(at[f"hip.{side}"] - at[f"ankle.{side}"]) / body.leg for side in SIDES])
-    return dict(
-        zip(frames.tolist(), np.maximum(posed * bool(blocking.cycle_frames), SOFT_REACH), strict=True)
-    )
+    return dict(zip(frames.tolist(), np.maximum(posed * stays_straight, SOFT_REACH), strict=True))
 
 
-def _faults(
-    rig: Rig, feet: IkFeet, performance: Performance, frame: int, planted: list[Planted], reaches: Array
+def faults_at(
+    rig: Rig,
+    feet: IkFeet,
+    performance: Performance,
+    frame: int,
+    planted: list[Planted],
+    reaches: Array,
+    clearance: float = CLEARANCE,
 ) -> Array:
     """Return how far the hips must drop at this frame, and how far each foot must rise."""
     bpy.context.scene.frame_set(frame)
@@ -83,7 +87,7 @@ def _faults(
         if any(span.covers(frame) for span in own):
             faults[0] = max(faults[0], out_of_reach)
         else:
-            scrape = _scrape(foot + performance.removed(frame), _plants_around(own, frame), leg)
+            scrape = _scrape(foot + performance.removed(frame), _plants_around(own, frame), leg, clearance)
             faults[column] = max(out_of_reach if height > HANGING * leg else 0, scrape, 0)
     return faults
 
@@ -110,7 +114,7 @@ def _near_a_contact(performance: Performance, frame: int) -> bool:
     return bool(covered(performance.motion.rests, times).any())
 
 
-def _free_keys(performance: Performance, frames: Array, down: list[Planted]) -> Array:
+def free_keys(performance: Performance, frames: Array, down: list[Planted]) -> Array:
     """Say which keys may move. Not a planted foot's; nor any that would drag a resting knee or seat along."""
     return np.array(
         [not _near_a_contact(performance, f) and not any(span.covers(f) for span in down) for f in frames]
@@ -124,7 +128,7 @@ def _tied_keys(blocking: Blocking) -> list[Sequence[int]]:
     return [*holds, *[ends] * bool(blocking.cycle_frames)]
 
 
-def _shared_poses(performance: Performance) -> set[int]:
+def shared_poses(performance: Performance) -> set[int]:
     """Return the frames on which one action of a set may hand over to another, and so must stay as posed."""
     keys = performance.blocking.keys
     if performance.blocking.cycle_frames:
@@ -142,6 +146,12 @@ def _bent_by(moved: Array, keys: Array, frames: Array) -> Array:
     return np.asarray(np.convolve(moved, np.ones(4))[1:-1][np.searchsorted(keys, frames)] > 0)
 
 
+def movers_of(rig: Rig, feet: IkFeet, planted: list[Planted]) -> list[tuple[str, Array, list[Planted]]]:
+    """For each column of a fault: the control, the way in which it moves, and the plants that hold it."""
+    own = ((feet.control(side), UP, [span for span in planted if span.side == side]) for side in SIDES)
+    return [(rig.centre, -UP, []), *own]
+
+
 def find_nudges(
     rig: Rig,
     feet: IkFeet,
@@ -156,27 +166,25 @@ def find_nudges(
     Return how far each was moved.
     """
     blocking, leg = performance.blocking, rig.rest.body.leg
-    # For each column of a nudge: the control, the way in which it moves, and the plants that hold it.
-    movers = [(rig.centre, -UP, list[Planted]())]
-    movers += [(feet.control(side), UP, [span for span in planted if span.side == side]) for side in SIDES]
+    movers = movers_of(rig, feet, planted)
     places = [channels[bone_path(control, ".location")] for control, _, _ in movers]
     nudges = {frame: np.zeros(3) for channel in places for frame in channel.points}
     suspects = np.arange(blocking.keys[0].frame, blocking.keys[-1].frame)
-    reaches, fixed = _straightness(performance), fixed | _shared_poses(performance)
+    reaches, fixed = straightness(performance, bool(blocking.cycle_frames)), fixed | shared_poses(performance)
     straight = [
         key.frame
         for key in blocking.keys
         if key.side and reaches[key.frame][SIDES.index(key.side)] > SOFT_REACH
     ]
     for _ in range(ROUNDS):
-        faults = {f: _faults(rig, feet, performance, f, planted, reaches[f]) for f in suspects.tolist()}
+        faults = {f: faults_at(rig, feet, performance, f, planted, reaches[f]) for f in suspects.tolist()}
         changed = np.zeros(len(suspects), bool)
         for column, (channel, (control, way, down)) in enumerate(zip(places, movers, strict=True)):
             frames = np.array(sorted(channel.points))
             seen = {
                 frame: fault[column] for frame, fault in faults.items() if fault[column] > CLOSE_ENOUGH * leg
             }
-            free = _free_keys(performance, frames, down) & ~np.isin(frames, list(fixed))
+            free = free_keys(performance, frames, down) & ~np.isin(frames, list(fixed))
             moves = _spread(
                 frames, free, seen, np.isin(frames, straight) & (not column), (1 - SOFT_REACH) * leg
             )

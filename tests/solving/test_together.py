@@ -136,12 +136,13 @@ def test_a_declared_hand_rests_on_a_shoulder_or_warns_that_it_cannot():
     assert "touch-not-held" in [one.code for one in recast(scene, [SMALL, Body().scaled(2)])[1]]
 
 
-def test_arms_that_an_embrace_hides_go_round_the_other():
-    truth = (
-        one.doubting("arm.R", TIMES >= 0) for one in (standing(-0.15, reach=1.8), standing(0.15, reach=1.8))
-    )
+@pytest.mark.parametrize(("hidden", "reach", "aside"), [(True, 1.8, 0.0), (False, 2.8, 0.15)])
+def test_arms_that_an_embrace_hides_or_has_no_room_for_go_round_the_other(hidden, reach, aside):
+    truth = standing(-0.16, aside, reach=reach), standing(0.16, reach=reach)
+    truth = (one.doubting("arm.R", np.full(len(TIMES), hidden)) for one in truth)
     one, other = together(solved_alone(*truth))[0].performers
     assert ("hand.R", "2/trunk") in touches(one)
+    assert one.doubted("arm.R").all()
     assert Beside.of(other, TIMES).offset("trunk", one.joints()["wrist.R"])[:, 1].min() > 0.5
 
 

@@ -56,9 +56,10 @@ def inspect_rig(
     slides = np.zeros(max(len(performance.motion.plants), 1))
     for number, plant in enumerate(performance.motion.plants):
         if span := planted_frames(performance, plant):
-            track = np.array(
-                [soles[frame][SIDES.index(plant.side)] for frame in frames if span.covers(frame)]
-            )
+            down = np.array([frame for frame in frames if span.covers(frame)], int)
+            # Only a foot on IK is kept down to the nearest frame. Any other leaves as its plant ends.
+            down = down if rig.feet else down[plant.covers(performance.moments(down))]
+            track = np.array([soles[frame][SIDES.index(plant.side)] for frame in down.tolist()])
             if len(track) > 1:  # the foot rolls, so whichever point stays is the planted one
                 slides[number] = norm(np.diff(track, axis=0)).min(1).max()
     figures = {"slide_cm": round(100 * float(slides.max()) * scale, 2)}

@@ -17,7 +17,8 @@ from refpipe.core.skeleton import SIDES, sided
 
 HANDS = sided(("hand",))
 # A forearm is left out: arms cross in the picture far more often than one holds another.
-RESTED_ON = ("trunk", "hips", "head", *sided(("shoulder",)))
+EMBRACED = ("trunk", "hips", *sided(("shoulder",)))
+RESTED_ON = (*EMBRACED, "head")
 # In metres. Hands meet when they are this near in the picture, and part when they are this far; in depth they
 # may seem this far apart.
 HANDS_MEET, HANDS_PART, HANDS_DEEP = 0.14, 0.2, 0.45
@@ -31,8 +32,8 @@ DEPTH_COUNTS = 0.5  # of what a length in the picture does
 # Two embrace if they face each other, by this cosine, with their collars this many metres apart. A hand is
 # part of that if it seems this near the other's body.
 FACING, EMBRACING, IN_THE_EMBRACE = 0.3, 0.36, 0.2
-LETTING_GO = 0.45  # metres, at which it begins and ends
-CROSSING: Seconds = 0.6  # on the way in and out, hands pass each other and do not meet
+LETTING_GO = 0.45  # metres, at which one embrace is over
+CROSSING: Seconds = 0.6  # on the way in and out, hands only pass what they seem to touch
 BESIDE_COUNTS = 0.5  # of a distance ahead, since heads pass each other
 MOSTLY_DOUBTED = 0.4  # of the time
 SHORTEST_CLASP: Seconds = 0.3
@@ -119,7 +120,9 @@ def _rests(one: Motion, other: Motion, camera: Camera) -> Iterator[Meeting]:
 
 
 def _embraces(one: Motion, other: Motion, camera: Camera) -> Iterator[Meeting]:
-    """An embrace hides the arms, and what is read of them is often the other's. Those in doubt go round."""
+    """An embrace hides the arms, and what is read of them is often the other's. Those in doubt go round,
+    and so does one that seems to be between the two chests, where there is no room for it.
+    """
     at, theirs = one.joints(), Beside.of(other, one.times)
     way = smooth(theirs.at["collar"] - at["collar"], 2 * BLUR / one.step)
     towards = unit((theirs.at["waist"] - at["waist"]) * [1, 1, 0])
@@ -129,16 +132,19 @@ def _embraces(one: Motion, other: Motion, camera: Camera) -> Iterator[Meeting]:
     ahead = unit((one.pose["chest"] - theirs.pose["chest"]) @ FORWARD)
     apart = np.hypot(dot(way, ahead), BESIDE_COUNTS * norm(across(way, ahead)))
     for first, stop in runs(_bridged((apart < LETTING_GO) & (facing > FACING), one.step) & theirs.present):
-        for side in SIDES if (apart[first:stop] < EMBRACING).sum() * one.step >= SHORTEST_REST else ():
+        close = first + np.flatnonzero(apart[first:stop] < EMBRACING)
+        for side in SIDES if len(close) * one.step >= SHORTEST_REST else ():
             wrist = at[f"wrist.{side}"]
             gaps = [
                 _seen_length(theirs.to_skin(on, wrist, 0)[0], camera.sight(one.times, wrist))
-                for on in ("trunk", "hips")
+                for on in EMBRACED
             ]
             is_raised = np.median((wrist - at["hips"])[first:stop, 2]) > 0
             is_near = np.median(np.min(gaps, 0)[first:stop]) < IN_THE_EMBRACE
-            if is_raised and is_near and one.doubted(f"arm.{side}")[first:stop].mean() > MOSTLY_DOUBTED:
-                start, end = one.times[[first, stop - 1]].tolist()
+            is_doubted = one.doubted(f"arm.{side}")[first:stop].mean() > MOSTLY_DOUBTED
+            aside, behind, _ = np.median(theirs.offset("trunk", wrist)[first:stop], 0)
+            if is_raised and is_near and (is_doubted or abs(aside) < -behind):
+                start, end = one.times[close[[0, -1]]].tolist()
                 yield Meeting(start, end, one.subject, f"hand.{side}", other.subject, "trunk", is_round=True)
 
 
@@ -168,7 +174,7 @@ def find_meetings(
         crossing = (
             Span(other.start - CROSSING, other.end + CROSSING) for other in embraces if other.ends & hands
         )
-        taken += crossing if one.is_of_hands else ()
+        taken += () if one.is_round else crossing
         taken += [span for end in one.ends for span in free.get(end, ())]
         taken += [span for subject, part in hands for span in _busy(cast[subject], part)]
         times, step = cast[one.subject].times, cast[one.subject].step

@@ -9,7 +9,7 @@ from refpipe.body.flesh import flesh_of
 from refpipe.body.holding.held_part import samples_of
 from refpipe.body.limbs import ARMS
 from refpipe.body.together.beside import Beside, doubt_of, skin_of
-from refpipe.body.together.goals import bonds_of
+from refpipe.body.together.goals import beyond_reach, bonds_of
 from refpipe.body.together.places import Wish, shifted
 from refpipe.body.together.recast import unheld
 from refpipe.body.together.touching import touching
@@ -41,8 +41,8 @@ OVERRULED = 0.2
 # In metres: the depths, nearer and further, at which a part is tried against the one that it touches.
 DEPTHS = np.linspace(-0.6, 0.6, 31)
 NEARER_IS_LIKELIER = 0.3
-# Where a wrist lies that has gone round a trunk, in that trunk's sizes: to the side, behind, and how high.
-ROUND, ROUND_HEIGHTS = (1.0, 0.9), (0.0, 0.7)
+# Where a wrist lies that has gone round a trunk, in that trunk's sizes: how far back, and how high.
+ROUND_DEPTHS, ROUND_HEIGHTS = (0.9, 0.7, 0.5, 0.3), (0.0, 0.7)
 BLUR: Seconds = 0.08
 
 
@@ -83,16 +83,24 @@ class _Met:
     def direction(self) -> Array:
         return unit(smooth(unit(self.line()), TURNS_OVER / self.step))
 
+    def _round(self, flesh: float) -> Array:
+        """Return a place as far round the other's back as the arm reaches. A guess should not move bodies."""
+        skin, own = skin_of(self.theirs.body, self.meeting.on), self.own
+        height = np.median(self.theirs.offset(self.meeting.on, self.joint), 0)[2].clip(*ROUND_HEIGHTS)
+        for behind in ROUND_DEPTHS:
+            # Face to face, a left hand is on the other's right, and X is to their left.
+            offset = skin.resting(np.array([-OUTWARD[self.side][0], behind, height]), flesh)
+            points = self.theirs.place(self.meeting.on, offset)
+            if not np.median(norm(beyond_reach(own.body, own.at, self.meeting.part, points))):
+                break
+        return offset
+
     def offset(self) -> Array:
         """Return the place on the other's skin that the camera sees this part against."""
         on, flesh = self.meeting.on, flesh_of(self.own.body, joint_of(self.meeting.part))
         skin = skin_of(self.theirs.body, on)
         if self.meeting.is_round:
-            place = np.median(self.theirs.offset(on, self.joint), 0)
-            # Face to face, a left hand is on the other's right, and X is to their left.
-            return skin.resting(
-                np.array([-OUTWARD[self.side][0] * ROUND[0], ROUND[1], place[2].clip(*ROUND_HEIGHTS)]), flesh
-            )
+            return self._round(flesh)
         tried = self.joint + self.sight * DEPTHS[:, None, None]
         off = norm(self.theirs.to_skin(on, tried, flesh)[0]).mean(1) + NEARER_IS_LIKELIER * abs(DEPTHS)
         place = np.median(self.theirs.offset(on, tried[off.argmin()]), 0)
@@ -172,6 +180,9 @@ def together(
                 found = [one for one in own if not (one.declared or isinstance(one.target, Partner))]
                 own = (*(one for one in own if one not in found), *without(found, touch.part, touch))
             motions[number] = replace(motions[number], contacts=(*own, touch))
+            if met.meeting.is_round and number == met.one:  # its place is a guess
+                when = touch.covers(motions[number].times)
+                motions[number] = motions[number].doubting(f"arm.{met.side}", when)
             lines[number, touch] = met.direction() if touch.target.apart else None
     bonds = [replace(bond, line=lines[bond.one, bond.contact]) for bond in bonds_of(motions)]
     held, bonds = touching(motions, bonds)

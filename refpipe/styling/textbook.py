@@ -7,7 +7,6 @@ from scipy.interpolate import PchipInterpolator
 
 from refpipe.body.feet import ankles_of, flat_foot, roll_of, rolled_to
 from refpipe.body.holding.solve import with_feet_at
-from refpipe.body.limbs import LONGEST_REACH
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, smooth, unit
 from refpipe.core.blocking import Blocking, Key
 from refpipe.core.motion import Motion
@@ -23,7 +22,7 @@ HEEL_ON_UP = np.radians(14)
 # As shares of a step: the heel starts to rise at `passing`, takes this long, and from `up` goes on rising by
 # this many times HEEL_ON_UP a step.
 PASSING, HEEL_RISE, UP_KEY, PUSH_OFF = 0.5, 0.3, 0.75, 3.6
-STRAIGHT = 0.9999 * LONGEST_REACH  # just within it, so that planting never has to pull the hips down
+STRAIGHT = np.cos(np.radians(7.3) / 2)  # the reach of a knee that reads as straight, and does not yet snap
 # In legs. Hips that come this near to the top of a straight leg are those of an upright walk, and from
 # this far they are crouched. Either way they dip this much from `contact` to `down`.
 UPRIGHT, CROUCHED, LEAST_DIP = 0.025, 0.05, 0.015

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from refpipe.blender.keying.curves import Channel, Handles, bone_path
+from refpipe.blender.keying.curves import Channel, Handles, Point, bone_path
 from refpipe.blender.keying.performance import Nudges, Performance
 from refpipe.blender.keying.spline.slopes import broken_frames
 from refpipe.blender.rigs.controls import Controls, one_of, rotation_path
@@ -16,6 +16,8 @@ from refpipe.core.skeleton import SIDES, Side
 
 # A foot is keyed this soon after it lifts, and this long before it lands.
 CLEAR_OF_THE_GROUND: Seconds = 0.045
+# How many times its mean rate a foot rocks at, from each kind of key. At three it would overshoot.
+ROCKS = {"contact": 2.8, "up": 1.2}
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,22 @@ def _planted_slopes(
     if before is not None and span.last in points and span.last < performance.blocking.keys[-1].frame:
         rate = (points[span.last].values - points[before].values) / (span.last - before)
         points[span.last] = replace(points[span.last], handles=Handles.smooth(rate))
+    if performance.blocking.cycle_frames and performance.blocking.action == "walk":
+        _rocking_slopes(performance, points, span)
+
+
+def _rocking_slopes(performance: Performance, points: dict[int, Point], span: Planted) -> None:
+    """In a walk's cycle a straight leg needs its foot to rock at once, or its knee would snap.
+
+    The toes are already falling as the heel lands, and from `up` the heel rises evenly.
+    """
+    blocking = performance.blocking
+    kinds = {key.frame: key.kind for key in blocking.keys if key.side == span.side}
+    for frame, later in pairwise(sorted(frame for frame in points if span.covers(frame))):
+        if steeper := ROCKS.get(kinds.get(frame, "")):
+            rate = steeper * (points[later].values - points[frame].values) / (later - frame)
+            for alike in {frame, frame + (blocking.cycle_frames or 0)} & points.keys():
+                points[alike] = replace(points[alike], handles=Handles.smooth(rate))
 
 
 def set_foot_slopes(

@@ -10,6 +10,7 @@ from refpipe.body.clearance import HAND_RADIUS, Bulk, clear_of_itself
 from refpipe.body.holding.solve import held
 from refpipe.body.holding.step import Step
 from refpipe.body.holding.terms import FLESH_SLACK, Term
+from refpipe.body.refooting import stepping_clear, toned_down
 from refpipe.core.arrays import Array, ease, norm, unit
 from refpipe.core.contacts import Contact, OtherPart, covered
 from refpipe.core.motion import Motion
@@ -29,11 +30,12 @@ def _palms_meet(when: Array, wanted: Array, step: Step) -> None:
     step.wish(when, rows, (wanted - _between_palms(step.at))[when], FLESH_SLACK)
 
 
-def reproportioned(motion: Motion, body: Body, bulk: Bulk | None = None) -> Motion:
+def reproportioned(motion: Motion, body: Body, bulk: Bulk | None = None, only_steps: bool = False) -> Motion:
     """Keep every part's direction. Stride and hip height follow the legs, and contacts stay.
 
     Hands that touch, in a clap or a clasp, still do: there the hands' own size sets the space between them.
-    Given the body's `bulk`, free arms keep clear of it.
+    Given the body's `bulk`, free arms keep clear of it. A motion that `only_steps`, as a cycle does,
+    may change more, to suit large feet and wide hips.
     """
     scaled = motion.placed(scale=body.leg / motion.body.leg)
     palms, growth = _between_palms(scaled.joints()), body.hand / scaled.body.hand
@@ -52,9 +54,11 @@ def reproportioned(motion: Motion, body: Body, bulk: Bulk | None = None) -> Moti
         pose=scaled.pose.moved(UP * (body.ankle_height - scaled.body.ankle_height)),
         contacts=tuple(map(resized, scaled.contacts)),
     )
+    draft = toned_down(draft, scaled.body) if only_steps else draft
     now = _between_palms(draft.joints())
     free = ~covered((one for one in motion.contacts if one.kind == "hand"), motion.times)
     meeting = unit(palms) * np.maximum(norm(palms) * growth, 2 * HAND_RADIUS * body.hand)[:, None]
     wanted = now + (meeting - now) * touch[:, None]
     terms: list[Term] = [partial(_palms_meet, np.flatnonzero(free & (touch > 0)), wanted)]
-    return held(draft, [*terms, partial(clear_of_itself, bulk)] if bulk else terms)
+    fitted = held(draft, [*terms, partial(clear_of_itself, bulk)] if bulk else terms)
+    return stepping_clear(fitted, scaled) if only_steps else fitted

@@ -74,7 +74,8 @@ class Performance:
     def of(cls, scene: Scene, blocking: Blocking, rest: Rest, options: Options) -> "Performance":
         turn, place = cls.place_of(rest, options)
         filmed = scene.placed(scale=rest.real_body.leg / scene.lead.body.leg)
-        motion = reproportioned(filmed.lead, rest.real_body, rest.bulk.scaled(rest.metres))
+        only_steps = bool(blocking.cycle_frames or blocking.handover)
+        motion = reproportioned(filmed.lead, rest.real_body, rest.bulk.scaled(rest.metres), only_steps)
         scene = Scene((motion,), cameras_fitted(motion, filmed, rest, blocking))
         lowest = float(place[2]) + scene.floor / rest.metres
         return cls(scene.placed(turn, place, 1 / rest.metres), blocking, options, lowest)

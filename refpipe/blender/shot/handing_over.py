@@ -22,7 +22,7 @@ from refpipe.results.storage import load
 def _fitted(file: Path, _written: int, body: Body, bulk: Bulk) -> Motion:
     """Return a loop on a character, as `Performance.of` has it. Eight moves share three loops."""
     loop = load(file, Scene).lead
-    return reproportioned(loop.placed(scale=body.leg / loop.body.leg), body, bulk)
+    return reproportioned(loop.placed(scale=body.leg / loop.body.leg), body, bulk, only_steps=True)
 
 
 def between_its_loops(rig: Rig, performance: Performance, handover: Handover, folder: Path) -> Performance:

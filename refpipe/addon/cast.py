@@ -4,6 +4,7 @@ import re
 
 import bpy
 
+from refpipe.blender.scene.marks import to_key
 from refpipe.blender.shot.staging import Staging, Troupe
 from refpipe.core.errors import UsageError
 from refpipe.results.blocked import Blocked
@@ -27,7 +28,7 @@ def chosen_rigs(active: bpy.types.Object, count: int) -> list[bpy.types.Object]:
     selected = (
         one if one.type == "ARMATURE" else one.find_armature() for one in bpy.context.selected_objects
     )
-    others = sorted({one for one in selected if one and one != active}, key=lambda one: one.name)
+    others = sorted({to_key(one) for one in selected if one} - {active}, key=lambda one: one.name)
     if len(others) + 1 != count:
         raise UsageError(
             f"There are {count} performers, and {len(others) + 1} selected.",

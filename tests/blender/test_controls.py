@@ -109,18 +109,21 @@ def test_the_rig_is_generated_once_and_an_added_root_follows_its_root(walk, tmp_
     assert np.diff(places, axis=0) == pytest.approx(travel, abs=1e-3) and np.linalg.norm(travel) > 1
 
 
-def test_the_skeleton_keeps_its_other_curves_and_a_broken_tie_is_refused(walk):
+def test_the_file_keeps_its_other_curves_and_shapes_and_a_broken_tie_is_refused(walk):
     skeleton = SMALL.build()
     for bone in ("Spine1", "head_end"):
         skeleton.pose.bones[bone].location.x = 20
         skeleton.pose.bones[bone].keyframe_insert("location", frame=1)
-    own = skeleton.animation_data.action
+    own, shapes = skeleton.animation_data.action, bpy.data.collections.new("WGTS_rig")
+    shapes.objects.link(bpy.data.objects.new("WGT-rig_torso", bpy.data.meshes.new("Theirs")))
+    bpy.context.scene.collection.children.link(shapes)
     with pytest.raises(UsageError, match="--into"):
         refuse_new_controls_into(rig_for(skeleton))
 
     rig, notes = with_controls(rig_for(skeleton))
 
     assert {"action-stashed", "curves-carried"} <= {note.code for note in notes} and len(curves_of(own)) == 6
+    assert [thing.data.name for thing in shapes.objects] == ["Theirs"]
     bpy.context.scene.frame_set(1)
     assert [skeleton.pose.bones[bone].location.x for bone in ("Spine1", "head_end")] == [0, 20]
     skeleton.pose.bones["LeftUpLeg"].constraints[0].enabled = False

@@ -18,6 +18,7 @@ from refpipe.core.arrays import norm, unit
 from refpipe.core.rotations import about
 from refpipe.core.skeleton import SIDES
 
+NAME = "refpipe_controls"
 LIMBS = [
     (f"{upper}.{side}", f"{lower}.{side}")
     for upper, lower in (("thigh", "shin"), ("upper_arm", "forearm"))
@@ -68,6 +69,9 @@ def _metarig(layout: Layout, chest: str) -> bpy.types.Object:
     with editing(metarig) as bones:
         _shape_metarig(bones, layout, chest)
     metarig.matrix_world, bones = Matrix(), metarig.pose.bones
+    # By their usual names, Rigify would take over the shapes that another rig has left in the file.
+    metarig.data.rigify_rig_basename = NAME
+    metarig.data.rigify_widgets_collection = bpy.data.collections.new(NAME)
     bones["spine"].rigify_parameters.pivot_pos = 1
     for upper, _ in LIMBS:
         asked = bones[upper].rigify_parameters

@@ -148,9 +148,16 @@ def main() -> None:
             at_keys = mean(row[name] for name in ("legs_deg", "arms_deg") if name in row)
             figures[clip]["splined_loss_deg"] = row["splined_deg"] - at_keys
         print_means("The keys of actions", ON_KEYS, keyed, figures)
-        if args.baseline:
-            plain = baseline(truth, Path(scratch))
-            print_table(["Plain MediaPipe", "Mean"], ([name, mean_of(plain, name)] for name in BY_CLIP[:4]))
+        for second in sorted(FILMED.glob("second-phone/*.mp4")):
+            first = FILMED / second.name
+            both = scored([first], Path(scratch) / "views", *args.flags, "--view", str(second))[first]
+            print_table(["With a second phone", *limbs], [[first.stem, *map(both.get, limbs)]])
+        for title, clips in (("filmed action", list(filmed)), ("walks", truth)) if args.baseline else ():
+            plain = baseline(clips, Path(scratch))
+            print_table(
+                [f"Plain MediaPipe: {title}", *limbs],
+                [[len(plain), *(mean_of(plain, name) for name in limbs)]],
+            )
 
 
 if __name__ == "__main__":

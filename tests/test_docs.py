@@ -2,7 +2,10 @@
 
 import re
 
+from typer.testing import CliRunner
+
 from benchmarks.common import ROOT
+from refpipe.cli.main import app
 from tests.support import stored
 from tools.write_reference import page
 
@@ -43,3 +46,27 @@ def test_links_lead_somewhere_and_flags_exist():
             link for link in re.findall(r"\]\(([^)#:]+)[)#]", text) if not (path.parent / link).exists()
         ]
         assert not set(re.findall(r"--[a-z][a-z-]+", text)) - known, path
+
+
+def test_a_link_to_a_section_finds_its_heading():
+    def sections(text):
+        return {
+            re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+            for title in re.findall(r"(?m)^#+ (.*)", text)
+        }
+
+    pages = PAGES | {ROOT / "CHANGELOG.md": (ROOT / "CHANGELOG.md").read_text("utf-8")}
+    for path, text in pages.items():
+        links = re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", text)
+        lost = [
+            link
+            for link in links
+            if link[1] not in sections(pages[(path.parent / (link[0] or path.name)).resolve()])
+        ]
+        assert not lost, path
+
+
+def test_the_help_of_block_leads_with_ten_flags():
+    shown = CliRunner().invoke(app, ["block", "--help"], env={"COLUMNS": "200"}).output
+    first_panel = re.findall(r"(?m)^\W +(--[a-z-]+)", shown[: shown.index("Result")])
+    assert first_panel[:3] == ["--rig", "--out", "--fps"] and len(set(first_panel) - {"--help"}) == 10

@@ -31,6 +31,18 @@ CHECK_FLAGS = (
     "model_dir",
     "retime",
 )
+MOST_NEEDED = (
+    "rig",
+    "out",
+    "fps",
+    "start",
+    "end",
+    "interpolation",
+    "follow_edits",
+    "touch",
+    "view",
+    "export",
+)
 STALL_SECONDS = 600
 
 
@@ -79,7 +91,7 @@ class _Tally:
         self.terminal.finish({"clips": [asdict(outcome) for outcome in outcomes]}, status * judged)
 
 
-@with_settings(Settings)
+@with_settings(Settings, leading=MOST_NEEDED)
 def block(
     clips: Annotated[
         list[Path], typer.Argument(metavar="CLIP...", help="Videos, numbered images, or folders of clips")

@@ -12,13 +12,15 @@ import numpy as np
 from refpipe.body.flesh import ARM_RADIUS, CORE
 from refpipe.body.holding.step import Step
 from refpipe.body.holding.terms import FLESH_SLACK
-from refpipe.core.arrays import Array, dot, norm, unit
+from refpipe.core.arrays import Array, Seconds, dot, norm, smooth, unit
 from refpipe.core.contacts import Point, covered
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import apply, inverse
 from refpipe.core.skeleton import OTHER, SIDES, Body, Joints, Pose, Side
 
 HAND_RADIUS = 0.22  # of the palm's length: half of its thickness, since a hand may lie flat on anything
+THIGH_YIELDS = 0.5  # an arm that leans on it keeps this share of its own thickness off it
+SIDE_LASTS: Seconds = 0.15
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,16 @@ def nearest_on(start: Array, end: Array, points: Array) -> Array:
     return np.asarray(start + along * (dot(points - start, along) / dot(along, along)).clip(0, 1)[..., None])
 
 
-def _out_of_a_bone(start: Array, end: Array, radius: float, points: Array) -> Array:
+def _out_of_a_bone(start: Array, end: Array, radius: float, points: Array, step: Seconds) -> Array:
+    """Deep inside, the nearest way out is chance. So a point leaves on the side that it is on around then."""
     off = points - nearest_on(start, end, points)
-    return np.asarray(unit(off) * (radius - norm(off)).clip(0)[:, None])
+    if not (inside := norm(off) < radius).any():
+        return 0 * off
+    way = unit(smooth(unit(off), SIDE_LASTS / step, (norm(off) / radius).clip(CORE, 1) ** 8))
+    gone = dot(off, way)
+    return np.asarray(
+        way * ((np.sqrt((gone**2 + radius**2 - dot(off, off)).clip(0)) - gone) * inside)[:, None]
+    )
 
 
 def _out_of_the_head(bulk: Bulk, pose: Pose, at: Joints, radius: float, points: Array) -> Array:
@@ -61,17 +70,11 @@ def ways_off(motion: Motion, at: Joints, bulk: Bulk, side: Side) -> Iterator[tup
     for joint, radius in _radii(body, side).items():
         yield joint, None, _out_of_the_head(bulk, motion.pose, at, radius, at[joint])
         for leg in SIDES:
-            yield (
-                joint,
-                None,
-                _out_of_a_bone(at[f"hip.{leg}"], at[f"knee.{leg}"], bulk.thigh + radius, at[joint]),
-            )
+            thigh = at[f"hip.{leg}"], at[f"knee.{leg}"], bulk.thigh + THIGH_YIELDS * radius
+            yield joint, None, _out_of_a_bone(*thigh, at[joint], motion.step)
         for start, end in ((f"elbow.{other}", f"wrist.{other}"), (f"wrist.{other}", f"grip.{other}")):
-            yield (
-                joint,
-                end,
-                _out_of_a_bone(at[start], at[end], _radii(body, other)[start] + radius, at[joint]),
-            )
+            bone = at[start], at[end], _radii(body, other)[start] + radius
+            yield joint, end, _out_of_a_bone(*bone, at[joint], motion.step)
 
 
 def is_free(motion: Motion, side: Side) -> Array:

@@ -1,5 +1,6 @@
 """How thick a character's trunk, thighs and head are, from its skin at rest."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -29,15 +30,28 @@ def middle(at: Joints, joint: str) -> Array:
     return np.asarray((at[f"{joint}.L"] + at[f"{joint}.R"]) / 2)
 
 
-def without_arms(skin: Array, at: Joints) -> Array:
-    """An arm that hangs beside the ribs is not ribs."""
-    flesh = ARM_FLESH * norm(at["forearm.L"] - at["upper_arm.L"])
-    for side in SIDES:
-        for start, end in pairwise(
-            at[f"{joint}.{side}"] for joint in ("upper_arm", "forearm", "hand", "knuckles")
-        ):
-            skin = skin[norm(skin - nearest_on(start, end, skin)) > flesh]
-    return skin
+def _is_carried(mesh: Array, at: Joints) -> bool:
+    """Say whether a mesh is a sword, a shield or a glove: one that is nearer to a hand than to the body."""
+    centre, ankles = mesh.mean(0), middle(at, "foot")
+    to_hand = min(norm(centre - at[f"hand.{side}"]) for side in SIDES)
+    return bool(to_hand < norm(centre - nearest_on(ankles, at["crown"], centre)))
+
+
+def _from_the_arms(skin: Array, at: Joints) -> Array:
+    arms = (
+        [at[f"{joint}.{side}"] for joint in ("upper_arm", "forearm", "hand", "knuckles")] for side in SIDES
+    )
+    return np.asarray(
+        np.min([norm(skin - nearest_on(*bone, skin)) for arm in arms for bone in pairwise(arm)], 0)
+    )
+
+
+def without_arms(meshes: Sequence[Array], at: Joints) -> Array:
+    """An arm that hangs beside the ribs is not ribs, and nor is what it carries."""
+    skin = np.concatenate(
+        [np.zeros((0, 3)), *(one for one in meshes if len(one) and not _is_carried(one, at))]
+    )
+    return np.asarray(skin[_from_the_arms(skin, at) > ARM_FLESH * norm(at["forearm.L"] - at["upper_arm.L"])])
 
 
 def trunk_girth(skin: Array, at: Joints) -> Array:
@@ -47,7 +61,9 @@ def trunk_girth(skin: Array, at: Joints) -> Array:
         norm(at["upper_arm.L"] - at["upper_arm.R"]),
         (skin[:, 2] - hips[2]) / (collar[2] - hips[2]),
     )
-    trunk = (height > 0) & (height < ARMPIT) & (abs(skin[:, 0] - hips[0]) < BEYOND_SHOULDER * width / 2)
+    # A barrel of a body is wider than its shoulders, where no arm is near.
+    reach = np.maximum(BEYOND_SHOULDER * width / 2, _from_the_arms(skin, at))
+    trunk = (height > 0) & (height < ARMPIT) & (abs(skin[:, 0] - hips[0]) < reach)
     if trunk.sum() <= FEWEST_POINTS:
         return np.asarray(USUAL_GIRTH * width)
     (right, front), (left, back) = np.percentile(skin[trunk, :2], GIRTH_PERCENTILES, axis=0)

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from refpipe.blender.rigs.girths import bulk_of, middle, trunk_girth, without_arms
-from refpipe.blender.scene.skins import skin_at_rest, unit_metres
+from refpipe.blender.scene.skins import meshes_at_rest, unit_metres
 from refpipe.body.clearance import Bulk
 from refpipe.core.arrays import Array, across, norm, unit
 from refpipe.core.caution import Caution
@@ -162,15 +162,16 @@ def measure(armature: bpy.types.Object, landmarks: Joints, stance: Stance, least
     parts = dict.fromkeys(("pelvis", "chest", "neck", "head"), np.eye(3))
     for side in SIDES:
         parts |= _side_parts(at, side, least_bend)
-    skin = skin_at_rest(armature) @ standing
-    armless = without_arms(skin, at)
+    meshes = [mesh @ standing for mesh in meshes_at_rest(armature)]
+    armless = without_arms(meshes, at)
     body = _body(at, armless, parts["foot.L"] @ FORWARD)
+    top = max(mesh[:, 2].max(initial=at["crown"][2]) for mesh in (armless, *meshes))
     return Rest(
         body=body.scaled(float(scales.mean())),
         bulk=bulk_of(armless, at).scaled(float(scales.mean())),
         parts={part: standing @ rotation for part, rotation in parts.items()},
         ground=placed[:3, 3] + UP * at["heel.L"][2] * scales.mean(),
-        height=float((skin[:, 2].max(initial=at["crown"][2]) - at["heel.L"][2]) * scales.mean()),
+        height=float((top - at["heel.L"][2]) * scales.mean()),
         lean=float(np.arctan2(-trunk[1], trunk[2])),
         scale=float(scales.mean()),
         turn=placed[:3, :3] / scales,

@@ -36,14 +36,17 @@ def seen_meshes(armature: bpy.types.Object) -> list[bpy.types.Object]:
     return [mesh for mesh in meshes if not mesh.hide_render]
 
 
-def skin_at_rest(armature: bpy.types.Object) -> Array:
-    """Return the points of the character's own meshes as they are at rest, in the armature's space."""
+def meshes_at_rest(armature: bpy.types.Object) -> list[Array]:
+    """Return the points of each of the character's own meshes as it is at rest, in the armature's space."""
     with props_put_back(armature):
-        return _skin_at_rest(armature)
+        return list(_meshes_at_rest(armature))
 
 
-def _skin_at_rest(armature: bpy.types.Object) -> Array:
-    found = [np.zeros((0, 3))]
+def skin_at_rest(armature: bpy.types.Object) -> Array:
+    return np.concatenate([np.zeros((0, 3)), *meshes_at_rest(armature)])
+
+
+def _meshes_at_rest(armature: bpy.types.Object) -> Iterator[Array]:
     for thing in skinned_meshes(armature):
         if thing.hide_render or MARK in thing or STAND_IN in thing:
             continue
@@ -52,8 +55,7 @@ def _skin_at_rest(armature: bpy.types.Object) -> Array:
             move = bone.bone.matrix_local @ bone.matrix.inverted_safe() @ move
         points = np.empty((len(thing.data.vertices), 3), np.float32)
         thing.data.vertices.foreach_get("co", points.ravel())
-        found.append(points @ np.array(move)[:3, :3].T + np.array(move)[:3, 3])
-    return np.concatenate(found)
+        yield points @ np.array(move)[:3, :3].T + np.array(move)[:3, 3]
 
 
 def weighted_bones(armature: bpy.types.Object, among: set[str]) -> set[str]:

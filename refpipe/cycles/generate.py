@@ -23,6 +23,7 @@ WORST_LIMP = 1.5  # beyond this the beat stays, or the sound foot would have no 
 # The share of a cycle for which both feet are down, each step. Below zero, neither is.
 OVERLAPS = {"walk": (0.04, 0.24), "run": (-0.3, -0.05)}
 HURRY_RANGE = (0.4, 1.3)  # of the usual tempo; outside it the stride changes no further
+SIDE_SURGE = 0.5  # a step to the side is a push and a wait, so it cannot be as even as one ahead
 SWING_POWER = 0.7  # arms swing with this power of the stride
 
 
@@ -30,7 +31,8 @@ def standard_loop(gait: str) -> Loop:
     """Any walk is as long as the one that goes ahead."""
     if gait == "strafe-right":
         return standard_loop("strafe-left").mirrored()
-    return replace(load(shipped(f"data/{gait}.npz"), Loop), seconds=SECONDS.get(gait, SECONDS["walk"]))
+    loop = replace(load(shipped(f"data/{gait}.npz"), Loop), seconds=SECONDS.get(gait, SECONDS["walk"]))
+    return loop.steadied(SIDE_SURGE) if gait == "strafe-left" else loop.steadied()
 
 
 def usual_frames(seconds: float, manner: Manner, fps: float, on: int = 1) -> int:

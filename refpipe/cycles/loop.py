@@ -18,6 +18,8 @@ from refpipe.cycles.lengths import STEP_POSES
 PHASES = 48
 # Cycles laid out before and after the one that is keyed, so that smoothing sees no end.
 SPARE_CYCLES = 3
+# People surge by a fifth as they land. An engine that changes action there would show it as a lurch.
+EVEN_SURGE = 0.07
 WALKING_STANCE = 1.02  # cycles for which the two feet are down, added up; any less is a run
 
 
@@ -90,6 +92,12 @@ class Loop:
                 ),
             )
         return replace(warped, ankles=np.stack(ankles, 1), footfalls=footfalls)
+
+    def steadied(self, surge: float = EVEN_SURGE) -> "Loop":
+        """Let the hips go no more than this share faster or slower than the stride does."""
+        ahead = self.pose.hips[:, 1] - self.pose.hips[:, 1].mean()
+        own = abs(np.roll(ahead, 1) - ahead).max() * len(ahead) / self.stride
+        return replace(self, pose=self.pose.moved(np.outer(ahead * max(1 - surge / own, 0), FORWARD)))
 
     def stretched(self, stride: float) -> "Loop":
         """Take longer or shorter steps."""

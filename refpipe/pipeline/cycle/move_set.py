@@ -105,6 +105,7 @@ class MoveSet:
         loop = self.loop if self.loop.action == name else standard_loop(name)
         # In a set both contacts must agree in phase, which only an even stride does.
         loop = symmetric(loop) if settings.symmetric or settings.set or settings.moves else loop
+        loop = loop.steadied() if settings.moves else loop
         if name == "walk" and self.gait in WAYS:
             frames = self[self.gait].blocking.cycle_frames
         motion, frames = stepping(loop, manner, frames, fps, self._lead, speed, self.rig_leg, on)

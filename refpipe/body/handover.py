@@ -18,6 +18,7 @@ from refpipe.core.rotations import LEFT, UP, about, apply, from_vector, heading,
 from refpipe.core.skeleton import SIDES, Pose, Side
 
 FADES: Seconds = 0.3  # over which a move takes up what it differs from a loop by
+CATCHES_UP: Seconds = 0.15  # and what its speed differs by
 SINKS: Seconds = 0.03  # the blur of hips that sink to keep a foot within reach
 # A root's speed changes along an eased curve, raised to the power that ends it in the right place.
 POWERS = np.geomspace(0.2, 8, 60)
@@ -114,11 +115,20 @@ def _within_reach(motion: Motion, pose: Pose, ankles: Array, may_sink: Array) ->
     return pose.moved(-np.outer(np.maximum(lowest, smooth(lowest, SINKS / motion.step) * may_sink), UP))
 
 
-def _meeting(move: Motion, time: Seconds, loop: Motion, near: Array) -> Motion:
-    """Give a move a loop's first pose at this time, and as much of the change as each sample is `near` it."""
+def _meeting(move: Motion, time: Seconds, loop: Motion, near: Array, inward: Seconds) -> Motion:
+    """Give a move a loop's first pose at this time, and as much of the change as each sample is `near` it.
+
+    Over the frame that lies `inward` of that, its hips get the speed with which the loop's pass the pose.
+    """
     own, first = int(abs(move.times - time).argmin()), int(abs(loop.times).argmin())
     change = to_vector(loop.pose.rotations[first] @ inverse(move.pose.rotations[own]))
     hips = move.pose.hips + np.outer(near, loop.pose.hips[first] - move.pose.hips[own])
+    missed = (loop.at(inward).hips - loop.at(-inward).hips) / 2 - (
+        interpolate(time + inward, move.times, hips) - hips[own]
+    )
+    frames = (move.times - time) / inward
+    lasts = 1 - ease((abs(frames) - 1) * abs(inward) / CATCHES_UP)
+    hips += np.outer(frames * lasts * (near > 0), missed)
     pose = Pose(hips, from_vector(np.multiply.outer(near, change)) @ move.pose.rotations)
     ankles, placed = [], dict[Contact[Ground], Contact[Ground]]()
     for side in SIDES:
@@ -144,7 +154,12 @@ def _meeting(move: Motion, time: Seconds, loop: Motion, near: Array) -> Motion:
 
 
 def handed_over(
-    move: Motion, seconds: Seconds, loops: tuple[Motion, Motion], cycles: tuple[Seconds, Seconds], turn: float
+    move: Motion,
+    seconds: Seconds,
+    loops: tuple[Motion, Motion],
+    cycles: tuple[Seconds, Seconds],
+    turn: float,
+    frame: Seconds,
 ) -> tuple[Motion, Way]:
     """All three start over the origin at time zero, facing -Y. The last loop is turned by these radians."""
     velocities = np.array([_velocity(loop, cycle) for loop, cycle in zip(loops, cycles, strict=True)])
@@ -152,6 +167,8 @@ def handed_over(
     gone = move.at(seconds).hips - entered.at(0.0).hips
     offset = (gone - LEFT * gone[0] - UP * gone[2]) * (abs(velocities).max() > 1e-3 * move.body.leg)
     fades = min(FADES, seconds / 2)
-    move = _meeting(move, 0.0, loops[0], 1 - ease(move.times / fades))
-    move = _meeting(move, seconds, entered.placed(offset=offset), 1 - ease((seconds - move.times) / fades))
+    move = _meeting(move, 0.0, loops[0], 1 - ease(move.times / fades), frame)
+    move = _meeting(
+        move, seconds, entered.placed(offset=offset), 1 - ease((seconds - move.times) / fades), -frame
+    )
     return move, _way(move.times, seconds, velocities, offset, turn, np.zeros(3))

@@ -8,11 +8,11 @@ import numpy as np
 from refpipe.body.carry import Carry
 from refpipe.body.flesh import depth_inside
 from refpipe.body.flight import GRAVITY
-from refpipe.core.arrays import Array, Seconds, norm, runs, smooth
+from refpipe.core.arrays import Array, Seconds, norm, runs, smooth, unit
 from refpipe.core.blocking import Blocking
 from refpipe.core.caution import Caution
 from refpipe.core.motion import Motion
-from refpipe.core.skeleton import LEG_METRES, SIDES
+from refpipe.core.skeleton import LEG_METRES, SIDES, Body
 from refpipe.quality.limits import limits
 
 # People choose a stride, in legs, of about this times their Froude number to this power (Alexander).
@@ -20,6 +20,7 @@ USUAL_STRIDE, STRIDE_POWER = 2.5, 0.3
 SLOWEST_GAIT_MPS = 0.3  # below it, strides follow no rule
 ARM_DRIFT: Seconds = 0.6  # slower changes in the arms are posture, and no swing
 LEAST_SWING_DEG = 4  # as a standard deviation; limbs that swing less are opposed to nothing
+SIDEWAYS = 0.7  # the cosine between the line of the hips and the way that they go
 SPIKE: Seconds = 0.04  # a change of speed that is quicker than this is a pop
 
 # What a check may reach and still pass. Each is past what natural gaits do.
@@ -74,14 +75,22 @@ def _usual_stride(speed: float, leg: float) -> float:
     return float(USUAL_STRIDE * froude**STRIDE_POWER * leg)
 
 
+def _strafes(motion: Motion, blocking: Blocking) -> bool:
+    """A cycle that steps to the side has its own rules for weight, arms and stride."""
+    way = unit(motion.pose.hips[-1] - motion.pose.hips[0])
+    return bool(blocking.cycle_frames) and abs(motion.pose["pelvis"][..., 0] @ way).mean() > SIDEWAYS
+
+
 def _gait_checks(motion: Motion, blocking: Blocking, carry: Carry, pace: dict[str, float]) -> Iterator[Check]:
     to_cm = 100 * LEG_METRES / motion.body.leg
     off = _off_the_planted_foot(blocking, carry)
+    # Nobody whose hips are wider than a person's can walk with their feet under their middle.
+    wider = max(motion.body.hip_width - Body().hip_width / LEG_METRES * motion.body.leg, 0) / 2
     if len(off):
         yield Check(
             "weight-off-feet",
             "The weight's distance to the side of the planted foot",
-            float(np.median(off)) * to_cm,
+            max(float(np.median(off)) - wider, 0) * to_cm,
             MOST_OFF_FOOT_CM,
             "cm",
             "the figure may seem to topple",
@@ -154,7 +163,8 @@ def run_checks(
     """
     if not rig:
         return []
-    checks = list(_gait_checks(motion, blocking, carry, pace)) if blocking.action != "other" else []
+    is_usual_gait = blocking.action != "other" and not _strafes(motion, blocking)
+    checks = list(_gait_checks(motion, blocking, carry, pace)) if is_usual_gait else []
     checks += [_foot_slide(motion, rig), _foot_spike(motion)]
     if "seam_mm" in rig:
         checks.append(

@@ -39,7 +39,8 @@ def between_its_loops(rig: Rig, performance: Performance, handover: Handover, fo
     )
     move = performance.motion.placed(offset=-place).placed(-turn, scale=rest.metres)
     seconds = performance.blocking.keys[-1].pose_time
-    move, way = handed_over(move, seconds, (first, last), handover.seconds, np.radians(handover.turn))
+    frame = performance.options.on / performance.blocking.timeline.fps
+    move, way = handed_over(move, seconds, (first, last), handover.seconds, np.radians(handover.turn), frame)
     way = replace(way, gone=way.gone / rest.metres, is_on_root=rig.root is not None).placed(turn, place)
     return replace(
         performance, scene=performance.scene.with_lead(move.placed(turn, place, 1 / rest.metres)), way=way

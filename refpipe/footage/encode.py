@@ -17,7 +17,20 @@ from refpipe.footage.sound import add_sound
 
 # For people, a codec that plays anywhere; for Blender's overlays, one that is quick and keeps their alpha.
 SHARED = "libx264", {"preset": "veryfast", "crf": "22"}
-TRANSPARENT = "qtrle", {"g": "12"}
+TRANSPARENT = "png", {"compression_level": "1", "pred": "none"}
+PALETTE_SIZE = 256
+
+
+def _with_a_palette(image: Array) -> av.VideoFrame:
+    """An overlay is a few lines of a few colours. Of more than a palette holds, those alike become one."""
+    pixels = np.ascontiguousarray(image).view("<u4").ravel()
+    drawn = np.flatnonzero(pixels != 0)
+    colours, which = np.unique(pixels[drawn], return_inverse=True)
+    entries = 1 + np.arange(len(colours)) * (PALETTE_SIZE - 1) // len(colours)  # the first is clear
+    palette, numbers = np.zeros(PALETTE_SIZE, "<u4"), np.zeros(image.shape[:2], np.uint8)
+    palette[entries], numbers.ravel()[drawn] = colours, entries[which]
+    as_argb = np.roll(palette.view(np.uint8).reshape(PALETTE_SIZE, -1), 1, axis=1)
+    return av.VideoFrame.from_ndarray((numbers, as_argb), "pal8")  # type: ignore[arg-type]
 
 
 @contextmanager
@@ -33,20 +46,18 @@ def movie(
         codec, options = TRANSPARENT if alpha else SHARED
         stream = container.add_stream(codec, fps, options)
         assert isinstance(stream, av.VideoStream)
-        stream.cctx.pix_fmt, stream.cctx.thread_count = "argb" if alpha else "yuv420p", 1
+        stream.cctx.pix_fmt, stream.cctx.thread_count = "pal8" if alpha else "yuv420p", 1
         stream.cctx.width, stream.cctx.height = size
         if not alpha:
             stream.cctx.colorspace = BT601  # which is what OpenCV converts by
         if sound:
             add_sound(container, sound)
-        scaler, count = av.video.reformatter.VideoReformatter(), 0
+        count = 0
 
         def add(image: Array) -> None:
             nonlocal count
             if alpha:
-                frame = scaler.reformat(
-                    av.VideoFrame.from_numpy_buffer(image, "rgba"), format="argb", threads=1
-                )
+                frame = _with_a_palette(image)
             else:
                 planes: Array = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
                 frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")

@@ -46,7 +46,9 @@ def _with_bars(image: Array, size: tuple[int, int]) -> Array:
         return image
     (width, height), whole = fit_in(own, size), np.zeros((size[1], size[0], image.shape[2]), np.uint8)
     left, top = (size[0] - width) // 2, (size[1] - height) // 2
-    whole[top : top + height, left : left + width] = cv2.resize(image, (width, height))
+    # An overlay keeps to its few colours.
+    how = cv2.INTER_NEAREST if image.shape[2] == 4 else cv2.INTER_LINEAR
+    whole[top : top + height, left : left + width] = cv2.resize(image, (width, height), interpolation=how)
     return whole
 
 

@@ -288,3 +288,13 @@ def test_files_straight_from_phones_decode_whole():
     assert clips["android-4k60-rot90.mp4"].size == (2160, 3840)
     assert clips["rotate-and-mirror.mp4"].mirrored
     assert clips["android-slowmo-240.mp4"].fps == pytest.approx(240, rel=0.05)
+
+
+def test_an_overlay_keeps_its_colours_and_what_is_clear(tmp_path):
+    images = np.zeros((3, 30, 40, 4), np.uint8)
+    images[1, 5], images[1, :, 7], images[2, 9] = (250, 20, 90, 255), (0, 0, 0, 255), (1, 200, 3, 128)
+    with movie(tmp_path / "lines.mov", (40, 30), Fraction(24), alpha=True) as add:
+        for image in images:
+            add(image)
+    with av.open(tmp_path / "lines.mov") as container:
+        assert np.array_equal([one.to_ndarray(format="rgba") for one in container.decode(video=0)], images)

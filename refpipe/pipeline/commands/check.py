@@ -1,10 +1,14 @@
 """`refpipe check`: judge footage from sampled frames, without Blender."""
 
 import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from refpipe.core.caution import Caution
+from refpipe.core.errors import RefpipeError
 from refpipe.core.filmed.clip import Clip
 from refpipe.pipeline.jobs.footage_job import FootageJob
 from refpipe.pipeline.project import DEFAULT_FPS
@@ -36,11 +40,21 @@ def _looked_at(clip: Clip, settings: Settings, progress: Progress) -> "Followed"
     from refpipe.tracking.track import EFFORTS, frames_to_track
 
     indices = frames_to_track(clip, settings.start or 0.0, settings.end or math.inf, EFFORTS["draft"])
-    is_short = len(indices) <= MOST_READ_WHOLE
-    if not (is_short and looks_edited(pictures(clip, indices), clip.size)):
-        sampled = follow(clip, settings, progress, sampled=True)
-        if not (is_short and (speed_ramps(sampled.track) or slow_motion_factor(sampled.track))):
-            return sampled
+    if len(indices) > MOST_READ_WHOLE:
+        return follow(clip, settings, progress, sampled=True)
+    over = threading.Event()
+    with ThreadPoolExecutor(1) as aside:  # following a few frames leaves a core free to glance at them all
+        every = takewhile(lambda _: not over.is_set(), pictures(clip, indices))
+        edited = aside.submit(looks_edited, every, clip.size)
+        try:
+            sampled = follow(clip, settings, progress, sampled=True)
+            if not (edited.result() or speed_ramps(sampled.track) or slow_motion_factor(sampled.track)):
+                return sampled
+        except RefpipeError:
+            if not edited.result():
+                raise
+        finally:
+            over.set()
     return follow(clip, settings.model_copy(update={"quality": "draft"}), progress)
 
 

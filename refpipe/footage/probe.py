@@ -1,9 +1,11 @@
 """Learn what a clip really holds. Headers lie, so the timestamps come from its packets."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
@@ -246,7 +248,7 @@ def _brightest(clip: Clip) -> Array | None:
     starts = np.array([0]) if clip.keyframes is None else clip.keyframes
     size, brightest = fitted(clip.stored_size, BARS_PX), None
     for picture in pictures(raw, np.unique(starts[[0, len(starts) // 2, -1]])):
-        image = picture.rgb(size).max(2)
+        image = reduce(np.maximum, cv2.split(picture.rgb(size)))
         brightest = image if brightest is None else np.maximum(brightest, image)
         lit_to_the_edges = min(brightest[0].mean(), brightest[:, 0].mean()) > BLACK
         if lit_to_the_edges:

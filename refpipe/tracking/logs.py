@@ -15,7 +15,7 @@ from refpipe.core.filmed.clip import Clip, Picture, Reader
 from refpipe.core.filmed.track import LANDMARKS, Track
 from refpipe.tracking.edits import Glances
 from refpipe.tracking.lock import Still
-from refpipe.tracking.models.networks import Region, Sighting, crop
+from refpipe.tracking.models.networks import Region, Sighting
 from refpipe.tracking.opinions import COLUMNS, PIXELS, VISIBILITY, WORLD, SecondOpinions, blend, reading_of
 from refpipe.tracking.people.appearance import CLARITY_COLUMNS, clarity
 from refpipe.tracking.scenery import Background, Repeats, small_grey, uprights
@@ -141,7 +141,7 @@ class SubjectLog(PersonLog):
         if still.row % self._clarity_every == 0:
             self._clarities[still.row] = aside.submit(clarity, still.image, scale, sighting)
         if self._shared.heavy_is_due(still):
-            self._opinions.ask(still.row, crop(still.view, scale, sighting.region), sighting.region)
+            self._opinions.ask(still, scale, sighting.region)
 
     def track(self) -> Track:
         track = self._track_of(self._opinions.answers())

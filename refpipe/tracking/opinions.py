@@ -7,8 +7,9 @@ import numpy as np
 
 from refpipe.core.arrays import Array, interpolate, norm
 from refpipe.core.filmed.track import LEGS, MIRRORED, body_height
+from refpipe.tracking.lock import Still
 from refpipe.tracking.models.files import Models
-from refpipe.tracking.models.networks import PRESENT, Landmarker, Region, Sighting
+from refpipe.tracking.models.networks import PRESENT, Landmarker, Region, Sighting, crop
 from refpipe.tracking.models.quick_models import quick_model
 
 # The columns of a reading: one row for each landmark.
@@ -19,6 +20,16 @@ CROSSED_FITS_BETTER = 0.7
 # A difference of more body heights than this is a slip in one reading, and says nothing of the rows around.
 SLIP_HEIGHTS = 0.1
 HEAVY_WEIGHT = 0.8  # the heavy model is the better, but the two err differently
+SAME_CROP = 0.03  # of its side. Readings from one picture to the next differ by more than such crops' do
+
+type Opinion = Future[Array | None]
+# For each frame, the regions of it that have been read with nobody painted out.
+type Opinions = dict[int, list[tuple[Region, Opinion]]]
+
+
+def _is_same_crop(one: Region, other: Region) -> bool:
+    corners = (region.placed(np.eye(2), 1) for region in (one, other))
+    return bool(norm(np.subtract(*corners)).max() < SAME_CROP * one.side)
 
 
 def reading_of(sighting: Sighting) -> Array:
@@ -28,8 +39,9 @@ def reading_of(sighting: Sighting) -> Array:
 class HeavyReaders:
     """Has the heavy model read crops on other threads while tracking goes on."""
 
-    def __init__(self, models: Models, pool: ThreadPoolExecutor) -> None:
+    def __init__(self, models: Models, pool: ThreadPoolExecutor, known: Opinions) -> None:
         self._models, self._pool, self._own = models, pool, threading.local()
+        self._earlier, self._known = {index: [*read] for index, read in known.items()}, known
         self._room = threading.Semaphore(WAITING_CROPS)
 
     def _read(self, pixels: Array, region: Region, mirrored: bool) -> Array | None:
@@ -41,9 +53,15 @@ class HeavyReaders:
         finally:
             self._room.release()
 
-    def read(self, pixels: Array, region: Region, mirrored: bool) -> Future[Array | None]:
+    def read(self, still: Still, scale: float, region: Region, mirrored: bool) -> Opinion:
+        for before, opinion in () if still.cover else self._earlier.get(still.index, ()):
+            if _is_same_crop(before, region) and not opinion.cancelled():
+                return opinion
         self._room.acquire()
-        return self._pool.submit(self._read, pixels, region, mirrored)
+        opinion = self._pool.submit(self._read, crop(still.view, scale, region), region, mirrored)
+        if not still.cover:
+            self._known.setdefault(still.index, []).append((region, opinion))
+        return opinion
 
 
 class SecondOpinions:
@@ -51,11 +69,11 @@ class SecondOpinions:
 
     def __init__(self, readers: HeavyReaders) -> None:
         self._readers = readers
-        self._asked: dict[int, Future[Array | None]] = {}
+        self._asked: dict[int, Opinion] = {}
 
-    def ask(self, row: int, pixels: Array, region: Region) -> None:
+    def ask(self, still: Still, scale: float, region: Region) -> None:
         mirrored = len(self._asked) % 2 == 1  # every other one, so that their faults cancel
-        self._asked[row] = self._readers.read(pixels, region, mirrored)
+        self._asked[still.row] = self._readers.read(still, scale, region, mirrored)
 
     def answers(self) -> dict[int, Array]:
         """Wait for the readings, and return those that found someone, by their row."""

@@ -11,13 +11,14 @@ import numpy as np
 
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.filmed.clip import Clip, Reader, fitted
-from refpipe.core.filmed.track import MOST_PERFORMERS, Track
+from refpipe.core.filmed.framing import MOST_WITH_FEET, SHOWN
+from refpipe.core.filmed.track import MOST_PERFORMERS, Track, pairs
 from refpipe.tracking.edits import Edit, find_edits, shots_between
 from refpipe.tracking.follow import Follower
 from refpipe.tracking.logs import ClipLog, PersonLog, SubjectLog
 from refpipe.tracking.models.files import Models
 from refpipe.tracking.models.networks import PoseReader
-from refpipe.tracking.opinions import HeavyReaders, SecondOpinions
+from refpipe.tracking.opinions import HeavyReaders, Opinions, SecondOpinions
 from refpipe.tracking.people.embraces import with_arms_round
 from refpipe.tracking.people.enough import check_span
 from refpipe.tracking.people.recount import recounted
@@ -30,7 +31,10 @@ from refpipe.tracking.threads import ahead, workers
 WORKING_HEIGHT_PX = 300
 # Shrinking to more than this share saves less than it costs. The scenery needs a picture this large.
 WORTH_SHRINKING, SMALLEST_PICTURE_PX = 0.6, 640
-FULL_COST = 0.33  # of the heavy model's
+FOLLOWING_COST = 0.44  # to decode a picture and follow somebody into it, in readings by the heavy model
+# A shot from the waist up spends only this share of a short clip's work on the body, since its hands and face
+# are still to be read. Its arms are about as true with second opinions on this share, and worse with fewer.
+CLOSE_WORK, CLOSE_SHARE = 0.5, 1 / 3
 # A rate this share of a stride short of a multiple counts as that multiple: 59.94 fps is twice 30.
 RATE_SLACK = 0.1
 # A clip is judged by about this many frames, at no more than this rate, and by a burst from its middle.
@@ -45,12 +49,13 @@ class Effort:
     heavy_share: float  # of those, on which the heavy model gives a second opinion
     least_work: int  # in readings by the heavy model. A short clip spends what is left of it on more of them
 
-    def heavy(self, pictures: int) -> float:
+    def heavy(self, pictures: int, is_close: bool = False) -> float:
         """Return the share of this many pictures that the heavy model reads."""
-        return min(1.0, max(self.heavy_share, self.least_work / pictures - FULL_COST))
+        spare, of_less = (work * self.least_work / pictures - FOLLOWING_COST for work in (1, CLOSE_WORK))
+        return max(self.heavy_share, min(1.0, spare, max(of_less, CLOSE_SHARE) if is_close else 1.0))
 
 
-EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 1 / 5, 198), "best": Effort(60, 1, 0)}
+EFFORTS = {"draft": Effort(20, 0, 0), "standard": Effort(30, 1 / 6, 218), "best": Effort(60, 1, 0)}
 
 
 @dataclass(frozen=True)
@@ -105,6 +110,13 @@ def _working_size(clip: Clip, people: Sequence[Person]) -> tuple[int, int]:
     return fitted(clip.size, max(SMALLEST_PICTURE_PX, scale * max(clip.size)))
 
 
+def _is_close(cast: Survey, clip: Clip) -> bool:
+    """Say whether a shot is from about the waist up: hardly a look at anybody showed a foot."""
+    looks = (glimpse.sighting for one in cast.people for glimpse in one.glimpses)
+    feet = [(look.inside(clip.size) & (look.visibility > SHOWN))[pairs("ankle")].any() for look in looks]
+    return bool(np.mean(feet) <= MOST_WITH_FEET)
+
+
 def _frames_of(person: Person, clip: Clip, shots: list[Array]) -> set[int]:
     """Return the frames in which somebody may be: of the shots where the survey saw them, in their spans."""
     glimpsed = [glimpse.index for glimpse in person.glimpses]
@@ -126,19 +138,21 @@ def track(
     use_mediapipe: bool = False,
     progress: Callable[[float], None] = lambda _: None,
     edits: Sequence[Edit] = (),
+    opinions: Opinions | None = None,
 ) -> Tracked:
     """Follow the people of a survey who have these numbers through the frames with these indices.
 
     The most prominent are followed too, so a subject's track does not depend on who else was asked for.
     Given `edits`, each is followed only in the shots where the survey saw them. Else the edits are found.
+    `opinions` gathers the heavy model's readings, so that following the clip again need not repeat them.
     """
     people = {n: one for n, one in enumerate(cast.people, 1) if n <= MOST_PERFORMERS or n in subjects}
-    heavy_share = 0 if use_mediapipe else effort.heavy(len(indices))
+    heavy_share = 0 if use_mediapipe else effort.heavy(len(indices), _is_close(cast, clip))
     cuts, shots = [edit.time for edit in edits], shots_between(clip, indices, edits)
     frames = {number: _frames_of(person, clip, shots) for number, person in people.items()}
     with workers() as pool, ThreadPoolExecutor(1) as aside, ExitStack() as readers:
         log = ClipLog(clip, _working_size(clip, list(people.values())), heavy_share, aside, cuts)
-        heavy = HeavyReaders(models, pool)
+        heavy = HeavyReaders(models, pool, {} if opinions is None else opinions)
         logs = {
             number: SubjectLog(log, len(indices), SecondOpinions(heavy))
             if number in subjects

@@ -12,6 +12,7 @@ from refpipe.tracking.models.networks import LANDMARK_PX, Landmarker, Region, cr
 from refpipe.tracking.models.quantising import landmarks_only, rounded
 from refpipe.tracking.models.quick_models import quick_model
 from refpipe.tracking.people.search import Finder
+from refpipe.tracking.track import EFFORTS
 from tests.clips import sample_frames
 
 WHOLE_CROP = Region(np.full(2, LANDMARK_PX / 2), LANDMARK_PX)
@@ -57,3 +58,10 @@ def test_a_damaged_or_unwritable_cache_gives_the_same_model(tmp_path, monkeypatc
         assert make(path) == model and kept.read_bytes() == whole
     monkeypatch.setenv("REFPIPE_CACHE", str(kept))  # which is no folder
     assert make(path) == model
+
+
+def test_the_heavy_model_reads_less_of_a_long_clip_and_of_a_close_one():
+    heavy = EFFORTS["standard"].heavy
+    assert [heavy(count) for count in (60, 150, 360, 5000)] == [1, 1, 1 / 6, 1 / 6]
+    assert [heavy(count, is_close=True) for count in (60, 150, 5000)] == [1, 1 / 3, 1 / 6]
+    assert (EFFORTS["draft"].heavy(60, is_close=True), EFFORTS["best"].heavy(150, is_close=True)) == (0, 1)

@@ -94,6 +94,7 @@ def follow_several(
     from refpipe.tracking import track as tracking
     from refpipe.tracking.edits import Edit, shots_between
     from refpipe.tracking.models.files import find_models
+    from refpipe.tracking.opinions import Opinions
     from refpipe.tracking.people.enough import check_seen, is_seen_enough
     from refpipe.tracking.people.search import Finder
 
@@ -105,6 +106,7 @@ def follow_several(
         finder = Finder(models, clip.size)
         seen_under, cast = find_people(clip, indices, finder)
         turned = clip.turned(seen_under)
+    opinions: Opinions = {}
 
     def followed(
         stage: str, edits: Sequence[Edit] = (), listener: FrameListener | None = None
@@ -125,6 +127,7 @@ def follow_several(
                 settings.runtime == "mediapipe" and not sampled,
                 advance,
                 edits,
+                opinions,
             )
 
     tracked = followed("Tracking", listener=on_frame)

@@ -1,5 +1,6 @@
 """Find the model files of configs/models.toml, or fetch them once. This is refpipe's only download."""
 
+import hashlib
 import os
 import shutil
 import subprocess
@@ -9,8 +10,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-
-import pooch
 
 from refpipe.core.errors import SetupError
 from refpipe.core.shipped import read_toml, shipped
@@ -68,12 +67,17 @@ def cache_folder() -> Path:
     return cache_for("models")
 
 
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def faulty(folder: Path, models: ModelSet) -> list[str]:
     """Return the files of a set that are missing from a folder, or differ from Google's."""
     return [
         name
         for name, digest in models.files.items()
-        if not (folder / name).is_file() or pooch.file_hash(str(folder / name)) != digest
+        if not (folder / name).is_file() or _sha256(folder / name) != digest
     ]
 
 
@@ -102,6 +106,8 @@ def _reason(error: BaseException) -> str:
 
 def _download(folder: Path, models: ModelSet, address: str, downloader: Downloader) -> str | None:
     """Get the files that a folder lacks. Return why that failed, if it did."""
+    import pooch  # slow to load, and needed once
+
     for name, digest in models.files.items():
         try:
             path = pooch.retrieve(f"{address}/{name}", digest, name, folder, downloader=downloader)
@@ -126,6 +132,8 @@ def _check_writable(folder: Path) -> None:
 
 def fetch(folder: Path, models: ModelSet, address: str = ADDRESS) -> None:
     """Fill a folder with a set of models: through npm where there is one, else from the web."""
+    import pooch
+
     _check_writable(folder)
     pooch.get_logger().setLevel("WARNING")
     address, failures = f"{address}/{models.package}", []

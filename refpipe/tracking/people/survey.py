@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from itertools import islice, pairwise
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from refpipe.core.arrays import Array, Seconds, norm
 from refpipe.core.filmed.clip import Picture, fitted
@@ -101,16 +100,20 @@ def _strangeness(person: Person, glimpse: Glimpse) -> float:
     return float(norm(np.array([place, size, clothes])))
 
 
+def _pairs(costs: Array) -> Iterable[tuple[int, int]]:
+    """Pair rows with columns at the least cost."""
+    if not costs.size:
+        return []
+    if 1 in costs.shape:
+        return [divmod(int(costs.argmin()), costs.shape[1])]
+    from scipy.optimize import linear_sum_assignment  # slow to load, and most clips have one person
+
+    return zip(*linear_sum_assignment(np.minimum(costs, STRANGER)), strict=True)
+
+
 def _assign(people: list[Person], glimpses: list[Glimpse]) -> None:
     costs = np.array([[_strangeness(person, glimpse) for person in people] for glimpse in glimpses])
-    owners = {}
-    if costs.size:
-        rows, columns = linear_sum_assignment(np.minimum(costs, STRANGER))
-        owners = {
-            row: people[column]
-            for row, column in zip(rows, columns, strict=True)
-            if costs[row, column] < STRANGER
-        }
+    owners = {row: people[column] for row, column in _pairs(costs) if costs[row, column] < STRANGER}
     for row, glimpse in enumerate(glimpses):
         if row in owners:
             owners[row].glimpses.append(glimpse)

@@ -7,10 +7,10 @@ import numpy as np
 from refpipe.acting.hand_fit import MARKS
 from refpipe.acting.refinement import Errors, correction
 from refpipe.acting.seen_hands import SeenHand
+from refpipe.body.fading import during
 from refpipe.body.hands import curls_of
 from refpipe.body.holding.solve import held
 from refpipe.body.limbs import ARMS, reaching
-from refpipe.body.pushing.push import during
 from refpipe.core.arrays import Array, ease, interpolate, norm
 from refpipe.core.contacts import Contact, OtherPart, covered, of_kind
 from refpipe.core.filmed.closeups import KNUCKLES

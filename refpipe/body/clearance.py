@@ -13,7 +13,7 @@ from refpipe.body.flesh import ARM_RADIUS, CORE
 from refpipe.body.holding.step import Step
 from refpipe.body.holding.terms import FLESH_SLACK
 from refpipe.core.arrays import Array, Seconds, dot, norm, smooth, unit
-from refpipe.core.contacts import Point, covered
+from refpipe.core.contacts import Point, Span, covered
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import apply, inverse
 from refpipe.core.skeleton import OTHER, SIDES, Body, Joints, Pose, Side
@@ -77,15 +77,15 @@ def ways_off(motion: Motion, at: Joints, bulk: Bulk, side: Side) -> Iterator[tup
             yield joint, end, _out_of_a_bone(*bone, at[joint], motion.step)
 
 
-def is_free(motion: Motion, side: Side) -> Array:
-    """Say when nothing else has a say in where a hand is."""
+def held_spans(motion: Motion, side: Side) -> list[Span]:
+    """Return when something else has a say in where a hand is."""
     held = [one for one in motion.contacts if one.involves(f"hand.{side}") or one.involves(f"arm.{side}")]
-    return ~covered([*held, *(prop for prop in motion.props if side in prop.sides)], motion.times)
+    return [*held, *(prop for prop in motion.props if side in prop.sides)]
 
 
 def clear_of_itself(bulk: Bulk, step: Step) -> None:
     for side in SIDES:
-        free = is_free(step.motion, side)
+        free = ~covered(held_spans(step.motion, side), step.motion.times)
         for joint, inside, way in ways_off(step.motion, step.at, bulk, side):
             if len(when := np.flatnonzero(norm(way) * free)):
                 rows = step.rows(joint, when, alone=True)

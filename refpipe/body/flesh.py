@@ -16,6 +16,7 @@ FLESH = {
 ARM_RADIUS = 0.1  # of the forearm's length
 # In lengths of the belly: how far the trunk reaches below the hips, and over how much it fades at its ends.
 SEAT, FADES = 0.35, 0.2
+STOUTEST = 0.72  # across, in lengths of an arm
 CORE = 0.05  # of its radius: nearer to the spine, there is no telling which way is out
 
 
@@ -34,11 +35,20 @@ def ankle_clearance(body: Body, foot: Array) -> Array:
     return np.asarray(np.maximum(-lowest, FLESH["ankle"] * body.leg))
 
 
-def ways_out(body: Body, pose: Pose, at: Joints, side: Side) -> dict[str, Array]:
-    """Return the shortest move out of the trunk, for each of some points along an arm."""
+def girth_of(body: Body) -> Array:
+    return np.array([body.trunk_width, body.trunk_depth])
+
+
+def clearable_girth(body: Body) -> Array:
+    """Return as much of the trunk as the arms can leave in any pose, and still meet in front of."""
+    return np.minimum(girth_of(body), STOUTEST * (body.upper_arm + body.forearm))
+
+
+def ways_out(body: Body, pose: Pose, at: Joints, side: Side, girth: Array | None = None) -> dict[str, Array]:
+    """Return the shortest move out of the clearable trunk, or this `girth`, for points along an arm."""
     names = [f"{joint}.{side}" for joint in ("elbow", "forearm", "wrist", "grip")]
     points = np.stack([at[name] for name in names])
-    radii = np.array([body.trunk_width, body.trunk_depth]) / 2 + ARM_RADIUS * body.forearm
+    radii = (clearable_girth(body) if girth is None else girth) / 2 + ARM_RADIUS * body.forearm
     out = np.zeros_like(points)
     for part, base, low, high in (
         ("pelvis", "hips", -SEAT * body.belly, body.belly),

@@ -11,6 +11,7 @@ from refpipe.body.holding.solve import held
 from refpipe.body.holding.step import Step
 from refpipe.body.holding.terms import FLESH_SLACK, Term
 from refpipe.body.refooting import stepping_clear, toned_down
+from refpipe.body.stout import round_the_trunk
 from refpipe.core.arrays import Array, ease, norm, unit
 from refpipe.core.contacts import Contact, OtherPart, covered
 from refpipe.core.motion import Motion
@@ -55,6 +56,7 @@ def reproportioned(motion: Motion, body: Body, bulk: Bulk | None = None, only_st
         contacts=tuple(map(resized, scaled.contacts)),
     )
     draft = toned_down(draft, scaled.body) if only_steps else draft
+    draft = round_the_trunk(draft) if bulk else draft
     now = _between_palms(draft.joints())
     free = ~covered((one for one in motion.contacts if one.kind == "hand"), motion.times)
     meeting = unit(palms) * np.maximum(norm(palms) * growth, 2 * HAND_RADIUS * body.hand)[:, None]

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from refpipe.body.fading import during
 from refpipe.body.feet import ankles_of
 from refpipe.body.flight import flights
 from refpipe.body.holding.solve import with_feet_at
 from refpipe.body.limbs import ARMS, reaching
 from refpipe.body.pushing.amounts import shortened
-from refpipe.body.pushing.push import during, with_hands_back
+from refpipe.body.pushing.push import with_hands_back
 from refpipe.body.strikes import STRIKES, Strike, Strikes
 from refpipe.core.arrays import Array, Seconds, ease, interpolate
 from refpipe.core.blocking import Blocking, Key, Role

@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 from refpipe.body.clearance import Bulk, ways_off
+from refpipe.body.flesh import girth_of, ways_out
 from refpipe.body.limbs import ARMS, reaching
 from refpipe.body.reproportion import reproportioned
 from refpipe.core.arrays import norm
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import FORWARD, LEFT, UP
 from refpipe.core.skeleton import OUTWARD, PARTS, SIDES, Body, Pose, bend_limb
+from tests.synthetic import walker
 
 
 def clap():
@@ -60,3 +62,14 @@ def test_a_free_hand_leaves_the_characters_own_thigh_and_head_and_its_other_hand
         return max(norm(way).max() for side in SIDES for *_, way in ways_off(one, one.joints(), bulk, side))
 
     assert deepest(motion) > 0.025 and deepest(reproportioned(motion, body, bulk)) < 0.005
+
+
+def test_arms_go_round_a_barrel_of_a_body_and_not_over_it():
+    walk = walker()
+    body = replace(walk.body, trunk_width=0.62, trunk_depth=0.55, upper_arm=0.24, forearm=0.24)
+    motion = reproportioned(walk, body, Bulk(0.07, (0, 0, 0.1), (0.08, 0.1, 0.1)))
+    for side in SIDES:
+        ways = ways_out(body, motion.pose, motion.joints(), side, girth_of(body))
+        upper = motion.pose[f"upper_arm.{side}"][..., 2]
+        assert max(norm(way).max() for way in ways.values()) < 0.02
+        assert upper[:, 2].min() > 0.4 and norm(np.diff(upper, axis=0)).max() < 0.1

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from refpipe.body.feet import ankle_over_ball, flat_foot, flatness, roll_of
-from refpipe.body.flesh import FLESH, ankle_clearance, flesh_of
-from refpipe.body.holding.gripping import ways_clear
+from refpipe.body.flesh import FLESH, ankle_clearance, flesh_of, ways_out
 from refpipe.body.holding.held_part import HeldPart, samples_of
 from refpipe.body.holding.lying import STEEPEST_ROLL
 from refpipe.body.holding.step import Step
@@ -201,7 +200,7 @@ def outside_the_trunk(step: Step) -> None:
     for side in SIDES:
         declared = (one for one in motion.contacts if one.declared and one.involves(f"hand.{side}"))
         is_free = ~(covered(declared, motion.times) & step.give.is_last)
-        for joint, way in ways_clear(step, side).items():
+        for joint, way in ways_out(motion.body, motion.pose, step.at, side).items():
             if len(when := np.flatnonzero(norm(way) * is_free)):
                 rows = step.rows(joint, when, alone=True)
                 step.wish_along(when, rows, unit(way[when]), norm(way[when]), FLESH_SLACK)

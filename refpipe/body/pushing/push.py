@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from refpipe.body.fading import during
 from refpipe.body.feet import ankles_of
 from refpipe.body.flight import flights
 from refpipe.body.holding.solve import with_feet_at
@@ -12,8 +13,7 @@ from refpipe.body.limbs import ARMS, reaching
 from refpipe.body.pushing.amounts import Amounts
 from refpipe.body.pushing.lower import balanced, foot_moves, lunges, rises
 from refpipe.body.pushing.neutral import Neutral
-from refpipe.body.pushing.upper import around, upper_body
-from refpipe.core.arrays import Array
+from refpipe.body.pushing.upper import upper_body
 from refpipe.core.blocking import Key
 from refpipe.core.contacts import Contact, Span, Spot
 from refpipe.core.motion import Motion
@@ -21,11 +21,6 @@ from refpipe.core.rotations import UP, mix
 from refpipe.core.skeleton import Pose, joints
 
 WINDS_UP_FURTHER = 0.2  # of the amount, in an anticipation
-
-
-def during(spans: Sequence[Span], times: Array) -> Array:
-    """Return 1 within any of these spans, fading to 0 around them."""
-    return np.asarray(np.max([0 * times, *(around(times, span.start, span.end) for span in spans)], 0))
 
 
 def _binds_the_trunk(motion: Motion, rest: Contact[Spot]) -> bool:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from refpipe.body.carry import twist_of
+from refpipe.body.fading import around
 from refpipe.body.limbs import ARMS, Limb, reaching
 from refpipe.body.pushing.amounts import Amounts, shortened, within
 from refpipe.body.pushing.neutral import Neutral, facing_of
 from refpipe.body.strikes import Strikes
-from refpipe.core.arrays import Array, Seconds, ease, interpolate, norm, unit
+from refpipe.core.arrays import Array, ease, interpolate, norm, unit
 from refpipe.core.blocking import Key
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import UP, about, apply, between, from_vector, to_vector, wrapped
@@ -23,12 +24,6 @@ FURTHEST_SWING = 0.3  # radians that an arm is swung further. More would make an
 FOLDED, STRETCHED = 0.55, 0.85
 # Before a hit the limb is drawn back by this share of its strike, and by no more legs than this.
 WINDS_BACK, FURTHEST_BACK = 0.35, 0.12
-KEY_SPREADS: Seconds = 0.25  # what is done for one key fades over this long
-
-
-def around(times: Array, start: Seconds, end: Seconds) -> Array:
-    """Return 1 within a span, fading to 0 on either side."""
-    return 1 - ease(np.maximum(start - times, times - end) / KEY_SPREADS)
 
 
 def _further(motion: Motion, neutral: Neutral, part: str, amounts: Amounts, more: Array) -> Array:

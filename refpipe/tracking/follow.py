@@ -12,6 +12,7 @@ from refpipe.tracking.bridging import LONGEST_SPAN, bridged
 from refpipe.tracking.lock import Lock, Still
 from refpipe.tracking.models.networks import PRESENT, PoseReader, Region, Sighting
 from refpipe.tracking.people.appearance import OTHER_OUTFIT, outfit, unlikeness
+from refpipe.tracking.people.fixtures import was_there
 from refpipe.tracking.people.hiding import Claim, covered, is_in_the_way
 from refpipe.tracking.people.search import Finder, apart, in_view, is_at_a_side, tiles
 from refpipe.tracking.people.survey import Person
@@ -73,6 +74,7 @@ class Follower:
         self._mirrored = True
         self._read: deque[Lock] = deque(maxlen=2)  # the last that were carried on from each other
         self._passed: Still | None = None  # a picture that waits for the next to say if it must be read
+        self._last_seen_in: Still | None = None
         self.lock: Lock | None = None
 
     def _unlike_subject(self, worn: Array, lately: Array) -> float:
@@ -188,6 +190,13 @@ class Follower:
             for side in (-BESIDE, BESIDE):
                 yield last.region.moved(np.array([across + side * last.height, 0]))
 
+    def _is_scenery(self, still: Still, found: Sighting) -> bool:
+        """Say whether a find was there already as the subject left by a side. A tree can pass for them."""
+        if not (self.lock and self._last_seen_in) or apart(found, self.lock.sighting) < SLIPPED:
+            return False
+        has_left = is_at_a_side(self.lock.sighting.points, self._finder.size)
+        return has_left and was_there(self._last_seen_in.image, still.image, found.points * self._scale)
+
     def _search(self, still: Still) -> Sighting | None:
         """Seek the subject around the place at which they were seen nearest in time."""
         near = min(self._subject.glimpses, key=lambda glimpse: abs(glimpse.time - still.time))
@@ -208,7 +217,12 @@ class Follower:
                 in_reach = norm(sighting.hips - last.hips) < reach
                 other = self._is_rival(worn, near.outfit) or self._is_taken(still, sighting, last)
                 other = other or self._looks_more_like(as_likely, still.image, sighting)
-                if same_size and in_reach and gap < least and not other:
+                if (
+                    same_size
+                    and in_reach
+                    and gap < least
+                    and not (other or self._is_scenery(still, sighting))
+                ):
                     best, least = sighting, gap
             return best
 
@@ -325,6 +339,7 @@ class Follower:
     def _remember(self, still: Still, seen: bool) -> None:
         """Keep the pictures that may have to be traced back through."""
         self._recent.append((still, seen))
+        self._last_seen_in = still if seen else self._last_seen_in
         if seen or self._unseen_from is None:
             self._unseen_from = None if seen else still.row
         keep_while_seen = KEPT_IN_COMPANY if self._others else 0.0

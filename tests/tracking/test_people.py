@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from refpipe.core.filmed.track import LANDMARKS, pairs
+from refpipe.tracking.people.fixtures import was_there
 from tests.clips import cut_out, empty_room, sample_frames, write
 from tests.tracking.support import tracks_of
 
@@ -45,3 +47,15 @@ def test_one_who_leaves_and_comes_back_in_dimmer_light_is_one(tmp_path):
     frames = crossing(RED) + nobody(1) + crossing(RED, light=0.75)[::-1]
     ((first, last),) = spans(write(tmp_path / "a.mp4", frames, FPS))
     assert last - first > 8
+
+
+def test_what_an_earlier_picture_shows_too_is_scenery_even_if_the_camera_shook():
+    room, frame = empty_room(), sample_frames(116)[58]
+    x = np.flatnonzero(cut_out(frame, room)[TOP_ROWS].any(0)).mean()
+    points = np.zeros((LANDMARKS, 2))
+    points[pairs("shoulder", "hip")] = [
+        (x + by, y) for y in (TOP_ROWS.start, TOP_ROWS.stop) for by in (-9, 9)
+    ]
+    assert was_there(room, np.roll(room, 6, 1), points)
+    assert not was_there(room, frame, points)
+    assert not was_there(room, room, points - 1000)

@@ -76,6 +76,7 @@ def _metarig(layout: Layout, chest: str) -> bpy.types.Object:
     for upper, _ in LIMBS:
         asked = bones[upper].rigify_parameters
         asked.rotation_axis, asked.segments, asked.bbones = "x", 1, 1
+        asked.foot_pivot_type = "TOE"  # about the ankle, a foot that pivots would skid between its keys
     for bone in (bone for bone in bones if FIRST_KNUCKLE.fullmatch(bone.name)):
         bone.rigify_type = "limbs.super_finger" if bone.children else "basic.super_copy"
         bone.rigify_parameters.primary_rotation_axis = "X"

@@ -28,6 +28,7 @@ from refpipe.blocking.amend import Amendments, amended, with_poses_on
 from refpipe.blocking.shared_keys import is_touched
 from refpipe.core.blocking import Blocking
 from refpipe.core.errors import RefpipeError, UsageError
+from refpipe.core.memory import begin_round
 from refpipe.results.blocked import Blocked
 from refpipe.results.handwork import HandPose
 from refpipe.results.result import Result, load_result
@@ -79,6 +80,7 @@ class Correct(Blocks):
 
     def prepare(self, context: bpy.types.Context) -> None:
         afterwards.catch_up()
+        begin_round()
         while afterwards.failures:
             self.report({"WARNING"}, afterwards.failures.pop(0))
         self._measured, self._result, self._blocked = _loaded(context)

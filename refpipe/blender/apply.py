@@ -128,8 +128,12 @@ def key_rig(
     handwork: HandEdits = NO_HANDWORK,
     way: InTheShot = "as-asked",
     troupe: Troupe | None = None,
+    is_mannequin: bool = False,
 ) -> Keyed:
-    """Key every take as a new action. The rig's other actions are kept. `source` is the character's file."""
+    """Key every take as a new action. The rig's other actions are kept. `source` is the character's file.
+
+    A rig must prove that it takes the poses, unless it has already, or is a mannequin that was just made.
+    """
     rig = rig_for(armature, blocked.options.bone_map, source)
     animation = armature.animation_data_create()
     animation.use_tweak_mode = False
@@ -141,7 +145,8 @@ def key_rig(
     takes = [staged(rig, blocked, number, staging) for number in range(len(blocked.moves))]
     with restored_if_refused(armature):
         notes = rig.prepare()
-        prove(rig, takes[0].keyed)
+        if way != "as-before" and not is_mannequin:
+            prove(rig, takes[0].keyed)
     takes = [replace(take, keyed=held_on(rig, take.keyed)) for take in takes]
     notes += [*takes[0].notes, *_unsoloed(animation), *set_aside(animation)]
     actions, more = _key_takes(rig, blocked, takes, handwork, bool(staging.opening))

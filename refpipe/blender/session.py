@@ -193,7 +193,8 @@ class Session:
         shared, files = self._add_partners(blocked, rigs), [file for file, _ in rigs]
         shared += self._equip(parts, files)
         way: apply.InTheShot = "deferred" if blocked.options.defer_shot else "as-asked"
-        cast = key_cast(self.armatures, blocked, files, handwork, way)
+        is_mannequin = self.on_mannequin and not blocked.options.bone_map
+        cast = key_cast(self.armatures, blocked, files, handwork, way, is_mannequin)
         self.keyed = cast[0]
         views = [
             view_of(one.rig.armature, one.performance, part.blocking)

@@ -34,10 +34,11 @@ def key_cast(
     sources: Sequence[Path | None],
     handwork: Sequence[HandEdits],
     way: InTheShot = "as-asked",
+    is_mannequin: bool = False,
 ) -> list[Keyed]:
     """The action starts where the first rig stands, and the others take their places beside it."""
     if not blocked.cast:
-        return [key_rig(armatures[0], blocked, sources[0], handwork[0], way)]
+        return [key_rig(armatures[0], blocked, sources[0], handwork[0], way, is_mannequin=is_mannequin)]
     parts = blocked.each()
     rigs = [
         rig_for(*each)

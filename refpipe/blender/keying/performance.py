@@ -17,6 +17,7 @@ from refpipe.body.travel import travel
 from refpipe.core.arrays import Array, interpolate
 from refpipe.core.blocking import Blocking
 from refpipe.core.contacts import Contacts, Ground, Span, covered
+from refpipe.core.memory import remembered
 from refpipe.core.motion import Motion
 from refpipe.core.options import Options
 from refpipe.core.rotations import UP, about, apply, from_vector, inverse
@@ -75,7 +76,8 @@ class Performance:
         turn, place = cls.place_of(rest, options)
         filmed = scene.placed(scale=rest.real_body.leg / scene.lead.body.leg)
         only_steps = bool(blocking.cycle_frames or blocking.handover)
-        motion = reproportioned(filmed.lead, rest.real_body, rest.bulk.scaled(rest.metres), only_steps)
+        bulk = rest.bulk.scaled(rest.metres)
+        motion = remembered(reproportioned)(filmed.lead, rest.real_body, bulk, only_steps)
         scene = Scene((motion,), cameras_fitted(motion, filmed, rest, blocking))
         lowest = float(place[2]) + scene.floor / rest.metres
         return cls(scene.placed(turn, place, 1 / rest.metres), blocking, options, lowest)

@@ -1,10 +1,11 @@
 """From a draft to a whole result: the .blend, its media, the sheet and the report."""
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,8 @@ from refpipe.review.side_view import SideView
 from refpipe.review.together import stacked, with_others
 from refpipe.runtime.machine import return_freed_memory
 from refpipe.runtime.progress import Progress
+
+STILLS_AHEAD = 100  # of a megabyte each, which tracking has just given back
 
 
 @dataclass(frozen=True)
@@ -167,6 +170,13 @@ def _whole_sheet(
     )
 
 
+def _begun(stills: Iterable[Array]) -> Iterator[Array]:
+    """Decode the first pictures now, while there is only Blender to wait for. Each is let go once used."""
+    rest = iter(stills)
+    ready = deque(islice(rest, STILLS_AHEAD))
+    return chain((ready.popleft() for _ in range(len(ready))), rest)
+
+
 def deliver(draft: Draft, project: Project, progress: Progress) -> Result:
     """Write all but `blocking.json` into the draft's folder. Blender works while pictures are drawn."""
     blender, blocked, filmed = project.blender, draft.blocked, draft.filmed
@@ -177,6 +187,7 @@ def deliver(draft: Draft, project: Project, progress: Progress) -> Result:
         company = [filmed, *(one for one, _ in draft.partners)] if filmed else []
         with progress.stage("Writing the review") as advance:
             stills = media.write_media(blocked, blocked.scene(), company, draft.pictures, advance)
+            stills = _begun(stills)
         with progress.stage("Keying the rig"):
             character = project.character
             keyings = [replace(one, figures=with_others(one.figures, one.others)) for one in keyed()]

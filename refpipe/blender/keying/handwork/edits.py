@@ -77,12 +77,18 @@ class Edits:
             written = read_channels(rig.armature)
         bpy.data.actions.remove(fresh)
         keys = performance.blocking.keys
+        keyed = [key.frame for key in keys]
+        compared = [
+            (stepped_at(channel, frames), stepped_at(written[channel.path], keyed))
+            for channel in moving
+            if channel.path in written
+        ]
+        if frames == keyed:  # then any other pairing leaves two unpaired, and usually costs more than this
+            changed = sum((abs(now - was).max(-1) > SAME).sum() for now, was in compared)
+            if changed / len(moving) < 2 * UNPAIRED:
+                return cls(own, written, frames, dict(zip(frames, keys, strict=True)))
         unlike = np.zeros((len(frames), len(keys)))
-        for channel in (channel for channel in moving if channel.path in written):
-            now, was = (
-                stepped_at(channel, frames),
-                stepped_at(written[channel.path], [key.frame for key in keys]),
-            )
+        for now, was in compared:
             unlike += (abs(now[:, None] - was).max(-1) > SAME) / len(moving)
         return cls(own, written, frames, _pairs(frames, keys, unlike))
 

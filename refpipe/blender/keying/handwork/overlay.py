@@ -11,7 +11,7 @@ from refpipe.blender.keying.channels import Channels, channels_of, is_switch, st
 from refpipe.blender.keying.curves import Channel, Point
 from refpipe.blender.keying.tidy import AT_REST
 from refpipe.blender.rigs.controls import Setting
-from refpipe.core.arrays import Array
+from refpipe.core.arrays import Array, interpolate
 from refpipe.results.handwork import HandPose
 
 SAME = 2e-4  # in a curve's own units: under a tenth of a millimetre, or a fortieth of a degree
@@ -56,20 +56,22 @@ def _overlay(ours: Channel, own: Channel, keys: set[int], whose: OwnKeys, plante
     known = np.array(sorted(changes))
     amounts = np.array([changes[frame] for frame in known])
     changed = abs(amounts).max(1) > SAME
-    for frame, point in list(ours.points.items()):
-        if frame in keys and frame not in changes:
-            del ours.points[frame]
-            continue
-        # A planted foot goes with the keys of its own plant, and not with the swings on either side.
-        plant = next((span for span in planted if frame in span), ())
-        inside = np.isin(known, plant)
-        among = inside if inside.any() else np.ones(len(known), bool)
-        amount = np.array([np.interp(frame, known[among], column) for column in amounts[among].T])
-        place = np.searchsorted(known, frame)
-        # Beside a changed key the filmed speed means nothing, so Blender's own handle takes over.
-        disturbed = changed[max(place - 1, 0) : place + 1 + (frame in changes)].any() and not plant
-        kind = own.points[frame].kind if frame in own.points else point.kind
-        ours.points[frame] = Point(point.values + amount, kind, None if disturbed else point.handles)
+    for frame in (keys & ours.points.keys()) - changes.keys():
+        del ours.points[frame]
+    frames = np.array(list(ours.points))
+    moves, places = interpolate(frames, known, amounts), np.searchsorted(known, frames)
+    # Beside a changed key the filmed speed means nothing, so Blender's own handle takes over.
+    beside = np.pad(changed, (1, 2))
+    disturbed = beside[places] | beside[places + 1] | (beside[places + 2] & np.isin(frames, known))
+    # A planted foot goes with the keys of its own plant, and not with the swings on either side.
+    for plant in reversed(planted):
+        here, among = np.isin(frames, plant), np.isin(known, plant)
+        among |= not among.any()
+        moves[here], disturbed[here] = interpolate(frames[here], known[among], amounts[among]), False
+    for row in np.flatnonzero(moves.any(1) | disturbed | np.isin(frames, list(own.points))):
+        point = ours.points[frame := int(frames[row])]
+        kind = own.points.get(frame, point).kind
+        ours.points[frame] = Point(point.values + moves[row], kind, None if disturbed[row] else point.handles)
 
 
 def _alone(own: Channel, keys: set[int], complete: bool, interpolation: str) -> Channel:

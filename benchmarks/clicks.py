@@ -2,7 +2,8 @@
 
 usage: python -m benchmarks.clicks RESULT
 
-It prints the seconds of each as JSON. The result's clip gets a new result beside it.
+It prints as JSON the seconds of each, until the pose and until the files.
+The result's clip gets a new result beside it.
 """
 
 import json
@@ -16,19 +17,18 @@ from pathlib import Path
 from refpipe.runtime.addon_package import packed
 
 MODULE = "bl_ext.user_default.refpipe"
-SPAN_FRAMES = 6
-# Each button, with its options and the control that is selected for it.
+SPAN_FRAMES = 3
+# Each button, with its options and the control that is selected for it. Each click adds to those before.
 CLICKS = {
     "Flip Depth": ("flip", {}, "forearm_fk.L"),
-    "Pin": ("pin", {}, "hand_fk.R"),
-    "Touch, on a part": ("touch", {"on": "part"}, "hand_fk.L"),
     "Hold": ("hold", {}, "head"),
+    "Pin": ("pin", {}, "hand_fk.R"),
     "Follow My Poses": ("follow_edits", {}, "upper_arm_fk.R"),
     "Touch, in the air": ("touch", {"on": "air"}, "foot_ik.L"),
 }
 
 
-def clicked(result: Path, scratch: Path) -> dict[str, float]:
+def clicked(result: Path, scratch: Path) -> dict[str, tuple[float, float]]:
     os.environ["BLENDER_USER_RESOURCES"] = str(scratch)
     import bpy
 
@@ -50,17 +50,17 @@ def clicked(result: Path, scratch: Path) -> dict[str, float]:
         scene.frame_set(frame := keys[place * len(keys) // (len(CLICKS) + 2)])
         scene.refpipe.to_frame = frame + SPAN_FRAMES
         for bone in rig.pose.bones:
-            bone.select = bone.name == control or (bone.name == "chest" and options.get("on") == "part")
+            bone.select = bone.name == control
         rig.data.bones.active = rig.data.bones[control]
         if operator == "follow_edits":
             rig.pose.bones[control].rotation_quaternion.x += 0.2
             rig.pose.bones[control].keyframe_insert("rotation_quaternion")
         began = time.perf_counter()
         outcome = getattr(bpy.ops.refpipe, operator)(**options)
-        seconds[name] = time.perf_counter() - began
+        posed = time.perf_counter() - began
         if outcome != {"FINISHED"} or not Path(scene.refpipe.folder).is_dir():  # which waits for the files
             raise RuntimeError(f"{name} failed")
-        seconds[f"{name}, until its files are written"] = time.perf_counter() - began
+        seconds[name] = posed, time.perf_counter() - began
     return seconds
 
 

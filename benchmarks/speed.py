@@ -1,6 +1,8 @@
 """Time whole processes against plain MediaPipe with the heavy model, with only the models cached.
 
-usage: python -m benchmarks.speed [--rounds N] [--only short|long|large] [--keep FOLDER_FOR_THE_CLIPS]
+usage: python -m benchmarks.speed [--rounds N] [--only short long other] [--keep FOLDER_FOR_THE_CLIPS]
+
+On two cores a round of `short` takes a minute and a half, and `long` two minutes once its clips are made.
 """
 
 import argparse
@@ -41,20 +43,11 @@ CLIPS = {
 # Short jobs vary by a tenth from run to run, so each is the median of this many.
 ROUNDS = 3
 RUN, ACTING = REAL / "run-treadmill.mp4", ACTION / "acting-explain.mp4"
-PARTS = ("short", "long", "large")
-SHORT_JOBS = {
-    "`block` on `run-treadmill`": 0.45,
-    "Again, on another rig": 0.3,
-    "Again, with another key": 0.3,
-    "Again, at another rate": 0.3,
-    "`run-treadmill` as the second clip of a `watch`": 0.35,
-    "`check` on `run-treadmill`": 0.25,
-    "`block` on `acting-explain`, with hands and head": 0.9,
-}
+PARTS = ("short", "long", "other")
 
-type Row = tuple[
-    str, float, float, str, float
-]  # a job, its cost, what that is held against, their unit, the target
+type Rows = dict[
+    str, tuple[float, float, str]
+]  # for each job: its cost, what that is held against, their unit
 
 
 @dataclass(frozen=True)
@@ -148,68 +141,82 @@ class Bench:
                 first, second = (time.perf_counter() for line in watch.stderr if line.startswith("done:"))
         return second - first
 
-    def _short_round(self) -> tuple[list[tuple[float, float]], Cost]:
-        baseline, first = self.plain(RUN), self.block(RUN)
+    def corrections(self, clip: Path, first: float) -> Rows:
+        """Click the add-on's buttons on the last result, which is of this clip."""
+        clicks = timed(sys.executable, "-m", "benchmarks.clicks", self.scratch / "out").printed
+        for written in self.scratch.glob(f"{clip.name}.*.refpipe*"):
+            shutil.rmtree(written)
+        posed, filed = np.median(list(clicks.values()), 0)
+        return {
+            f"A correction of `{clip.stem}` in the add-on, until the new pose": (posed, first, "s"),
+            **{f"`{clip.stem}`: {name}": (seconds, first, "s") for name, (seconds, _) in clicks.items()},
+            f"`{clip.stem}`: until a correction's files are written": (filed, first, "s"),
+        }
+
+    def _short_round(self) -> tuple[Rows, Cost]:
+        run, acting = (Path(shutil.copy(clip, self.scratch)) for clip in (RUN, ACTING))
+        baseline, first = self.plain(run), self.block(run)
+        rows = {"`block` on `run-treadmill`": (first.seconds, baseline, "s")}
+        clicked = self.corrections(run, first.seconds)
         rig = shutil.copyfile(self.scratch / "out/blocking.blend", self.scratch / "rig.blend")
-        changes = (("--rig", rig), ("--drop-key", first.printed["keys"][9]["frame"]), ("--fps", 25))
-        return [
-            (first.seconds, baseline),
-            *((self.block(RUN, *flags).seconds, first.seconds) for flags in changes),
-            (self.second_of_a_watch(RUN), baseline),
-            (timed(*REFPIPE, "check", RUN, "--json").seconds, baseline),
-            (self.block(ACTING).seconds, self.plain(ACTING)),
-        ], first
+        for job, flags in {
+            "Again, with another key": ("--drop-key", first.printed["keys"][9]["frame"]),
+            "Again, on another rig": ("--rig", rig),
+            "Again, at another rate": ("--fps", 25),
+        }.items():
+            rows[job] = self.block(run, *flags).seconds, first.seconds, "s"
+        rows["`check` on `run-treadmill`"] = timed(*REFPIPE, "check", run, "--json").seconds, baseline, "s"
+        acted = self.block(acting).seconds
+        rows["`block` on `acting-explain`, with hands and head"] = acted, self.plain(acting), "s"
+        return rows | clicked | self.corrections(acting, acted), first
 
-    def short(self, rounds: int) -> list[Row]:
-        times, firsts = zip(*(self._short_round() for _ in range(rounds)), strict=True)
+    def short(self, rounds: int) -> Rows:
+        tables, firsts = zip(*(self._short_round() for _ in range(rounds)), strict=True)
         stages, (decoding, inference) = firsts[-1].printed["measurements"]["seconds"], floor_seconds(RUN)
-        rows = [
-            *stages.items(),
-            ("Starting and moving into place", firsts[-1].seconds - sum(stages.values())),
-        ]
-        rows += [("Floor: decoding, on one core", decoding), ("Floor: inference, on one core", inference)]
-        print_table(["Stage of `block` on `run-treadmill`", "Seconds"], rows)
-        return [
-            (job, *pair, "s", most)
-            for (job, most), pair in zip(SHORT_JOBS.items(), np.median(times, 0), strict=True)
-        ]
+        stages["Starting and moving into place"] = firsts[-1].seconds - sum(stages.values())
+        stages |= {"Floor: decoding, on one core": decoding, "Floor: inference, on one core": inference}
+        print_table(["Stage of `block` on `run-treadmill`", "Seconds"], stages.items())
+        return {job: (*np.median([rows[job][:2] for rows in tables], 0), "s") for job in tables[0]}
 
-    def long(self, _rounds: int) -> list[Row]:
+    def long(self, _rounds: int) -> Rows:
         short, long = (self.block(made_clip(self.clips, name), weigh=True) for name in ("18s", "3min"))
-        return [
-            ("3 minutes against 18 s", long.seconds, short.seconds, "s", 10),
-            ("The same, in memory", long.gigabytes, short.gigabytes, "GB", 1.3),
-        ]
+        return {
+            "3 minutes against 18 s": (long.seconds, short.seconds, "s"),
+            "The same, in memory": (long.gigabytes, short.gigabytes, "GB"),
+        }
 
-    def large(self, _rounds: int) -> list[Row]:
+    def other(self, _rounds: int) -> Rows:
         smooth, fast, large = (made_clip(self.clips, name) for name in ("1080p60", "240fps", "4K"))
-        return [
-            ("`block` on 20 s of 1080p at 60 fps", self.block(smooth).seconds, self.plain(smooth), "s", 0.45),
-            ("`block` on 5 s of 1080p at 240 fps", self.block(fast).seconds, self.plain(fast), "s", 0.25),
-            ("Peak memory on 4K, against its limit", self.block(large, weigh=True).gigabytes, 2, "GB", 1),
-        ]
+        return {
+            "`run-treadmill` as the second clip of a `watch`": (
+                self.second_of_a_watch(RUN),
+                self.plain(RUN),
+                "s",
+            ),
+            "`block` on 20 s of 1080p at 60 fps": (self.block(smooth).seconds, self.plain(smooth), "s"),
+            "`block` on 5 s of 1080p at 240 fps": (self.block(fast).seconds, self.plain(fast), "s"),
+            "Peak memory on 4K, against its limit": (self.block(large, weigh=True).gigabytes, 2, "GB"),
+        }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=ROUNDS)
-    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     parser.add_argument("--keep", type=Path)
     args = parser.parse_args()
     require_shared()
     with tempfile.TemporaryDirectory() as name:
         use_own_cache(Path(name) / "cache")
         bench = Bench(Path(name), args.keep or Path(name))
-        rows = [
-            row for part in ([args.only] if args.only else PARTS) for row in getattr(bench, part)(args.rounds)
-        ]
-    print_table(
-        ["Job", "refpipe", "Against", "Ratio", "Target"],
-        (
-            (job, f"{ours:.3g} {unit}", f"{theirs:.3g} {unit}", float(ours / theirs), f"≤ {most}")
-            for job, ours, theirs, unit, most in rows
-        ),
-    )
+        for part in args.only:
+            print_table(
+                ["Job", "refpipe", "Against", "Ratio"],
+                (
+                    (job, f"{ours:.3g} {unit}", f"{theirs:.3g} {unit}", f"{ours / theirs:.3f}")
+                    for job, (ours, theirs, unit) in getattr(bench, part)(args.rounds).items()
+                ),
+            )
 
 
 if __name__ == "__main__":

@@ -3,24 +3,28 @@
 usage: python -m benchmarks.pairs
 """
 
+import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import SHARED, print_table, require_shared, tool
-from benchmarks.views import timed
+from benchmarks.common import SHARED, print_table, refpipe, require_shared, tool
 
 CLIPS = [SHARED / f"footage/pairs/{name}.mp4" for name in ("handshake", "pull", "salsa")]
 TARGETS = {"legs_deg": 7, "arms_deg": 12, "apart_cm": 8, "size_pct": 3, "touch_cm": 3, "time": 1.8}
 
 
+def cpu_seconds(clip: Path, who: str, out: Path) -> float:
+    before = os.times()
+    refpipe("block", clip, "--subject", who, "--interpolation", "spline", "--out", out)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
+
+
 def measured(clip: Path, folder: Path) -> dict[str, float]:
-    """`time` is against one subject of the same clip."""
-    alone, together = (
-        timed(clip, "--subject", who, "--interpolation", "spline", "--out", folder / who)[1]
-        for who in ("1", "all")
-    )
+    """`time` is CPU time, against one subject of the same clip."""
+    alone, together = (cpu_seconds(clip, who, folder / who) for who in ("1", "all"))
     return tool("score.py", clip.with_suffix(".truth.json"), folder / "all")[0] | {"time": together / alone}
 
 

@@ -37,16 +37,18 @@ def _solved(
     draft: Motion, rounds: Sequence[Give], terms: Sequence[Term], posed: Sequence[int] = ()
 ) -> Motion:
     motion = with_toes(on_props(laid_down(draft)))
-    if rounds[-1].is_late and any(one.declared for one in motion.contacts):
+    # A contact that was found is nearly held already. One that was declared may be far off.
+    is_far, change = any(one.declared for one in motion.contacts), None
+    if rounds[-1].is_late and is_far:
         rounds = [*rounds, *[replace(rounds[-1], is_last=True)] * LAST_ROUNDS]
     for give in rounds:
-        step = Step(motion, give)
+        step = Step(motion, give, change if is_far else None)
         settled: dict[Contact[Any], Target] = {}
         for part in held_parts(motion, posed):
             settled |= dict(zip(part.contacts, HOLDS[type(part.first.target)](step, part), strict=True))
         for term in (*ALWAYS, *terms):
             term(step)
-        pose = step.solved()
+        pose, change = step.solved(), step.change
         contacts = tuple(replace(one, target=settled.get(one, one.target)) for one in motion.contacts)
         motion = replace(motion, contacts=contacts, pose=pose or motion.pose)
         if pose is None:

@@ -21,6 +21,7 @@ SWING, BEND, TIP = np.arange(3), 3, 4  # from a limb's first
 MET = 0.4  # of its slack: a wish that is granted so nearly is met
 REACHES: Seconds = 0.3  # no wish changes the pose further away than this
 SETTLES: Seconds = 0.07  # a change fades over about this long, once nothing asks for it
+REBOUND = 0.5  # of a change that reverses the last is left out, or a pose could swing to and fro for ever
 LARGEST_CHANGE = 0.5  # radians or legs in one round, so that wishes which clash cannot throw the body about
 
 
@@ -45,8 +46,9 @@ class Give:
 class Step:
     """Terms make wishes of it. Lengths go in and out in the motion's own units."""
 
-    def __init__(self, motion: Motion, give: Give) -> None:
-        self.motion, self.at, self.give = motion, motion.joints(), give
+    def __init__(self, motion: Motion, give: Give, before: Array | None = None) -> None:
+        """Given the `change` of the round `before`, one that would undo it goes only part of the way."""
+        self.motion, self.at, self.give, self.change = motion, motion.joints(), give, before
         self._scales, count = give.columns(), len(motion.times)
         self._stiffness = np.ones((count, len(self._scales)))
         self._normal = np.zeros((count, len(self._scales), len(self._scales)))
@@ -118,7 +120,11 @@ class Step:
                 change[window] = _smoothest(self._normal[window], self._pull[window], tie, ends_fixed)
                 if self.give.blur:
                     change[window] = smooth(change[window], self.give.blur / motion.step)
-        return self._changed(change * self._scales)
+        change *= self._scales
+        if self.change is not None and not self.give.blur:
+            change *= 1 - REBOUND * (-dot(unit(change), unit(self.change))).clip(0)[:, None]
+        self.change = change
+        return self._changed(change.copy())
 
     def _changed(self, change: Array) -> Pose:
         body = self.motion.body

@@ -31,7 +31,7 @@ from refpipe.core.contacts import (
     point,
 )
 from refpipe.core.rotations import FORWARD, UP, apply
-from refpipe.core.skeleton import SIDES, Side
+from refpipe.core.skeleton import SIDES, Side, sided
 
 type Term = Callable[[Step], None]
 
@@ -39,7 +39,6 @@ type Term = Callable[[Step], None]
 FLOOR_SLACK, FLESH_SLACK = 1e-3, 4e-3
 TURNING_SLACK = 0.05
 EASY_REACH, LEANS = 0.97, 0.06  # of an arm; and the legs by which a shoulder may follow it in one round
-OVERSHOOT = 1.5  # of the way to where a part could get: its place is then within reach, and not at the limit
 # A heel that has risen by this many radians is free to rise or sink, so that the knee can keep its bend.
 RISING = 0.25
 NEARLY_FLAT = 0.02  # radians by which the toes may be up in a foot whose heel can still lift
@@ -115,7 +114,7 @@ def _ride(step: Step, riders: HeldPart[Anchor]) -> list[Anchor]:
     if step.give.is_late and riders.first.target.on_skin:
         missed = (surface.offset(step.at, motion.pose, step.at[joint]) - offsets)[when]
         worst = riders.worst(norm(missed * surface.sizes))
-        offsets[when] += OVERSHOOT * missed[worst]
+        offsets[when] += missed[worst]
         if not step.give.is_last:  # after that it would rather stay off the skin than slip
             offsets[when] = surface.resting(offsets[when], flesh_of(motion.body, joint))
     # Only arms and the joint's own limb give way: a trunk that went after a hand would carry the place off.
@@ -198,7 +197,11 @@ def above_the_floor(step: Step) -> None:
 def outside_the_trunk(step: Step) -> None:
     motion = step.motion
     for side in SIDES:
-        declared = (one for one in motion.contacts if one.declared and one.involves(f"hand.{side}"))
+        declared = (
+            one
+            for one in motion.contacts
+            if one.declared and any(map(one.involves, sided(("hand", "arm"), side)))
+        )
         is_free = ~(covered(declared, motion.times) & step.give.is_last)
         for joint, way in ways_out(motion.body, motion.pose, step.at, side).items():
             if len(when := np.flatnonzero(norm(way) * is_free)):

@@ -67,7 +67,7 @@ def designs() -> dict[str, Design]:
 
 def curls_of(angles: Array) -> Array:
     """Return the angle from the palm to the line between each finger's knuckle and its tip."""
-    headings = angles[..., FINGER_JOINTS].reshape(*angles.shape[:-1], len(FINGERS), -1).cumsum(-1)
+    headings = angles[..., FINGER_JOINTS].reshape(*angles.shape[:-1], len(FINGERS), len(PHALANGES)).cumsum(-1)
     return np.asarray(np.arctan2(np.sin(headings) @ PHALANGES, np.cos(headings) @ PHALANGES))
 
 

@@ -56,9 +56,9 @@ class OnRig(bpy.types.Operator):
         self, context: bpy.types.Context, armature: bpy.types.Object, folder: Path, frame: int
     ) -> set[str]:
         catch_up(wait=True)  # it may be this folder that is being written
-        warm_up(context)
         for note in load(context, armature, folder, frame):
             self.report({"WARNING"}, f"{note.message} {note.advice}")
+        warm_up(context)
         return {"FINISHED"}
 
 
@@ -68,8 +68,14 @@ def program_of(context: bpy.types.Context) -> str:
 
 def warm_up(context: bpy.types.Context) -> None:
     """Have the worker load before the first correction. If it cannot, that one says why."""
-    with suppress(RefpipeError, OSError):
-        if not Worker.current:
+    result = None if Worker.current else current_result(context.scene)
+    if (
+        result
+        and result.clip
+        and not result.blocking.cycle_frames
+        and EXTENSION in context.preferences.addons
+    ):
+        with suppress(RefpipeError, OSError):
             worker_of(program := program_of(context))
             threading.Thread(target=version_mismatch, args=(program,), daemon=True).start()
 

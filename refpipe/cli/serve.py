@@ -10,6 +10,7 @@ add-on has gone.
 import gc
 import json
 import os
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -106,6 +107,7 @@ def serve(context: typer.Context) -> None:
     """Correct results for the add-on, until it closes stdin."""
     send = partial(_send, os.dup(1))
     os.dup2(2, 1)  # whatever the libraries print is no answer
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Cancel, after which the workshop is cleared
     try:
         check_python()
         _serve(context, send)

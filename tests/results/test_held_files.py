@@ -13,7 +13,7 @@ import pytest
 
 import refpipe
 from benchmarks.rig import open_rig
-from refpipe.addon.correcting_operators import _follow_media
+from refpipe.addon.afterwards import _follow_media
 from refpipe.addon.loading import absolute
 from refpipe.results import files
 from refpipe.results.publish import publish

@@ -256,6 +256,7 @@ class Session:
         bpy.ops.file.make_paths_relative()
         bpy.ops.wm.save_mainfile(compress=True)
         self.links_out = links.has_outside_links()
+        workspaces.close_file()  # now, while the sheet is drawn
 
     def aim(self, folder: Path, destination: Path) -> None:
         """Get the saved file ready to be moved. It is opened again, since an export may have changed it."""

@@ -1,14 +1,18 @@
 """report.html: one page that needs no other file."""
 
 import base64
+from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from refpipe.body.carry import Carry
 from refpipe.core.arrays import Array
 from refpipe.results.result import Result
 from refpipe.review.charts import COLOURS, Chart, Charts
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 FIGURES = {
     "cadence_spm": "steps a minute",
@@ -44,15 +48,23 @@ def _carry_charts(charts: Charts, carry: Carry) -> list[Chart]:
     return [charts.curves(title, carry.times, curves) for title, curves in drawn.items()]
 
 
-def report(result: Result, title: str, carry: Carry, sheet_jpeg: Array) -> str:
+@cache
+def template() -> "Template":
+    """This is slow to load, so it may be asked for ahead."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
     templates = Environment(
         loader=PackageLoader("refpipe.review", ""),
         autoescape=True,
         trim_blocks=True,
         undefined=StrictUndefined,
     )
+    return templates.get_template("report.html.j2")
+
+
+def report(result: Result, title: str, carry: Carry, sheet_jpeg: Array) -> str:
     charts, measured = Charts(result), result.measurements
-    return templates.get_template("report.html.j2").render(
+    return template().render(
         title=title,
         blocking=result.blocking,
         first=result.stage.first,

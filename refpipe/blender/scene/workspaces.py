@@ -45,7 +45,8 @@ def start_file() -> None:
 
 def close_file() -> None:
     """Blender keeps movies and sounds open, and Windows moves neither an open file nor its folder."""
-    bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
+    if bpy.data.filepath or bpy.data.objects:
+        bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
 
 
 def _frame_view(view: bpy.types.SpaceView3D, centre: Array, distance: float, towards: Array) -> None:

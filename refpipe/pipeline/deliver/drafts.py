@@ -33,7 +33,7 @@ from refpipe.results.handwork import NO_HANDWORK, HandEdits
 from refpipe.results.result import Result
 from refpipe.results.source import Source
 from refpipe.results.storage import save
-from refpipe.review.report import report
+from refpipe.review.report import report, template
 from refpipe.review.sheet import Crops, encoded, pose_sheet, previews
 from refpipe.review.shot_row import ShotRow
 from refpipe.review.side_view import SideView
@@ -41,7 +41,7 @@ from refpipe.review.together import stacked, with_others
 from refpipe.runtime.machine import return_freed_memory
 from refpipe.runtime.progress import Progress
 
-STILLS_AHEAD = 100  # of a megabyte each, which tracking has just given back
+STILLS_AHEAD = 150  # of a megabyte each, which tracking has just given back
 
 
 @dataclass(frozen=True)
@@ -188,6 +188,7 @@ def deliver(draft: Draft, project: Project, progress: Progress) -> Result:
         with progress.stage("Writing the review") as advance:
             stills = media.write_media(blocked, blocked.scene(), company, draft.pictures, advance)
             stills = _begun(stills)
+            template()
         with progress.stage("Keying the rig"):
             character = project.character
             keyings = [replace(one, figures=with_others(one.figures, one.others)) for one in keyed()]

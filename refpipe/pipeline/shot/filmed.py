@@ -148,9 +148,16 @@ def solved_take(
 ) -> Filmed:
     """Solve one performer. `keys` name all that each view's track was made from."""
     key = key_of(keys, settings.view_offset, solving_recipe())
-    solved = archive.value(
-        key, tagged(files.SOLVED, tag), Solved, partial(_solve, first, further, progress, on_body=on_body)
-    )
+    bodies: list[Body] = []
+
+    def tell(body: Body) -> None:
+        bodies.append(body)
+        on_body(body)
+
+    solve = partial(_solve, first, further, progress, on_body=tell)
+    solved = archive.value(key, tagged(files.SOLVED, tag), Solved, solve)
+    if not bodies:  # it was solved by an earlier run
+        on_body(solved.scene.lead.body)
     matches = iter(solved.matches)
     matched = (
         replace(one, source=replace(one.source, match=next(matches) if one.capture else None))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import refpipe
+from benchmarks.posture import posture_figures
 from benchmarks.rig import cycle_figures, heads, open_rig, soles
 from refpipe.blocking.segment import segment
 from refpipe.body.carry import twist_of
@@ -40,6 +41,8 @@ def test_the_default_walk_is_the_textbook_one(walk):
         zip(range(1, 26, 3), ["contact", "down", "passing", "up"] * 3, strict=False)
     )
     assert assert_clean(walk)["airborne_frames"] == 0
+    posture = posture_figures(walk)
+    assert posture["contact_knee_deg"] <= 8 and posture["up_knee_deg"] <= 8 and posture["walk_back_deg"] <= 3
     rig = open_rig(walk)
     at = heads(rig, range(1, 26))
     hips, local = (

@@ -227,11 +227,11 @@ def key_action(rig: Rig, performance: Performance, name: str, own: OwnKeys | Non
             between |= astray
             channels, planted = rewrite({}, between)
         if splined and rig.feet:
-            played = rig, rig.feet, performance, action, channels, planted, own.frames if own else set()
-            if rig.character is not rig:
-                add_breakdowns(*played)
-            elif nudges := find_nudges(*played):
-                rewrite(nudges, between)
+            played, fixed = (rig, rig.feet, performance, action), own.frames if own else set()
+            if rig.character is rig and (nudges := find_nudges(*played, channels, planted, fixed)):
+                channels, planted = rewrite(nudges, between)
+            if rig.character is not rig or (cyclic and blocking.action == "walk"):  # its keys had to stay
+                add_breakdowns(*played, channels, planted, fixed)
     if performance.options.on > 1:
         hold_poses(action, blocking.keys[0].frame, performance.options.on)
     for key in blocking.keys:

@@ -12,12 +12,13 @@ from refpipe.blender.rigs.controls import Controls, one_of, rotation_path
 from refpipe.blender.rigs.protocol import IkFeet, Rig
 from refpipe.core.arrays import Array, Seconds
 from refpipe.core.contacts import Contact, Ground
-from refpipe.core.skeleton import SIDES, Side
+from refpipe.core.skeleton import SIDES, Side, bend_angle
 
 # A foot is keyed this soon after it lifts, and this long before it lands.
 CLEAR_OF_THE_GROUND: Seconds = 0.045
 # How many times its mean rate a foot rocks at, from each kind of key. At three it would overshoot.
-ROCKS = {"contact": 2.8, "up": 1.2}
+ROCKS = {"contact": 2.8, "up": 1.0}
+STRAIGHT_KNEE = np.radians(15)
 
 
 @dataclass(frozen=True)
@@ -162,11 +163,14 @@ def _rocking_slopes(performance: Performance, points: dict[int, Point], span: Pl
     The toes are already falling as the heel lands, and from `up` the heel rises evenly.
     """
     blocking = performance.blocking
-    kinds = {key.frame: key.kind for key in blocking.keys if key.side == span.side}
+    pose = performance.motion.at(np.array([key.pose_time for key in blocking.keys]))
+    knees = zip(blocking.keys, bend_angle(pose[f"thigh.{span.side}"], pose[f"shin.{span.side}"]), strict=True)
+    kinds = {key.frame: key.kind for key, knee in knees if key.side == span.side and knee < STRAIGHT_KNEE}
     for frame, later in pairwise(sorted(frame for frame in points if span.covers(frame))):
         if steeper := ROCKS.get(kinds.get(frame, "")):
             rate = steeper * (points[later].values - points[frame].values) / (later - frame)
-            for alike in {frame, frame + (blocking.cycle_frames or 0)} & points.keys():
+            own, cycle = (frame, later) if kinds[frame] == "up" else (frame,), blocking.cycle_frames or 0
+            for alike in {one + lap for one in own for lap in (-cycle, 0, cycle)} & points.keys():
                 points[alike] = replace(points[alike], handles=Handles.smooth(rate))
 
 

@@ -92,20 +92,15 @@ def faults_at(
     return faults
 
 
-def _spread(frames: Array, free: Array, faults: dict[int, float], straight: Array, slack: float) -> Array:
-    """Return the least that the free keys of a curve must move to mend these faults.
-
-    A key with a `straight` leg moves only if no other can, and leaves the last `slack` of the fault.
-    """
+def _spread(frames: Array, free: Array, faults: dict[int, float]) -> Array:
+    """Return the least that the free keys of a curve must move to mend these faults."""
     moves = np.zeros(len(frames))
     for frame, fault in faults.items():
         after = min(int(np.searchsorted(frames, frame, "right")), len(frames) - 1)
         around = slice(after - 1, after + 1)
         share = (frame - frames[after - 1]) / (frames[after] - frames[after - 1])
-        say, owed = np.array([1 - share, share]) * free[around], fault
-        if (say * straight[around]).any():
-            say, owed = (bent, fault) if (bent := say * ~straight[around]).any() else (say, fault - slack)
-        moves[around] = np.maximum(moves[around], owed * say / max(say @ say, LEAST_SAY))
+        say = np.array([1 - share, share]) * free[around]
+        moves[around] = np.maximum(moves[around], fault * say / max(say @ say, LEAST_SAY))
     return moves
 
 
@@ -163,7 +158,7 @@ def find_nudges(
 ) -> Nudges:
     """Lower the keys of the hips and raise those of swinging feet, but none on a `fixed` frame.
 
-    Return how far each was moved.
+    In a cycle, hips over a straight leg stay too. Return how far each key was moved.
     """
     blocking, leg = performance.blocking, rig.rest.body.leg
     movers = movers_of(rig, feet, planted)
@@ -184,10 +179,8 @@ def find_nudges(
             seen = {
                 frame: fault[column] for frame, fault in faults.items() if fault[column] > CLOSE_ENOUGH * leg
             }
-            free = free_keys(performance, frames, down) & ~np.isin(frames, list(fixed))
-            moves = _spread(
-                frames, free, seen, np.isin(frames, straight) & (not column), (1 - SOFT_REACH) * leg
-            )
+            stay = [*fixed, *straight * (control == rig.centre)]
+            moves = _spread(frames, free_keys(performance, frames, down) & ~np.isin(frames, stay), seen)
             for tied in (np.isin(frames, tied) for tied in _tied_keys(blocking)):
                 moves[tied] = moves[tied].max(initial=0)
             moves = np.minimum(moves, [FURTHEST_NUDGE * leg - nudges[frame][column] for frame in frames])

@@ -12,13 +12,14 @@ from refpipe.body.holding.lying import with_toes
 from refpipe.body.limbs import LONGEST_REACH, legs_to
 from refpipe.core.arrays import Array, Seconds, dot, ease, interpolate, smooth
 from refpipe.core.blocking import Blocking
-from refpipe.core.contacts import Contact, Ground, point
+from refpipe.core.contacts import Contact, Ground
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import LEFT, UP, about, apply, from_vector, heading, inverse, to_vector, wrapped
 from refpipe.core.skeleton import SIDES, Pose, Side
 
 FADES: Seconds = 0.3  # over which a move takes up what it differs from a loop by
 CATCHES_UP: Seconds = 0.15  # and what its speed differs by
+LONG_AGO: Seconds = 1e3
 SINKS: Seconds = 0.03  # the blur of hips that sink to keep a foot within reach
 # A root's speed changes along an eased curve, raised to the power that ends it in the right place.
 POWERS = np.geomspace(0.2, 8, 60)
@@ -63,7 +64,7 @@ def _velocity(loop: Motion, cycle: Seconds) -> Array:
     return np.asarray((loop.at(cycle).hips - loop.at(0.0).hips) / cycle * [1, 1, 0])
 
 
-def _way(times: Array, seconds: Seconds, velocities: Array, offset: Array, turn: float, origin: Array) -> Way:
+def _way(times: Array, seconds: Seconds, velocities: Array, offset: Array, turn: float) -> Way:
     """The root gains or loses speed without ever giving any back."""
     eased, step = ease(times / seconds), times[1] - times[0]
     shares = eased ** POWERS[:, None]
@@ -71,7 +72,7 @@ def _way(times: Array, seconds: Seconds, velocities: Array, offset: Array, turn:
     paths = np.multiply.outer(times, velocities[0]) + spent[..., None] * (velocities[1] - velocities[0])
     missed = offset - interpolate(seconds, times, paths.swapaxes(0, 1))
     best = dot(missed, missed).argmin()
-    return Way(times, paths[best] + np.outer(eased, missed[best]), eased * turn, origin)
+    return Way(times, paths[best] + np.outer(eased, missed[best]), eased * turn, np.zeros(3))
 
 
 @dataclass(frozen=True)
@@ -94,13 +95,16 @@ class _Foot:
         return np.asarray(self.ball + self._ankle(motion, self.turn))
 
 
-def _stays(motion: Motion, side: Side, time: Seconds) -> Array:
-    """Return how much of a foot's move at one moment each sample makes: all of its plant, and no other's."""
+def _stays(motion: Motion, side: Side, time: Seconds, far: Seconds) -> Array:
+    """Return how much of a foot's change at one end of a move each sample makes.
+
+    That is all of it through its plant, and none in any other, nor at the `far` end.
+    """
     plants = [plant for plant in motion.plants if plant.side == side]
     own = motion.plant_at(side, time)
     first, last = (own.start, own.end) if own else (time, time)
-    before = max((plant.end for plant in plants if plant.end < first), default=-1e3)
-    after = min((plant.start for plant in plants if plant.start > last), default=1e3)
+    others = [far, *(end for plant in plants for end in (plant.start, plant.end)), -LONG_AGO, LONG_AGO]
+    before, after = max(one for one in others if one < first), min(one for one in others if one > last)
     return np.asarray(
         ease((motion.times - before) / (first - before)) * ease((after - motion.times) / (after - last))
     )
@@ -115,24 +119,25 @@ def _within_reach(motion: Motion, pose: Pose, ankles: Array, may_sink: Array) ->
     return pose.moved(-np.outer(np.maximum(lowest, smooth(lowest, SINKS / motion.step) * may_sink), UP))
 
 
-def _meeting(move: Motion, time: Seconds, loop: Motion, near: Array, inward: Seconds) -> Motion:
-    """Give a move a loop's first pose at this time, and as much of the change as each sample is `near` it.
+def _meeting(move: Motion, time: Seconds, far: Seconds, loop: Motion, frame: Seconds) -> Motion:
+    """Give a move a loop's first pose at one end, and fade the change out towards the `far` one.
 
-    Over the frame that lies `inward` of that, its hips get the speed with which the loop's pass the pose.
+    Over the frame next to that, its hips get the speed with which the loop's pass the pose.
     """
+    inward = frame * np.sign(far - time)
+    near = 1 - ease((move.times - time) * np.sign(inward) / min(FADES, abs(far - time) / 2))
     own, first = int(abs(move.times - time).argmin()), int(abs(loop.times).argmin())
     change = to_vector(loop.pose.rotations[first] @ inverse(move.pose.rotations[own]))
     hips = move.pose.hips + np.outer(near, loop.pose.hips[first] - move.pose.hips[own])
-    missed = (loop.at(inward).hips - loop.at(-inward).hips) / 2 - (
-        interpolate(time + inward, move.times, hips) - hips[own]
-    )
+    passes = (loop.at(inward).hips - loop.at(-inward).hips) / 2
+    missed = hips[own] + passes - interpolate(time + inward, move.times, hips)
     frames = (move.times - time) / inward
-    lasts = 1 - ease((abs(frames) - 1) * abs(inward) / CATCHES_UP)
+    lasts = 1 - ease((abs(frames) - 1) * frame / CATCHES_UP)
     hips += np.outer(frames * lasts * (near > 0), missed)
     pose = Pose(hips, from_vector(np.multiply.outer(near, change)) @ move.pose.rotations)
     ankles, placed = [], dict[Contact[Ground], Contact[Ground]]()
     for side in SIDES:
-        foot, wanted, stays = _Foot.of(move, side), _Foot.of(loop, side), _stays(move, side, time)
+        foot, wanted, stays = _Foot.of(move, side), _Foot.of(loop, side), _stays(move, side, time, far)
         shift = wanted.ball[first] - foot.ball[own]
         turn = about(UP, stays * wrapped(heading(wanted.turn[first]) - heading(foot.turn[own]))) @ foot.turn
         tip = to_vector(inverse(turn[own]) @ wanted.turn[first])
@@ -140,9 +145,7 @@ def _meeting(move: Motion, time: Seconds, loop: Motion, near: Array, inward: Sec
         pose = pose.with_parts({f"foot.{side}": foot.turn})
         ankles.append(foot.ankle(move))
         if (plant := move.plant_at(side, time)) and (theirs := loop.plant_at(side, 0.0)):
-            placed[plant] = replace(
-                plant, target=replace(plant.target, ball=point(np.array(theirs.target.ball)))
-            )
+            placed[plant] = replace(plant, target=replace(plant.target, ball=theirs.target.ball))
     feet = np.stack(ankles, 1)
     pose = legs_to(move.body, _within_reach(move, pose, feet, 1 - near), feet)
     met = with_toes(replace(move, pose=pose, contacts=tuple(placed.get(one, one) for one in move.contacts)))
@@ -166,9 +169,6 @@ def handed_over(
     entered = loops[1].placed(turn)
     gone = move.at(seconds).hips - entered.at(0.0).hips
     offset = (gone - LEFT * gone[0] - UP * gone[2]) * (abs(velocities).max() > 1e-3 * move.body.leg)
-    fades = min(FADES, seconds / 2)
-    move = _meeting(move, 0.0, loops[0], 1 - ease(move.times / fades), frame)
-    move = _meeting(
-        move, seconds, entered.placed(offset=offset), 1 - ease((seconds - move.times) / fades), -frame
-    )
-    return move, _way(move.times, seconds, velocities, offset, turn, np.zeros(3))
+    move = _meeting(move, 0.0, seconds, loops[0], frame)
+    move = _meeting(move, seconds, 0.0, entered.placed(offset=offset), frame)
+    return move, _way(move.times, seconds, velocities, offset, turn)

@@ -84,6 +84,11 @@ class Blocked:
     def blend(self) -> Path:
         return self.folder / BLEND
 
+    def move_of(self, action: str) -> int:
+        """Return the number of the move that an action was made from: `walk-back splined` is not `walk`."""
+        named = (number for number, move in enumerate(self.moves) if action.startswith(move.name))
+        return max(named, key=lambda number: len(self.moves[number].name), default=0)
+
     def scene(self, move: int = 0) -> Scene:
         """Return the solved bodies between the keys, and the cameras. A cycle is given one to be seen by."""
         scene = load(self.folder / self.moves[move].motion_file, Scene)

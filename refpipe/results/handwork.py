@@ -56,3 +56,4 @@ class Reposed:
     written: Pose  # on each of those frames
     posed: Pose
     details: HandEdits  # only the controls that were changed, and of those none that travels
+    action: str = ""  # its name, which in a set says which move it is

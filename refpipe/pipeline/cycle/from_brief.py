@@ -52,7 +52,7 @@ def _earlier_loop(earlier: Result) -> Loop:
     return replace(loop, seconds=loop.seconds * settings["retime"])
 
 
-def _refuse_what_cannot_be(job: BriefJob, gait: str, names: list[str]) -> None:
+def refuse_what_cannot_be(job: BriefJob, gait: str, names: list[str]) -> None:
     settings = job.settings
     if gait in PLAYED_ONCE and (settings.frames or job.seconds or settings.speed):
         loops = " and ".join(dict.fromkeys((PLAYED_ONCE[gait].leaves, PLAYED_ONCE[gait].enters)))
@@ -109,7 +109,7 @@ def from_brief(job: BriefJob, workshop: Path, project: Project, progress: Progre
             loop = standard_loop("run" if gait == "run" else "walk")
         manner, warnings = exaggeration(settings, job.manner)
         made = MoveSet(job, gait, loop, manner, fps, project.leg)
-        _refuse_what_cannot_be(job, gait, made.names)
+        refuse_what_cannot_be(job, gait, made.names)
         shaped = [made[name] for name in made.names]
         blocking = amended(
             shaped[0].blocking, shaped[0].scene.lead, Amendments(settings.drop_key, settings.add_key)

@@ -48,8 +48,7 @@ def _take(asked: Asked, move: int = 0) -> Take:
 
 
 def _saved(job: SpliceJob, asked: Asked, file: Path, found: Reposed) -> Saved:
-    actions = [move.blocking.action for move in asked.result.moves]  # of a set, each has its own
-    take = _take(asked, actions.index(found.blocking.action))
+    take = _take(asked, asked.result.move_of(found.action))
     if found.blocking.keys == take.blocking.keys and not (found.details.poses or found.details.curves):
         return Saved(take)
     if not (is_whole := job.is_on_the_rig_of(asked)):

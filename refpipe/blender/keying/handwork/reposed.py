@@ -64,6 +64,7 @@ def _only(pose: HandPose, paths: list[str], travelling: set[str | None]) -> Hand
 def read_reposed(rig: Rig, performance: Performance) -> Reposed:
     """Compare the rig's action with its performance. The rig is left with another action."""
     edits, travelling = Edits.of(rig, performance), {*rig.travelling(), rig.root}
+    action = rig.armature.animation_data.action.name
     by_hand = less_the_shot(rig, edits.by_hand(rig, performance.blocking), (), beyond=False)
     # A control that travels only means something as part of a whole pose, so keying one makes a key.
     frames = [
@@ -93,4 +94,5 @@ def read_reposed(rig: Rig, performance: Performance) -> Reposed:
         _poses(rig, frames),
         posed,
         HandEdits(details, (), by_hand.curves),
+        action,
     )

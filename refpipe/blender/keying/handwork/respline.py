@@ -23,15 +23,10 @@ from refpipe.results.blocked import Blocked
 SOURCE = "refpipe_splined_from"  # a property of a spline pass: the name of its blocking
 
 
-def move_on(rig: Rig, blocked: Blocked) -> int:
-    """Return the number of the move that the rig's action was made from: `walk-back` is not `walk`."""
-    action = rig.armature.animation_data and rig.armature.animation_data.action
-    named = (n for n, move in enumerate(blocked.moves) if action and action.name.startswith(move.name))
-    return max(named, key=lambda number: len(blocked.moves[number].name), default=0)
-
-
 def performance_on(rig: Rig, blocked: Blocked) -> Performance:
-    return as_keyed(rig, blocked, move_on(rig, blocked))
+    """Return the take that the rig's action was made from."""
+    action = rig.armature.animation_data and rig.armature.animation_data.action
+    return as_keyed(rig, blocked, blocked.move_of(action.name) if action else 0)
 
 
 def _open_ends(edits: Edits) -> list[Caution]:

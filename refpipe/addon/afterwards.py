@@ -100,7 +100,6 @@ def keep(scene: bpy.types.Scene, correction: Correction, shown: Result) -> None:
         bpy.app.timers.register(_look, first_interval=LOOK_SECONDS, persistent=True)
 
 
-@bpy.app.handlers.persistent
 def _before_saving(*_: object) -> None:
     """A saved file must name the folder that its corrections went to, and may itself be in that folder."""
     catch_up(wait=True)
@@ -110,15 +109,14 @@ def _before_saving(*_: object) -> None:
         state.folder, state.correction = state.folder, ""
 
 
-@bpy.app.handlers.persistent
 def _before_opening(*_: object) -> None:
     """The file that is opened may be one that is being replaced."""
     catch_up(wait=True)
 
 
 def register() -> None:
-    bpy.app.handlers.save_pre.append(_before_saving)
-    bpy.app.handlers.load_pre.append(_before_opening)
+    bpy.app.handlers.save_pre.append(bpy.app.handlers.persistent(_before_saving))
+    bpy.app.handlers.load_pre.append(bpy.app.handlers.persistent(_before_opening))
 
 
 def unregister() -> None:

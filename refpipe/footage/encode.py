@@ -30,7 +30,7 @@ def _with_a_palette(image: Array) -> av.VideoFrame:
     palette, numbers = np.zeros(PALETTE_SIZE, "<u4"), np.zeros(image.shape[:2], np.uint8)
     palette[entries], numbers.ravel()[drawn] = colours, entries[which]
     as_argb = np.roll(palette.view(np.uint8).reshape(PALETTE_SIZE, -1), 1, axis=1)
-    return av.VideoFrame.from_ndarray((numbers, as_argb), "pal8")  # type: ignore[arg-type]
+    return av.VideoFrame.from_ndarray((numbers, as_argb), "pal8")
 
 
 @contextmanager

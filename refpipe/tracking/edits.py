@@ -86,7 +86,7 @@ class Glances:
         self._details.appendleft(detail := (levels - cv2.blur(levels, DETAIL_PX)).ravel())
         self._products.append(np.zeros(2 * max(HALF_LENGTHS) + 1))
         self._products[-1][: len(self._details)] = [detail @ earlier for earlier in self._details]
-        self._changes.append(cv2.mean(cv2.subtract(moved, (GRAIN_LEVELS,)))[0])
+        self._changes.append(cv2.mean(cv2.subtract(moved, np.full_like(moved, GRAIN_LEVELS)))[0])
         self._contrasts.append(cv2.meanStdDev(grey)[1].item())
         self._times.append(time)
         self._last = grey

@@ -51,11 +51,9 @@ class Played:
         return (self.at[f"{joint}.L"] + self.at[f"{joint}.R"]) / 2
 
     def slide(self) -> float:
-        """Return the furthest that a planted foot moves, by whichever of its heel and ball moves less."""
-        downs = (self.soles[plant.side][plant.covers(self.times)] for plant in self.motion.plants)
-        steps = (np.diff(down[..., :2], axis=0) for down in downs if len(down) > 1)
-        stillest = (step[np.arange(len(step)), norm(step).argmin(1)] for step in steps)
-        return max(float(norm(step.cumsum(0)).max()) for step in stillest)
+        """Return the furthest that a planted foot is from its usual place, by the nearer of heel and ball."""
+        downs = (self.soles[plant.side][plant.covers(self.times), :, :2] for plant in self.motion.plants)
+        return max(float(norm(down - np.median(down, 0)).min(1).max()) for down in downs if len(down))
 
 
 def _holds(folder: Path) -> Iterator[list[object]]:

@@ -1,19 +1,20 @@
 """How a performer stands when they do nothing. A pose is pushed away from that."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from refpipe.body.carry import twist_of
 from refpipe.body.limbs import ARMS, Limb
-from refpipe.core.arrays import Array, Seconds, norm, smooth, unit
+from refpipe.core.arrays import Array, Seconds, dot, norm, smooth, unit
 from refpipe.core.motion import Motion
-from refpipe.core.rotations import UP, about, apply, heading, inverse
+from refpipe.core.rotations import FORWARD, UP, about, apply, heading, inverse
 
 TILTED = ("pelvis", "chest", "head")
 MOST_AT_EASE = 25  # per cent of the moments on both feet: the tallest and the slowest
 # A moment in which the body goes at some speed is as far from ease as if it had sunk for this long.
 HASTE: Seconds = 0.1
+UNTURNED = 0.05  # the variance of a facing that shows as little as none
 
 
 def facing_of(part: Array) -> Array:
@@ -28,8 +29,29 @@ def hips_over_the_ground(motion: Motion) -> Array:
 
 
 @dataclass(frozen=True)
+class Carriage:
+    """How a part is tilted at ease. A stoop turns with the body, and an error in the vertical does not."""
+
+    stoop: float = 0.0
+    askew: Array = field(default_factory=lambda: np.zeros(3))
+
+    @classmethod
+    def of(cls, ups: Array, facings: Array) -> "Carriage":
+        ahead, level = apply(facings, FORWARD), ups * [1, 1, 0]
+        turned = ahead - ahead.mean(0)
+        # A body that never turns cannot tell the two apart, and need not.
+        stoop = (dot(turned, level).mean() + UNTURNED * dot(ahead, level).mean()) / (
+            dot(turned, turned).mean() + UNTURNED
+        )
+        return cls(float(stoop), np.median(level - stoop * ahead, 0))
+
+    def up(self, facings: Array) -> Array:
+        return unit(UP + self.askew + self.stoop * apply(facings, FORWARD))
+
+
+@dataclass(frozen=True)
 class Neutral:
-    ups: dict[str, Array]  # the way that each TILTED part points, as the hips face
+    carriages: dict[str, Carriage]  # of each TILTED part
     twist: float
     height: float  # of the hips
     stance: float  # from ankle to ankle
@@ -52,7 +74,7 @@ class Neutral:
         facing = facing_of(pose["pelvis"])
         over_feet = (at["hips"] - (at["ankle.L"] + at["ankle.R"]) / 2) * [1, 1, 0]
         return cls(
-            {part: unit(usual(apply(inverse(facing), pose[part][..., 2]))) for part in TILTED},
+            {part: Carriage.of(pose[part][chosen, :, 2], facing[chosen]) for part in TILTED},
             float(usual(twist_of(motion))),
             float(usual(height)),
             float(usual(norm((at["ankle.L"] - at["ankle.R"])[:, :2]))),
@@ -62,4 +84,4 @@ class Neutral:
 
     def upright(self) -> "Neutral":
         """Someone who only walks or runs is never seen at ease, and is taken to stand straight."""
-        return replace(self, ups=dict.fromkeys(TILTED, UP))
+        return replace(self, carriages=dict.fromkeys(TILTED, Carriage()))

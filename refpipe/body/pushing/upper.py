@@ -29,7 +29,7 @@ WINDS_BACK, FURTHEST_BACK = 0.35, 0.12
 def _further(motion: Motion, neutral: Neutral, part: str, amounts: Amounts, more: Array) -> Array:
     """Return, as vectors, the turns that tilt a part further from neutral."""
     turn = motion.pose[part]
-    tilt = to_vector(between(apply(facing_of(motion.pose["pelvis"]), neutral.ups[part]), turn[..., 2]))
+    tilt = to_vector(between(neutral.carriages[part].up(facing_of(motion.pose["pelvis"])), turn[..., 2]))
     return shortened(FURTHEST_TILT - norm(tilt), amounts.of_turn(tilt) * more[:, None])
 
 

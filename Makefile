@@ -33,6 +33,9 @@ bench: setup
 	$(BIN)/python -m benchmarks.acting
 	$(BIN)/python -m benchmarks.timing
 	$(BIN)/python -m benchmarks.cycles
+	$(BIN)/python -m benchmarks.posture
+	$(BIN)/python -m benchmarks.moves
+	$(BIN)/python -m benchmarks.in_a_row
 	$(BIN)/python -m benchmarks.characters
 	$(BIN)/python -m benchmarks.controls
 	$(BIN)/python -m benchmarks.views

@@ -7,6 +7,8 @@ import pytest
 
 from refpipe.blender.keying.action import key_action
 from refpipe.blender.keying.curves import curves_of
+from refpipe.blender.keying.handwork.edits import Edits
+from refpipe.blender.keying.handwork.overlay import OwnKeys
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.spline.contacts import played
 from refpipe.blender.rigs.kinds import rig_for
@@ -102,3 +104,24 @@ def test_a_hold_drifts_as_the_performer_did_and_a_hit_arrives_at_speed_on_broken
 
     _, _, stepped = splined(motion, interpolation="stepped")
     assert np.array_equal(stepped["wrist.R"][hold.start], stepped["wrist.R"][hold.end])
+
+
+def test_only_a_hold_that_was_left_alone_drifts_once_it_is_splined():
+    motion = punch(1.0, 0.5)
+    motion = replace(motion, pose=motion.pose.turned(["head"], about(LEFT, 0.1 * motion.times)))
+    rig, blocking = rig_for(rigs.character()), segment(motion, Timeline(24))[0]
+    stepped = Performance.of(Scene((motion,)), blocking, rig.rest, Options())
+    action, (posed, alone, *_) = key_action(rig, stepped, "stepped"), blocking.holds
+    untouched = Edits.of(rig, stepped).by_hand(rig, blocking)
+    assert not (untouched.poses or untouched.curves or untouched.removed)
+
+    head = 'pose.bones["head"].rotation_quaternion'
+    for key in curves_of(action).find(head, index=1).keyframe_points:
+        key.co.y += 0.1 * (key.co.x <= posed.end)
+    edits, splining = Edits.of(rig, stepped), replace(stepped, options=Options(interpolation="spline"))
+    own = OwnKeys(edits.own, complete=True, left_alone=edits.holds_left_alone)
+    nod = curves_of(key_action(rig, splining, "splined", own)).find(head, index=1)
+    still, drifting = (
+        np.ptp([nod.evaluate(f) for f in range(one.start, one.end + 1)]) for one in (posed, alone)
+    )
+    assert still < 1e-4 and drifting > 0.005

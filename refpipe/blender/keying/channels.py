@@ -78,7 +78,9 @@ def read_channels(armature: bpy.types.Object) -> Channels:
     channels = {}
     for path, curves in by_path.items():
         try:
-            now = np.array(armature.path_resolve(path), float, ndmin=1)
+            value = armature.path_resolve(path)
+            # A switch that is a menu gives the name of its item, and its curve has the number.
+            now = np.array(0 if is_switch(path) and isinstance(value, str) else value, float, ndmin=1)
         except ValueError:  # its bone is gone, or it is no number
             continue
         keys = [_keys_of(curve) for curve in curves]

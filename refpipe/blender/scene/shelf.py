@@ -7,7 +7,6 @@ from pathlib import Path
 
 import bpy
 
-import refpipe
 from refpipe.results.files import DIGEST_LENGTH, digest, replacing
 
 KEPT = 30  # of each kind, of about 300 kB each
@@ -18,7 +17,7 @@ class Shelf:
     """The place of one rig, which this code and this Blender make of some `measures`."""
 
     def __init__(self, folder: Path, kind: str, measures: Sequence[object]) -> None:
-        code = digest(*sorted(Path(refpipe.__file__).parent.rglob("*.py")))
+        code = digest(*sorted(Path(__file__).parents[2].rglob("*.py")))
         made_from = repr((code, bpy.app.version, measures))
         self._folder, self._kind = folder, kind
         self._stem = f"{kind}-{hashlib.sha256(made_from.encode()).hexdigest()[:DIGEST_LENGTH]}"

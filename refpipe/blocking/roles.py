@@ -8,7 +8,7 @@ import numpy as np
 from refpipe.blocking.events import Event
 from refpipe.blocking.holds import HANGS
 from refpipe.blocking.moments import STEP_METRES, Moment
-from refpipe.body.limbs import LIMB_OF, Limb
+from refpipe.body.limbs import ARMS, LIMB_OF, Limb
 from refpipe.body.strikes import STRIKES, Strike, Strikes
 from refpipe.core.arrays import Seconds, interpolate, norm, unit
 from refpipe.core.blocking import Role
@@ -44,12 +44,20 @@ class _Namer:
             return self.strikes.of(leg, time) if is_a_kick else None
         if not moment.part.startswith(("reach", "hand")) or moment.reason not in ("strike", "turn"):
             return None
-        strike = self.strikes.of(arm := LIMB_OF[f"hand.{moment.side}"], time)
-        aim = unit(interpolate(time, self.motion.times, self.at[arm.last] - self.at[arm.root]))
-        is_thrown_out = moment.part.startswith("reach") and strike.speed > STRIKES and aim[2] > HANGS
-        return strike if moment.reason == "strike" or is_thrown_out else None
+        arm = LIMB_OF[f"hand.{moment.side}"]
+        if moment.reason == "strike":
+            return self.strikes.of(arm, time)
+        return self._thrown_out(arm, time) if moment.part.startswith("reach") else None
 
-    def named(self, event: Event, frames_a_hold: bool) -> tuple[Event, Strike | None]:
+    def _thrown_out(self, arm: Limb, time: Seconds) -> Strike | None:
+        strike = self.strikes.of(arm, time)
+        was, now = interpolate(
+            np.array([strike.began, time]), self.motion.times, self.at[arm.last] - self.at[arm.root]
+        )
+        is_out = norm(now) > norm(was) and unit(now)[2] > HANGS
+        return strike if is_out and strike.speed > STRIKES else None
+
+    def named(self, event: Event, is_held: bool, is_an_end: bool) -> tuple[Event, Strike | None]:
         shown = [m for m in self.moments if m.worth > 1 and m.shown(event.time) > SHOWS]
         reasons = {moment.reason: moment for moment in shown}
         role: Role
@@ -57,11 +65,13 @@ class _Namer:
             if role in reasons:
                 return replace(event, role=role), None
         strikes = [strike for moment in shown if (strike := self._strike(moment, event.time))]
+        if is_held and not strikes:  # an arm that stays out may never be seen to turn back
+            strikes = [one for arm in ARMS if (one := self._thrown_out(arm, event.time)) and one.has_arrived]
         if strikes and "touch" not in reasons:
             return replace(event, role="accent"), max(strikes, key=lambda strike: strike.speed)
         if "step" in reasons:
             return replace(event, kind="contact", side=reasons["step"].side), None
-        return replace(event, role="pose" if shown or frames_a_hold else "breakdown"), None
+        return replace(event, role="pose" if shown or is_held or is_an_end else "breakdown"), None
 
 
 def _one_accent_a_strike(events: list[Event], strikes: dict[int, Strike]) -> None:
@@ -84,9 +94,11 @@ def _one_accent_a_strike(events: list[Event], strikes: dict[int, Strike]) -> Non
 
 def with_roles(events: Sequence[Event], motion: Motion, at: Joints, moments: Sequence[Moment]) -> list[Event]:
     """Give each extreme its role, or make it the `contact` of a step. The events are in order."""
-    resting = {events[0].time, events[-1].time, *(event.repeats for event in events)} if events else set()
+    held, ends = {event.repeats for event in events}, {event.time for event in (*events[:1], *events[-1:])}
     namer = _Namer(motion, at, moments)
-    found = [namer.named(e, e.time in resting) if e.kind == "extreme" else (e, None) for e in events]
+    found = [
+        namer.named(e, e.time in held, e.time in ends) if e.kind == "extreme" else (e, None) for e in events
+    ]
     named = [event for event, _ in found]
     _one_accent_a_strike(named, {number: strike for number, (_, strike) in enumerate(found) if strike})
     for number, event in enumerate(named):

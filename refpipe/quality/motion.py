@@ -133,8 +133,8 @@ def _foot_slide(motion: Motion, rig: dict[str, float]) -> Check:
     )
 
 
-def _foot_spike(motion: Motion) -> Check:
-    """Check the sharpest change in a foot's speed within a twentieth of a second."""
+def _foot_spike(motion: Motion, snap: float = 0.0) -> Check:
+    """Check the sharpest change in a foot's speed within a twentieth of a second. Snap asks for more."""
     at, spikes = motion.joints(), np.zeros((len(motion.times), len(SIDES)))
     ankles = np.stack([at[f"ankle.{side}"] for side in SIDES], 1)
     for stretch in motion.stretches:
@@ -146,7 +146,7 @@ def _foot_spike(motion: Motion) -> Check:
         "foot-speed-spike",
         "The sharpest spike in a foot's speed",
         float(spikes.max()),
-        MOST_SPIKE_LEGS_A_SECOND,
+        MOST_SPIKE_LEGS_A_SECOND * (1 + snap),
         "legs a second",
         f"foot.{SIDES[column]} may pop",
         "Look for swapped legs or a missed contact, and drop the key.",
@@ -155,7 +155,12 @@ def _foot_spike(motion: Motion) -> Check:
 
 
 def run_checks(
-    motion: Motion, blocking: Blocking, carry: Carry, pace: dict[str, float], rig: dict[str, float]
+    motion: Motion,
+    blocking: Blocking,
+    carry: Carry,
+    pace: dict[str, float],
+    rig: dict[str, float],
+    snap: float = 0.0,
 ) -> list[Check]:
     """Check a motion. `rig` holds what was measured on the keyed rig: slide, and a cycle's seam.
 
@@ -165,7 +170,7 @@ def run_checks(
         return []
     is_usual_gait = blocking.action != "other" and not _strafes(motion, blocking)
     checks = list(_gait_checks(motion, blocking, carry, pace)) if is_usual_gait else []
-    checks += [_foot_slide(motion, rig), _foot_spike(motion)]
+    checks += [_foot_slide(motion, rig), _foot_spike(motion, snap)]
     if "seam_mm" in rig:
         checks.append(
             Check(

@@ -66,7 +66,7 @@ def _judged(draft: Draft, keying: Keying, character: Character) -> tuple[Result,
     """Measure what the rig does, and return the answer."""
     blocked, blocking, performed = draft.blocked, draft.blocked.blocking, keying.performed.lead
     carry, pace = carry_of(performed, blocking, Load.of(blocked.options)), pace_of(performed, blocking)
-    checks = run_checks(performed, blocking, carry, pace, keying.measured)
+    checks = run_checks(performed, blocking, carry, pace, keying.measured, blocked.options.snap)
     rows = [
         {
             "code": check.code,

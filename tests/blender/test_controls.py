@@ -21,7 +21,7 @@ from refpipe.results.exports import Baking
 from tests.blender.test_for_engines import roots_way
 from tests.blender.test_plain import FACING_BACK, Y_UP_CENTIMETRES, planned
 from tests.skeletons import Figure, written
-from tests.support import made, run, stored
+from tests.support import made, stored
 
 SMALL = Figure(fingers=False, space=Y_UP_CENTIMETRES)
 PLACED = Matrix.Translation((2, 1, 0)) @ Matrix.Rotation(0.7, 4, "Z") @ Y_UP_CENTIMETRES.inverted()
@@ -143,10 +143,10 @@ def test_an_edit_of_a_control_is_kept_and_moves_the_skeleton(clip, tmp_path):
     controls.pose.bones["torso"].keyframe_insert("location", frame=frame)
     bpy.ops.wm.save_mainfile()
 
-    refused = run("block", *flags[:-1], "--keep-edits")
+    with pytest.raises(UsageError, match="Add --controls"):
+        refpipe.block(clip, rig=str(flags[2]), keep_edits=True)
     kept = refpipe.block(clip, rig=str(flags[2]), controls=True, keep_edits=True)
 
-    assert refused.returncode and "Add --controls" in refused.stderr
     assert heads(open_rig(kept.folder), [frame], "Hips")["Hips"] - hips == pytest.approx(
         np.array([[0, 0, -0.1]]), abs=0.002
     )

@@ -15,6 +15,7 @@ from benchmarks.rig import heads, open_rig, replayed_error_mm
 from refpipe.blender.apply import key_rig
 from refpipe.blender.export.formats import export
 from refpipe.blender.keying.curves import curves_of
+from refpipe.blender.keying.handwork.edits import Edits
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.soles import inspect_rig
 from refpipe.blender.rigs.character_file import load_rig
@@ -231,6 +232,14 @@ def test_constraints_that_would_overrule_the_keys_are_switched_off(sample):
     keyed = key_rig(armature, planned(sample))
     assert "'LeftLeg'" in next(note.message for note in keyed.notes if note.code == "constraints-off")
     assert_performs(figure, keyed)
+
+
+def test_a_rounded_time_is_no_edit_of_a_skeleton_in_centimetres(sample):
+    keyed = key_rig(Figure(fingers=False, space=Y_UP_CENTIMETRES).build(), planned(sample))
+    blocking = keyed.performance.blocking
+    stored = replace(blocking, keys=tuple(replace(k, pose_time=k.pose_time + 5e-6) for k in blocking.keys))
+    edits = Edits.of(keyed.rig, replace(keyed.performance, blocking=stored))
+    assert not edits.by_hand(keyed.rig, stored).poses
 
 
 def test_a_gltf_may_keep_its_units_on_the_hips(sample, tmp_path):

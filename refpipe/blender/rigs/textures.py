@@ -31,7 +31,7 @@ def _loads(image: bpy.types.Image) -> bool:
 
 def is_outside(file: Path, character: Path) -> bool:
     """Say whether a file, or what it is a link to, lies beyond a character's folder and the folders in it."""
-    homes = os.path.realpath(character.parent), Path(os.path.realpath(character)).parent
+    homes = Path(os.path.realpath(character.parent)), Path(os.path.realpath(character)).parent
     return not any(map(Path(os.path.realpath(file)).is_relative_to, homes))
 
 

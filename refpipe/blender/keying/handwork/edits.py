@@ -17,10 +17,11 @@ from refpipe.blender.keying.handwork.overlay import SAME
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.rigs.controls import rotation_path
 from refpipe.blender.rigs.protocol import Rig
-from refpipe.core.arrays import Array
+from refpipe.core.arrays import Array, norm
 from refpipe.core.blocking import Blocking, Key
 from refpipe.core.errors import RefpipeError
 from refpipe.core.motion import Motion
+from refpipe.core.rotations import UP
 from refpipe.results.handwork import HandEdits, HandPose
 
 # A frame holds a whole pose if this share of the channels that move have a key on it.
@@ -51,6 +52,16 @@ def _pairs(frames: list[int], keys: tuple[Key, ...], unlike: Array) -> dict[int,
     return pairs
 
 
+def _forgive_rounding(rig: Rig, own: Channels, written: Channels) -> None:
+    """A rig in centimetres shows the rounding of a key's time as a hundred times the move."""
+    for name in rig.travelling():
+        path, unit = bone_path(name, ".location"), norm(rig.shift(name, UP)) / rig.rest.metres
+        for frame, point in own[path].points.items() if path in own and path in written else ():
+            was = written[path].points.get(frame)
+            if was and abs(point.values - was.values).max() <= SAME * unit:
+                written[path].points[frame] = point
+
+
 @dataclass(frozen=True)
 class Edits:
     own: Channels  # the action as it is now
@@ -76,6 +87,7 @@ class Edits:
             fresh = key_action(rig, performance, "Written")
             written = read_channels(rig.armature)
         bpy.data.actions.remove(fresh)
+        _forgive_rounding(rig, own, written)
         keys = performance.blocking.keys
         keyed = [key.frame for key in keys]
         compared = [

@@ -145,6 +145,10 @@ def _planted_slopes(
     for frame in [frame for frame in points if span.covers(frame)]:
         slope = rig.shift(control, -_velocity(performance, frame))
         points[frame] = replace(points[frame], handles=Handles.smooth(slope))
+    # A foot that pivots on its ball moves its control as it turns it, so the two must ease alike.
+    points = channels[bone_path(control, f".{rotation_path(rig.armature.pose.bones[control])}")].points
+    for frame in [frame for frame in points if span.covers(frame)]:
+        points[frame] = replace(points[frame], handles=Handles.smooth(0 * points[frame].values))
     # The heel is still rising as the toe leaves. Eased to a stop, it would make the knee hitch.
     heel = rig.armature.pose.bones[feet.heel(span.side)]
     points = channels[bone_path(heel.name, f".{rotation_path(heel)}")].points

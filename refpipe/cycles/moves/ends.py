@@ -46,6 +46,9 @@ class End:
     def landings(self) -> Array:
         return np.sort([plant.start for plant in self.motion.plants])
 
+    def stance(self, side: Side) -> Seconds:
+        return next(p.end - p.start for p in self.motion.plants if p.side == side and p.start > 0)
+
     def overlap(self, side: Side) -> Seconds:
         """Return how long after the other foot lands this one lifts. In a run that is before."""
         own = next(plant for plant in self.motion.plants if plant.side == side and plant.start > 0)

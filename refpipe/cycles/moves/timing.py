@@ -63,11 +63,16 @@ class Timing:
         return self.rising(self.shape.going).clip(0, 1)
 
 
+def between(shape: Shape, multiples: list[float]) -> Array:
+    """Go from the first multiple to the last. The smaller has more say: a step can always be made shorter."""
+    return np.asarray(1 / np.interp(shape.going, [0, 1], [1 / multiples[0], 1 / multiples[-1]]))
+
+
 def tempos(shape: Shape, ends: tuple[End, End], cadence: float) -> Array:
     """Return how many times as long the shape takes, at each of its samples."""
     own = [end.seconds / 2 / step for end, step in zip(ends, shape.step_seconds, strict=True) if end.is_gait]
     if own:
-        return np.interp(shape.going, [0, 1], [own[0], own[-1]])
+        return between(shape, own)
     in_the_air = np.all([(shape.times > step.lifts) & (shape.times < step.lands) for step in shape.steps], 0)
     return np.where(in_the_air, 1, ON_THE_SPOT / np.sqrt(cadence))
 
@@ -93,6 +98,9 @@ def timed(shape: Shape, tempo: Array, ends: tuple[End, End], fps: float, on: int
         if (steps or ends[0].is_gait) and step.lands != before:
             going = float(np.interp(before, shape.times, shape.going))
             lifts = other + pose * round(_overlap(ends, step, lifts - other, going) / pose)
+            if ends[0].is_gait and landed[step.side] == 0 and ends[0].overlap(step.side) < 0:
+                # A runner is past that foot in no time, however long the other then takes to land.
+                lifts = min(lifts, ends[0].stance(step.side))
             lifts = min(max(lifts, landed[step.side] + pose), min(lands, new[-1]) - pose)
         steps.append(replace(step, lifts=lifts, lands=lands))
         landed[step.side] = lands

@@ -7,7 +7,7 @@ from refpipe.core.arrays import Array, Seconds, ease, smooth
 from refpipe.core.contacts import INSTANT
 from refpipe.core.skeleton import SIDES, Side
 from refpipe.cycles.moves.ends import End, Print
-from refpipe.cycles.moves.timing import Timing
+from refpipe.cycles.moves.timing import Timing, between
 
 # The hips take this long to follow a foot that is not where the shape has it. Their speed ahead gives less.
 FOLLOWS, FOLLOWS_AHEAD = 0.13, 0.25
@@ -20,18 +20,18 @@ def stretched(timing: Timing, tempo: Array, ends: tuple[End, End]) -> tuple[Arra
     """Return the shape's path and its prints in metres, at the loops' speeds. The stance's come first."""
     shape, leg = timing.shape, ends[0].motion.body.leg
     path, balls = timing.of(shape.path) * leg, np.array([*shape.stance, *(step.ball for step in shape.steps)])
-    own = [end.speed / speed for end, speed in zip(ends, shape.speeds, strict=True) if end.is_gait]
-    if not own:
+    paces = zip(ends, tempo[[0, -1]], shape.speeds, strict=True)
+    if not (own := [end.speed * slower / speed for end, slower, speed in paces if end.is_gait]):
         return path, balls * leg
     # It is the speed that is kept, and not the distance, or rounding to frames would make the body surge.
-    faster = np.interp(shape.going, [0, 1], [own[0], own[-1]])
-    speed = smooth(np.gradient(shape.path[:, 1], shape.times), SPEED_BLUR / shape.times[1]) * faster
+    longer = between(shape, own)
+    speed = smooth(np.gradient(shape.path[:, 1], shape.times), SPEED_BLUR / shape.times[1]) * longer / tempo
     path[:, 1] = cumulative_trapezoid(timing.of(speed), timing.times, initial=0)
     path[:, 1] -= np.interp(0, timing.times, path[:, 1])
     was, now = ([0, 0, *(step.lands for step in steps)] for steps in (shape.steps, timing.steps))
-    ahead = (balls[:, 1] - np.interp(was, shape.times, shape.path[:, 1])) * np.interp(
-        was, shape.times, faster * tempo
-    )
+    # However long a step is, a leg reaches no further ahead of the hips than the shape's does.
+    reach = np.minimum(np.interp(was, shape.times, longer), leg)
+    ahead = (balls[:, 1] - np.interp(was, shape.times, shape.path[:, 1])) * reach
     return path, np.column_stack([balls[:, 0] * leg, np.interp(now, timing.times, path[:, 1]) + ahead])
 
 

@@ -61,6 +61,11 @@ class Asked:
         return bool(self.result.blocking.cycle_frames)
 
     @property
+    def is_made_up(self) -> bool:
+        """A loop never had footage to show, and nor had a move between loops."""
+        return self.is_loop or bool(self.result.blocking.handover)
+
+    @property
     def what_there_is(self) -> str:
         (first, last), keys = self.result.frames, self.result.keys
         if self.is_loop:

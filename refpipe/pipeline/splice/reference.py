@@ -29,7 +29,7 @@ from refpipe.splicing.takes import Take
 def picture_for(takes: Sequence[Asked]) -> tuple[int, int]:
     """Return a picture that the footage of every take fits into, upright or wide."""
     widths, heights = zip(
-        *[t.result.stage.size for t in takes if not t.is_loop] or [CYCLE_PICTURE], strict=True
+        *[t.result.stage.size for t in takes if not t.is_made_up] or [CYCLE_PICTURE], strict=True
     )
     return max(widths), max(heights)
 
@@ -59,14 +59,14 @@ def _write_footage(blocked: Blocked, takes: Sequence[Asked], made: Spliced) -> I
     with tempfile.TemporaryFile(dir=blocked.folder) as scratch:
         reel = Frames(stage.size, scratch)
         for asked, piece, stop in zip(takes, made.pieces, made.stops, strict=True):
-            if asked.is_loop or not _add_footage(reel, asked, piece):
+            if asked.is_made_up or not _add_footage(reel, asked, piece):
                 frames = np.arange(piece.start, stop)
                 camera = made.scene.cameras[0].at(timeline.time(frames))
                 for frame, image in zip(
                     frames, ground_frames(made.scene.lead, camera, stage.size), strict=True
                 ):
                     reel.keep(int(frame), image)
-                if not asked.is_loop:
+                if not asked.is_made_up:
                     message = (
                         f"{asked.result.folder / files.FOOTAGE} is missing or damaged, so frames "
                         f"{piece.start}-{piece.end} have no footage."

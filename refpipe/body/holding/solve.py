@@ -17,6 +17,7 @@ from refpipe.core.motion import Motion
 ALWAYS: tuple[Term, ...] = (above_the_floor, outside_the_trunk, gripping)
 BLUR: Seconds = 0.04
 LAST_ROUNDS = 8
+STALLED = 1e-4  # legs or radians. After a round that changes no more, another like it would do nothing
 # First the whole body shifts, smoothly, to where its joints can keep their angles. Then the limbs make each
 # contact exact, and the trunk moves mostly to keep them within reach. One that was posed stays.
 BODY_SHIFTS = Give(hips=0.03, trunk=0.02, swing=0.06, bend=0.02, tip=0.2, blur=BLUR)
@@ -33,6 +34,11 @@ def _rounds(give: Give) -> list[Give]:
     return [give, replace(give, blur=BLUR), give, give, *[replace(give, is_late=True)] * 5]
 
 
+def _is_unchanged(before: Motion, after: Motion) -> bool:
+    moved = abs(after.pose.hips - before.pose.hips).max() / before.body.leg
+    return bool(max(moved, abs(after.pose.rotations - before.pose.rotations).max()) < STALLED)
+
+
 def _solved(
     draft: Motion, rounds: Sequence[Give], terms: Sequence[Term], posed: Sequence[int] = ()
 ) -> Motion:
@@ -41,7 +47,10 @@ def _solved(
     is_far, change = any(one.declared for one in motion.contacts), None
     if rounds[-1].is_late and is_far:
         rounds = [*rounds, *[replace(rounds[-1], is_last=True)] * LAST_ROUNDS]
+    spent = None
     for give in rounds:
+        if give == spent:
+            continue
         step = Step(motion, give, change if is_far else None)
         settled: dict[Contact[Any], Target] = {}
         for part in held_parts(motion, posed):
@@ -50,10 +59,11 @@ def _solved(
             term(step)
         pose, change = step.solved(), step.change
         contacts = tuple(replace(one, target=settled.get(one, one.target)) for one in motion.contacts)
-        motion = replace(motion, contacts=contacts, pose=pose or motion.pose)
+        before, motion = motion, replace(motion, contacts=contacts, pose=pose or motion.pose)
         if pose is None:
             break
         motion = with_toes(motion)
+        spent = give if _is_unchanged(before, motion) else None
     return motion
 
 

@@ -50,8 +50,10 @@ def _take_in(correction: Correction, shown: Result) -> None:
             "A correction was keyed but could not be written, so its poses now count as your own. "
             f"{correction.error} Then undo it, and correct again."
         )
-    is_shown = any(KEPT.get(scene.refpipe.correction) is correction for scene in bpy.data.scenes)
-    if correction.home and correction.out and is_shown:
+    showing = [scene for scene in bpy.data.scenes if KEPT.get(scene.refpipe.correction) is correction]
+    if correction.home and correction.out and showing:
+        for scene in showing:  # for an automatic save, which gives no notice
+            scene.refpipe.folder = str(correction.out)
         _follow_media(correction.home, correction.out)
         with suppress(RefpipeError):  # the folder has gone already, which the panel says
             result = placed(load_result(correction.out), shown.blocking.timeline.fps, shown.stage.first)

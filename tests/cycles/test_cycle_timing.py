@@ -11,7 +11,7 @@ import refpipe
 from benchmarks.rig import heads, import_export, open_rig
 from refpipe.core.errors import UsageError
 from refpipe.cycles.generate import standard_loop
-from refpipe.pipeline.cycle.from_brief import make_move
+from refpipe.pipeline.cycle.move_set import MoveSet
 from refpipe.pipeline.jobs.brief_job import understand
 
 STRIDE = ["contact", "down", "passing", "up"] * 2 + ["contact"]
@@ -20,7 +20,7 @@ STRIDE = ["contact", "down", "passing", "up"] * 2 + ["contact"]
 def keys_of(brief, **flags):
     order = understand(brief, flags)
     gait, fps = order.settings.gait, order.settings.fps or 24
-    return make_move(order, gait, standard_loop(gait), order.manner, fps, None, True).blocking.keys
+    return MoveSet(order, gait, standard_loop(gait), order.manner, fps, None)[gait].blocking.keys
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from refpipe.core.errors import SetupError
 from refpipe.core.filmed.closeups import Closeups
 from refpipe.core.filmed.framing import Framing, framing_of, has_close_view
 from refpipe.core.filmed.track import Track
+from refpipe.core.memory import remembered
 from refpipe.core.motion import Motion
 from refpipe.core.scene import Scene
 from refpipe.core.skeleton import SIDES
@@ -79,7 +80,7 @@ def _closeups(filmed: Filmed, settings: Settings, archive: Archive, progress: Pr
     return archive.value(key_of(filmed.key, read), tagged(CLOSEUPS, filmed.tag), Closeups, look)
 
 
-def _on_hands(scene: Scene, settings: Settings) -> Acted:
+def _on_hands(scene: Scene, asked: str) -> Acted:
     """Say which hands were tracked. One that was insisted on and not found is a fault."""
     tracked = [HAND_NAMES[side] for side in SIDES if scene.lead.shapes_of(side)]
     if len(tracked) == len(SIDES):
@@ -88,12 +89,14 @@ def _on_hands(scene: Scene, settings: Settings) -> Acted:
     if tracked:
         message = f"The {tracked[0]} hand is tracked. The other is never clear enough, so it is relaxed."
     advice = "Keep the hands in the frame and in good light, and film closer."
-    if settings.hands == "tracked":
+    if asked == "tracked":
         return Acted(scene, warnings=[Caution("hands-not-found", message, advice)])
     return Acted(scene, notes=[Caution("hands-tracked" if tracked else "hands-relaxed", message, advice)])
 
 
-def _with_closeups(scene: Scene, track: Track, closeups: Closeups, settings: Settings) -> Acted:
+@remembered
+def _with_closeups(scene: Scene, track: Track, closeups: Closeups, asked: str) -> Acted:
+    """`asked` is the setting of --hands."""
     from refpipe.acting.both_hands import with_hands_placed
     from refpipe.acting.fingers import with_fingers
     from refpipe.acting.hands import with_wrists
@@ -101,13 +104,13 @@ def _with_closeups(scene: Scene, track: Track, closeups: Closeups, settings: Set
     from refpipe.acting.seen_hands import seen_hands
 
     motion = with_head(scene.lead, scene.cameras[0], closeups, track)
-    if settings.hands not in TRACKED_HANDS:
+    if asked not in TRACKED_HANDS:
         return Acted(scene.with_lead(motion))
     hands = seen_hands(motion, scene.cameras[0], closeups)
     motion = with_wrists(with_fingers(motion, hands), scene.cameras, hands, closeups.novelty)
     if hands[1:]:
         motion = with_hands_placed(motion, scene.cameras[0], hands[0], hands[1], closeups.size[0])
-    return _on_hands(scene.with_lead(motion), settings)
+    return _on_hands(scene.with_lead(motion), asked)
 
 
 def acted(
@@ -119,7 +122,7 @@ def acted(
     if framing_for([track, *others], settings) == "upper":
         from refpipe.acting.upper_body import from_the_waist_up
 
-        scene = from_the_waist_up(scene, track, seated)
+        scene = remembered(from_the_waist_up)(scene, track, seated)
     if note := _why_not_look(track, scene.lead, settings):
         return Acted(scene, notes=[note] if settings.hands in TRACKED_HANDS else [])
     try:
@@ -129,4 +132,4 @@ def acted(
             raise
         message = f"The fingers and the face were not read. {error.cause}"
         return Acted(scene, warnings=[Caution("hand-models-missing", message, error.remedy)])
-    return _with_closeups(scene, track, closeups, settings)
+    return _with_closeups(scene, track, closeups, settings.hands)

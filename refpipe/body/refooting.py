@@ -9,13 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from refpipe.body.feet import ankles_of, flat_foot, roll_of
-from refpipe.body.limbs import legs_to
-from refpipe.core.arrays import Array, Seconds, smooth
+from refpipe.body.limbs import LONGEST_REACH, legs_to
+from refpipe.core.arrays import Array, Seconds, ease, norm, smooth
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import LEFT, UP, about, heading, mix
 from refpipe.core.skeleton import SIDES, Body, Joints, Side, joints
 
 FEET_BLUR: Seconds = 0.12  # takes a swing's wobble out of the way that the feet point
+NEARLY_STRAIGHT, STRAIGHT, HIGHEST_RISE = 0.99, 0.997, 0.005  # legs
 
 
 def _foot_size(body: Body) -> float:
@@ -38,6 +39,28 @@ def toned_down(draft: Motion, was: Body) -> Motion:
     old, new = joints(was, draft.pose), joints(body, pose)
     ankles = [new[f"hip.{side}"] + old[f"ankle.{side}"] - old[f"hip.{side}"] for side in SIDES]
     return replace(draft, pose=legs_to(body, pose, np.stack(ankles, 1)))
+
+
+def _under_the_hip(motion: Motion, reach: Array) -> Array:
+    """Return how far the hips would rise for each leg to have this share of its length, (n, 2)."""
+    at = motion.joints()
+    spans = np.stack([at[f"hip.{side}"] - at[f"ankle.{side}"] for side in SIDES], 1)
+    upright = np.sqrt(((reach * motion.body.leg) ** 2 - norm(spans[..., :2]) ** 2).clip(0))
+    return np.asarray(upright - spans[..., 2])
+
+
+def standing_as_tall(motion: Motion, source: Motion) -> Motion:
+    """Straighten again the legs that are straight in the `source`. A millimetre of height bends a knee."""
+    at = source.joints()
+    reach = np.column_stack([norm(at[f"hip.{s}"] - at[f"ankle.{s}"]) for s in SIDES]) / source.body.leg
+    straight = ease((reach - NEARLY_STRAIGHT) / (STRAIGHT - NEARLY_STRAIGHT))
+    wanted = (_under_the_hip(motion, reach) * straight).max(1)
+    down = np.column_stack([motion.planted(side) for side in SIDES])
+    room = np.where(down, _under_the_hip(motion, np.array(LONGEST_REACH)), np.inf).min(1)
+    rise = np.minimum(wanted, room).clip(0, HIGHEST_RISE * motion.body.leg)
+    return replace(
+        motion, pose=legs_to(motion.body, motion.pose.moved(np.outer(rise, UP)), ankles_of(motion))
+    )
 
 
 def _lowest(body: Body, at: Joints, side: Side) -> Array:

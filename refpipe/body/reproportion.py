@@ -10,7 +10,7 @@ from refpipe.body.clearance import HAND_RADIUS, Bulk, clear_of_itself
 from refpipe.body.holding.solve import held
 from refpipe.body.holding.step import Step
 from refpipe.body.holding.terms import FLESH_SLACK, Term
-from refpipe.body.refooting import stepping_clear, toned_down
+from refpipe.body.refooting import standing_as_tall, stepping_clear, toned_down
 from refpipe.body.stout import round_the_trunk
 from refpipe.core.arrays import Array, ease, norm, unit
 from refpipe.core.contacts import Contact, OtherPart, covered
@@ -63,4 +63,4 @@ def reproportioned(motion: Motion, body: Body, bulk: Bulk | None = None, only_st
     wanted = now + (meeting - now) * touch[:, None]
     terms: list[Term] = [partial(_palms_meet, np.flatnonzero(free & (touch > 0)), wanted)]
     fitted = held(draft, [*terms, partial(clear_of_itself, bulk)] if bulk else terms)
-    return stepping_clear(fitted, scaled) if only_steps else fitted
+    return stepping_clear(standing_as_tall(fitted, scaled), scaled) if only_steps else fitted

@@ -58,7 +58,9 @@ def add_breakdowns(
         for column, (control, way, down) in enumerate(movers_of(rig, feet, planted)):
             channel = channels[bone_path(control, ".location")]
             own = faults[:, column] * free_keys(performance, frames, down)
-            faulty = set(gaps[own > BEARABLE[column] * leg].tolist())
+            # Where there is a breakdown already, mending it costs the animator nothing.
+            bearable = np.where(np.isin(frames, list(channel.points)), min(BEARABLE), BEARABLE[column])
+            faulty = set(gaps[own > bearable * leg].tolist())
             for worst in (np.argmax(own * (gaps == gap)) for gap in faulty):
                 move = rig.shift(control, way * min(own[worst], FURTHEST_NUDGE * leg / ROUNDS))
                 channel.points[int(frames[worst])] = _breakdown(action, channel, int(frames[worst]), move)

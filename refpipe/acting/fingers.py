@@ -1,4 +1,8 @@
-"""Give each hand a few clean shapes, each fitted to every reading of the stretch that it lasts."""
+"""Give each hand a few clean shapes, each fitted to every reading of the stretch that it lasts.
+
+Each hand is read alone, so interlaced fingers are not solved. A quick hand is blurred, and its shape may
+change a few frames early or late.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,7 @@
-"""Take the head's turn, nod and tilt from the face."""
+"""Take the head's turn, nod and tilt from the face.
+
+The face model loses one that is turned over about 60° from the lens. The body's own guess then stands.
+"""
 
 from dataclasses import replace
 

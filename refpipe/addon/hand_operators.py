@@ -73,7 +73,8 @@ class HandsPanel(bpy.types.Panel):
     bl_idname, bl_label, bl_parent_id = "REFPIPE_PT_hands", "Hands", "REFPIPE_PT_correct"
 
     def draw(self, context: bpy.types.Context) -> None:
-        span = f"Frames {context.scene.frame_current} to {context.scene.refpipe.to_frame}:"
+        now, until = context.scene.frame_current, context.scene.refpipe.to_frame
+        span = f"Frames {now} to {until}:" if until > now else "From here until To frame:"
         for title, throughout in (("Whole shot:", True), (span, False)):
             self.layout.label(text=title)
             row = self.layout.row(align=True)

@@ -69,7 +69,7 @@ class SceneState(bpy.types.PropertyGroup):
     touched: PointerProperty(
         name="Touch object", description="What Touch rests a part on", type=bpy.types.Object, poll=_is_set
     )
-    lens: FloatProperty(name="Lens (mm)", description="As on a 35 mm camera", default=26, min=10, max=600)
+    lens: FloatProperty(name="Lens (mm)", description="As on a 35 mm camera", default=28, min=10, max=600)
     to_frame: IntProperty(
         name="To frame", description="Where a pin, a touch or a hold ends, or a key goes", min=0
     )

@@ -58,7 +58,7 @@ class _Reasons:
             return "it is out of the picture"
         time = float(self.motion.times[now])
         if part != limb and any(prop.overlaps(time, time) for prop in self.motion.props):
-            return "what it holds is not seen"
+            return "the way that its prop points is a guess"
         if part != limb:
             return FINGERS
         if min(self.sighting.shown(joint)[now] for joint in (middle, last)) < HIDDEN:

@@ -1,4 +1,7 @@
-"""Slow motion that carries no tag: steps and falls that take longer than they can."""
+"""Slow motion that carries no tag: steps and falls that take longer than they can.
+
+A ramp is found by its slow steps, which a walk straight at the lens hardly shows, and other action lacks.
+"""
 
 from itertools import pairwise
 from typing import NamedTuple

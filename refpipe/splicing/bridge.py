@@ -1,4 +1,7 @@
-"""Make up the motion between two stretches that are already in place."""
+"""Make up the motion between two stretches that are already in place.
+
+It is planned on the performer's proportions. On very short legs a knee's step can be twice its largest.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,6 +1,8 @@
 """Where a clip was edited: cuts, jump cuts, dissolves and fades.
 
 The picture names the moments. Where it changes only around the subject, the pose must jump there too.
+
+So an edit that leaves the pose as it was, such as a whole stride out of a treadmill walk, passes for none.
 """
 
 from collections import deque

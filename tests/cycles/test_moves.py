@@ -139,6 +139,12 @@ def test_what_a_move_cannot_have_is_refused(brief, told):
         refuse_what_cannot_be(made.job, made.gait, made.names)
 
 
+def test_snap_says_which_moves_it_leaves_as_they_were():
+    (note,) = set_of("walk", snap=1, moves="walk,jump").notes
+    assert note.code == "snap-unused" and "jump" in note.message
+    assert not set_of("walk", snap=1, moves="walk,run").notes
+
+
 def test_a_set_hands_over_on_the_rig_and_only_its_loops_loop():
     names = ["walk", "idle", "walk-to-idle", "turn-left", "walk-to-run"]
     result = refpipe.cycle("walk", moves=names, export="glb", fps=12)

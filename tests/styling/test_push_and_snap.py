@@ -53,6 +53,15 @@ def test_a_pose_goes_further_from_neutral_while_its_feet_and_its_aim_stay(factor
     assert at["tip.L"][0, 1] < centre_of_gravity(at)[0, 1] < max(at["heel.L"][0, 1], at["heel.R"][0, 1])
 
 
+def test_an_arm_that_hangs_from_a_deep_bend_goes_on_hanging():
+    plain = punch(9, 0)  # which never comes
+    bow = about(LEFT, ease((plain.times - 1) / 0.5))
+    plain = replace(plain, pose=plain.pose.turned(["pelvis", "chest", "neck", "head"], bow))
+    pushed = pushed_action(plain, (), Manner(arm_swing=1.5), 1.5, 1.5, None)
+    assert pushed.pose["chest"][-1, 2, 2] < plain.pose["chest"][-1, 2, 2] - 0.2
+    assert pushed.pose["upper_arm.L"][-1, 2, 2] > 0.9
+
+
 def test_snap_makes_a_hit_fastest_as_it_lands_and_keeps_every_story_key_on_its_frame():
     plain, blocking = lunge()
     timed, keys = snapped(plain, blocking, 1.0)

@@ -56,7 +56,7 @@ class Neutral:
     height: float  # of the hips
     stance: float  # from ankle to ankle
     lunge: Array  # from between the ankles to under the hips, as those face
-    arms: dict[Limb, Array]  # from each shoulder to its wrist, as the chest has it
+    arms: dict[Limb, Array]  # from each shoulder to its wrist, as the chest faces
 
     @classmethod
     def of(cls, motion: Motion) -> "Neutral":
@@ -79,7 +79,10 @@ class Neutral:
             float(usual(height)),
             float(usual(norm((at["ankle.L"] - at["ankle.R"])[:, :2]))),
             usual(apply(inverse(facing), over_feet)),
-            {arm: usual(apply(inverse(pose["chest"]), at[arm.last] - at[arm.root])) for arm in ARMS},
+            {
+                arm: usual(apply(inverse(facing_of(pose["chest"])), at[arm.last] - at[arm.root]))
+                for arm in ARMS
+            },
         )
 
     def upright(self) -> "Neutral":

@@ -34,11 +34,16 @@ def _binds_the_trunk(motion: Motion, rest: Contact[Spot]) -> bool:
 
 
 def with_hands_back(motion: Motion, pose: Pose) -> Pose:
-    """Put each hand that rests back on its spot, from which the trunk has taken it."""
+    """Put each hand that rests back on its spot, from which the trunk has taken it.
+
+    A free one that was brought down to the floor bends its arm, and not its wrist.
+    """
     was = motion.joints()
     for arm in ARMS:
         rests = during([one for one in motion.rests if one.part == arm.end], motion.times)
-        now = joints(motion.body, pose)[arm.last]
+        at = joints(motion.body, pose)
+        lowest = np.minimum(was[arm.beyond[-1]][:, 2], motion.floor + motion.body.hand)
+        now = at[arm.last] + np.outer((lowest - at[arm.beyond[-1]][:, 2]).clip(0), UP)
         pose = reaching(motion.body, pose, arm, now + (was[arm.last] - now) * rests[:, None])
         pose = pose.with_parts({arm.end: mix(pose[arm.end], motion.pose[arm.end], rests)})
     return pose

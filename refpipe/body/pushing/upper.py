@@ -33,13 +33,17 @@ def _further(motion: Motion, neutral: Neutral, part: str, amounts: Amounts, more
     return shortened(FURTHEST_TILT - norm(tilt), amounts.of_turn(tilt) * more[:, None])
 
 
-def _swing(motion: Motion, neutral: Neutral, arm: Limb, amounts: Amounts, weight: Array) -> Array:
+def _arm_turn(
+    motion: Motion, neutral: Neutral, arm: Limb, amounts: Amounts, weight: Array, lean: Array
+) -> Array:
+    """A folded arm goes with the chest's lean. One that hangs or reaches does not, and swings further."""
     at = motion.joints()
     span = at[arm.last] - at[arm.root]
-    out = ease((norm(span) / sum(arm.lengths(motion.body)) - FOLDED) / (STRETCHED - FOLDED))
+    out = ease((norm(span) / sum(arm.lengths(motion.body)) - FOLDED) / (STRETCHED - FOLDED))[:, None]
     # A cross product fades for an arm that points straight up, which could have got there either way round.
-    away = np.cross(apply(motion.pose["chest"], unit(neutral.arms[arm])), unit(span))
-    return shortened(FURTHEST_SWING, amounts.of_turn(away) * (amounts.arms * weight * out)[:, None])
+    away = np.cross(apply(facing_of(motion.pose["chest"]), unit(neutral.arms[arm])), unit(span))
+    swing = shortened(FURTHEST_SWING, amounts.of_turn(away) * amounts.arms * weight[:, None])
+    return np.asarray(swing * out + lean * (1 - out))
 
 
 def _hits(motion: Motion, keys: Sequence[Key]) -> tuple[dict[Limb, Array], dict[Limb, Array]]:
@@ -77,7 +81,9 @@ def upper_body(
     pose = pose.turned(["head"], from_vector(head))
     aimed, back = _hits(motion, keys)
     for arm in ARMS:
-        turn = to_vector(carried) + _swing(motion, neutral, arm, amounts, weight)
+        turn = motion.pose["chest"][..., 2] * more[:, None] + _arm_turn(
+            motion, neutral, arm, amounts, weight, chest
+        )
         pose = pose.turned([arm.upper, arm.lower, arm.end], from_vector(turn * (1 - aimed[arm])[:, None]))
         drawn = back[arm] * (WINDS_BACK * amounts.arms * weight * (1 - aimed[arm]))[:, None]
         wrist = joints(motion.body, pose)[arm.last] + shortened(FURTHEST_BACK * motion.body.leg, drawn)

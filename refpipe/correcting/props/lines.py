@@ -2,6 +2,8 @@
 
 The picture round the hands is cut into a fan of strips, in each of which such a line lies nearly level. What
 is thin across a strip is evidence, unless the scenery had it while the hands were elsewhere.
+
+A racket is followed by its rim, which can be 20° off its axis.
 """
 
 from collections.abc import Callable, Iterator, Sequence

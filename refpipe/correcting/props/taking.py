@@ -1,4 +1,7 @@
-"""Put a thing in one hand or both: aim it, close the hands on it, and bring two hands to their places."""
+"""Put a thing in one hand or both: aim it, close the hands on it, and bring two hands to their places.
+
+Hands keep their places on it. It is never thrown or dropped, and nothing keeps it out of the body.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

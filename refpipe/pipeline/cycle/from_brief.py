@@ -126,6 +126,6 @@ def from_brief(job: BriefJob, workshop: Path, project: Project, progress: Progre
         recorded(settings),
         Source(brief=job.text, gait=gait, style=job.manner, seconds=job.seconds),
         (*job.warnings, *warnings),
-        [_reading(job, first.name, blocking.keys[-1].frame - blocking.keys[0].frame, fps)],
+        [_reading(job, first.name, blocking.keys[-1].frame - blocking.keys[0].frame, fps), *made.notes],
     )
     return deliver(draft, project, progress)

@@ -7,6 +7,7 @@ import numpy as np
 from refpipe.blocking.cycle import footfall_keys
 from refpipe.body.reproportion import reproportioned
 from refpipe.core.blocking import Timeline
+from refpipe.core.caution import Caution, listed
 from refpipe.core.errors import UsageError
 from refpipe.core.manner import Manner
 from refpipe.core.moves import PLAYED_ONCE, WAYS
@@ -60,6 +61,14 @@ class MoveSet:
         settings = self.job.settings
         asked = [*("walk", "run", "idle") * settings.set, *settings.moves] or [self.gait]
         return list(dict.fromkeys([self.gait] * (self.gait in asked or settings.set) + asked))
+
+    @property
+    def notes(self) -> list[Caution]:
+        as_made = [name for name in self.names if name not in ("walk", "run")]
+        if not (self.job.settings.snap and as_made):
+            return []
+        message = f"--snap retimes a walk or a run, so it leaves the timing of {listed(as_made)} as it was."
+        return [Caution("snap-unused", message, "Retime those keys by hand.")]
 
     def file_of(self, name: str) -> str:
         return MOTION if name == self.names[0] else f"data/motion-{name}.npz"

@@ -8,7 +8,8 @@ import numpy as np
 
 from refpipe.blocking.amend import Amendments, amended
 from refpipe.body.hands import shapes
-from refpipe.core.arrays import Array, Seconds, runs
+from refpipe.body.props import line_of
+from refpipe.core.arrays import Array, Seconds, dot, runs
 from refpipe.core.blocking import Blocking, Timeline
 from refpipe.core.caution import Caution
 from refpipe.core.contacts import HandShape, Span
@@ -29,6 +30,7 @@ CLOSED = {"stick": ("loose-fist",), "box": ("grip",), "ball": ("grip",), "large 
 LASTS = (
     0.55  # frames by which a shape outlasts its last, since a key's pose can be half a frame from its frame
 )
+END_ON = 0.5  # the sine of a stick's lean in depth, from which that is a guess
 LONGEST_BLUR: Seconds = 0.1  # a stick that is lost for no longer is known from either side
 
 
@@ -159,6 +161,17 @@ class OnHands(OnFootage):
             motion = motion.doubting(f"hand.{side}", np.r_[*lost])
         return motion
 
+    @staticmethod
+    def _end_on(scene: Scene) -> Motion:
+        """Doubt the hand whose stick leans to or from the only lens: its shortness alone says how far."""
+        motion = scene.lead
+        for prop in (one for one in motion.props if one.form == "stick" and len(scene.cameras) == 1):
+            depth = dot(line_of(prop, motion.pose), scene.cameras[0].sight(motion.times, motion.pose.hips))
+            motion = motion.doubting(
+                f"hand.{prop.sides[0]}", prop.covers(motion.times) & (abs(depth) > END_ON)
+            )
+        return motion
+
     def _applied(self, scene: Scene) -> Scene:
         if not self._said:
             return scene
@@ -173,6 +186,7 @@ class OnHands(OnFootage):
             motion, unseen = taken(motion, scene.camera, thing, said.sides, span, lines)
             motion = self._doubted(motion, said, thing, unseen)
             if self.lines:
+                motion = self._end_on(scene.with_lead(motion))
                 self._judge_fit(
                     said.told, scene.with_lead(motion), span.start, span.end, sided(("hand",), *said.sides)
                 )

@@ -1,6 +1,8 @@
 """Which plants are on the floor, which on a support, and which on nothing. In legs.
 
 A foot that seems raised may as well be further away, so its height alone is no evidence of a support.
+
+A bed or a bench that the whole body lies on is therefore taken for the floor.
 """
 
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""Whether a further view shows the same take, and when it can be believed. Lengths are in legs."""
+"""Whether a further view shows the same take, and when it can be believed. Lengths are in legs.
+
+Only the motion and the sound are compared, so two silent takes at the very same pace pass as one.
+"""
 
 from collections.abc import Sequence
 

@@ -2,6 +2,8 @@
 
 Each pixel goes to whoever explains it best, by how near it is to a part of theirs and how like that part's
 colours. One that two explain as well, such as on clasped hands, is left for both.
+
+Where two who dress alike overlap, or bare arms cross, only their places tell them apart.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""Who is in a clip? A look at a few frames, before following people through all of them."""
+"""Who is in a clip? A look at a few frames, before following people through all of them.
+
+Somebody who is there only between those frames, or is never clear of a partner, is not counted.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -1,4 +1,7 @@
-"""The curves that only the animator keys, such as the object's place or a control's scale. They go whole."""
+"""The curves that only the animator keys, such as the object's place or a control's scale. They go whole.
+
+Their keys and handles are carried, and their modifiers are not.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress

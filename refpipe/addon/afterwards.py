@@ -8,6 +8,7 @@ from pathlib import Path
 
 import bpy
 
+from refpipe.addon import undoing
 from refpipe.addon.loading import absolute, placed
 from refpipe.addon.worker import KEPT, Correction, Worker
 from refpipe.blender.scene.edit import relabel
@@ -23,6 +24,7 @@ IDLE_SECONDS = 900.0  # after which the worker's memory is given back
 class _Awaited:
     correction: Correction
     shown: Result  # its preview, as the scene's markers and labels have it
+    revision: undoing.Revision
 
 
 _awaited: list[_Awaited] = []
@@ -65,6 +67,8 @@ def catch_up(wait: bool = False) -> None:
     """Take in each correction whose files are written by now."""
     while _awaited and _awaited[0].correction.ended.wait(None if wait else 0):
         one = _awaited.pop(0)
+        if one.correction.out:
+            undoing.written(one.revision, one.correction.out)
         _take_in(one.correction, one.shown)
         for window in bpy.context.window_manager.windows:
             for area in window.screen.areas:
@@ -91,12 +95,13 @@ def worker_of(program: str) -> Worker:
     return Worker.of(program)
 
 
-def keep(scene: bpy.types.Scene, correction: Correction, shown: Result) -> None:
-    """Have a correction written, now that the scene shows it."""
+def keep(scene: bpy.types.Scene, correction: Correction, earlier: undoing.Snapshot, shown: Result) -> None:
+    """Have a correction written, now that the scene shows it in place of the `earlier` result."""
+    undoing.supersede(scene, earlier)
     correction.before = KEPT.get(scene.refpipe.correction)
     scene.refpipe.correction = mark = secrets.token_hex(8)
     KEPT[mark] = correction
-    _awaited.append(_Awaited(correction, shown))
+    _awaited.append(_Awaited(correction, shown, undoing.revision_of(scene)))
     correction.decide(keep=True)
     if not bpy.app.timers.is_registered(_look):
         bpy.app.timers.register(_look, first_interval=LOOK_SECONDS, persistent=True)
@@ -109,11 +114,14 @@ def _before_saving(*_: object) -> None:
         scene.refpipe for scene in bpy.data.scenes if scene.refpipe.correction and not scene.library
     ):
         state.folder, state.correction = state.folder, ""
+    for scene in bpy.data.scenes:
+        undoing.take_back(scene)
 
 
 def _before_opening(*_: object) -> None:
     """The file that is opened may be one that is being replaced."""
     catch_up(wait=True)
+    undoing.forget()
 
 
 def register() -> None:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import bpy
 
-from refpipe.addon import afterwards
+from refpipe.addon import afterwards, undoing
 from refpipe.addon.blocking_operators import Blocks, OnRig, block_arguments, program_of
 from refpipe.addon.cast import numbered
 from refpipe.addon.loading import blocked_for, current_result, placed, selected_rig
@@ -79,7 +79,8 @@ class Correct(Blocks):
         return [self.correction(rig, result, frame)]
 
     def prepare(self, context: bpy.types.Context) -> None:
-        afterwards.catch_up()
+        afterwards.catch_up(wait=bool(undoing.undone_to(context.scene)))
+        undoing.take_back(context.scene)
         begin_round()
         while afterwards.failures:
             self.report({"WARNING"}, afterwards.failures.pop(0))
@@ -112,6 +113,7 @@ class Correct(Blocks):
             self._correction = afterwards.worker_of(program_of(context)).correct(arguments)
         try:
             self.find_handwork()  # while the worker solves
+            self._earlier = undoing.Snapshot(result)
         except BaseException:
             self._correction.decide(keep=False)
             raise
@@ -156,7 +158,7 @@ class Correct(Blocks):
             relabel(shown, old, result)
         state.fps, state.first_frame = rate_of(scene), old.stage.first
         scene.frame_set(frame)
-        afterwards.keep(scene, self._correction, result)
+        afterwards.keep(scene, self._correction, self._earlier, result)
         for note in [note for note in result.notes if note.code in self.reports][-len(self.reports) :]:
             self.report({"INFO"}, note.message)
         for warning in (warning for warning in result.warnings if warning.code in OF_CORRECTIONS):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import bpy
 
+from refpipe.addon import undoing
 from refpipe.addon.cast import chosen_rigs, part_of
 from refpipe.addon.shot import in_the_shot, judged_in_the_shot
 from refpipe.addon.worker import KEPT
@@ -90,6 +91,8 @@ def blocked_for(result: Result, scene: bpy.types.Scene) -> Blocked:
 def current_result(scene: bpy.types.Scene) -> Result | None:
     """Return the result that was loaded into this scene, or else the one that the open file is part of."""
     state = scene.refpipe
+    if earlier := undoing.undone_to(scene):
+        return part_of(earlier, selected_rig(bpy.context)) if earlier.cast else earlier
     correction = KEPT.get(state.correction)
     if correction and correction.home and not correction.ended.is_set():
         folder, home = Path(correction.preview.name), correction.home
@@ -133,6 +136,7 @@ def load(context: bpy.types.Context, rig: bpy.types.Object, folder: Path, first_
             workspace.sequencer_scene = review
     state.folder, state.fps, state.first_frame, state.review = str(stored.folder), fps, first_frame, review
     state.correction = ""
+    undoing.renew(scene)
     scene.frame_set(was)
     told = [*(note for one in (keyed, *partners) for note in one.notes), *keyed.warnings_on(result)]
     if abs(fps / stored.blocking.timeline.fps - 1) > 1e-4:

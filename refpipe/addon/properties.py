@@ -90,6 +90,7 @@ class SceneState(bpy.types.PropertyGroup):
     # The result that was last loaded, and where it was put.
     folder: StringProperty(subtype="DIR_PATH", options=RELATIVE, get_transform=_once_written)
     correction: StringProperty()  # the mark of its last correction, until the file is saved
+    revision: StringProperty()  # and of what the scene shows, by which an Undo is known
     first_frame: IntProperty()
     fps: FloatProperty()
     review: PointerProperty(type=bpy.types.Scene)

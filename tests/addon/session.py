@@ -252,6 +252,29 @@ def test_corrections_outlive_a_second_click_a_refusal_and_the_closing_of_blender
     assert max(np.ptp(at, axis=0).max() for at in heads(rig, frames[9:11]).values()) < 1e-4
 
 
+def test_a_correction_that_was_undone_does_not_come_back_with_the_next(rig, clip):
+    bpy.ops.refpipe.load(directory=str(refpipe.block(clip).folder))
+    frames, name = keyed_frames(rig), rig.name
+
+    def hold(number):
+        bpy.context.scene.frame_set(frames[number])
+        bpy.context.scene.refpipe.to_frame = frames[number + 1]
+        bpy.ops.refpipe.hold()
+        bpy.ops.ed.undo_push()
+
+    bpy.ops.ed.undo_push()
+    hold(2)
+    hold(5)
+    bpy.ops.ed.undo()
+    hold(8)
+    assert len(refpipe.load_result(bpy.context.scene.refpipe.folder).settings["hold"]) == 2
+    moved = [
+        max(np.ptp(at, axis=0).max() for at in heads(bpy.data.objects[name], frames[n : n + 2]).values())
+        for n in (2, 5, 8)
+    ]
+    assert max(moved[::2]) < 1e-4 and moved[1] > 0.05
+
+
 def test_a_plain_skeleton_is_keyed_too(sample):
     Figure().build()
     bpy.ops.preferences.addon_enable(module=MODULE)

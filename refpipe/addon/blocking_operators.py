@@ -1,6 +1,7 @@
 """The operators that key the rig."""
 
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
@@ -24,11 +25,14 @@ from refpipe.blender.shot.actions import base_named
 from refpipe.blender.shot.ownership import posed_bones
 from refpipe.blender.shot.scenery import set_piece
 from refpipe.blender.shot.staging import Staging
+from refpipe.core.caution import Caution
 from refpipe.core.errors import RefpipeError, UsageError
 
 # The command blocks on the mannequin. The action and the set are here, so the add-on fits its result.
 DEFER_SHOT = "--defer-shot"
 POLL_SECONDS = 0.02
+
+ALL_IS_WELL = ("controls-added", "bones-matched")
 
 
 class OnRig(bpy.types.Operator):
@@ -52,12 +56,15 @@ class OnRig(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[str]:
         return self.guarded(self.work, context)
 
+    def tell(self, notes: Sequence[Caution]) -> None:
+        for note in notes:
+            self.report({"INFO" if note.code in ALL_IS_WELL else "WARNING"}, f"{note.message} {note.advice}")
+
     def bring_in(
         self, context: bpy.types.Context, armature: bpy.types.Object, folder: Path, frame: int
     ) -> set[str]:
         catch_up(wait=True)  # it may be this folder that is being written
-        for note in load(context, armature, folder, frame):
-            self.report({"WARNING"}, f"{note.message} {note.advice}")
+        self.tell(load(context, armature, folder, frame))
         warm_up(context)
         return {"FINISHED"}
 
@@ -179,6 +186,7 @@ class Block(Blocks):
     def start(self, context: bpy.types.Context) -> Run:
         state = context.scene.refpipe
         flags = [f"--{name}={getattr(state, name)}" for name in ("arms", "legs", "hands", "interpolation")]
+        flags += [f"--{name}={at:.3f}" for name in ("start", "end") if (at := getattr(state, name))]
         flags += subject_flags(context.scene, selected_rig(context))
         return Run([program_of(context), "block", *block_arguments(context, absolute(state.clip)), *flags])
 
@@ -256,9 +264,7 @@ class AddControls(OnRig):
         if rig is not found:
             notes += rig.prepare()
             select_rig(rig.armature, rig.centre)
-        for note in notes:
-            kind = "INFO" if note.code in ("controls-added", "bones-matched") else "WARNING"
-            self.report({kind}, f"{note.message} {note.advice}")
+        self.tell(notes)
         return {"CANCELLED" if rig is found else "FINISHED"}
 
 

@@ -34,7 +34,7 @@ class BlockPanel(_Sidebar):
         if rig and not is_generated(rig):
             layout.operator("refpipe.add_controls", icon="CON_KINEMATIC")
         column = layout.column(align=True)
-        for name in ("clip", "arms", "legs", "hands", "interpolation", "bone_map"):
+        for name in ("clip", "start", "end", "arms", "legs", "hands", "interpolation", "bone_map"):
             column.prop(state, name)
         if run := Blocks.running:
             row = layout.row(align=True)

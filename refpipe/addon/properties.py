@@ -44,6 +44,8 @@ class SceneState(bpy.types.PropertyGroup):
     clip: StringProperty(
         name="Clip", description="The footage to block", subtype="FILE_PATH", options=RELATIVE
     )
+    start: FloatProperty(name="Start (s)", description="Ignore the clip before this time", min=0)
+    end: FloatProperty(name="End (s)", description="Ignore the clip after this time. 0 is its end", min=0)
     subjects: StringProperty(name="Subjects", description="As numbered in people.png: 2, or 1,2, or all")
     arms: EnumProperty(name="Arms", items=_items("fk", "ik"))
     legs: EnumProperty(name="Legs", items=_items("ik", "fk"))

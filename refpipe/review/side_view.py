@@ -15,6 +15,7 @@ from refpipe.review.raster import draw_figures, over
 
 # It looks down a little, so that the floor shows, and from far enough that sizes can be compared.
 LOOKS_DOWN = np.radians(9)
+PAST_A_PARTNER = np.radians(50)  # from a full quarter turn, one of two who are side by side hides the other
 AWAY = 12.0  # times the height of the view
 MARGIN = 1.15
 BELOW_THE_HIPS = 0.09  # of the figure's height, where an upper body is cut off
@@ -28,7 +29,13 @@ SUBPIXEL = 4  # bits
 
 class SideView:
     def __init__(
-        self, figures: Figures, floor: float, facing: Array, cell: tuple[int, int], upper: Body | None = None
+        self,
+        figures: Figures,
+        floor: float,
+        facing: Array,
+        cell: tuple[int, int],
+        upper: Body | None = None,
+        several: bool = False,
     ) -> None:
         """An `upper` body is shown from the hips up, with no floor."""
         framed, self._upper = figures.points, upper
@@ -44,6 +51,8 @@ class SideView:
         sight = unit((middles - figures.camera.position).mean(0) * [1, 1, 0])
         sideways = np.cross(sight, UP)
         sideways *= -1 if sideways @ facing > 0 else 1  # from the side that shows the face
+        if several:
+            sideways = sideways * np.sin(PAST_A_PARTNER) + sight * np.cos(PAST_A_PARTNER)
         look = sideways * np.cos(LOOKS_DOWN) - UP * np.sin(LOOKS_DOWN)
         right = unit(np.cross(look, UP))
         wide = np.ptp(framed @ right.astype(framed.dtype), axis=1).max() * cell[1] / cell[0]

@@ -23,6 +23,7 @@ def saved(data):
     rig.users_scene[0].frame_set(data["keys"][-1]["frame"])
     things = [thing for kind in KINDS for thing in getattr(bpy.data, kind)]
     assert not any(thing.library_weak_reference for thing in things)
+    assert bpy.data.objects["metarig"].hide_get()
     return [thing.name for thing in things], np.array([bone.matrix for bone in rig.pose.bones])
 
 

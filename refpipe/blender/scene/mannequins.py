@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 
 from refpipe.blender.rigs.kinds import mannequin
-from refpipe.blender.rigs.rigify.generate import is_generated
+from refpipe.blender.rigs.rigify.generate import is_generated, is_metarig
 from refpipe.blender.scene.shelf import Shelf
 from refpipe.core.skeleton import Body
 
@@ -21,6 +21,8 @@ def _recalled(path: Path) -> bpy.types.Object:
     bpy.context.window.scene = scene
     bpy.data.batch_remove([empty, *bpy.data.libraries])
     scene.name = name
+    for metarig in filter(is_metarig, scene.objects):  # a scene that is read so forgets what it hid
+        metarig.hide_set(True)
     return next(thing for thing in scene.objects if is_generated(thing))
 
 

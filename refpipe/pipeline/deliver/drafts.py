@@ -152,7 +152,7 @@ def _sheet(
     facing = np.cross(performed.pose["pelvis"][..., 0].mean(0), UP)
     views = view_rows(filmed, result, keying, framing.cell) if filmed else []
     upper = performed.body if result.framing == "upper" else None
-    side = SideView(figures, keying.floor, facing, framing.cell, upper)
+    side = SideView(figures, keying.floor, facing, framing.cell, upper, bool(result.cast))
     shot = ShotRow(figures, keying.shot, framing.cell).draw if keying.shot and figures.points.size else None
     return pose_sheet(result, figures, framing, cut, side, views, shot)
 

@@ -40,6 +40,7 @@ END_ON_SHARE = 0.5  # of a reading counts, if the hand points at the lens and hi
 LONGEST_READING: Seconds = 0.15  # that one reading speaks for
 RESTS_AFTER: Seconds = 0.35  # out of the frame
 CHANGE_COST = 4.5  # so a shape must fit better for two or three readings
+MOST_CUTS = 50  # that are tried in one stretch
 SNAPS_WITHIN = np.radians(26)  # the root mean square of the fingers' distance from a designed shape
 # Fingers that bend most at the knuckles, and by less than this further out, are folded and not closing.
 FOLDED = np.radians(55)
@@ -140,6 +141,28 @@ def _fitted(side: Side, start: float, end: float, name: str, readings: _Readings
     return HandShape(start, end, side, name, tuple(angles.tolist()))
 
 
+def _parted(shape: HandShape, readings: _Readings) -> list[HandShape]:
+    """Part a shape that is no design, if two explain its readings better by the cost of a change."""
+    rows = np.flatnonzero(shape.covers(readings.times))
+
+    def cost(some: Array) -> float:
+        off = (readings.curls[some] - np.median(readings.curls[some], 0)) / CURL_ERROR
+        return float(READING_RATE * readings.seconds[some] @ np.log1p(off**2).sum(1) / 2)
+
+    tried = () if shape.name else range(2, len(rows) - 1, len(rows) // MOST_CUTS + 1)
+    cuts = {cut: cost(rows[:cut]) + cost(rows[cut:]) for cut in tried}
+    if not cuts or cuts[cut := min(cuts, key=cuts.__getitem__)] + CHANGE_COST > cost(rows):
+        return [shape]
+    time, misfits = float(readings.times[rows[cut - 1 : cut + 1]].mean()), _misfits(readings)
+    halves = (
+        _fitted(
+            shape.side, start, end, list(designs())[(readings.seconds[own] @ misfits[own]).argmin()], readings
+        )
+        for start, end, own in ((shape.start, time, rows[:cut]), (time, shape.end, rows[cut:]))
+    )
+    return [piece for half in halves for piece in _parted(half, readings)]
+
+
 def _shapes(motion: Motion, seen: SeenHand) -> list[HandShape]:
     """Return one hand's shapes, end to end through the motion."""
     side, readings, names = seen.side, _readings(seen), [*designs(), RESTING]
@@ -149,9 +172,8 @@ def _shapes(motion: Motion, seen: SeenHand) -> list[HandShape]:
             path[first:stop] = len(names) - 1  # a rest of its own, which no reading from beside it bends
     firsts = np.flatnonzero(np.diff(path, prepend=-1))
     edges = [*motion.times[firsts].tolist(), float(motion.times[-1])]
-    return [
-        _fitted(side, edges[n], edges[n + 1], names[path[first]], readings) for n, first in enumerate(firsts)
-    ]
+    whole = (_fitted(side, edges[n], edges[n + 1], names[path[at]], readings) for n, at in enumerate(firsts))
+    return [piece for shape in whole for piece in _parted(shape, readings)]
 
 
 def with_fingers(motion: Motion, hands: Sequence[SeenHand]) -> Motion:

@@ -21,6 +21,7 @@ SWING, BEND, TIP = np.arange(3), 3, 4  # from a limb's first
 MET = 0.4  # of its slack: a wish that is granted so nearly is met
 REACHES: Seconds = 0.3  # no wish changes the pose further away than this
 SETTLES: Seconds = 0.07  # a change fades over about this long, once nothing asks for it
+AT_ONCE = 512  # samples, which keeps a long shot's products small
 REBOUND = 0.5  # of a change that reverses the last is left out, or a pose could swing to and fro for ever
 LARGEST_CHANGE = 0.5  # radians or legs in one round, so that wishes which clash cannot throw the body about
 
@@ -84,7 +85,8 @@ class Step:
         """Ask that (k, r, columns) `rows` move by (k, r) `gaps`. Of two that clash, less `slack` wins."""
         leg = self.motion.body.leg
         weighed = rows * self._scales / (slack * leg)
-        self._normal[when] += weighed.swapaxes(1, 2) @ weighed
+        for some in (slice(first, first + AT_ONCE) for first in range(0, len(when), AT_ONCE)):
+            self._normal[when[some]] += weighed[some].swapaxes(1, 2) @ weighed[some]
         self._pull[when] += (gaps[:, None] @ weighed)[:, 0] / (slack * leg)
         self._unmet[when] |= norm(gaps) > MET * slack * leg
 
@@ -120,6 +122,7 @@ class Step:
                 change[window] = _smoothest(self._normal[window], self._pull[window], tie, ends_fixed)
                 if self.give.blur:
                     change[window] = smooth(change[window], self.give.blur / motion.step)
+        del self._normal  # the largest thing here by far
         change *= self._scales
         if self.change is not None and not self.give.blur:
             change *= 1 - REBOUND * (-dot(unit(change), unit(self.change))).clip(0)[:, None]
@@ -149,7 +152,8 @@ def _smoothest(normal: Array, pull: Array, tie: float, ends_fixed: tuple[bool, b
     ties = np.full(len(pull), 2 * tie)
     ties[0] -= tie * (not ends_fixed[0])
     ties[-1] -= tie * (not ends_fixed[1])
-    blocks = normal[:, used[:, None], used] + ties[:, None, None] * np.eye(len(used))
+    blocks = normal[:, used[:, None], used]
+    np.einsum("nii->ni", blocks)[:] += ties[:, None]
     solved, passed_on, before = pull[:, used], np.zeros(blocks.shape[1:]), np.zeros(len(used))
     for sample, block in enumerate(blocks):
         block[:] = passed_on = np.linalg.inv(block - tie**2 * passed_on)

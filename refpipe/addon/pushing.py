@@ -10,6 +10,7 @@ from refpipe.blender.keying.handwork.respline import performance_on
 from refpipe.blender.rigs.kinds import rig_for
 from refpipe.blender.shot.ownership import posed_bones
 from refpipe.blender.shot.staging import Staging
+from refpipe.core.blocking import Blocking
 from refpipe.core.errors import RefpipeError
 from refpipe.results.result import Result
 
@@ -19,7 +20,7 @@ PUSHED = "refpipe_pushed"  # on an action: the factor of each key that has one, 
 class Slider:
     """What is kept from one step of a drag to the next."""
 
-    measured: ClassVar[tuple[Result, tuple[int, int], Pusher] | None] = None
+    measured: ClassVar[tuple[Blocking, tuple[int, int], Pusher] | None] = None
     refusal = ""
 
 
@@ -40,8 +41,8 @@ def _push(result: Result, action: bpy.types.Action, factors: tuple[float, float]
     assert armature
     blocked, whose = blocked_for(result, scene), (armature.session_uid, action.session_uid)
     rig, staging = rig_for(armature, blocked.options.bone_map), Staging.on(armature)
-    if not Slider.measured or Slider.measured[0] is not result or Slider.measured[1] != whose:
-        Slider.measured = result, whose, Pusher(performance_on(rig, blocked))
+    if not Slider.measured or Slider.measured[0] is not result.blocking or Slider.measured[1] != whose:
+        Slider.measured = result.blocking, whose, Pusher(performance_on(rig, blocked))
     only = (
         {bone.name for bone in posed_bones(rig, staging.opening.parts)}
         if staging and staging.opening

@@ -12,7 +12,7 @@ from refpipe.core.contacts import OtherPart, of_kind
 from refpipe.core.filmed.framing import SHOWN, shown
 from refpipe.core.filmed.track import Track, pairs
 from refpipe.core.motion import DOUBTED_PARTS, Motion, trust_left
-from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, between, heading, inverse, mix
+from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, between, facing_of, inverse, mix
 from refpipe.core.scene import Camera, Scene
 from refpipe.core.skeleton import ARM, OUTWARD, SIDES, Pose, Side, sided
 
@@ -101,7 +101,7 @@ def _with_arms_flatter(motion: Motion, camera: Camera) -> Motion:
 
 def _resting_arm(pose: Pose, side: Side, seated: bool) -> tuple[Array, Array]:
     """Return the upper arm and the forearm at rest. They hang by gravity, whatever the trunk's lean."""
-    facing = about(UP, heading(pose["chest"]))
+    facing = facing_of(pose["chest"])
     upper = rotations.from_up(UP - ELBOW_OUT * OUTWARD[side], LEFT)
     forearm = between(upper @ -UP, ON_THE_LAP if seated else HANGING) @ upper
     return facing @ upper, facing @ forearm

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from refpipe.body.feet import ankles_in
 from refpipe.body.limbs import ARMS, legs_to
 from refpipe.core.arrays import Array, ease, norm
 from refpipe.core.contacts import Ground, Partner, Span
 from refpipe.core.motion import Motion
 from refpipe.core.rotations import nearest
-from refpipe.core.skeleton import PARTS, SIDES, Body, Joints, Pose, joints, sided
+from refpipe.core.skeleton import PARTS, Body, Joints, Pose, joints, sided
 
 # In legs. A head or a hand that drifts any further is seen to make a move, and no longer to hold.
 FURTHEST_DRIFT = 0.027
@@ -50,14 +51,9 @@ def _shares(motion: Motion, span: Span, moved: Joints) -> dict[str, float]:
     return shares
 
 
-def _ankles(body: Body, pose: Pose) -> Array:
-    at = joints(body, pose)
-    return np.stack([at[f"ankle.{side}"] for side in SIDES], 1)
-
-
 def _standing(body: Body, pose: Pose, ankles: Array) -> Pose:
     """Reach for the ankles, with the hips drawn after whichever a straight leg falls further short of."""
-    short = ankles - _ankles(body, legs_to(body, pose, ankles))
+    short = ankles - ankles_in(joints(body, legs_to(body, pose, ankles)))
     return legs_to(body, pose.moved(short[np.arange(len(short)), norm(short).argmax(1)]), ankles)
 
 
@@ -71,7 +67,7 @@ def _drift(motion: Motion, times: Array) -> Pose:
     pose = Pose(
         hips[0] + shares.get("pelvis", 0.0) * (hips - hips[0]), nearest(turns[0] + own * (turns - turns[0]))
     )
-    return _standing(motion.body, pose, _ankles(motion.body, performed)[[0] * len(times)])
+    return _standing(motion.body, pose, ankles_in(at)[[0] * len(times)])
 
 
 def _catching_up(motion: Motion, times: Array, held: Pose) -> Pose:
@@ -88,7 +84,7 @@ def _catching_up(motion: Motion, times: Array, held: Pose) -> Pose:
         performed.hips + np.outer(behind, held.hips[-1] - performed.hips[0]),
         nearest(performed.rotations + behind[:, None, None, None] * turns),
     )
-    return _standing(motion.body, pose, _ankles(motion.body, performed))
+    return _standing(motion.body, pose, ankles_in(joints(motion.body, performed)))
 
 
 def drifted(motion: Motion, times: Array, held: int) -> Pose:

@@ -4,8 +4,8 @@ import numpy as np
 
 from refpipe.core.arrays import Array, Seconds, ease, smooth
 from refpipe.core.motion import Motion
-from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, heading, inverse
-from refpipe.core.skeleton import SIDES, Body
+from refpipe.core.rotations import FORWARD, LEFT, UP, about, apply, facing_of, heading, inverse
+from refpipe.core.skeleton import SIDES, Body, Joints
 
 # A planted foot that seems to turn less than this is not turning. One that does, turns this smoothly.
 PIVOT = np.radians(28)
@@ -18,7 +18,7 @@ DEEPEST_TUCK, TUCKED_UNTIL, POINTED_FROM = np.radians([80, 105, 135])
 
 def flat_foot(foot: Array, slope: Array | float = 0.0) -> Array:
     """Return the rotation that a foot would have if it were put flat on this slope."""
-    return np.asarray(about(UP, heading(foot)) @ about(LEFT, -np.asarray(slope)))
+    return np.asarray(facing_of(foot) @ about(LEFT, -np.asarray(slope)))
 
 
 def roll_of(foot: Array, flat: Array) -> Array:
@@ -62,6 +62,9 @@ def toe_bend(roll: Array) -> Array:
     )
 
 
-def ankles_of(motion: Motion) -> Array:
-    at = motion.joints()
+def ankles_in(at: Joints) -> Array:
     return np.stack([at[f"ankle.{side}"] for side in SIDES], 1)
+
+
+def ankles_of(motion: Motion) -> Array:
+    return ankles_in(motion.joints())

@@ -95,5 +95,10 @@ def heading(rotation: Array) -> Array:
     return np.asarray(np.arctan2(rotation[..., 1, 0], rotation[..., 0, 0]))
 
 
+def facing_of(turn: Array) -> Array:
+    """Return a rotation's turn about the vertical, without its tilt."""
+    return about(UP, heading(turn))
+
+
 def wrapped(radians: Array) -> Array:
     return np.asarray((radians + np.pi) % (2 * np.pi) - np.pi)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from refpipe.body.carry import Carry
+from refpipe.body.feet import ankles_of
 from refpipe.body.flesh import depth_inside
 from refpipe.body.flight import GRAVITY
 from refpipe.core.arrays import Array, Seconds, norm, runs, smooth, unit
@@ -135,8 +136,7 @@ def _foot_slide(motion: Motion, rig: dict[str, float]) -> Check:
 
 def _foot_spike(motion: Motion, snap: float = 0.0) -> Check:
     """Check the sharpest change in a foot's speed within a twentieth of a second. Snap asks for more."""
-    at, spikes = motion.joints(), np.zeros((len(motion.times), len(SIDES)))
-    ankles = np.stack([at[f"ankle.{side}"] for side in SIDES], 1)
+    ankles, spikes = ankles_of(motion), np.zeros((len(motion.times), len(SIDES)))
     for stretch in motion.stretches:
         speeds = norm(np.gradient(ankles[stretch], axis=0)) / motion.step / motion.body.leg
         spikes[stretch] = abs(speeds - smooth(speeds, SPIKE / motion.step))

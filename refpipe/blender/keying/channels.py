@@ -6,9 +6,8 @@ from functools import cache
 
 import bpy
 import numpy as np
-from bpy_extras import anim_utils
 
-from refpipe.blender.keying.curves import Channel, Point, bone_path
+from refpipe.blender.keying.curves import Channel, Point, bone_path, playing_on
 from refpipe.blender.rigs.controls import Controls, rotation_path, rotation_values
 from refpipe.blender.shot.staging import Staging
 from refpipe.core.arrays import Array
@@ -68,11 +67,9 @@ def read_channels(armature: bpy.types.Object) -> Channels:
 
     What the action has of the shot around the take is left out.
     """
-    animation, staging = armature.animation_data, Staging.on(armature)
+    staging = Staging.on(armature)
     by_path: dict[str, list[bpy.types.FCurve]] = {}
-    for curve in anim_utils.action_ensure_channelbag_for_slot(
-        animation.action, animation.action_slot
-    ).fcurves:
+    for curve in playing_on(armature):
         if curve.is_valid and not curve.mute and len(curve.keyframe_points):
             by_path.setdefault(curve.data_path, []).append(curve)
     channels = {}

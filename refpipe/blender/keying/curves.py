@@ -68,6 +68,12 @@ def curves_of(action: bpy.types.Action) -> bpy.types.ActionChannelbagFCurves:
     return anim_utils.action_ensure_channelbag_for_slot(action, action.slots[0]).fcurves
 
 
+def playing_on(armature: bpy.types.Object) -> bpy.types.ActionChannelbagFCurves:
+    """Return the curves of the slot that a rig plays, which in the animator's action may not be the first."""
+    animation = armature.animation_data
+    return anim_utils.action_ensure_channelbag_for_slot(animation.action, animation.action_slot).fcurves
+
+
 @cache
 def code_of(name: str, value: str) -> int:
     return int(bpy.types.Keyframe.bl_rna.properties[name].enum_items[value].value)

@@ -9,6 +9,7 @@ import numpy as np
 from refpipe.blender.keying.cameras import cameras_fitted
 from refpipe.blender.rigs.rest import Rest
 from refpipe.body.drift import drifted
+from refpipe.body.feet import ankles_in
 from refpipe.body.handover import Way
 from refpipe.body.hands import fingers_at
 from refpipe.body.limbs import legs_to
@@ -49,8 +50,7 @@ class Poses:
 
 
 def _nudged(body: Body, pose: Pose, nudges: Array) -> Pose:
-    at = joints(body, pose)
-    ankles = np.stack([at[f"ankle.{side}"] for side in SIDES], 1) + nudges[:, 1:, None] * UP
+    ankles = ankles_in(joints(body, pose)) + nudges[:, 1:, None] * UP
     return legs_to(body, pose.moved(-np.outer(nudges[:, 0], UP)), ankles)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from refpipe.body.flight import flights
 from refpipe.body.limbs import legs_to
 from refpipe.body.pushing.amounts import Amounts, shortened, within
-from refpipe.body.pushing.neutral import Neutral, facing_of, hips_over_the_ground
+from refpipe.body.pushing.neutral import Neutral, hips_over_the_ground
 from refpipe.core.arrays import Array, Seconds, dot, ease, norm, smooth, unit
 from refpipe.core.contacts import FLOOR, Span
 from refpipe.core.motion import Motion
-from refpipe.core.rotations import apply
+from refpipe.core.rotations import apply, facing_of
 from refpipe.core.skeleton import SIDES, Joints, Pose, centre_of_gravity, joints
 
 # In legs: the widest stance, the deepest crouch, and the furthest that a lunge is added to.

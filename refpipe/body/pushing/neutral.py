@@ -8,17 +8,13 @@ from refpipe.body.carry import twist_of
 from refpipe.body.limbs import ARMS, Limb
 from refpipe.core.arrays import Array, Seconds, dot, norm, smooth, unit
 from refpipe.core.motion import Motion
-from refpipe.core.rotations import FORWARD, UP, about, apply, heading, inverse
+from refpipe.core.rotations import FORWARD, UP, apply, facing_of, inverse
 
 TILTED = ("pelvis", "chest", "head")
 MOST_AT_EASE = 25  # per cent of the moments on both feet: the tallest and the slowest
 # A moment in which the body goes at some speed is as far from ease as if it had sunk for this long.
 HASTE: Seconds = 0.1
 UNTURNED = 0.05  # the variance of a facing that shows as little as none
-
-
-def facing_of(part: Array) -> Array:
-    return about(UP, heading(part))
 
 
 def hips_over_the_ground(motion: Motion) -> Array:

@@ -8,12 +8,12 @@ from refpipe.body.carry import twist_of
 from refpipe.body.fading import around
 from refpipe.body.limbs import ARMS, Limb, reaching
 from refpipe.body.pushing.amounts import Amounts, shortened, within
-from refpipe.body.pushing.neutral import Neutral, facing_of
+from refpipe.body.pushing.neutral import Neutral
 from refpipe.body.strikes import Strikes
 from refpipe.core.arrays import Array, ease, interpolate, norm, unit
 from refpipe.core.blocking import Key
 from refpipe.core.motion import Motion
-from refpipe.core.rotations import UP, about, apply, between, from_vector, to_vector, wrapped
+from refpipe.core.rotations import UP, about, apply, between, facing_of, from_vector, to_vector, wrapped
 from refpipe.core.skeleton import Pose, joints, sided
 
 # No part is tilted or twisted beyond these, so that a body which lies or tumbles is left as it is.

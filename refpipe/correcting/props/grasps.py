@@ -17,8 +17,8 @@ from refpipe.core.rotations import (
     about,
     apply,
     between,
+    facing_of,
     from_up,
-    heading,
     inverse,
     mix,
     to_vector,
@@ -127,7 +127,7 @@ def _square_turns() -> Array:
 def in_one(motion: Motion, side: Side, when: Array, at_rest: Sequence[Seconds]) -> Grasp:
     """Lay that face of a box on the palm which leaves it most nearly upright, and facing with the body."""
     hand, ways = motion.pose[f"hand.{side}"][when], _square_turns()
-    on_the_body = inverse(about(UP, heading(motion.pose["chest"][when]))) @ hand
+    on_the_body = inverse(facing_of(motion.pose["chest"][when])) @ hand
     moments = np.searchsorted(motion.times[when], at_rest).clip(max=len(when) - 1) if at_rest else slice(None)
     turn = ways[np.einsum("wij,ij->w", ways, on_the_body[moments].mean(0) * [[1], [1], [2]]).argmax()]
     return Grasp(

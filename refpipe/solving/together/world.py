@@ -12,7 +12,7 @@ import numpy as np
 from refpipe.body.together.beside import is_present
 from refpipe.core.arrays import Array, interpolate, norm, smooth, unit
 from refpipe.core.motion import Motion
-from refpipe.core.rotations import UP, about, between, heading, inverse, nearest
+from refpipe.core.rotations import UP, between, facing_of, heading, inverse, nearest
 from refpipe.core.scene import Camera, Scene
 
 # In metres: how far off the floor under a performer may be, if their feet are seen and if they are not.
@@ -97,7 +97,7 @@ def in_one_world(scenes: Sequence[Scene], known: Sequence[Ratio] = ()) -> Scene:
     camera, performers = _whole_camera(scenes, turns, lift), [lead.lead]
     for scene, turn, size, floor, own in list(zip(scenes, turns, sizes, floors, alone, strict=True))[1:]:
         turned, times = scene.placed(float(heading(turn)), scale=float(size)), scene.lead.times
-        leaning = size * (floor - about(UP, heading(turn)) @ own)
+        leaning = size * (floor - facing_of(turn) @ own)
         shift = (camera.at(times).position - _eye(turned, times) + leaning) * [1, 1, 0]
         motion = turned.lead.placed(offset=shift.mean(0))
         if all(map(_travels, scenes)):  # each one's steps have given the camera a path of its own

@@ -7,11 +7,10 @@ from itertools import pairwise, product
 
 import bpy
 import numpy as np
-from bpy_extras import anim_utils
 
 from refpipe.blender.keying.action import key_action
 from refpipe.blender.keying.channels import Channels, is_switch, read_channels, stepped_at, undisturbed
-from refpipe.blender.keying.curves import bone_path
+from refpipe.blender.keying.curves import bone_path, playing_on
 from refpipe.blender.keying.handwork.hand_curves import read_curve
 from refpipe.blender.keying.handwork.overlay import SAME
 from refpipe.blender.keying.performance import Performance
@@ -176,7 +175,7 @@ class Edits:
     def by_hand(self, rig: Rig, original: Blocking) -> HandEdits:
         """Return the poses that differ from refpipe's, the keys that have gone, and all other curves."""
         scene, armature, poses = bpy.context.scene, rig.armature, {}
-        now, bones, animation = scene.frame_current, armature.pose.bones, armature.animation_data
+        now, bones = scene.frame_current, armature.pose.bones
         posed = {path: channel for path, channel in self.own.items() if self._is_posed(path)}
         turned = [bone for bone in bones if bone_path(bone.name, f".{rotation_path(bone)}") in posed]
         moved = [bone for bone in bones if bone_path(bone.name, ".location") in posed]
@@ -192,7 +191,7 @@ class Edits:
                 },
             )
         scene.frame_set(now)
-        curves = anim_utils.action_ensure_channelbag_for_slot(animation.action, animation.action_slot).fcurves
+        curves = playing_on(armature)
         return HandEdits(
             poses,
             tuple(key.frame for key in original.keys if key.frame not in self.frames),

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import bpy
 import numpy as np
-from bpy_extras import anim_utils
 
 from refpipe.blender.keying.channels import channels_of, undisturbed
-from refpipe.blender.keying.curves import Channel
+from refpipe.blender.keying.curves import Channel, playing_on
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.tidy import STILL
 from refpipe.blender.rigs.controls import Controls, Setting, one_of, rotation_path
@@ -50,8 +49,7 @@ def _changed(bone: bpy.types.PoseBone, was: Setting, now: Setting) -> Setting:
 
 def _rekey(armature: bpy.types.Object, channel: Channel, frame: int, beside: list[int]) -> None:
     """Move a channel's keys on one frame. A curve with none `beside` it is given them, so that those stay."""
-    animation, standing = armature.animation_data, armature.path_resolve(channel.path)
-    curves = anim_utils.action_ensure_channelbag_for_slot(animation.action, animation.action_slot).fcurves
+    curves, standing = playing_on(armature), armature.path_resolve(channel.path)
     for axis, value in enumerate(channel.points[frame].values):
         if abs(change := value - standing[axis]) < STILL:
             continue
@@ -93,10 +91,7 @@ class Pusher:
         """Take a key from the first of these factors to the second: every control, or `only` these."""
         armature, options, scene = rig.armature, self._performance.options, bpy.context.scene
         blocking, current = self._performance.blocking, scene.frame_current
-        bag = anim_utils.action_ensure_channelbag_for_slot(
-            armature.animation_data.action, armature.animation_data.action_slot
-        )
-        keyed = {round(point.co.x) for curve in bag.fcurves for point in curve.keyframe_points}
+        keyed = {round(point.co.x) for curve in playing_on(armature) for point in curve.keyframe_points}
         if key.frame not in keyed:
             raise UsageError(
                 f"Frame {key.frame} has lost its key.", "Push a key that is still on its marker."

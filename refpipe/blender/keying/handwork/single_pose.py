@@ -2,12 +2,12 @@
 
 import bpy
 import numpy as np
-from bpy_extras import anim_utils
 
 from refpipe.blender.keying.action import travelled
 from refpipe.blender.keying.channels import channels_of, undisturbed
 from refpipe.blender.keying.curves import (
     Channel,
+    playing_on,
 )
 from refpipe.blender.keying.performance import Performance
 from refpipe.blender.keying.tidy import AT_REST, STILL
@@ -20,7 +20,7 @@ from refpipe.core.errors import UsageError
 def _insert(armature: bpy.types.Object, channel: Channel, frame: int) -> None:
     """Add one key to each of a channel's curves, interpolated as the key before it is."""
     animation, point = armature.animation_data, channel.points[frame]
-    curves = anim_utils.action_ensure_channelbag_for_slot(animation.action, animation.action_slot).fcurves
+    curves = playing_on(armature)
     for axis, value in enumerate(point.values):
         curve = curves.find(channel.path, index=axis) or curves.new(
             channel.path, index=axis, group_name=channel.group
